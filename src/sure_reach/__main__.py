@@ -1,0 +1,5 @@
+import sys
+
+from sure_reach.cli.main import main
+
+sys.exit(main())

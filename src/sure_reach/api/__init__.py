@@ -1,0 +1,1 @@
+"""Learn, plan and reach, as users call them."""

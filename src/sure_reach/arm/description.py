@@ -1,0 +1,115 @@
+"""An arm as its URDF describes it.
+
+The moving joints from base to tip cut the robot into *segments*. Segment 0 is all that is fixed to
+the root, and has the root's frame. Segment k is all that moves with `joints[k - 1]`
+and no later one, and has the frame of that joint's child link. Poses are 4 x 4 matrices.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from sure_reach.arrays import Bools, Floats, Ints
+from sure_reach.errors import SureReachError
+
+MAX_JOINTS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Joint:
+    """A moving joint between base and tip. Units are radians, or metres if it is prismatic."""
+
+    name: str
+    kind: Literal["revolute", "continuous", "prismatic"]
+    origin: Floats  # its segment's frame at position zero, in the segment before
+    axis: Floats  # a unit vector, in its own segment
+    lower: float  # -inf and inf for a continuous joint
+    upper: float
+    max_speed: float
+    max_effort: float
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """One visual or collision element of a link, as triangles in that link's frame."""
+
+    vertices: Floats  # (v, 3)
+    faces: Ints  # (f, 3)
+    colour: tuple[float, float, float, float] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    """Any link of the URDF. Joints off the chain, such as fingers, are taken at rest."""
+
+    name: str
+    segment: int
+    pose_in_segment: Floats
+    rigid: bool  # False if a joint off the chain can move it within its segment
+    mass: float
+    mass_centre: Floats  # in the link's frame
+    visuals: tuple[Shape, ...]
+    collisions: tuple[Shape, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Spheres:
+    """Spheres that enclose the links' collision shapes, sorted by segment and then by link."""
+
+    centres: Floats  # (s, 3), each in its segment's frame
+    radii: Floats  # (s,)
+    links: Ints  # (s,), indices into Arm.links
+    checked_pairs: Ints  # (p, 2), the links that must not touch each other
+
+
+@dataclass(frozen=True, eq=False)
+class Arm:
+    """One chain of joints, and everything that it carries."""
+
+    name: str
+    urdf: str  # with xacro expanded
+    root: str
+    tip: str
+    joints: tuple[Joint, ...]
+    links: tuple[Link, ...]
+    tip_pose: Floats  # in the last segment
+    spheres: Spheres | None  # None if it was read without collision shapes
+
+    @cached_property
+    def joint_names(self) -> tuple[str, ...]:
+        return tuple(joint.name for joint in self.joints)
+
+    @cached_property
+    def lower(self) -> Floats:
+        return np.array([joint.lower for joint in self.joints])
+
+    @cached_property
+    def upper(self) -> Floats:
+        return np.array([joint.upper for joint in self.joints])
+
+    @cached_property
+    def max_speeds(self) -> Floats:
+        return np.array([joint.max_speed for joint in self.joints])
+
+    @cached_property
+    def prismatic(self) -> Bools:
+        return np.array([joint.kind == "prismatic" for joint in self.joints])
+
+    @cached_property
+    def continuous(self) -> Bools:
+        return np.array([joint.kind == "continuous" for joint in self.joints])
+
+    def joint_index(self, name: str) -> int:
+        if name not in self.joint_names:
+            raise SureReachError(
+                f"The arm has no joint {name!r}; its joints are {', '.join(self.joint_names)}."
+            )
+        return self.joint_names.index(name)
+
+    def random_postures(self, count: int, rng: np.random.Generator) -> Floats:
+        """(count, joints) postures, uniform within the limits, or within one turn if none."""
+        lower = np.where(self.continuous, -np.pi, self.lower)
+        upper = np.where(self.continuous, np.pi, self.upper)
+        return rng.uniform(lower, upper, (count, len(self.joints)))

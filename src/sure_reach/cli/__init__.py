@@ -1,0 +1,1 @@
+"""The sure-reach command."""

@@ -1,0 +1,70 @@
+"""What goes into the reach loop and what comes out."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from sure_reach.arrays import Floats
+from sure_reach.task.failure import State
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The user's choices. Speeds are in rad/s; a prismatic joint gets a quarter of that in m/s."""
+
+    period: float = 0.02  # seconds between steps
+    tolerance: float = 0.001  # metres; widened where the model or the encoders demand it
+    turn_tolerance: float = 0.01  # radians; likewise
+    max_joint_speed: float = 1.5
+    max_joint_acceleration: float = 6.0
+    max_hand_speed: float = 1.5  # m/s
+    reading_timeout: float = 0.25  # seconds without a joint reading before the arm is stopped
+    stall_timeout: float = 2.0  # seconds without progress before a reach is stalled
+    seed: int = 0
+
+
+class DriveState(StrEnum):
+    ENABLED = "enabled"
+    DISABLED = "disabled"
+    FAULT = "fault"
+
+
+@dataclass(frozen=True, eq=False)
+class Drive:
+    """What the simulator or the hardware bridge says of itself, ten times a second."""
+
+    state: DriveState
+    reason: str = ""
+    max_joint_speed: float = float("inf")  # in the units of Settings
+    max_joint_acceleration: float = float("inf")
+    max_hand_speed: float = float("inf")
+    setpoint: Floats | None = None  # the posture that it holds the arm at, if it has sent one
+
+
+@dataclass(frozen=True)
+class Report:
+    """A change of state. `target_id` is the caller's number for the target, or 0 for none."""
+
+    state: State
+    target_id: int = 0
+    reason: str = ""
+    error: float = float("nan")  # metres between hand and target
+    tolerance: float = float("nan")
+
+
+@dataclass(frozen=True, eq=False)
+class PathAhead:
+    """Setpoints from the present one, at time 0, to rest on the checked path."""
+
+    times: Floats  # (points,), seconds
+    postures: Floats  # (points, joints)
+    velocities: Floats  # (points, joints); the last row is zero
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """One cycle's output. Both forms of the movement are None while the setpoint rests."""
+
+    activations: Floats | None = None  # (2 * joints,), the motor command
+    path_ahead: PathAhead | None = None
+    reports: list[Report] = field(default_factory=list)
+    new_path: Floats | None = None  # the waypoints of a plan that has just been taken up

@@ -1,0 +1,1 @@
+"""Inverse kinematics and collision checks, on the body model."""

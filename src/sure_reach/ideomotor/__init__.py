@@ -1,0 +1,1 @@
+"""The associative model of ideomotor learning, and its tasks."""

@@ -1,0 +1,1 @@
+"""Babbling, recordings, the body model and the model file."""

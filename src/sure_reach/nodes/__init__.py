@@ -1,0 +1,1 @@
+"""Thin rclpy wrappers and message conversion."""

@@ -1,0 +1,1 @@
+"""The two planners, and the interface that they share."""

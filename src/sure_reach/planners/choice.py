@@ -1,0 +1,34 @@
+"""Which planner moves an arm."""
+
+from collections.abc import Callable
+
+from sure_reach.errors import SureReachError
+from sure_reach.learning.body import Body
+from sure_reach.learning.model import Model
+from sure_reach.planners.grid.planner import GridPlanner, fits_grid, learn_weights
+from sure_reach.planners.interface import Planner
+from sure_reach.planners.tree.planner import TreePlanner
+
+
+def model_for(
+    body: Body,
+    planner: str | None = None,
+    seed: int = 0,
+    progress: Callable[[float], None] | None = None,
+) -> Model:
+    """Teach a planner the body: `grid` where a grid fits, unless `planner` says otherwise."""
+    name = planner or ("grid" if fits_grid(body.arm) else "tree")
+    _check_name(name)
+    return Model(body, name, learn_weights(body, seed, progress) if name == "grid" else {})
+
+
+def planner_of(model: Model) -> Planner:
+    _check_name(model.planner)
+    if model.planner == "grid":
+        return GridPlanner(model.body, model.weights)
+    return TreePlanner(model.body)
+
+
+def _check_name(name: str) -> None:
+    if name not in ("grid", "tree"):
+        raise SureReachError(f"There is no planner {name!r}; the planners are grid and tree.")

@@ -1,0 +1,1 @@
+"""The paper's planner: population codes, Hebbian weights and activation spreading."""

@@ -1,0 +1,1 @@
+"""PyBullet: the arm and the ball."""

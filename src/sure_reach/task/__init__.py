@@ -1,0 +1,1 @@
+"""Targets, posture sets and task terms."""

@@ -1,0 +1,42 @@
+"""The states of a reach, and the error that carries one."""
+
+from enum import StrEnum
+
+from sure_reach.errors import SureReachError
+
+
+class State(StrEnum):
+    IDLE = "idle"
+    PLANNING = "planning"
+    MOVING = "moving"
+    REACHED = "reached"
+    SUPERSEDED = "superseded"
+    UNREACHABLE = "unreachable"
+    BLOCKED = "blocked"
+    STALLED = "stalled"
+    STOPPED = "stopped"
+    REJECTED = "rejected"
+
+
+class ReachError(SureReachError):
+    """A target that will not be reached."""
+
+    state: State
+
+
+class RejectedError(ReachError):
+    """The request makes no sense."""
+
+    state = State.REJECTED
+
+
+class UnreachableError(ReachError):
+    """No posture within the arm's limits reaches the target."""
+
+    state = State.UNREACHABLE
+
+
+class BlockedError(ReachError):
+    """Postures reach the target, but an obstacle, the arm itself or a task term is in the way."""
+
+    state = State.BLOCKED

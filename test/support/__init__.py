@@ -1,0 +1,1 @@
+"""Independent truths and stand-ins that several tests and the benchmarks share."""
