@@ -1,0 +1,81 @@
+"""Reading the XML of a URDF, xacro or SRDF file."""
+
+from itertools import count
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+from sure_reach.arm.packages import Packages
+from sure_reach.errors import SureReachError
+
+MAX_BYTES = 20_000_000
+MAX_NESTING = 100
+MAX_MACRO_CALLS = 20_000
+
+
+def read_document(path: Path, packages: Packages) -> Element:
+    """The file's `<robot>` element, with xacro expanded."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise SureReachError(f"Cannot read {path}: {error.strerror}.") from error
+    robot = _parse(content, path)
+    if path.suffix.lower() == ".xacro" or any("xacro}" in item.tag for item in robot.iter()):
+        robot = _parse(_expand(path, packages).encode(), path)
+    if robot.tag != "robot":
+        raise SureReachError(f"{path} must have <robot> at its top, not <{robot.tag}>.")
+    return robot
+
+
+def _parse(content: bytes, path: Path) -> Element:
+    if len(content) > MAX_BYTES:
+        raise SureReachError(f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB.")
+    try:
+        top = ElementTree.fromstring(content.lstrip())
+    except (ElementTree.ParseError, LookupError, ValueError) as error:
+        raise SureReachError(f"{path} is not well-formed XML: {error}.") from error
+    level = [top]
+    for _ in range(MAX_NESTING):
+        level = [child for parent in level for child in parent]
+    if level:
+        raise SureReachError(f"{path} nests elements deeper than the limit of {MAX_NESTING}.")
+    for element in top.iter():
+        if "xacro}" not in element.tag:
+            element.tag = element.tag.removeprefix(top.tag.removesuffix("robot") or "{}")
+    return top
+
+
+def _expand(path: Path, packages: Packages) -> str:
+    from unittest.mock import patch
+
+    import xacro
+
+    calls, call_macro = count(), xacro.handle_macro_call
+
+    def call_counted(*arguments: Any) -> Any:
+        if next(calls) > MAX_MACRO_CALLS:
+            raise SureReachError(f"it calls more than the limit of {MAX_MACRO_CALLS} macros")
+        return call_macro(*arguments)
+
+    # xacro has no hook for either: it knows only the ament index, and expands without bound.
+    with (
+        patch("xacro.substitution_args._eval_find", packages.find),
+        patch("xacro.handle_macro_call", call_counted),
+    ):
+        try:
+            return str(xacro.process_file(str(path)).toxml())
+        except Exception as error:  # an expression in the file can raise anything
+            raise SureReachError(f"Cannot expand {path}: {_cause(error).rstrip('.')}.") from error
+
+
+def _cause(error: BaseException) -> str:
+    inner: BaseException | None = error
+    while inner is not None:
+        if isinstance(inner, RecursionError):
+            return "its macros or includes nest without end"
+        if isinstance(inner, SureReachError):
+            return str(inner)
+        inner = inner.__context__
+    return " ".join(str(error).split())

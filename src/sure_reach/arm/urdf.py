@@ -1,0 +1,98 @@
+"""Reading an arm from URDF or xacro."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import numpy as np
+
+from sure_reach.arm.description import Arm, Link
+from sure_reach.arm.documents import read_document
+from sure_reach.arm.packages import Packages
+from sure_reach.arm.robot import Robot, TreeJoint, origin_of, require_finite
+from sure_reach.arm.shapes import ShapeReader
+from sure_reach.arm.srdf import read_allowed_pairs
+from sure_reach.arm.tips import arm_joint, chain_to, choose_tip
+from sure_reach.arrays import Floats
+from sure_reach.errors import SureReachError
+
+
+def read_arm(
+    path: str | Path,
+    tip: str | None = None,
+    *,
+    srdf: str | Path | None = None,
+    package_paths: Sequence[str | Path] = (),
+    collisions: bool = True,
+) -> Arm:
+    """The chain from the description's root to `tip`, with all the links that it carries.
+
+    `package_paths` are folders that hold packages or meshes. With `collisions=False` no collision
+    shape is read, and nothing keeps the arm from touching itself.
+    """
+    path = Path(path).expanduser()
+    packages = Packages(path, package_paths)
+    document = read_document(path, packages)
+    with _naming(path):
+        robot = Robot(document)
+        tip = choose_tip(robot, tip)
+        chain = chain_to(robot, tip)
+        links = _links(robot, chain, ShapeReader(document, packages), collisions)
+    arm = Arm(
+        name=robot.name,
+        urdf=ElementTree.tostring(document, encoding="unicode"),
+        root=robot.root,
+        tip=tip,
+        joints=tuple(
+            arm_joint(joint, links[joint.parent].pose_in_segment @ joint.origin) for joint in chain
+        ),
+        links=tuple(sorted(links.values(), key=lambda link: link.segment)),
+        tip_pose=links[tip].pose_in_segment,
+        spheres=None,
+    )
+    allowed = read_allowed_pairs(Path(srdf).expanduser(), packages, robot.links) if srdf else set()
+    if not collisions:
+        return arm
+    from sure_reach.arm.spheres import enclosing_spheres  # slow to import, and nodes never need it
+
+    with _naming(path):
+        return replace(arm, spheres=enclosing_spheres(arm, robot, allowed))
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except SureReachError as error:
+        raise SureReachError(f"Cannot use {path}: {error}.") from error
+
+
+def _links(
+    robot: Robot, chain: list[TreeJoint], shapes: ShapeReader, collisions: bool
+) -> dict[str, Link]:
+    links: dict[str, Link] = {}
+    for name, parsed in robot.links.items():
+        joint = robot.joint_above.get(name)
+        if joint is None or joint in chain:
+            segment, pose, rigid = chain.index(joint) + 1 if joint else 0, np.eye(4), True
+        else:
+            parent = links[joint.parent]
+            segment, rigid = parent.segment, parent.rigid and not joint.moves
+            pose = parent.pose_in_segment @ joint.pose(robot.rest_position(joint))
+        solid = shapes.collisions(parsed) if collisions else ()
+        links[name] = Link(
+            name, segment, pose, rigid, *_mass(parsed), shapes.visuals(parsed), solid
+        )
+    return links
+
+
+def _mass(link: Any) -> tuple[float, Floats]:
+    if link.inertial is None:
+        return 0.0, np.zeros(3)
+    require_finite([link.inertial.mass], f"the <mass> of link {link.name!r}")
+    return max(link.inertial.mass, 0.0), origin_of(link.inertial, f"link {link.name!r}")[
+        :3, 3
+    ].copy()
