@@ -1,0 +1,63 @@
+"""Subscriptions that their node empties when it is ready for them.
+
+rclpy's executor spends far more on a callback than on taking a message, and it runs timers before
+subscriptions. So a node that is late would see old input, and its watchdogs would trip. A node
+that empties an inbox at the start of each cycle is cheap at any rate, and always up to date.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.node import Node
+from rclpy.qos import QoSProfile
+from rclpy.subscription import Subscription
+
+
+class _NoCallbacks(ReentrantCallbackGroup):
+    """Keeps messages from the executor, which still reports events such as incompatible QoS."""
+
+    def can_execute(self, entity: Any) -> bool:
+        return not isinstance(entity, Subscription)
+
+
+class Inbox:
+    """Holds the newest `qos.depth` messages of a topic.
+
+    With `on_arrival`, the executor calls that as soon as there is something to take.
+    """
+
+    def __init__(
+        self,
+        node: Node,
+        kind: type,
+        topic: str,
+        qos: QoSProfile,
+        on_arrival: Callable[[], None] | None = None,
+    ) -> None:
+        self._on_arrival = on_arrival
+        self._taken: list[tuple[Any, dict[str, int]]] = []
+        group = None if on_arrival else _NoCallbacks()
+        self.subscription = node.create_subscription(
+            kind, topic, self._arrive, qos, callback_group=group
+        )
+
+    def take(self) -> list[Any]:
+        """The waiting messages, oldest first."""
+        return [message for message, _ in self.take_with_info()]
+
+    def take_with_info(self) -> list[tuple[Any, dict[str, int]]]:
+        """The same, each with its `source_timestamp` and `received_timestamp` in nanoseconds."""
+        taken, self._taken = self._taken, []
+        handle = self.subscription.handle
+        with handle:
+            for _ in range(self.subscription.qos_profile.depth):
+                if (item := handle.take_message(self.subscription.msg_type, False)) is None:
+                    break
+                taken.append(item)
+        return taken
+
+    def _arrive(self, message: Any, info: dict[str, int]) -> None:
+        self._taken.append((message, info))
+        if self._on_arrival:
+            self._on_arrival()

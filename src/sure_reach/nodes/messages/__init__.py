@@ -1,0 +1,1 @@
+"""Conversions between ROS messages and our types, one module for each, in both directions."""

@@ -1,0 +1,25 @@
+"""`heartbeat`, by which other nodes notice a death, a restart or a call of `stop`."""
+
+from dataclasses import dataclass
+
+from diagnostic_msgs.msg import DiagnosticStatus
+
+from sure_reach.nodes.messages.diagnostics import diagnostic, reading
+
+HEARTBEAT_PERIOD = 0.1
+
+
+@dataclass(frozen=True)
+class Heartbeat:
+    node: str  # the executable's name, even if the node was given another
+    instance: str  # random for each start
+    stops: int = 0  # how often the controller's `stop` has been called
+
+
+def heartbeat_message(beat: Heartbeat) -> DiagnosticStatus:
+    return diagnostic(beat.node, "alive", {"instance": beat.instance, "stops": beat.stops})
+
+
+def heartbeat_of(message: DiagnosticStatus) -> Heartbeat:
+    with reading("heartbeat", message) as values:
+        return Heartbeat(message.name, values["instance"], int(values.get("stops", 0)))

@@ -1,0 +1,56 @@
+"""`joint_states` and `target_posture`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from builtin_interfaces.msg import Time
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Header
+
+from sure_reach.arrays import Floats
+
+
+def joint_state_message(
+    names: Sequence[str], positions: Floats, stamp: Time, velocities: Floats | None = None
+) -> JointState:
+    return JointState(
+        header=Header(stamp=stamp),
+        name=list(names),
+        position=positions.tolist(),
+        velocity=[] if velocities is None else velocities.tolist(),
+    )
+
+
+def positions_of(message: JointState) -> dict[str, float]:
+    """By joint name. It is empty if names and positions don't pair up."""
+    if len(message.name) != len(message.position):
+        return {}
+    return dict(zip(message.name, message.position, strict=True))
+
+
+class PostureReader:
+    """Gathers postures from messages with joints in any order, others' joints, or only some."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self._names = tuple(names)
+        self._fresh: dict[str, float] = {}
+        self.stamp = Time()  # of the message that completed the last posture
+
+    @property
+    def missing(self) -> list[str]:
+        """The joints that the next posture still waits for."""
+        return [name for name in self._names if name not in self._fresh]
+
+    def read(self, messages: Sequence[JointState]) -> Floats | None:
+        """The newest posture that these complete, NaN included.
+
+        Every joint has been reported anew since the posture before, so a joint that falls silent
+        ends the postures.
+        """
+        newest = None
+        for message in messages:
+            positions = positions_of(message)
+            self._fresh.update((name, positions[name]) for name in self._names if name in positions)
+            if len(self._fresh) == len(self._names):
+                newest, self._fresh, self.stamp = self._fresh, {}, message.header.stamp
+        return None if newest is None else np.array([newest[name] for name in self._names])

@@ -1,0 +1,57 @@
+"""`path_ahead` and `planned_path`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from builtin_interfaces.msg import Time
+from std_msgs.msg import Header
+from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
+
+from sure_reach.arrays import Floats
+from sure_reach.control.signals import PathAhead
+from sure_reach.errors import SureReachError
+from sure_reach.nodes.messages.stamps import BILLION, duration_message, nanoseconds_of
+
+
+def path_ahead_message(names: Sequence[str], path: PathAhead, stamp: Time) -> JointTrajectory:
+    rows = zip(path.times.tolist(), path.postures.tolist(), path.velocities.tolist(), strict=True)
+    points = [
+        JointTrajectoryPoint(
+            positions=posture, velocities=velocity, time_from_start=duration_message(time)
+        )
+        for time, posture, velocity in rows
+    ]
+    return JointTrajectory(header=Header(stamp=stamp), joint_names=list(names), points=points)
+
+
+def path_ahead_of(message: JointTrajectory, names: Sequence[str]) -> PathAhead:
+    """With its columns in the order of `names`."""
+    times = np.array([nanoseconds_of(point.time_from_start) for point in message.points]) / BILLION
+    if not len(times) or times[0] != 0 or (np.diff(times) <= 0).any():
+        raise SureReachError("The times of a path ahead must begin at 0 and increase.")
+    return PathAhead(
+        times, _table(message, "positions", names), _table(message, "velocities", names)
+    )
+
+
+def waypoints_message(names: Sequence[str], waypoints: Floats, stamp: Time) -> JointTrajectory:
+    """A path with no times, for display."""
+    points = [JointTrajectoryPoint(positions=posture) for posture in waypoints.tolist()]
+    return JointTrajectory(header=Header(stamp=stamp), joint_names=list(names), points=points)
+
+
+def waypoints_of(message: JointTrajectory, names: Sequence[str]) -> Floats:
+    """(waypoints, joints)."""
+    return _table(message, "positions", names)
+
+
+def _table(message: JointTrajectory, field: str, names: Sequence[str]) -> Floats:
+    if sorted(message.joint_names) != sorted(names):
+        raise SureReachError(
+            f"A path must have the joints {', '.join(names)}, not {message.joint_names!r:.200}."
+        )
+    rows = [getattr(point, field) for point in message.points]
+    if any(len(row) != len(names) for row in rows) or not np.isfinite(rows).all():
+        raise SureReachError(f"Each point of a path needs {len(names)} finite {field}.")
+    columns = [message.joint_names.index(name) for name in names]
+    return np.ascontiguousarray(np.reshape(rows, (-1, len(names)))[:, columns])
