@@ -1,5 +1,6 @@
 """Reading the XML of a URDF, xacro or SRDF file."""
 
+import re
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -78,4 +79,9 @@ def _cause(error: BaseException) -> str:
         if isinstance(inner, SureReachError):
             return str(inner)
         inner = inner.__context__
+    if missing := re.search(r"No such file.*package://([^/]+)", str(error)):
+        return (
+            f"the package {missing[1]!r} is missing. Source its workspace, "
+            "or name a folder that holds it with --package-path"
+        )
     return " ".join(str(error).split())

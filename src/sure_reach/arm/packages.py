@@ -23,13 +23,12 @@ class Packages:
                 raise SureReachError(f"The package path {path} is not a folder.")
 
     def find(self, package: str) -> str:
-        """The folder that xacro's `$(find package)` stands for."""
-        for folder in self._folders(package):
-            return str(folder)
-        raise SureReachError(
-            f"Cannot find the package {package!r}: source its workspace, "
-            "or name a folder that holds it with --package-path."
-        )
+        """What xacro's `$(find package)` stands for.
+
+        An unknown package stays a `package://` name, and is an error only if a file is needed
+        from it: descriptions also name their controllers' and simulators' packages.
+        """
+        return str(next(self._folders(package), f"package://{package}"))
 
     def mesh_file(self, reference: str) -> Path | None:
         """The file behind a `package://`, `file://` or plain reference, if there is one."""
@@ -38,7 +37,7 @@ class Packages:
     def _mesh_places(self, reference: str) -> Iterator[Path]:
         scheme, _, rest = reference.strip().replace("\\", "/").rpartition("://")
         path = Path(unquote(rest) if scheme else rest)
-        if scheme in ("package", "model") and path.parts:
+        if scheme.endswith(("package", "model")) and path.parts:
             package, *inside = path.parts
             # A package that was copied or renamed still has its meshes in the same place.
             for folder in [

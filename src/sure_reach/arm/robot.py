@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 from urdf_parser_py import urdf
-from urdf_parser_py.xml_reflection.core import ParseError
+from urdf_parser_py.xml_reflection.core import ParseError, Path
 
 from sure_reach.arm.poses import motion, pose_of
 from sure_reach.arrays import Floats
@@ -100,7 +100,8 @@ def _parse_all(document: Element, tag: str) -> dict[str, Any]:
 def _parse(element: Element) -> Any:
     try:
         with redirect_stderr(io.StringIO()):  # it complains of each vendor's extra tag
-            return (urdf.Link if element.tag == "link" else urdf.Joint).from_xml(element)
+            kind = urdf.Link if element.tag == "link" else urdf.Joint
+            return kind.from_xml(element, Path(element.tag))
     except Exception as error:  # the library raises plain exceptions and assertions
         cause = f"{error.e} (at {error.path})" if isinstance(error, ParseError) else error
         raise SureReachError(f"{element.tag} {element.get('name')!r} is broken: {cause}") from error
