@@ -38,6 +38,7 @@ class Drive:
     max_joint_acceleration: float = float("inf")
     max_hand_speed: float = float("inf")
     setpoint: Floats | None = None  # the posture that it holds the arm at, if it has sent one
+    hardware: bool = False  # it follows the path ahead in real time, not one command at a time
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,149 @@
+"""Whether a resting arm has arrived and, if not, where homing should take it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from sure_reach.arrays import Floats
+from sure_reach.control.limits import joint_scales
+from sure_reach.control.readings import Readings
+from sure_reach.control.sightings import Sighting
+from sure_reach.control.signals import Settings
+from sure_reach.learning.body import Body
+from sure_reach.task.failure import ReachError, State
+from sure_reach.task.targets import HandTarget, PostureTarget, Target
+from sure_reach.task.task import Task
+
+_WORST_OVER_MEAN = 3.0  # how much a model's error exceeds its mean, at a bad posture
+_ATTAINABLE = 2e-4  # metres, by an arm with fine encoders
+_ATTAINABLE_TURN = 2e-3
+_LARGEST_DISAGREEMENT = 0.1  # metres between tracker and model
+_DAMPING = 1e-3
+
+
+class StalledError(ReachError):
+    """The arm does not get where it is sent."""
+
+    state = State.STALLED
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    arrived: bool
+    error: float  # metres
+    tolerance: float
+    aim: Floats  # the joint readings at which the hand should be on the target
+
+
+class Arrival:
+    """Judges one plan's end. The tolerance covers all that is in doubt, so it is a promise."""
+
+    def __init__(
+        self, body: Body, settings: Settings, target: Target, goal: Floats, task: Task
+    ) -> None:
+        self._body, self._settings, self._goal, self._task = body, settings, goal, task
+        self._is_posture = isinstance(target, PostureTarget)
+        self._pose = body.hand_pose(goal)
+        self._rows = 3
+        if isinstance(target, HandTarget):
+            self._pose[:3, 3] = target.position
+            if target.orientation is not None:
+                self._pose[:3, :3], self._rows = (
+                    Rotation.from_quat(target.orientation).as_matrix(),
+                    6,
+                )
+
+    @property
+    def uses_tracker(self) -> bool:
+        return not self._is_posture
+
+    def distance(self, posture: Floats) -> float:
+        return float(np.linalg.norm(self._body.hand_position(posture) - self._pose[:3, 3]))
+
+    def judge(self, readings: Readings, sighting: Sighting | None) -> Verdict:
+        reading, doubts = readings.resting_posture(), readings.doubt()
+        posture = reading if self._is_posture else reading + readings.link_shifts()
+        bias, model_doubt = self._bias(posture, sighting)
+        miss, least_miss = self._misses(np.array([posture, self._goal]))
+        jacobian = self._jacobian(posture)
+        error = float(np.linalg.norm(miss[:3] - bias))
+        tolerance, allowed = _tolerance(
+            self._settings.tolerance,
+            model_doubt,
+            _spread(jacobian[:3] * doubts),
+            _ATTAINABLE + float(np.linalg.norm(least_miss[:3])),
+        )
+        arrived = error <= allowed
+        if self._is_posture:
+            slack = self._settings.turn_tolerance * joint_scales(self._body.arm)
+            in_place = np.abs(self._goal - reading) <= np.maximum(slack, 2 * doubts)
+            return Verdict(arrived and bool(in_place.all()), error, tolerance, self._goal)
+        if self._rows == 6:
+            _, allowed_turn = _tolerance(
+                self._settings.turn_tolerance,
+                _WORST_OVER_MEAN * self._body.hand_turn_error,
+                _spread(jacobian[3:] * doubts),
+                _ATTAINABLE_TURN + float(np.linalg.norm(least_miss[3:])),
+            )
+            arrived = arrived and bool(np.linalg.norm(miss[3:]) <= allowed_turn)
+        move = self._posture_on_target(posture, bias) - posture
+        # The play has to be taken up before a link moves; not worth it for a move within doubt.
+        take_up = np.sign(move) * self._body.backlash / 2
+        aim = np.where(np.abs(move) > doubts / 2, posture + move + take_up, reading)
+        return Verdict(arrived, error, tolerance, aim)
+
+    def _bias(self, posture: Floats, sighting: Sighting | None) -> tuple[Floats, float]:
+        """How far the real hand is from the modelled one, and the doubt in that."""
+        doubt = _WORST_OVER_MEAN * self._body.hand_error
+        if sighting is None:
+            return np.zeros(3), doubt
+        bias = sighting.position - self._body.hand_position(posture)
+        size = float(np.linalg.norm(bias))
+        if size > _LARGEST_DISAGREEMENT:
+            raise StalledError(
+                f"The tracker sees the hand {size:.3f} m from where the model has it. "
+                "Check the tracker's marker and frame, or learn the model again."
+            )
+        tracker_knows_better = sighting.doubt < doubt or size > sighting.doubt + doubt
+        return (bias, sighting.doubt) if tracker_knows_better else (np.zeros(3), doubt)
+
+    def _posture_on_target(self, posture: Floats, bias: Floats) -> Floats:
+        """The plan's goal, moved by Gauss-Newton steps to make up for the bias."""
+        task = self._task
+        lower, upper = (np.where(task.locked, posture, bound) for bound in (task.lower, task.upper))
+        goal = self._goal.clip(lower, upper)
+        for _ in range(4):
+            miss = (self._misses(goal[None])[0] - np.append(bias, np.zeros(3)))[: self._rows]
+            jacobian = self._jacobian(goal)[: self._rows]
+            downhill = jacobian.T @ miss
+            jacobian[:, np.where(downhill > 0, goal >= upper, goal <= lower)] = 0.0
+            damping = (_DAMPING**2 + miss @ miss) * np.eye(self._rows)
+            goal = goal + jacobian.T @ np.linalg.solve(jacobian @ jacobian.T + damping, miss)
+            goal = goal.clip(lower, upper)
+        return goal
+
+    def _misses(self, postures: Floats) -> Floats:
+        """(count, 6): the shift and the turn from the hand to the target."""
+        poses = self._body.hand_pose(postures)
+        turns = Rotation.from_matrix(self._pose[:3, :3] @ poses[:, :3, :3].transpose(0, 2, 1))
+        return np.hstack([self._pose[:3, 3] - poses[:, :3, 3], turns.as_rotvec()])
+
+    def _jacobian(self, posture: Floats) -> Floats:
+        nudge = 1e-6
+        misses = self._misses(np.vstack([posture, posture + nudge * np.eye(len(posture))]))
+        return (misses[0] - misses[1:]).T / nudge
+
+
+def _spread(columns: Floats) -> float:
+    """A bound on the length of the columns' sum, whatever their signs."""
+    return float(np.sqrt(np.abs(columns.T @ columns).sum()))
+
+
+def _tolerance(
+    wanted: float, model_doubt: float, reading_doubt: float, attainable: float
+) -> tuple[float, float]:
+    """The tolerance that can be promised, and the measured error that keeps that promise."""
+    doubt = model_doubt + reading_doubt
+    tolerance = max(wanted, doubt + reading_doubt + attainable)
+    return tolerance, tolerance - doubt

@@ -1,0 +1,37 @@
+"""How fast the setpoint may move."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sure_reach.arm.description import Arm
+from sure_reach.arm.muscles import muscle_gains
+from sure_reach.arrays import Floats
+from sure_reach.control.signals import Drive, Settings
+
+_METRES_PER_RADIAN = 0.25
+
+
+def joint_scales(arm: Arm) -> Floats:
+    """What a figure in radians is multiplied by, to hold for each joint."""
+    return np.where(arm.prismatic, _METRES_PER_RADIAN, 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class MotionLimits:
+    """The strictest of the URDF's, the user's and the drive's limits."""
+
+    speeds: Floats
+    accelerations: Floats
+    hand_speed: float
+
+    @classmethod
+    def of(cls, arm: Arm, settings: Settings, drive: Drive) -> "MotionLimits":
+        scales = joint_scales(arm)
+        speeds = scales * min(settings.max_joint_speed, drive.max_joint_speed)
+        one_full_step_a_cycle = muscle_gains(arm) / settings.period
+        return cls(
+            np.min([speeds, arm.max_speeds, one_full_step_a_cycle], axis=0),
+            scales * min(settings.max_joint_acceleration, drive.max_joint_acceleration),
+            min(settings.max_hand_speed, drive.max_hand_speed),
+        )

@@ -1,0 +1,215 @@
+"""The reach loop: it alone decides whether the arm may move, and answers every target."""
+
+from collections.abc import Iterable
+from concurrent.futures import Executor
+from dataclasses import replace
+
+import numpy as np
+
+from sure_reach.arrays import Floats
+from sure_reach.control.arrival import StalledError
+from sure_reach.control.motion import Motion
+from sure_reach.control.planning_job import Planning
+from sure_reach.control.reach import Reach, Workings
+from sure_reach.control.readings import Readings
+from sure_reach.control.sightings import Sightings
+from sure_reach.control.signals import Drive, DriveState, Report, Settings, Step
+from sure_reach.control.surroundings import Surroundings
+from sure_reach.learning.body import Body
+from sure_reach.planners.interface import Planner
+from sure_reach.task.failure import ReachError, RejectedError, State
+from sure_reach.task.next_target import NextTarget
+from sure_reach.task.posture_set import PostureSet
+from sure_reach.task.task import Term
+
+HOLD_OFF = 2.0  # seconds without a target after `stop`, before one is taken again
+_DRIVE_TIMEOUT = 1.0
+_DEFAULTS = Settings()
+
+
+class ReachLoop:
+    """Call `step` once a period. Times are seconds on any steady clock. Not thread-safe.
+
+    Plans are made on `executor`, or without one inside the call that needs them.
+    """
+
+    def __init__(
+        self,
+        body: Body,
+        planner: Planner,
+        settings: Settings = _DEFAULTS,
+        executor: Executor | None = None,
+    ) -> None:
+        self._body, self._settings = body, settings
+        self._readings = Readings(body)
+        self._motion = Motion(body, settings, self._readings)
+        self._workings = Workings(
+            body,
+            settings,
+            self._readings,
+            Sightings(body.tracker_lag),
+            self._motion,
+            Planning(planner, executor, settings.seed),
+            Surroundings.of(body, ()),
+        )
+        self._heeded = self._workings.surroundings
+        self._reach: Reach | None = None
+        self._next_target: NextTarget | None = None
+        self._reports: list[Report] = []
+        self._live: Report | None = None
+        self._held_off_until = -np.inf
+        self._inhibition: str | None = None
+        self.goals: PostureSet | None = None  # as the latest plan refined them
+
+    def observe(self, now: float, posture: Floats) -> None:
+        # Even a pushed arm is not believed to move at much more than twice its limit.
+        limit = min(self._settings.max_joint_speed, self._motion.drive.max_joint_speed)
+        fault = self._readings.add(now, np.asarray(posture, dtype=float), max(2 * limit, 1.5))
+        if fault is not None:
+            self.halt(fault)
+
+    def observe_hand(self, now: float, position: Floats) -> None:
+        self._workings.sightings.add(now, np.array(position, dtype=float))
+
+    def observe_drive(self, now: float, drive: Drive) -> None:
+        self._motion.observe_drive(now, drive)
+
+    def set_terms(self, terms: Iterable[Term]) -> None:
+        """Replace the standing task terms. If that raises, the old ones stay."""
+        old, new = self._workings.surroundings, Surroundings.of(self._body, terms)
+        self._workings.surroundings = new
+        if new.differs_beyond_obstacles(old):
+            self._motion.brake()
+
+    def set_next_target(self, next_target: NextTarget) -> None:
+        """Shape the end of the current reach or, if there is none, of the coming one."""
+        self._next_target = next_target
+
+    def reach(self, now: float, goals: PostureSet, target_id: int) -> None:
+        """Go to a new target, in place of the current one."""
+        if not self._admits(now, target_id):
+            return
+        self._end(State.SUPERSEDED, "A new target replaced this one.", brake=False)
+        self._reach, self.goals = Reach(now, target_id, goals, self._workings), goals
+        self._reach.next_target, self._next_target = self._next_target, None
+        self._report_on(self._reach, State.PLANNING)
+        if self._heeded is self._workings.surroundings:
+            self._reach.ask_for_plan(now)
+
+    def refuse(self, now: float, target_id: int, error: ReachError) -> None:
+        """Answer a target that has no postures. Only a rejected one lets the current reach go on."""
+        if not self._admits(now, target_id):
+            return
+        if isinstance(error, RejectedError):
+            self._reject(target_id, str(error))
+        else:
+            self._end(State.SUPERSEDED, "A new target replaced this one.")
+            self._report(Report(error.state, target_id, str(error)))
+
+    def stop(self, now: float, reason: str) -> None:
+        """Halt, and reject targets until none has come for `HOLD_OFF` seconds."""
+        self._held_off_until, self._next_target = now + HOLD_OFF, None
+        if self._reach is None:
+            self._report(Report(State.STOPPED, reason=reason))
+        self.halt(reason)
+
+    def halt(self, reason: str) -> None:
+        """Brake along the path, and end the current reach as stopped."""
+        self._end(State.STOPPED, reason)
+
+    def inhibit(self, reason: str | None) -> None:
+        """Halt, and reject targets for this reason until it is None again."""
+        if reason is not None and reason != self._inhibition and self._reach is None:
+            self._report(Report(State.STOPPED, reason=reason))
+        self._inhibition = reason
+        if reason is not None:
+            self.halt(reason)
+
+    def step(self, now: float) -> Step:
+        self._motion.catch_up(now)
+        if (silence := self._silence(now)) is None and self._live is None:
+            self._report(Report(State.IDLE))
+        if (hindrance := silence or self._drive_refusal()) is not None:
+            self.halt(hindrance)
+        self._heed_surroundings()
+        new_path = None if self._reach is None else self._advance(now, self._reach)
+        activations, path_ahead = self._motion.command(now)
+        reports, self._reports = self._reports, []
+        return Step(activations, path_ahead, reports, new_path)
+
+    def _advance(self, now: float, reach: Reach) -> Floats | None:
+        if self._next_target is not None:
+            reach.next_target, self._next_target = self._next_target, None
+            reach.plan_again(now)
+        try:
+            reach.advance(now)
+        except ReachError as error:
+            self._end(error.state, str(error))
+            if isinstance(error, StalledError):
+                self._motion.give_way()
+            return None
+        except Exception as error:
+            self.halt(f"The controller failed: {error!r}.")
+            raise
+        self.goals = reach.goals
+        if reach.state == State.REACHED:
+            self._end(State.REACHED)
+        elif self._live is None or reach.state != self._live.state:
+            self._report_on(reach, reach.state)
+        new_path, reach.new_path = reach.new_path, None
+        return new_path
+
+    def _heed_surroundings(self) -> None:
+        surroundings, follower = self._workings.surroundings, self._motion.on_course
+        if surroundings is not self._heeded and follower is not None:
+            if follower.is_clear(surroundings.checker):
+                follower.adapt_speed(surroundings.checker)
+            else:
+                self._motion.brake()
+        self._heeded = surroundings
+
+    def _admits(self, now: float, target_id: int) -> bool:
+        reason = self._inhibition or self._silence(now) or self._drive_refusal()
+        if now < self._held_off_until:
+            self._held_off_until = now + HOLD_OFF
+            reason = reason or f"The arm was stopped; send no target for {HOLD_OFF:g} s first."
+        if reason is not None:
+            self._reject(target_id, reason)
+        return reason is None
+
+    def _silence(self, now: float) -> str | None:
+        age = now - self._readings.time
+        if age == np.inf:
+            return "No usable joint_states have come yet."
+        if age > self._settings.reading_timeout:
+            return f"The last usable joint_states are {age:.2f} s old."
+        if now - self._motion.drive_time > _DRIVE_TIMEOUT:
+            return "No drive_status is coming from arm_simulation or hardware_bridge."
+        return None
+
+    def _drive_refusal(self) -> str | None:
+        drive = self._motion.drive
+        if drive.state == DriveState.ENABLED:
+            return None
+        what = "is disabled" if drive.state == DriveState.DISABLED else "has a fault"
+        return f"The drive {what}. {drive.reason}".strip()
+
+    def _reject(self, target_id: int, reason: str) -> None:
+        self._reports.append(Report(State.REJECTED, target_id, reason))
+        if self._reach is not None and self._live is not None:
+            self._reports.append(replace(self._live, error=self._reach.error))
+
+    def _end(self, state: State, reason: str = "", brake: bool = True) -> None:
+        if self._reach is not None:
+            self._report_on(self._reach, state, reason)
+            self._reach = None
+            if brake:
+                self._motion.brake()
+
+    def _report_on(self, reach: Reach, state: State, reason: str = "") -> None:
+        tolerance = self._settings.tolerance if reach.verdict is None else reach.verdict.tolerance
+        self._report(Report(state, reach.target_id, reason, reach.error, tolerance))
+
+    def _report(self, report: Report) -> None:
+        self._reports.append(report)
+        self._live = report

@@ -1,0 +1,147 @@
+"""The setpoint, and the two forms in which its movement leaves the loop."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sure_reach.arm.muscles import activations_for, muscle_gains
+from sure_reach.arrays import Floats
+from sure_reach.control.follower import Follower
+from sure_reach.control.limits import MotionLimits, joint_scales
+from sure_reach.control.readings import Readings
+from sure_reach.control.signals import Drive, DriveState, PathAhead, Settings
+from sure_reach.control.tracking import Tracking, Trail
+from sure_reach.geometry.collisions import CollisionChecker
+from sure_reach.learning.body import Body
+
+_LARGEST_OFFSET = 0.08  # radians between setpoint and reading, beyond which something holds the arm
+_DRIVE_DELAY = 0.1  # seconds until the drive's status has surely seen our last command
+
+
+class Motion:
+    """Paths are planned in joint readings. The setpoint keeps the offset that it had at rest.
+
+    An arm that sags or has a deadband rests a little off its setpoint. Starting each movement
+    from the reading instead would let it sink by that much each time.
+    """
+
+    def __init__(self, body: Body, settings: Settings, readings: Readings) -> None:
+        self._body, self._settings, self._readings = body, settings, readings
+        self._gains, self._scales = muscle_gains(body.arm), joint_scales(body.arm)
+        self.drive = Drive(DriveState.DISABLED)
+        self.drive_time = self.moved_at = self._stepped_at = -np.inf
+        self.follower: Follower | None = None
+        self._trail: Trail | None = None  # None while the follower only brakes or yields
+        self._setpoint: Floats | None = None
+        self._offset = np.zeros_like(self._gains)
+        self._last_end: Floats | None = None
+        self._must_brake = self._must_yield = False
+
+    @property
+    def limits(self) -> MotionLimits:
+        return MotionLimits.of(self._body.arm, self._settings, self.drive)
+
+    @property
+    def on_course(self) -> Follower | None:
+        """The follower, if the arm is on its route and may go on from there."""
+        return self.follower if self._trail is not None else None
+
+    @property
+    def settled(self) -> bool:
+        """Whether setpoint and arm both rest, and the drive has said where the setpoint is."""
+        return (
+            (self.follower is None or self.follower.still)
+            and self.drive_time > self.moved_at + _DRIVE_DELAY
+            and self._readings.at_rest(self.moved_at)
+        )
+
+    @property
+    def is_held(self) -> bool:
+        """Whether the resting arm is too far from its setpoint for sag to explain."""
+        offset = self._readings.shortest(self._resting_setpoint() - self._readings.posture)
+        return bool((np.abs(offset) > _LARGEST_OFFSET * self._scales).any())
+
+    def observe_drive(self, now: float, drive: Drive) -> None:
+        self.drive, self.drive_time = drive, now
+        if drive.state != DriveState.ENABLED:
+            self.follower = self._trail = self._setpoint = None
+            self._offset, self._must_yield = np.zeros_like(self._offset), False
+
+    def set_out(self, checker: CollisionChecker) -> Follower:
+        """Begin a route where the settled arm is."""
+        start = self._readings.resting_posture()
+        if self._last_end is not None and checker.clearance(start[None])[0] <= 0:
+            # A goal may lie a hair from an obstacle, and its reading a hair inside.
+            hair = 2 * self._readings.doubt() + 2e-4 * self._scales
+            start = self._last_end if (np.abs(start - self._last_end) <= hair).all() else start
+        self._setpoint = self._resting_setpoint()
+        self._offset, self._must_brake = self._setpoint - start, False
+        self.follower = Follower(self._body, self.limits, self._settings.period, start)
+        self._trail = Trail(self._body.arm, self.limits, start)
+        return self.follower
+
+    def within_limits(self, path: Floats) -> Floats:
+        """The path, held back where the offset would carry the setpoint past a joint limit."""
+        arm = self._body.arm
+        lower, upper = arm.lower - self._offset, arm.upper - self._offset
+        return path.clip(np.minimum(lower, path[0]), np.maximum(upper, path[0]))
+
+    def brake(self) -> None:
+        self._trail, self._must_brake = None, True
+
+    def give_way(self) -> None:
+        """Brake, then bring the setpoint back to the arm, so that nothing keeps pushing."""
+        self.brake()
+        self._must_yield = True
+
+    def catch_up(self, now: float) -> None:
+        """Begin a cycle. Hardware has gone on along the last path ahead, however late we are."""
+        if self.follower is not None and self.drive.hardware:
+            self.follower.advance(min(now - self._stepped_at, 5.0))
+        self._stepped_at = now
+
+    def track(self, checker: CollisionChecker) -> Tracking | None:
+        if self.follower is None or self._trail is None:
+            return None
+        tracking = self._trail.check(self.follower.posture, self._readings, checker)
+        self.follower.pace = tracking.pace
+        return tracking
+
+    def command(self, now: float) -> tuple[Floats | None, PathAhead | None]:
+        """End a cycle, with a motor command and a path ahead if the setpoint moves."""
+        if self._must_yield and self.follower is None:
+            self._yield_to_arm()
+        follower = self.follower
+        if follower is None or self._setpoint is None:
+            return None, None
+        if self._must_brake:
+            follower.pace = 0.0
+        if not self.drive.hardware:
+            follower.advance(self._settings.period)
+        step = follower.posture + self._offset - self._setpoint
+        if follower.still and np.abs(step).max() < 1e-12:
+            self._last_end = follower.posture
+            self.follower = self.on_course
+            return None, None
+        self._setpoint, self.moved_at = self._setpoint + step, now
+        ahead = follower.path_ahead()
+        ahead = replace(ahead, postures=ahead.postures + self._offset)
+        return activations_for(step, self._gains), ahead
+
+    @property
+    def busy(self) -> bool:
+        """Whether it is still braking or giving way."""
+        return self._must_yield or (self.follower is not None and self._trail is None)
+
+    def _yield_to_arm(self) -> None:
+        if self.drive_time > self.moved_at + _DRIVE_DELAY:
+            self._setpoint = self._resting_setpoint()
+            start = self._setpoint - self._offset
+            self.follower = Follower(self._body, self.limits, self._settings.period, start)
+            self.follower.slide_to(start + self._readings.shortest(self._readings.posture - start))
+            self._must_brake = self._must_yield = False
+
+    def _resting_setpoint(self) -> Floats:
+        if self.drive.setpoint is not None:
+            return self.drive.setpoint
+        return self._readings.resting_posture() if self._setpoint is None else self._setpoint

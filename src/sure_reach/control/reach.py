@@ -1,0 +1,210 @@
+"""The way to one target: plan, follow, settle, home."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sure_reach.arrays import Floats
+from sure_reach.control.arrival import Arrival, StalledError, Verdict
+from sure_reach.control.motion import Motion
+from sure_reach.control.planning_job import Planning, PlanningJob
+from sure_reach.control.progress import Progress
+from sure_reach.control.readings import REST_WINDOW, Readings
+from sure_reach.control.sightings import Sightings
+from sure_reach.control.signals import Settings
+from sure_reach.control.surroundings import Surroundings
+from sure_reach.control.tracking import Tracking
+from sure_reach.learning.body import Body
+from sure_reach.task.failure import BlockedError, State
+from sure_reach.task.next_target import NextTarget
+from sure_reach.task.posture_set import PostureSet
+from sure_reach.task.targets import HandTarget, Target
+from sure_reach.task.task import Task
+
+_MOST_STRAYS = 5
+_MOST_HOMINGS = 25
+_ANSWER_TIME = 0.35  # seconds that a driver gets to act on a small correction
+_DRAG_STEP = 0.1  # metres between two targets of one drag
+
+
+@dataclass
+class Workings:
+    """What outlives a reach."""
+
+    body: Body
+    settings: Settings
+    readings: Readings
+    sightings: Sightings
+    motion: Motion
+    planning: Planning
+    surroundings: Surroundings
+
+
+class Reach:
+    """`advance` does one cycle's work, and raises a `ReachError` if the reach fails."""
+
+    def __init__(self, now: float, target_id: int, goals: PostureSet, workings: Workings) -> None:
+        self.target_id, self.state = target_id, State.PLANNING
+        self.goals = self._recalled = goals
+        self.next_target: NextTarget | None = None
+        self.verdict: Verdict | None = None
+        self.new_path: Floats | None = None
+        self._with = workings
+        self._arrival: Arrival | None = None  # None while a plan is wanted
+        self._progress = Progress(now, workings.settings.stall_timeout)
+        self._resting_since: float | None = None
+        self._strays = self._homings = 0
+
+    @property
+    def error(self) -> float:
+        """Metres from the hand to the target, as last judged or else on the body model."""
+        if self.verdict is not None:
+            return self.verdict.error
+        body, target = self._with.body, self.goals.target
+        hand = body.hand_position(self._with.readings.posture)
+        return float(np.linalg.norm(hand - _position_of(target, body)))
+
+    def plan_again(self, now: float) -> None:
+        self._arrival = self.verdict = None
+        self.state = State.PLANNING
+        self._restart_clocks(now)
+
+    def ask_for_plan(self, now: float) -> None:
+        """Start planning, if the planner is free and there is a place to start from."""
+        motion, surroundings = self._with.motion, self._with.surroundings
+        if self._with.planning.busy:
+            return self._restart_clocks(now)
+        follower = motion.on_course
+        if follower is not None:
+            follower.cut_short(surroundings.checker)
+        elif motion.busy or not motion.settled:
+            return None
+        elif motion.is_held:
+            return motion.give_way()
+        else:
+            follower = motion.set_out(surroundings.checker)
+        terms = surroundings.terms + ((self.next_target,) if self.next_target else ())
+        task = Task.of(self._with.body.arm, follower.end, terms)
+        return self._with.planning.start(follower, self._recalled, task, surroundings.checker)
+
+    def advance(self, now: float) -> None:
+        motion = self._with.motion
+        tracking = motion.track(self._with.surroundings.checker)
+        if tracking is not None and tracking.strayed:
+            self._recover(now, tracking)
+        elif self._arrival is None:
+            self._plan(now)
+        elif tracking is None or motion.follower is None:
+            self.plan_again(now)
+        elif self._progress.is_stuck(now, motion.follower.remaining + tracking.lag):
+            raise StalledError(_why_stuck(tracking, motion.follower.remaining))
+        elif motion.follower.remaining == 0 and motion.settled:
+            self._settle(now, self._arrival)
+        else:
+            self._resting_since = None
+
+    def _recover(self, now: float, tracking: Tracking) -> None:
+        self._strays += 1
+        if self._strays > _MOST_STRAYS:
+            raise StalledError(f"The arm keeps leaving its path, most of all {tracking.joint}.")
+        self._with.motion.brake()
+        self.plan_again(now)
+
+    def _plan(self, now: float) -> None:
+        self._collect_plan(now)
+        if self._arrival is None:
+            self.ask_for_plan(now)
+            self._collect_plan(now)
+        follower = self._with.motion.follower
+        braking = follower is not None and not follower.still
+        if self._arrival is None and not braking and self._progress.is_stuck(now):
+            raise StalledError(
+                "The arm does not come to rest at its setpoint, so no plan can start."
+            )
+
+    def _collect_plan(self, now: float) -> None:
+        job = self._with.planning.take_finished()
+        if job is None or job.follower is not self._with.motion.on_course:
+            return
+        self._restart_clocks(now)
+        if job.goals is self._recalled and job.task.next_target is self._wanted_next():
+            plan = job.future.result()
+            if self._follow(job, plan.path):
+                self.goals, self.state = plan.goals, State.MOVING
+                self._arrival = Arrival(
+                    self._with.body, self._with.settings, plan.goals.target, plan.path[-1], job.task
+                )
+        elif job.future.exception() is None and self._is_near(job.goals.target):
+            # Under a drag each plan is a little out of date, and waiting would never end.
+            self._follow(job, job.future.result().path)
+
+    def _follow(self, job: PlanningJob, planned: Floats) -> bool:
+        checker = self._with.surroundings.checker
+        path = self._with.motion.within_limits(planned)
+        is_same = np.array_equal(path, planned)
+        if not (is_same and checker is job.checker) and not checker.is_clear(path):
+            if checker is job.checker:
+                raise BlockedError("The only way found needs a setpoint beyond a joint's limit.")
+            return False
+        job.follower.extend(path, checker)
+        self.new_path = path
+        return True
+
+    def _settle(self, now: float, arrival: Arrival) -> None:
+        sightings, motion = self._with.sightings, self._with.motion
+        if self._resting_since is None:
+            self._restart_clocks(now)
+            self._resting_since = now - REST_WINDOW
+        since, wanted_doubt = self._resting_since, self._with.settings.tolerance / 3
+        if arrival.uses_tracker and sightings.worth_waiting(now, since, wanted_doubt):
+            self._progress = Progress(now, self._with.settings.stall_timeout)
+            return
+        sighting = sightings.mean(since) if arrival.uses_tracker else None
+        self.verdict = arrival.judge(self._with.readings, sighting)
+        if self.verdict.arrived:
+            self.state = State.REACHED
+        elif now - motion.moved_at > _ANSWER_TIME:
+            self._home(now, self.verdict)
+
+    def _home(self, now: float, verdict: Verdict) -> None:
+        motion, checker = self._with.motion, self._with.surroundings.checker
+        self._homings += 1
+        if self._homings > _MOST_HOMINGS or motion.is_held:
+            raise StalledError(
+                f"The hand stays {1000 * verdict.error:.1f} mm from the target, "
+                "and the arm does not follow the corrections."
+            )
+        follower = motion.set_out(checker)
+        path = motion.within_limits(np.array([follower.end, verdict.aim]))
+        if checker.is_clear(path):
+            follower.extend(path, checker)
+            self._restart_clocks(now)
+        elif (contact := checker.contact(path[-1])) is not None:
+            raise BlockedError(f"On the last {1000 * verdict.error:.1f} mm, {contact}.")
+        else:
+            self.plan_again(now)
+
+    def _restart_clocks(self, now: float) -> None:
+        self._progress, self._resting_since = Progress(now, self._with.settings.stall_timeout), None
+
+    def _wanted_next(self) -> NextTarget | None:
+        standing = [term for term in self._with.surroundings.terms if isinstance(term, NextTarget)]
+        return self.next_target or (standing[-1] if standing else None)
+
+    def _is_near(self, target: Target) -> bool:
+        own = self._recalled.target
+        if not (isinstance(own, HandTarget) and isinstance(target, HandTarget)):
+            return False
+        return bool(np.linalg.norm(own.position - target.position) < _DRAG_STEP)
+
+
+def _position_of(target: Target, body: Body) -> Floats:
+    return target.position if isinstance(target, HandTarget) else body.hand_position(target.posture)
+
+
+def _why_stuck(tracking: Tracking, remaining: float) -> str:
+    if remaining == 0:
+        return "The arm does not come to rest at the end of its path."
+    return (
+        f"The arm does not follow: {tracking.joint} stays {tracking.lag:.3f} behind its setpoint."
+    )

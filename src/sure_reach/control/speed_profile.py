@@ -1,0 +1,132 @@
+"""How fast each stretch of a route may be taken, and movement within that."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sure_reach.arrays import Floats
+from sure_reach.control.limits import MotionLimits
+from sure_reach.control.route import Route
+from sure_reach.geometry.collisions import CollisionChecker
+from sure_reach.kernels import kernel
+from sure_reach.learning.body import Body
+
+_STRETCH = 0.04  # the longest stretch with one speed limit
+_HEADROOM = 0.95  # of each limit, for what changes within a stretch or a tick
+_TICK = 2.5e-4  # seconds
+_CREEP = 0.03  # m/s, with no room at all
+_STRAY_TIME = 0.05  # an arm is taken to stray by as much as it moves in this many seconds
+_SELF_ROOM_FACTOR = 5.0  # two of the arm's own links share most of their tracking error
+
+
+class SpeedProfile(NamedTuple):
+    """Per stretch, in the route's distance and seconds."""
+
+    ends: Floats
+    top_speeds: Floats
+    accelerations: Floats
+    exit_speeds: Floats  # the most from which all later limits can still be met
+
+
+def profile_of(
+    route: Route, body: Body, limits: MotionLimits, checker: CollisionChecker | None
+) -> SpeedProfile:
+    """The route must have a length. With no checker, room sets no limit."""
+    knots = _knots(route)
+    lengths = np.diff(knots)
+    inside = np.concatenate([knots[:-1] + lengths * 1e-3, knots[1:] - lengths * 1e-3])
+    postures, tangents = route.postures_at(inside), route.tangents_at(inside)
+    point_rates = _point_rates(body, postures, tangents)
+    rates = np.abs(tangents).reshape(2, len(lengths), -1).max(axis=0)
+    bends = np.abs(route.bends_at(knots[:-1] + lengths / 2))
+    with np.errstate(divide="ignore"):
+        by_points = _HEADROOM * limits.hand_speed / point_rates[:, -1]
+        if checker is not None:
+            allowed = _CREEP + _room(postures, checker) / _STRAY_TIME
+            by_points = np.minimum(by_points, allowed / point_rates.max(axis=1))
+        top_speeds = np.min(
+            [
+                *by_points.reshape(2, -1),
+                (0.99 * limits.speeds / rates).min(axis=1),
+                np.sqrt(limits.accelerations / 2 / bends).min(axis=1),
+            ],
+            axis=0,
+        )
+        spare = _HEADROOM * limits.accelerations - bends * top_speeds[:, None] ** 2
+        accelerations = (spare / rates).min(axis=1)
+    exits = np.minimum(top_speeds, np.append(top_speeds[1:], 0.0))
+    exits[np.isin(knots[1:], route.marks[route.radii == 0])] = 0.0
+    braking = np.cumsum(2 * _HEADROOM * accelerations * lengths)
+    squared = np.minimum.accumulate((exits**2 + braking)[::-1])[::-1] - braking
+    return SpeedProfile(knots[1:].copy(), top_speeds, accelerations, np.sqrt(squared.clip(0.0)))
+
+
+def can_keep_to(profile: SpeedProfile, distance: float, speed: float) -> bool:
+    """Whether an arm that comes in at this speed can brake for what lies ahead."""
+    at = min(int(np.searchsorted(profile.ends, distance, side="right")), len(profile.ends) - 1)
+    braking = 2 * profile.accelerations[at] * (profile.ends[at] - distance)
+    return bool(
+        speed <= min(profile.top_speeds[at], np.hypot(profile.exit_speeds[at], braking**0.5))
+    )
+
+
+def _knots(route: Route) -> Floats:
+    joins = np.concatenate([route.marks - route.radii, route.marks + route.radii])
+    # A fixed raster keeps the limits of a stretch the same when the route is cut or continued.
+    raster = np.arange(0.0, route.length, _STRETCH)
+    knots = np.unique(np.concatenate([joins, route.marks, raster]).clip(0.0, route.length))
+    stops = np.isin(knots, route.marks[route.radii == 0])
+    return knots[stops | (np.diff(knots, append=np.inf) > 1e-9)]
+
+
+def _point_rates(body: Body, postures: Floats, tangents: Floats) -> Floats:
+    """Metres per unit of distance, of each joint's origin and, last, of the hand."""
+    nudge = 1e-6
+    poses = body.segment_poses([postures, postures + nudge * tangents])
+    hands = poses[:, :, -1:] @ body.chain.hand
+    points = np.concatenate([poses, hands], axis=2)[..., :3, 3]
+    return np.linalg.norm(points[1] - points[0], axis=-1) / nudge
+
+
+def _room(postures: Floats, checker: CollisionChecker) -> Floats:
+    to_itself = _SELF_ROOM_FACTOR * checker.clearance(postures)
+    return np.minimum(checker.obstacle_clearance(postures), to_itself).clip(0.0)
+
+
+@kernel()
+def glide(
+    profile: SpeedProfile,
+    distance: float,
+    speed: float,
+    pace: float,
+    cruise: float,
+    interval: float,
+    count: int,
+) -> Floats:
+    """Go at `pace` times the top speed for `cruise` seconds, then brake to rest.
+
+    Returns a row of distance and speed for now and after each `interval`, `count` at the most.
+    """
+    rows = np.empty((count + 1, 2))
+    rows[0, 0], rows[0, 1] = distance, speed
+    ticks = int(interval / _TICK) + 1
+    tick, stretch, last = interval / ticks, 0, len(profile.ends) - 1
+    for row in range(1, count + 1):
+        for done in range((row - 1) * ticks, row * ticks):
+            while stretch < last and distance >= profile.ends[stretch]:
+                stretch += 1
+            acceleration = profile.accelerations[stretch]
+            left = max(profile.ends[stretch] - distance - speed * tick, 0.0)
+            wanted = min(
+                pace * profile.top_speeds[stretch] if done * tick < cruise else 0.0,
+                np.sqrt(profile.exit_speeds[stretch] ** 2 + 2 * _HEADROOM * acceleration * left),
+            )
+            new_speed = min(max(wanted, speed - acceleration * tick), speed + acceleration * tick)
+            distance += (speed + new_speed) / 2 * tick
+            speed = new_speed
+            if distance >= profile.ends[last] - 1e-10:
+                distance, speed = profile.ends[last], 0.0
+        rows[row, 0], rows[row, 1] = distance, speed
+        if speed == 0.0 and distance == rows[row - 1, 0]:
+            return rows[: row + 1]
+    return rows
