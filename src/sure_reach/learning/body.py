@@ -9,6 +9,7 @@ from sure_reach.arm.description import Arm
 from sure_reach.arrays import Floats
 from sure_reach.errors import SureReachError
 from sure_reach.learning.chain import Chain, segment_frames
+from sure_reach.learning.report import Report
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,7 @@ class Body:
     tracker_lag: float = 0.0  # seconds
     tracker_frame: str = ""  # the fixed camera's frame, if hand positions came in one
     tracker_pose: Floats | None = None  # that frame in the root frame
+    report: Report | None = None  # None unless it was learned from a recording
 
     @classmethod
     def as_described(cls, arm: Arm) -> "Body":

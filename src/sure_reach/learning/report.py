@@ -1,0 +1,77 @@
+"""What learning found: how good the body model is, and where it differs from the URDF."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from sure_reach.arrays import Floats
+
+_SHOWN_UNITS = {
+    "m": (1e3, "mm"),
+    "rad": (180 / math.pi, "°"),
+    "s": (1e3, "ms"),
+    "share": (100.0, "%"),
+}
+
+
+@dataclass(frozen=True)
+class Difference:
+    """How far one quantity is from the URDF's value."""
+
+    part: str  # a joint's name, "hand" or "tracker"
+    quantity: str
+    value: float
+    uncertainty: float  # one standard deviation; inf where the recording cannot tell
+    unit: Literal["m", "rad", "s", "share"]
+    note: str = ""
+
+    def cells(self) -> tuple[str, ...]:
+        scale, unit = _SHOWN_UNITS[self.unit]
+        value = f"{round(self.value * scale, 2) + 0.0:.2f} {unit}"
+        spread = f"{self.uncertainty * scale:.2f}" if 0 < self.uncertainty < math.inf else ""
+        return self.part, self.quantity, value, spread, self.note
+
+
+@dataclass(frozen=True, eq=False)
+class Report:
+    """`print` gives its summary. Lengths are in metres."""
+
+    sightings: int  # hand positions in the recording
+    lost: int  # of those, where the tracker had lost the marker
+    unpaired: int  # where there were no joint readings around that time
+    outliers: int
+    hand_error: float  # the model's expected mean error, free of the tracker's noise
+    held_out_error: float  # the mean distance to held-out sightings, outliers aside
+    held_out_times: Floats  # (shown,), seconds
+    held_out_residuals: Floats  # (shown, 3), seen minus modelled
+    urdf_distances: Floats  # (shown,), the same sightings' distances from the URDF's hand
+    differences: tuple[Difference, ...]
+    notes: tuple[str, ...]
+
+    def __str__(self) -> str:
+        used = self.sightings - self.lost - self.unpaired - self.outliers
+        return "\n".join(
+            [
+                f"Used {used:,} of {self.sightings:,} hand positions: {self.lost:,} lost by the "
+                f"tracker, {self.unpaired:,} without joint readings, {self.outliers:,} outliers.",
+                f"Held-out error: {self.held_out_error * 1e3:.2f} mm, tracker noise included. "
+                f"The URDF as it stands is {np.median(self.urdf_distances) * 1e3:.2f} mm off.",
+                f"Expected error of the modelled hand: {self.hand_error * 1e3:.2f} mm.",
+                *self.notes,
+            ]
+        )
+
+    def table(self) -> str:
+        """The differences from the URDF, as aligned text."""
+        rows = [("Part", "Quantity", "Difference", "±", "Note")]
+        rows += [difference.cells() for difference in self.differences]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        return "\n".join(
+            "  ".join(
+                f"{cell:{side}{width}}"
+                for cell, side, width in zip(row, "<<>><", widths, strict=True)
+            ).rstrip()
+            for row in rows
+        )
