@@ -11,6 +11,8 @@ NODES = [
     "ball_task",
     "ideomotor_agent",
     "viewer",
+    "markers",
+    "robot_description",
 ]
 EXTRAS = {
     "ros": ["ros-jazzy-rclpy[fastrtps]==7.1.6", "ros-jazzy-common-interfaces==5.3.6"],
@@ -43,8 +45,10 @@ setup(
         "numpy>=1.26",
         "scipy>=1.11",
         "numba>=0.59",
+        "filelock",
         "joblib",
         "platformdirs",
+        "pycollada",
         "pyyaml",
         "tqdm",
         "trimesh>=4",
@@ -60,7 +64,7 @@ setup(
     entry_points={
         "console_scripts": [
             "sure-reach = sure_reach.cli.main:main",
-            *[f"{node} = sure_reach.nodes.{node}:main" for node in NODES],
+            *[f"{node} = sure_reach.nodes.start:main" for node in NODES],
         ]
     },
 )

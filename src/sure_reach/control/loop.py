@@ -97,7 +97,7 @@ class ReachLoop:
             self._reach.ask_for_plan(now)
 
     def refuse(self, now: float, target_id: int, error: ReachError) -> None:
-        """Answer a target that has no postures. Only a rejected one lets the current reach go on."""
+        """Answer a target that has no postures. Only after a rejected one does the reach go on."""
         if not self._admits(now, target_id):
             return
         if isinstance(error, RejectedError):

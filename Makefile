@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+# A sourced ROS is used as it is, with the NumPy that it was built against.
+ifdef ROS_DISTRO
+VENV_OPTIONS := --system-site-packages
+EXTRAS := sim,viewer,plots,bags,gym
+PINS = $(shell $(PYTHON) -c "import numpy; print('numpy==' + numpy.__version__)" 2>/dev/null)
+else
+EXTRAS := all
+endif
+INSTALLED := .venv/installed-$(or $(ROS_DISTRO),wheels)
+
+.PHONY: demo test lint install
+
+demo: install
+	@$(BIN)/sure-reach demo $(ARGS)
+
+test: install
+	$(BIN)/python -m pytest -n 2 $(ARGS)
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: $(INSTALLED)
+
+# The venv starts afresh when the ROS changes, so that ROS wheels never shadow a sourced one.
+$(INSTALLED): setup.py
+	test -e $@ || $(PYTHON) -m venv --clear $(VENV_OPTIONS) .venv
+	$(BIN)/python -m pip install --quiet --editable '.[$(EXTRAS),test,lint]' $(PINS)
+	touch $@
