@@ -1,0 +1,109 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from support import dense
+from sure_reach import bundled
+from sure_reach.arm.urdf import read_arm
+from sure_reach.cli.main import main
+from sure_reach.experiments.reaching.anticipation import run_sets, summarise_sets
+from sure_reach.experiments.reaching.controller import Controller, Movement
+from sure_reach.experiments.reaching.protocol import paper_protocol
+from sure_reach.experiments.reaching.report import report
+from sure_reach.experiments.reaching.run import reproduce
+from sure_reach.experiments.reaching.start_posture import efficiency, run_pairs, summarise_pairs
+from sure_reach.learning.body import Body
+from sure_reach.learning.kinematic_arm import KinematicArm
+from sure_reach.planners.grid.constants import paper_constants
+
+
+@pytest.fixture(scope="module")
+def controllers():
+    arm = KinematicArm.of(Body.as_described(read_arm(bundled.URDF, "hand", collisions=False)))
+    protocol = replace(paper_protocol(), targets=60, movement_sets=15, alphas=[3, 6])
+    return [
+        Controller.trained(arm, paper_constants(), protocol, np.random.default_rng(seed))
+        for seed in (1, 2)
+    ]
+
+
+@pytest.fixture(scope="module")
+def small_runs(tmp_path_factory):
+    """The folders of seed 3 with one worker and with two, and of seed 4."""
+    constants = replace(paper_constants(), babbling_steps=60_000, sweeps=12)
+    protocol = replace(paper_protocol(), controllers=2, targets=4, movement_sets=4, alphas=[3, 6])
+    folders = [tmp_path_factory.mktemp("run") for _ in range(3)]
+    for folder, (seed, jobs) in zip(folders, [(3, 1), (3, 2), (4, 1)], strict=True):
+        reproduce(folder, seed, jobs, constants, protocol)
+    return folders
+
+
+def test_the_codes_have_the_papers_sizes(controllers):
+    networks = controllers[0].networks
+    assert networks.postures.counts.tolist() == [10, 9, 8]
+    assert networks.hands.counts.tolist() == [51, 26]
+
+
+def test_the_published_model_reaches_and_ends_near_its_start(controllers):
+    rng = np.random.default_rng(0)
+    pairs = [run_pairs(controller, rng) for controller in controllers]
+    results = summarise_pairs(pairs, controllers[0].protocol)
+    entries = [
+        np.linalg.norm(dense.planar_hand(move.postures) - move.target, axis=1).min() <= 0.03
+        for own in pairs
+        for pair in own
+        for move in pair
+    ]
+    assert results["within_3cm_percent"] == pytest.approx(100 * np.mean(entries))
+    assert results["within_3cm_percent"] >= 89
+    assert 42 <= results["steps_mean"] <= 52
+    assert 23 <= results["end_posture_difference_deg"] <= 45
+    assert 13 <= results["efficiency_deg"] <= 35
+
+
+def test_anticipation_grows_with_alpha(controllers):
+    rng = np.random.default_rng(0)
+    sets = [run_sets(controller, rng) for controller in controllers]
+    results = summarise_sets(sets, controllers[0].protocol)
+    for measure in ("via_posture", "transition", "duration"):
+        weak, strong = results[f"{measure}_by_alpha"]
+        assert 0 < weak < strong
+
+
+def test_efficiency_is_what_swapping_ends_would_cost():
+    def movement(start, end):
+        return Movement(np.zeros(2), np.radians([[start, 0], [end, 0]]), np.zeros(2))
+
+    assert efficiency(movement(0, 10), movement(100, 80)) == pytest.approx(80 + 90 - 10 - 20)
+
+
+def test_one_seed_gives_one_result_whatever_the_workers(small_runs):
+    alone, together, other = ((folder / "results.json").read_text() for folder in small_runs)
+    assert alone == together
+    assert json.loads(alone)["efficiency_deg"] != json.loads(other)["efficiency_deg"]
+    for name in ("figure2.png", "figure3.png"):
+        assert (small_runs[0] / name).read_bytes().startswith(b"\x89PNG")
+        assert name in (small_runs[0] / "report.md").read_text()
+
+
+def test_the_report_states_misses(small_runs):
+    results = json.loads((small_runs[0] / "results.json").read_text())
+    results |= {"steps_mean": 48.5, "efficiency_deg": 27.0, "efficiency_t": -9, "efficiency_p": 0}
+    text = report(results)
+    assert "| 38.8 | 48.5 | **miss** (+25%) |" in text
+    assert "| 27.1 | 27 | agrees |" in text
+    assert "| t = -9 | 0 | **miss** |" in text
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [(["--seed", "-1"], "--seed"), (["--jobs", "0"], "--jobs"), ([], "as a folder")],
+)
+def test_bad_options_are_refused_before_any_work(tmp_path, capsys, options, cause):
+    taken = tmp_path / "file"
+    taken.write_text("kept")
+    assert main(["reproduce", "reaching", "--out", str(taken), *options]) != 0
+    assert cause in capsys.readouterr().err
+    assert taken.read_text() == "kept"
