@@ -1,0 +1,1 @@
+"""Each figure beside its target. Run `python -m benchmarks` in the project's root."""
