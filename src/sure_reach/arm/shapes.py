@@ -38,7 +38,7 @@ class ShapeReader:
     def visuals(self, link: Any) -> tuple[Shape, ...]:
         """Those that can be read: a missing picture is no reason to refuse an arm."""
         shapes: list[Shape] = []
-        for element in _primitives_first(link.visuals):
+        for element in primitives_first(link.visuals):
             try:
                 parts = self._parts(element, link.name)
             except SureReachError:
@@ -51,7 +51,7 @@ class ShapeReader:
 
     def collisions(self, link: Any) -> tuple[Shape, ...]:
         """One shape for each element."""
-        elements = _primitives_first(link.collisions)
+        elements = primitives_first(link.collisions)
         return self._counted([_joined(self._parts(element, link.name)) for element in elements])
 
     def _counted(self, shapes: list[Shape]) -> tuple[Shape, ...]:
@@ -101,7 +101,7 @@ class ShapeReader:
         return red, green, blue, alpha
 
 
-def _primitives_first(elements: list[Any]) -> list[Any]:
+def primitives_first(elements: list[Any]) -> list[Any]:
     return sorted(elements, key=lambda element: isinstance(element.geometry, urdf.Mesh))
 
 

@@ -1,1 +1,1 @@
-"""PyBullet: the arm and the ball."""
+"""Simulated arms and the ball. PyBullet is imported only when a world is made."""

@@ -1,0 +1,45 @@
+"""`sure-reach export-urdf`."""
+
+import argparse
+from pathlib import Path
+
+from sure_reach.errors import SureReachError
+
+_WORTH_SAYING = 1e-5  # metres
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, help="a model file")
+    parser.add_argument("--out", type=Path, required=True, help="the URDF file to write")
+    parser.add_argument(
+        "--keep-mesh-paths",
+        action="store_true",
+        help="name the meshes as the original URDF does, and write no copies beside the file",
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    import numpy as np
+
+    from sure_reach.learning.export import as_exported, export_urdf, hand_link
+    from sure_reach.learning.model_file import load_model
+
+    model = load_model(arguments.model)
+    if arguments.out.exists() and arguments.out.samefile(arguments.model):
+        raise SureReachError(f"--out {arguments.out} would overwrite the model file.")
+    lacking = export_urdf(model, arguments.out, keep_mesh_paths=arguments.keep_mesh_paths)
+    body = model.body
+    print(f"Wrote {arguments.out}. The hand is the link {hand_link(body)}.")
+    postures = body.arm.random_postures(1000, np.random.default_rng(0))
+    gaps = as_exported(body).hand_position(postures) - body.hand_position(postures)
+    if (gap := np.linalg.norm(gaps, axis=1).mean()) > _WORTH_SAYING:
+        print(
+            "A URDF cannot hold the learned encoder gains and sag, so its hand is on average "
+            f"{gap * 1000:.2f} mm from the model's."
+        )
+    if lacking:
+        print(
+            f"The model lacks {len(lacking)} meshes, such as {lacking[0]}. Visual ones are left "
+            "out, and collision meshes are named as in the original."
+        )
+    return 0

@@ -1,0 +1,53 @@
+"""What lies between a joint's setpoint and its link: a servo, gears with play, and their give."""
+
+import numpy as np
+
+from sure_reach.arrays import Floats
+from sure_reach.learning.body import Body
+from sure_reach.learning.chain import gravity_loads, segment_frames
+from sure_reach.simulation.imperfections import Imperfections, joint_scales
+
+TIME_STEP = 0.004
+_RAMP_STEPS = 5  # a new setpoint is eased in over one period of a 50 Hz controller
+
+
+class Drive:
+    """Positions are joint readings, but for `link_goal`, which is the links' true motion."""
+
+    def __init__(self, body: Body, imperfections: Imperfections, start: Floats) -> None:
+        scales = joint_scales(body.arm)
+        self._body = body
+        self._stiff = body.chain._replace(compliances=np.zeros(len(start)))
+        self._deadband = imperfections.deadband * scales
+        self._offset = imperfections.steady_offset * scales
+        self.setpoint = start - self._offset
+        self._recent = np.tile(self.setpoint, (_RAMP_STEPS, 1))
+        self._steps = 0
+        self._motor = start.copy()
+        self._dragged = start.copy()
+        self.link_goal = self._link_motion(start)
+
+    def step(self) -> None:
+        self._steps += 1
+        self._recent[self._steps % _RAMP_STEPS] = self.setpoint
+        gap = self._recent.sum(axis=0) / _RAMP_STEPS + self._offset - self._motor
+        most = self._body.arm.max_speeds * TIME_STEP
+        self._motor += _within(gap - _within(gap, self._deadband), most)
+        play = _within(self._dragged - self._motor, np.abs(self._body.backlash) / 2)
+        self._dragged = self._motor + play
+        self.link_goal = self._link_motion(self._motor + np.sign(self._body.backlash) * play)
+
+    def readings(self, link_motions: Floats) -> Floats:
+        """What exact encoders show when the links are here, and perhaps not at their goal."""
+        return self._motor + (link_motions - self.link_goal) / self._body.chain.gains
+
+    def _link_motion(self, posture: Floats) -> Floats:
+        chain = self._body.chain
+        if not chain.compliances.any():
+            return chain.gains * posture
+        loads = gravity_loads(chain, segment_frames(self._stiff, posture[None])[0])
+        return chain.gains * posture + chain.compliances * loads
+
+
+def _within(values: Floats, bounds: Floats) -> Floats:
+    return np.minimum(np.maximum(values, -bounds), bounds)

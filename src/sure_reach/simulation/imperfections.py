@@ -1,0 +1,118 @@
+"""The ways in which a real arm and its tracker differ from a URDF."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from sure_reach.arm.description import Arm
+from sure_reach.arm.poses import motion
+from sure_reach.arrays import Floats
+from sure_reach.errors import SureReachError
+from sure_reach.learning.body import Body
+from sure_reach.learning.chain import gravity_loads
+from sure_reach.simulation.masses import plausible_masses
+
+SLIDE_PER_TURN = 0.1  # metres of a prismatic joint that count as one radian
+TRACKER_FRAME = "tracker"
+
+
+@dataclass(frozen=True, eq=False)
+class Imperfections:
+    """All are off by default. Units are metres, radians and seconds.
+
+    Joints' values are angles, and a prismatic joint gets 0.1 m for each radian.
+    """
+
+    # What `true_body` builds into the body:
+    turn_error: float = 0.0  # of each joint's frame: the standard deviation about each axis
+    shift_error: float = 0.0  # the same along each axis
+    flipped: tuple[str, ...] = ()  # joints that move the other way
+    zero_errors: Mapping[str, float] = field(default_factory=dict)  # by joint
+    length_errors: Mapping[str, float] = field(default_factory=dict)  # of the link before a joint
+    marker_offset: tuple[float, float, float] = (0.0, 0.0, 0.0)  # in the tip's frame
+    gain_error: float = 0.0  # each encoder is off by this share, one way or the other
+    backlash: float = 0.0  # the full width of the play
+    sag: float = 0.0  # of the hand, where it is worst
+    lag: float = 0.0  # of the tracker
+    tracker_pose: Floats | None = None  # a fixed camera's frame, in which it reports
+    # What `babble` and `SimulatedArm` add as they run:
+    noise: float = 0.0  # the tracker's standard deviation along each axis
+    outliers: float = 0.0  # the share of sightings that are off by centimetres
+    dropouts: float = 0.0  # the share of sightings that are lost
+    encoder_step: float = 0.0
+    deadband: float = 0.0  # how far short of its setpoint a motor stops
+    steady_offset: float = 0.0  # how far past it
+
+    def __post_init__(self) -> None:
+        for item in fields(self):
+            value = getattr(self, item.name)
+            most = 1.0 if item.name in ("outliers", "dropouts", "gain_error") else np.inf
+            least = -np.inf if item.name == "steady_offset" else 0.0
+            if item.type is float and not least <= value < most:
+                raise SureReachError(
+                    f"{item.name} must be at least {least:g} and below {most:g}, not {value:g}."
+                )
+
+
+PERFECT = Imperfections()
+
+
+def joint_scales(arm: Arm) -> Floats:
+    """What stands for one radian at each joint."""
+    return np.where(arm.prismatic, SLIDE_PER_TURN, 1.0)
+
+
+def true_body(arm: Arm | Body, imperfections: Imperfections = PERFECT, seed: int = 0) -> Body:
+    """The body that an arm with these faults really has. Given a body, it adds them to that."""
+    body = arm if isinstance(arm, Body) else Body.as_described(arm)
+    rng = np.random.default_rng(seed)
+    body = _misbuilt(_sagging(body, imperfections.sag, rng), imperfections, rng)
+    signs = rng.choice([-1.0, 1.0], len(body.backlash))
+    if imperfections.tracker_pose is not None:
+        body = replace(body, tracker_frame=TRACKER_FRAME, tracker_pose=imperfections.tracker_pose)
+    return replace(
+        body,
+        chain=body.chain._replace(gains=body.chain.gains * (1 + imperfections.gain_error * signs)),
+        backlash=body.backlash + imperfections.backlash * joint_scales(body.arm),
+        tracker_lag=body.tracker_lag + imperfections.lag,
+    )
+
+
+def _misbuilt(body: Body, faults: Imperfections, rng: np.random.Generator) -> Body:
+    arm, origins, axes = body.arm, body.chain.origins.copy(), body.chain.axes.copy()
+    for name, extra in faults.length_errors.items():
+        index = arm.joint_index(name)
+        link = origins[index, :3, 3]
+        length = np.linalg.norm(link)
+        link += extra * (link / length if length > 1e-6 else origins[index, :3, :3] @ axes[index])
+    for name, zero in faults.zero_errors.items():
+        index = arm.joint_index(name)
+        origins[index] @= motion(axes[index], zero, arm.prismatic[index])
+    axes[[arm.joint_index(name) for name in faults.flipped]] *= -1
+    turns = Rotation.from_rotvec(rng.normal(0, faults.turn_error, axes.shape))
+    origins[:, :3, :3] = origins[:, :3, :3] @ turns.as_matrix()
+    origins[:, :3, 3] += rng.normal(0, faults.shift_error, axes.shape)
+    hand = body.chain.hand.copy()
+    hand[:3, 3] += hand[:3, :3] @ faults.marker_offset
+    return replace(body, chain=body.chain._replace(origins=origins, axes=axes, hand=hand))
+
+
+def _sagging(body: Body, sag: float, rng: np.random.Generator) -> Body:
+    """Joints that carry less are softer, as they are built lighter."""
+    softness = rng.uniform(0.5, 1.5, len(body.backlash)) * joint_scales(body.arm)
+    postures = body.arm.random_postures(500, rng)
+    if not sag:
+        return body
+    masses, centres = plausible_masses(body)
+    chain = body.chain._replace(masses=masses, mass_centres=centres)
+    loads = np.abs([gravity_loads(chain, frames) for frames in body.segment_poses(postures)]).max(0)
+    if loads.max() < 1e-6:  # a level, planar arm
+        return body
+    trial = 1e-4 * softness / (loads + 0.1 * loads.max())
+    soft = replace(body, chain=chain._replace(compliances=chain.compliances + trial))
+    stiff = replace(body, chain=chain)
+    drop = np.linalg.norm(soft.hand_position(postures) - stiff.hand_position(postures), axis=1)
+    compliances = chain.compliances + trial * sag / max(drop.max(), 1e-9)
+    return replace(body, chain=chain._replace(compliances=compliances))
