@@ -67,7 +67,7 @@ class Robot:
         return path[::-1]
 
     def rest_position(self, joint: TreeJoint) -> float:
-        """Where a joint off the chain is taken to stand: its leader is as near zero as it can be."""
+        """Where a joint off the chain is taken to stand, with its leader nearest to zero."""
         leader = self.joints[joint.leader]
         return joint.multiplier * min(max(0.0, leader.lower), leader.upper) + joint.offset
 

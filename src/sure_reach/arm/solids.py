@@ -36,12 +36,3 @@ def solids_of(link: Link, robot: Robot) -> list[Solid]:
         else:
             solids.append(Solid("mesh", np.eye(4), np.zeros(3), shape))
     return solids
-
-
-def hull_corners(points: Floats) -> Floats:
-    """The points that span their convex hull, which may be flat."""
-    from scipy.spatial import ConvexHull
-
-    if len(points) < 5:
-        return points
-    return points[ConvexHull(points, qhull_options="QJ").vertices]

@@ -1,48 +1,125 @@
-"""The arm's collision model."""
+"""The arm's collision model: spheres that enclose its links, and the pairs to keep apart."""
+
+import logging
 
 import numpy as np
-from urdf_parser_py import urdf
 
 from sure_reach.arm.description import Arm, Spheres
-from sure_reach.arm.poses import moved
-from sure_reach.arm.robot import Robot, origin_of
+from sure_reach.arm.link_spheres import LOOSER, LinkSpheres
+from sure_reach.arm.pairs import ALWAYS, FEW, NEAR, Pair, Survey, all_hulls, moving_pairs
+from sure_reach.arm.robot import Robot
 from sure_reach.arm.srdf import LinkPairs
+from sure_reach.arm.touching import spheres_touch
+from sure_reach.arrays import Bools, Floats
+from sure_reach.errors import SureReachError
+
+MAX_SOLID_LINKS = 150
+_EVEN_COUNT = 130  # spheres that are spread evenly
+_MOST_COUNT = 200  # with those that go where the arm comes close to itself
+_FINEST = 0.004  # the least tolerance worth more spheres, as a share of the arm's length
+_FEW_LOST = 0.01  # of the free postures
+_MOST_TIGHTENINGS = 14
+
+Fits = dict[int, LinkSpheres]
 
 
 def enclosing_spheres(arm: Arm, robot: Robot, allowed: LinkPairs) -> Spheres:
-    rows = []
-    for index, link in enumerate(arm.links):
-        elements = sorted(
-            robot.links[link.name].collisions, key=lambda e: isinstance(e.geometry, urdf.Mesh)
-        )
-        for element, shape in zip(elements, link.collisions, strict=True):
-            if isinstance(element.geometry, urdf.Sphere):
-                centre = (link.pose_in_segment @ origin_of(element, ""))[:3, 3]
-                rows.append([*centre, element.geometry.radius, index])
-                continue
-            low, high = shape.vertices.min(0), shape.vertices.max(0)
-            counts = np.ones(3, int)
-            counts[np.argmax(high - low)] = np.ceil(
-                1.5 * (high - low).max() / np.median(high - low)
-            )
-            cell = (high - low) / counts
-            for centre in moved(
-                low + (np.indices(counts).reshape(3, -1).T + 0.5) * cell, link.pose_in_segment
-            ):
-                rows.append([*centre, np.linalg.norm(cell) / 2, index])
-    table = np.array(rows).reshape(-1, 5)
-    owners = table[:, 4].astype(np.int64)
-    pairs = [
-        (a, b)
-        for a in np.unique(owners)
-        for b in np.unique(owners)
-        if arm.links[b].segment - arm.links[a].segment > (0 if allowed else 1)
-        and frozenset((arm.links[a].name, arm.links[b].name)) not in allowed
-        and (allowed or arm.links[b].segment - arm.links[a].segment > 3)
-    ]
+    """`allowed` holds an SRDF's pairs. If there are none, samples alone decide."""
+    _check_shapes(arm)
+    hulls = all_hulls(arm, robot)
+    fits = {link: LinkSpheres(own, not arm.links[link].segment) for link, own in hulls.items()}
+    _fit_evenly(arm, fits)
+    survey = Survey(arm, hulls)
+    touching = {
+        pair: survey.touching(pair)
+        for pair in moving_pairs(arm, robot, list(hulls))
+        if frozenset(arm.links[link].name for link in pair) not in allowed
+        and _needs_checking(pair, survey, fits, bool(allowed))
+    }
+    free = ~np.any([np.zeros(FEW, bool), *touching.values()], axis=0)
+    _tighten(fits, {pair: survey.poses(pair)[free] for pair in touching})
+    for fit in fits.values():
+        fit.enclose()
+    pairs = [pair for pair in touching if _can_be_checked(arm, pair, survey, fits, touching[pair])]
+    rows = np.concatenate([fit.rows for fit in fits.values()])
     return Spheres(
-        table[:, :3].copy(),
-        table[:, 3].copy(),
-        owners,
-        np.array(pairs, dtype=np.int64).reshape(-1, 2),
+        centres=rows[:, :3].copy(),
+        radii=rows[:, 3].copy(),
+        links=np.repeat(list(fits), [len(fit.rows) for fit in fits.values()]),
+        checked_pairs=np.array(pairs, dtype=np.int64).reshape(-1, 2),
     )
+
+
+def _check_shapes(arm: Arm) -> None:
+    solid = [link for link in arm.links if link.collisions]
+    if not any(link.segment for link in solid):
+        raise SureReachError(
+            "no moving link has a <collision> shape. Add them, or go without collision checks "
+            "and obstacles with --no-collisions"
+        )
+    if len(solid) > MAX_SOLID_LINKS:
+        raise SureReachError(
+            f"{len(solid)} links have collision shapes, and the limit is {MAX_SOLID_LINKS}"
+        )
+
+
+def _fit_evenly(arm: Arm, fits: Fits) -> None:
+    steps = [joint.origin[:3, 3] for joint in arm.joints[1:]] + [arm.tip_pose[:3, 3]]
+    tolerance = _FINEST * max(float(np.linalg.norm(steps, axis=1).sum()), 0.25)
+    parts = [fit for fit in fits.values() if not fit.is_fixture]
+    most = max(_EVEN_COUNT, 4 * len(parts))
+    while (count := sum(fit.count_for(tolerance) for fit in parts)) > most:
+        tolerance *= max(LOOSER**0.5, (count / most) ** 0.5)
+    for fit in fits.values():
+        fit.fit(tolerance)
+
+
+def _overlaps(pair: Pair, poses: Floats, fits: Fits, gap: float) -> Bools:
+    return spheres_touch(fits[pair[0]].rows, fits[pair[1]].rows, poses, gap)
+
+
+def _needs_checking(pair: Pair, survey: Survey, fits: Fits, has_srdf: bool) -> bool:
+    if survey.touching(pair, count=100).mean() >= ALWAYS:
+        return False
+    # Where a check costs no postures, it is left out only on the best of evidence.
+    harmless = _overlaps(pair, survey.poses(pair), fits, NEAR).any(axis=1).mean() < _FEW_LOST
+    if harmless and (has_srdf or survey.joints_between(pair) > 2):
+        return True
+    return not survey.never_near(pair)
+
+
+def _tighten(fits: Fits, free_poses: dict[Pair, Floats]) -> None:
+    """Spend more spheres where they overlap at postures at which the links do not."""
+    overlaps = {pair: _overlaps(pair, poses, fits, 0.0) for pair, poses in free_poses.items()}
+    finished: set[int] = set()
+    for _ in range(_MOST_TIGHTENINGS if overlaps else 0):
+        lost = np.any([found.any(axis=1) for found in overlaps.values()], axis=0)
+        blame = {link: np.zeros(len(fit.rows)) for link, fit in fits.items()}
+        losses = dict.fromkeys(fits, 0)
+        for (one, other), found in overlaps.items():
+            shares = np.split(found.sum(axis=0), [len(blame[one])])
+            for link, share in zip((one, other), shares, strict=True):
+                blame[link] += share
+                losses[link] += found.any(axis=1).sum() * (link not in finished)
+        worst = max(losses, key=lambda link: losses[link] / (fits[link].fitted_count + 10))
+        if lost.sum() <= _FEW_LOST * len(lost) or not losses[worst]:
+            return
+        used = sum(fit.fitted_count for fit in fits.values() if not fit.is_fixture)
+        if not fits[worst].tighten(blame[worst], _MOST_COUNT - used):
+            finished.add(worst)
+        for pair in overlaps:
+            if worst in pair:
+                overlaps[pair] = _overlaps(pair, free_poses[pair], fits, 0.0)
+
+
+def _can_be_checked(arm: Arm, pair: Pair, survey: Survey, fits: Fits, touching: Bools) -> bool:
+    """Not if the links fit so closely that their spheres would forbid nearly every posture."""
+    if _overlaps(pair, survey.poses(pair), fits, 0.0).any(axis=1).mean() < ALWAYS:
+        return True
+    if touching.any():
+        logging.getLogger(__name__).warning(
+            "The links %s and %s fit too closely to be checked against each other. "
+            "Make sure that the joint limits keep them apart.",
+            *(arm.links[link].name for link in pair),
+        )
+    return False

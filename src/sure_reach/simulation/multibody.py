@@ -8,10 +8,11 @@ import numpy as np
 from scipy.spatial import ConvexHull, HalfspaceIntersection, QhullError
 from scipy.spatial.transform import Rotation
 
+from sure_reach.arm.convex import convex_pieces, hull_corners
 from sure_reach.arm.description import Link
 from sure_reach.arm.poses import moved
 from sure_reach.arm.robot import Robot
-from sure_reach.arm.solids import Solid, hull_corners, solids_of
+from sure_reach.arm.solids import Solid, solids_of
 from sure_reach.arrays import Floats
 from sure_reach.errors import SureReachError
 from sure_reach.learning.body import Body
@@ -28,7 +29,7 @@ _HULL_PADDING = 0.001
 class Multibody:
     """One PyBullet link for each moving segment, and weightless *parts* that carry the shapes.
 
-    A mesh counts as its convex hull, and joints off the chain stay at rest.
+    A mesh counts as its convex pieces, and joints off the chain stay at rest.
     """
 
     def __init__(self, client: Client, body: Body) -> None:
@@ -93,8 +94,9 @@ def _shapes(client: Client, link: Link, robot: Robot) -> Iterator[int]:
     for start in range(0, len(primitives), _MOST_PRIMITIVES_IN_A_PART):
         yield _compound(client, link, primitives[start : start + _MOST_PRIMITIVES_IN_A_PART])
     for solid in solids[len(primitives) :]:
-        corners = moved(_inset(hull_corners(solid.shape.vertices)), link.pose_in_segment)
-        yield client.createCollisionShape(client.GEOM_MESH, vertices=corners.tolist())
+        for piece in convex_pieces(solid.shape):
+            corners = moved(_inset(piece), link.pose_in_segment)
+            yield client.createCollisionShape(client.GEOM_MESH, vertices=corners.tolist())
 
 
 def _inset(corners: Floats) -> Floats:
