@@ -22,11 +22,12 @@ def model_for(
     return Model(body, name, learn_weights(body, seed, progress) if name == "grid" else {})
 
 
-def planner_of(model: Model) -> Planner:
+def planner_of(model: Model, room: float = 0.0) -> Planner:
+    """`room` is the clearance in metres that the tree planner keeps where it can."""
     _check_name(model.planner)
     if model.planner == "grid":
         return GridPlanner(model.body, model.weights)
-    return TreePlanner(model.body)
+    return TreePlanner(model.body, room)
 
 
 def _check_name(name: str) -> None:

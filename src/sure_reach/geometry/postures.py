@@ -1,0 +1,93 @@
+"""Single postures: for a target, and to rest in."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+import numpy as np
+
+from sure_reach.arrays import Floats
+from sure_reach.geometry.collisions import CollisionChecker
+from sure_reach.geometry.lanes import WIDTH
+from sure_reach.geometry.solver import Solver
+from sure_reach.geometry.workspace import workspace_of
+from sure_reach.learning.body import Body
+from sure_reach.task.failure import BlockedError
+from sure_reach.task.obstacles import Obstacle
+from sure_reach.task.targets import HandTarget
+
+_MOST_BATCHES = 128
+_CANDIDATES = 1024
+_AMPLE = 0.05  # of the arm's size
+
+
+def nearest_posture(
+    body: Body,
+    target: HandTarget,
+    start: Floats,
+    lower: Floats | None = None,
+    upper: Floats | None = None,
+    costs: Floats | None = None,
+) -> Floats | None:
+    """The posture on `start`'s own branch that reaches the target, if any. It may not be free."""
+    solver, seeds = Solver(body, target, lower, upper, costs), np.array([start], np.float64)
+    found = solver.solutions(solver.attempt(seeds, seeds))
+    return found[0] if len(found) else None
+
+
+def any_posture(body: Body, target: HandTarget) -> Floats | None:
+    """The first posture found that reaches the target within the limits. It may not be free."""
+    solver = Solver(body, target)
+    for seeds in _seed_batches(body):
+        found = solver.solutions(solver.attempt(seeds, hasty=True))
+        if len(found):
+            return found[0]
+    return None
+
+
+@lru_cache(maxsize=16)
+def _seed_batches(body: Body) -> Floats:
+    seeds = body.arm.random_postures(_MOST_BATCHES * WIDTH, np.random.default_rng(0))
+    return seeds.reshape(_MOST_BATCHES, WIDTH, -1)
+
+
+def resting_posture(body: Body, obstacles: Iterable[Obstacle] = ()) -> Floats:
+    """A free, unfolded posture, away from limits and singularities. It is always the same."""
+    arm, space, checker = body.arm, workspace_of(body), CollisionChecker(body, obstacles)
+    lower, upper = arm.lower.clip(-np.pi, None), arm.upper.clip(None, np.pi)
+    lower, upper = np.where(lower < upper, (lower, upper), (arm.lower, arm.upper))
+    offsets = np.random.default_rng(0).uniform(-1, 1, (_CANDIDATES, len(lower)))
+    offsets *= np.linspace(0, 1, _CANDIDATES)[:, None] ** 0.25
+    postures = (lower + upper + offsets * (upper - lower)) / 2
+    clearances = checker.clearance(postures, _AMPLE * space.size)
+    if clearances.max() <= 0:
+        contact = checker.contact(postures[clearances.argmax()])
+        raise BlockedError(f"The arm has no free posture to rest in: {contact}.")
+    places = body.segment_poses(postures)[:, 1:, :3, 3]
+    hands = body.hand_position(postures)
+    heights = np.minimum(places[:, 1:, 2].min(axis=1, initial=np.inf), hands[:, 2]) - min(
+        body.chain.origins[0, 2, 3], 0.0
+    )
+    stretch = np.linalg.norm(hands - body.chain.origins[0, :3, 3], axis=1) / space.size
+    dexterity = _dexterity(body, postures)
+    scores = (
+        2 * clearances / clearances.max()
+        + 2 * np.minimum(dexterity / max(np.quantile(dexterity, 0.8), 1e-9), 1)
+        + 2 * np.minimum(heights / (0.15 * space.size), 1) * (not space.normal.any())
+        - 3 * np.abs(stretch - 0.65)
+        - 2 * (offsets**2).mean(axis=1)
+        - np.abs(offsets).max(axis=1)
+    )
+    return postures[np.where(clearances > 0, scores, -np.inf).argmax()]
+
+
+def _dexterity(body: Body, postures: Floats) -> Floats:
+    """The least singular value of the hand's Jacobian, of those that this arm ever has."""
+    poses, slides = body.segment_poses(postures)[:, 1:], body.chain.prismatic[:, None]
+    axes = np.einsum("pjab,jb->pja", poses[..., :3, :3], body.chain.axes)
+    levers = (body.hand_position(postures)[:, None] - poses[..., :3, 3]) / workspace_of(body).size
+    jacobians = np.where(slides, axes, np.cross(axes, levers))
+    if len(slides) >= 6:
+        jacobians = np.concatenate([jacobians, 0.3 * axes * ~slides], axis=2)
+    values = np.linalg.svd(jacobians, compute_uv=False)
+    typical = np.median(values, axis=0)
+    return values[:, np.count_nonzero(typical >= 0.03 * typical[0]) - 1]

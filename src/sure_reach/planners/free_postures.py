@@ -1,0 +1,104 @@
+"""The postures that reach a target under a task's bounds and obstacles, or why none does."""
+
+import numpy as np
+
+from sure_reach.arrays import Floats
+from sure_reach.geometry.collisions import ROUNDING, CollisionChecker
+from sure_reach.geometry.solver import Solver
+from sure_reach.planners.memory import distinct, recall_postures, search_everywhere
+from sure_reach.planners.targets import checked_target
+from sure_reach.planners.windings import periods_of, wound_near
+from sure_reach.task.failure import BlockedError
+from sure_reach.task.posture_set import PostureSet
+from sure_reach.task.targets import PostureTarget
+from sure_reach.task.task import Task
+
+LEAST_CLEARANCE = 4 * ROUNDING
+_MOST_SEEDS = 256
+_PULLED = 63
+_ENOUGH = 8
+_NUDGES = (0.5, 0.3, 0.15, 0.1, 0.05, 0.02)  # radians
+_PARENTS = 16
+_AT_THE_LOCK = 5e-3  # radians, for readings that jitter
+_AT_THE_LOCK_METRES = 5e-4
+
+
+def free_postures(
+    checker: CollisionChecker, start: Floats, goals: PostureSet, task: Task, seed: int
+) -> Floats:
+    """At least one posture. Joints go the short way round from `start`."""
+    target = checked_target(checker.body, goals.target)
+    if isinstance(target, PostureTarget):
+        return _the_posture(checker, start, target, task)
+    body, rng = checker.body, np.random.default_rng([seed, 1])
+    solver, periods = (
+        Solver(body, target, task.lower, task.upper, task.costs),
+        periods_of(body, target),
+    )
+    seeds = goals.postures[np.argsort(-goals.weights, kind="stable")[:_MOST_SEEDS]]
+    attempts = solver.attempt(wound_near(seeds, start, periods, task))
+    found = solver.solutions(attempts)
+    if task.restrictions or not len(found):
+        attempts = search_everywhere(solver, len(start), rng)
+        found = np.vstack([found, wound_near(solver.solutions(attempts), start, periods, task)])
+    nearest = found[(((found - start) * task.costs) ** 2).sum(axis=1).argsort()[:_PULLED]]
+    pulled = solver.attempt(np.vstack([start, nearest]), start)
+    found = distinct(np.vstack([solver.solutions(pulled), found]))
+    if not len(found):
+        recall_postures(body, target, seed)  # raises if the task is not to blame
+        raise BlockedError(f"No posture reaches the target{under(task)}.")
+    free = found[checker.clearance(found, 2 * LEAST_CLEARANCE) > LEAST_CLEARANCE]
+    if len(free) < _ENOUGH:
+        free = np.vstack([free, _search_for_room(checker, solver, found, task, rng)])
+    return distinct(wound_near(free, start, periods, task).clip(task.lower, task.upper))
+
+
+def under(task: Task) -> str:
+    """The task's locks and ranges, as the end of a sentence."""
+    return f" under {' and '.join(task.restrictions)}" if task.restrictions else ""
+
+
+def _search_for_room(
+    checker: CollisionChecker,
+    solver: Solver,
+    found: Floats,
+    task: Task,
+    rng: np.random.Generator,
+) -> Floats:
+    """Sample anew, and around the postures that come closest to being free."""
+    clearances = checker.clearance(found, 2 * LEAST_CLEARANCE)
+    for nudge in _NUDGES:
+        parents = found[np.argsort(-clearances, kind="stable")[:_PARENTS]]
+        nudged = rng.normal(np.repeat(parents, 8, axis=0), nudge)
+        fresh = solver.spread_over_bounds(rng.random((_MOST_SEEDS, found.shape[1])))
+        more = distinct(solver.solutions(solver.attempt(np.vstack([nudged, fresh]))))
+        found = np.vstack([found, more])
+        clearances = np.append(clearances, checker.clearance(more, 2 * LEAST_CLEARANCE))
+        if np.count_nonzero(clearances > LEAST_CLEARANCE) >= _ENOUGH:
+            break
+    if clearances.max() <= LEAST_CLEARANCE:
+        tight = checker.changed(margins=checker.world.margins + 2 * LEAST_CLEARANCE)
+        raise BlockedError(
+            f"No posture that reaches the target{under(task)} is free. "
+            f"In the best one, {tight.contact(found[clearances.argmax()])}."
+        )
+    return found[clearances > LEAST_CLEARANCE]
+
+
+def _the_posture(
+    checker: CollisionChecker, start: Floats, target: PostureTarget, task: Task
+) -> Floats:
+    arm, goal = checker.body.arm, target.posture[None]
+    if arm.continuous.any():
+        goal = wound_near(goal, start, periods_of(checker.body, target), task)
+    if task.restrictions:
+        allowed = goal.clip(task.lower, task.upper)
+        slack = np.where(arm.prismatic, _AT_THE_LOCK_METRES, _AT_THE_LOCK) * task.locked + 1e-9
+        if (beyond := np.abs(allowed - goal)[0] > slack).any():
+            index = beyond.argmax()
+            name, term = arm.joint_names[index], "lock on" if task.locked[index] else "range of"
+            raise BlockedError(f"The {term} {name} keeps it from {goal[0, index]:g}.")
+        goal = allowed
+    if checker.clearance(goal, ROUNDING)[0] <= 0:
+        raise BlockedError(f"The target's posture is not free: {checker.contact(goal)}.")
+    return goal

@@ -1,0 +1,67 @@
+"""The posture memory of any arm: a diverse set of postures for a target, from the body model."""
+
+import numpy as np
+
+from sure_reach.arm.description import Arm
+from sure_reach.arrays import Floats
+from sure_reach.geometry.collisions import ROUNDING, CollisionChecker
+from sure_reach.geometry.solver import NEAR, Attempts, Solver
+from sure_reach.learning.body import Body
+from sure_reach.planners.targets import checked_target
+from sure_reach.task.failure import UnreachableError
+from sure_reach.task.posture_set import PostureSet
+from sure_reach.task.targets import HandTarget, PostureTarget, Target
+
+_ROUNDS = ((256, 40), (1024, 60), (2048, 150))  # seeds and steps, until a round finds enough
+_ENOUGH = 16
+_SAME = 0.02  # radians
+_NEAR_A_LIMIT = 0.1  # of a joint's range
+
+
+def recall_postures(body: Body, target: Target, seed: int = 0) -> PostureSet:
+    """Postures near a joint's limit weigh less. Those in which the arm touches itself are left
+    out, unless all do."""
+    target = checked_target(body, target)
+    if isinstance(target, PostureTarget):
+        return PostureSet(target, target.posture[None], np.ones(1))
+    solver = Solver(body, target)
+    attempts = search_everywhere(solver, len(body.arm.joints), np.random.default_rng(seed))
+    postures = distinct(solver.solutions(attempts))
+    if not len(postures):
+        raise UnreachableError(_why_unreachable(body, target, attempts))
+    is_free = CollisionChecker(body).clearance(postures, ROUNDING) > 0
+    postures = postures[is_free] if is_free.any() else postures
+    weights = _ease(body.arm, postures)
+    return PostureSet(target, postures, weights / weights.sum())
+
+
+def search_everywhere(solver: Solver, joints: int, rng: np.random.Generator) -> Attempts:
+    attempts = Attempts(np.empty((0, joints)), np.empty((0, 2)))
+    for count, steps in _ROUNDS:
+        more = solver.attempt(solver.spread_over_bounds(rng.random((count, joints))), steps=steps)
+        attempts = Attempts(*map(np.vstack, zip(attempts, more, strict=True)))
+        if len(solver.solutions(attempts)) >= _ENOUGH:
+            break
+    return attempts
+
+
+def distinct(postures: Floats) -> Floats:
+    """The first of the postures in each small cell of joint space, in their order."""
+    keys = np.rint(postures / _SAME) @ np.exp(np.sqrt(np.arange(postures.shape[1]) + 0.5))
+    return postures[np.sort(np.unique(keys, return_index=True)[1])]
+
+
+def _ease(arm: Arm, postures: Floats) -> Floats:
+    spans = np.where(arm.continuous, 1.0, arm.upper - arm.lower).clip(1e-9)
+    slack = (np.minimum(postures - arm.lower, arm.upper - postures) / spans).min(axis=1)
+    return (slack / _NEAR_A_LIMIT).clip(0.1, 1.0)
+
+
+def _why_unreachable(body: Body, target: HandTarget, attempts: Attempts) -> str:
+    if target.orientation is not None:
+        solver = Solver(body, HandTarget(target.position))
+        attempts = search_everywhere(solver, len(body.arm.joints), np.random.default_rng(0))
+    gap = attempts.misses[:, 0].min()
+    if gap <= NEAR[0]:
+        return "The hand can reach that position, but not with that orientation."
+    return f"The target is out of reach: the hand comes no nearer than {gap:.4g} m."

@@ -1,0 +1,128 @@
+"""Making a clear path short, by changes that are each proven clear."""
+
+import numpy as np
+
+from sure_reach.arrays import Floats, Ints
+from sure_reach.geometry.collisions import ROUNDING, CollisionChecker
+from sure_reach.geometry.lanes import inner_kernel, leaf_kernel
+from sure_reach.geometry.proof import CLEAR, obstruction
+from sure_reach.geometry.survey import World
+from sure_reach.planners.draws import draw, ledger_for
+
+EFFORT = 100  # changes tried
+_SPARE_ROWS = 32
+_WORTHWHILE = 0.002  # of the path's cost
+
+
+def shorten(
+    checker: CollisionChecker, path: Floats, costs: Floats, seed: int = 0, effort: int = EFFORT
+) -> Floats:
+    """A path between the same ends that costs no more. No joint leaves the range that it spans."""
+    world = checker.world._replace(margins=checker.world.margins + ROUNDING)
+    return shortened(world, path, np.array(costs, np.float64), ledger_for(seed), effort)
+
+
+def shortened(world: World, path: Floats, costs: Floats, ledger: Ints, effort: int) -> Floats:
+    rows = np.empty((len(path) + _SPARE_ROWS, path.shape[1]))
+    rows[: len(path)] = path
+    return rows[: _shorten(world, rows, len(path), costs, ledger, effort)]
+
+
+def cost_of(path: Floats, costs: Floats) -> float:
+    return float(np.sqrt((path[1:] - path[:-1]) ** 2 @ costs**2).sum())
+
+
+@inner_kernel
+def _distance(a: Floats, b: Floats, costs: Floats) -> float:
+    square = 0.0
+    for joint in range(len(costs)):
+        square += ((a[joint] - b[joint]) * costs[joint]) ** 2
+    return np.sqrt(square)
+
+
+@inner_kernel
+def _blend(a: Floats, b: Floats, share: float, into: Floats) -> None:
+    for joint in range(len(into)):
+        into[joint] = a[joint] + share * (b[joint] - a[joint])
+
+
+@inner_kernel
+def _move_tail(path: Floats, count: int, source: int, destination: int) -> int:
+    """Move the rows from `source` on to `destination`. Returns the new count."""
+    for offset in range(count - source):
+        row = offset if destination < source else count - source - 1 - offset
+        for joint in range(path.shape[1]):
+            path[destination + row, joint] = path[source + row, joint]
+    return count + destination - source
+
+
+@inner_kernel
+def _skip_waypoints(world: World, path: Floats, count: int, ledger: Ints) -> int:
+    first = 0
+    while first < count - 2:
+        for last in range(count - 1, first + 1, -1):
+            if obstruction(world, path[first], path[last], ledger) == CLEAR:
+                count = _move_tail(path, count, last, first + 1)
+                break
+        first += 1
+    return count
+
+
+@inner_kernel
+def _cut_across(
+    world: World, path: Floats, count: int, costs: Floats, least_gain: float, ledger: Ints
+) -> int:
+    """Join random points before and after one or two corners."""
+    first = int(draw(ledger) * (count - 2))
+    last = first + (2 if first < count - 3 and draw(ledger) < 0.5 else 1)
+    a, b = path[-1], path[-2]
+    _blend(path[first], path[first + 1], draw(ledger), a)
+    _blend(path[last], path[last + 1], draw(ledger), b)
+    gain = _distance(a, path[first + 1], costs) + _distance(path[last], b, costs)
+    gain += _distance(path[first + 1], path[last], costs) - _distance(a, b, costs)
+    if gain > least_gain and count < len(path) - 2 and obstruction(world, a, b, ledger) == CLEAR:
+        count = _move_tail(path, count, last + 1, first + 3)
+        _blend(a, a, 0.0, path[first + 1])
+        _blend(b, b, 0.0, path[first + 2])
+    return count
+
+
+@inner_kernel
+def _straighten(
+    world: World, path: Floats, count: int, costs: Floats, least_gain: float, ledger: Ints
+) -> None:
+    """Draw some joints of a random waypoint towards the line between its neighbours."""
+    index = 1 + int(draw(ledger) * (count - 2))
+    before, corner, after, moved = path[index - 1], path[index], path[index + 1], path[-1]
+    leading, trailing = _distance(before, corner, costs), _distance(corner, after, costs)
+    _blend(before, after, leading / (leading + trailing + 1e-12), moved)
+    share = 1.0 if draw(ledger) < 0.3 else draw(ledger)
+    for joint in range(len(costs)):
+        own = share if draw(ledger) < 0.5 else 0.0
+        moved[joint] = corner[joint] + own * (moved[joint] - corner[joint])
+    gain = leading + trailing - _distance(before, moved, costs) - _distance(moved, after, costs)
+    if (
+        gain > least_gain
+        and obstruction(world, before, moved, ledger) == CLEAR
+        and obstruction(world, moved, after, ledger) == CLEAR
+    ):
+        _blend(moved, moved, 0.0, corner)
+
+
+@leaf_kernel
+def _shorten(
+    world: World, path: Floats, count: int, costs: Floats, ledger: Ints, effort: int
+) -> int:
+    """Works in place on the first `count` rows; the last two are scratch. Returns the new count."""
+    count = _skip_waypoints(world, path, count, ledger)
+    least_gain = 0.0
+    for index in range(count - 1):
+        least_gain += _WORTHWHILE * _distance(path[index], path[index + 1], costs)
+    for attempt in range(effort):
+        if count < 3:
+            return count
+        if attempt % 4 == 3:
+            count = _cut_across(world, path, count, costs, least_gain, ledger)
+        else:
+            _straighten(world, path, count, costs, least_gain, ledger)
+    return _skip_waypoints(world, path, count, ledger)

@@ -1,0 +1,86 @@
+"""One request's search for paths, within a budget of work."""
+
+import time
+from collections import Counter
+
+import numpy as np
+
+from sure_reach.arrays import Floats
+from sure_reach.geometry.collisions import CollisionChecker
+from sure_reach.geometry.proof import CLEAR, obstruction
+from sure_reach.geometry.survey import World
+from sure_reach.planners.draws import SURVEYS, ledger_for
+from sure_reach.planners.free_postures import under
+from sure_reach.planners.interface import TIME_LIMIT
+from sure_reach.planners.shortening import EFFORT, shortened
+from sure_reach.planners.tree.growth import grow, joined_path, new_forest
+from sure_reach.task.failure import BlockedError
+from sure_reach.task.task import Task
+
+_SLICE = 1000  # surveys between looks at the clock
+_FIRST_CAPACITY = 1024  # nodes per tree
+_MOST_CAPACITY = 32768
+_ENDLESS_SPAN = 1.25 * np.pi  # to either side of the start, for a continuous joint
+
+
+class Search:
+    """Work is counted in collision surveys, so that the machine's load never changes a path.
+
+    The thread's processor time only ends a search that is slow for its work, as in a huge scene.
+    """
+
+    def __init__(self, checker: CollisionChecker, start: Floats, task: Task, seed: int) -> None:
+        self.checker, self.start, self.task = checker, start, task
+        self._ledger = ledger_for(seed)
+        self._deadline: float | None = None
+        self._blamed = self._ledger[:0]
+
+    @property
+    def work(self) -> int:
+        return int(self._ledger[SURVEYS])
+
+    def is_clear(self, world: World, a: Floats, b: Floats) -> bool:
+        return obstruction(world, a, b, self._ledger) == CLEAR
+
+    def connect(self, world: World, goals: Floats, budget: int) -> tuple[Floats, int] | None:
+        """A path to one of the goals and that goal's index, if `budget` surveys find one."""
+        until, bounds, capacity = self.work + budget, self._bounds(goals), _FIRST_CAPACITY
+        goals = goals[: capacity // 2].copy()
+        forest = new_forest(bounds, capacity)
+        while self.work < until and not self.is_late():
+            pause = min(until, self.work + _SLICE)
+            if grow(world, forest, self.start, goals, self._ledger, pause):
+                return joined_path(forest)
+            self._blamed = forest.blamed
+            self._deadline = self._deadline or time.thread_time() + 0.9 * TIME_LIMIT
+            if self.work < pause:  # full; a fresh start also ends a run of bad luck
+                capacity = min(4 * capacity, _MOST_CAPACITY)
+                forest = new_forest(bounds, capacity)
+        return None
+
+    def is_late(self) -> bool:
+        """The clock starts after the first slice, which may have had to compile its kernels."""
+        return self._deadline is not None and time.thread_time() > self._deadline
+
+    def shorten(self, world: World, path: Floats, effort: int = EFFORT) -> Floats:
+        return shortened(world, path, self.task.costs, self._ledger, effort)
+
+    def failure(self) -> BlockedError:
+        """Names what the trees ran into most. An obstacle explains more than the arm itself."""
+        culprits = self._blamed[self._blamed != CLEAR].tolist()
+        links = {link.name for link in self.checker.body.arm.links}
+        tally = Counter(self.checker.names_of(culprit)[::-1] for culprit in culprits)
+        reason = f"No free path to the target was found{under(self.task)}"
+        if not tally:
+            return BlockedError(f"{reason}.")
+        other, link = max(tally, key=lambda pair: (pair[0] not in links, tally[pair]))
+        return BlockedError(f"{reason}: {other} is in the way of {link}.")
+
+    def _bounds(self, goals: Floats) -> Floats:
+        """A joint that starts outside its range goes no further out."""
+        start, task = self.start, self.task
+        lower, upper = np.minimum(task.lower, start), np.maximum(task.upper, start)
+        if (endless := np.isinf(lower)).any():
+            lower[endless] = np.minimum(start - _ENDLESS_SPAN, goals.min(axis=0) - 1)[endless]
+            upper[endless] = np.maximum(start + _ENDLESS_SPAN, goals.max(axis=0) + 1)[endless]
+        return np.array([lower, upper, np.ones(len(start))])
