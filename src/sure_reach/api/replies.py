@@ -1,0 +1,61 @@
+"""Answering planning requests, one line of JSON at a time."""
+
+import time
+from collections.abc import Iterator
+from typing import Any, TextIO
+
+from sure_reach.api.planning import plan
+from sure_reach.errors import SureReachError
+from sure_reach.learning.model import Model
+from sure_reach.planners.choice import planner_of
+from sure_reach.planners.warm_up import warm_up
+from sure_reach.task.failure import ReachError, RejectedError, State
+from sure_reach.task.fields import parse_json
+from sure_reach.task.request import request_of
+from sure_reach.task.scene import MAX_CHARACTERS
+
+
+def replies(model: Model, requests: TextIO, room: float, seed: int) -> Iterator[dict[str, Any]]:
+    """A reply to each line that is not blank, as soon as it is read."""
+    warm_up(planner_of(model, room), model.body)
+    for place, line in enumerate(_lines(requests), start=1):
+        if line.isspace():
+            continue
+        began = time.perf_counter()
+        reply: dict[str, Any] = {"name": f"line {place}", "status": "planned", "reason": "", "path": []}
+        try:
+            given = _parsed(line)
+            reply["name"] = _name_of(given, reply["name"])
+            request = request_of(given)
+            own_seed = seed if request.seed is None else request.seed
+            found = plan(model, request.start, request.target, request.terms, room=room, seed=own_seed)
+            reply["path"] = found.path.tolist()
+        except SureReachError as error:
+            state = error.state if isinstance(error, ReachError) else State.REJECTED
+            reply.update(status=state.value, reason=str(error))
+        yield reply | {"seconds": round(time.perf_counter() - began, 6)}
+
+
+def _lines(file: TextIO) -> Iterator[str]:
+    """Of a line that is too long, only the beginning."""
+    while line := rest = file.readline(MAX_CHARACTERS + 1):
+        while len(rest) > MAX_CHARACTERS and not rest.endswith("\n"):
+            rest = file.readline(MAX_CHARACTERS + 1)
+        yield line
+
+
+def _parsed(line: str) -> Any:
+    if len(line) > MAX_CHARACTERS:
+        raise RejectedError(f"The line has over {MAX_CHARACTERS} characters.")
+    if "\N{REPLACEMENT CHARACTER}" in line or "\0" in line:
+        raise RejectedError("The line is not UTF-8: save the file as UTF-8.")
+    try:
+        return parse_json(line)
+    except RejectedError as error:
+        raise RejectedError(f"{error} Each line must hold one whole request.") from error
+
+
+def _name_of(given: Any, default: str) -> str | int:
+    names = given.items() if isinstance(given, dict) else ()
+    name = next((value for key, value in names if key.strip().lower() == "name"), None)
+    return name if isinstance(name, str | int) else default
