@@ -63,7 +63,7 @@ def step_sizes(postures: Code) -> Floats:
 
 
 def constants_for(postures: Code) -> Constants:
-    """Fewer neurons are each visited more often, so they learn more slowly, or all would saturate."""
+    """Fewer neurons are each visited more often, so they learn more slowly, lest all saturate."""
     paper, share = paper_constants(), postures.size / _PAPER_NEURONS
     return replace(
         paper,

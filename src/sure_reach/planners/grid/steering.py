@@ -5,45 +5,52 @@ import numpy as np
 from sure_reach.arrays import Floats
 from sure_reach.planners.grid.code import Code
 from sure_reach.planners.grid.layout import step_sizes
+from sure_reach.planners.grid.problem import Problem
 from sure_reach.planners.grid.spreading import follow
-from sure_reach.task.task import Task
 
-_STEPS_PER_CELL = 12  # the read-out needs 9 in a straight line
 _AMPLE_ROOM = 0.04  # metres, from which on a neuron is not inhibited at all
-_ARRIVED = 0.5  # cells
+_STEPS_PER_CELL = 12  # the read-out needs 9 in a straight line
+_STRIDE = 4  # steps between waypoints
+_HOMING = 1.0  # cells
 
 
-def gates_for(code: Code, task: Task, clearance: Floats, lower: Floats, upper: Floats) -> Floats:
+def goal_for(code: Code, problem: Problem) -> Floats:
+    """P_goal, with each posture weighted as the task ranks it."""
+    goals = problem.goals.as_set()
+    return code.activity(goals.postures, goals.weights)
+
+
+def gates_for(code: Code, problem: Problem) -> Floats:
     """(muscles, neurons) factors on each sweep's activation.
 
-    Neurons are inhibited by their lack of room, and silenced if no posture within the bounds
-    excites them. A muscle's layer is scaled by ν, which falls with its joint's cost and is 0 for
-    a locked joint.
+    A neuron is inhibited as it nears an obstacle, and silent in contact or beyond a joint's range.
+    A muscle's layer is scaled by ν, which falls with its joint's cost and is 0 under a lock.
     """
-    movable = np.where(task.locked, np.inf, task.costs)
-    layers = np.where(task.locked, 0.0, movable.min() / task.costs)
-    centres = code.centres()
-    middle = np.where(np.isfinite(lower), lower, 0.0) + np.where(np.isfinite(upper), upper, 0.0)
-    within = np.abs(offsets(code, middle / 2, centres)) < (upper - lower) / 2 + code.spacing
-    neurons = within.all(axis=1) * np.clip(clearance / _AMPLE_ROOM, 0.0, 1.0)
-    return np.outer(np.repeat(layers, 2), neurons)
+    task, checker, centres = problem.task, problem.checker, code.centres()
+    layers = np.where(task.locked, 0.0, task.costs[~task.locked].min(initial=1e3) / task.costs)
+    beyond = np.abs(_offsets(code, centres - (problem.lower + problem.upper) / 2))
+    is_within = (beyond < (problem.upper - problem.lower) / 2 + code.spacing).all(axis=1)
+    is_free = is_within & (checker.own_clearance(centres, 1e-3) > 0)
+    room = np.maximum(checker.obstacle_clearance(centres, _AMPLE_ROOM), 0.0) / _AMPLE_ROOM
+    return np.outer(np.repeat(layers, 2), is_free * room)
 
 
-def offsets(code: Code, start: Floats, end: Floats) -> Floats:
-    """From `start` to `end`, the short way round where the code is periodic."""
+def read_out(code: Code, activation: Floats, problem: Problem) -> Floats:
+    """The way that the muscles take, ending on a goal. It is not yet checked.
+
+    The code cannot tell postures within a cell apart, so the last leg is straight: to the best of
+    the goals around the posture at which the read-out comes to rest.
+    """
+    steps, goals = _STEPS_PER_CELL * int(code.counts.sum()), problem.goals.postures
+    bounds = (problem.lower, problem.upper)
+    postures = follow(code, activation, problem.start, steps, step_sizes(code), *bounds)[::_STRIDE]
+    last = np.abs((goals - postures[-1]) / code.spacing).max(axis=1)
+    goal = goals[np.argmax(last <= last.min() + _HOMING)]
+    cells = np.abs((goal - postures) / code.spacing).max(axis=1)
+    return np.vstack([postures[: np.argmax(cells <= cells.min() + _HOMING / 2) + 1], goal])
+
+
+def _offsets(code: Code, differences: Floats) -> Floats:
+    """The short way round, where the code is periodic."""
     period = code.spacing * code.counts
-    return end - start - code.periodic * period * np.round((end - start) / period)
-
-
-def read_out(
-    code: Code, activation: Floats, start: Floats, goals: Floats, lower: Floats, upper: Floats
-) -> Floats:
-    """The postures that the muscles lead through, until they are near one of `goals`.
-
-    A population code cannot tell postures within a cell apart, so the rest is left to homing.
-    If the read-out never gets that near, this ends where it came nearest.
-    """
-    steps = _STEPS_PER_CELL * int(code.counts.sum())
-    postures = follow(code, activation, start, steps, step_sizes(code), lower, upper)[::3]
-    cells = np.abs(offsets(code, postures[:, None], goals) / code.spacing).max(axis=2).min(axis=1)
-    return postures[: np.argmax(cells <= max(_ARRIVED, cells.min())) + 1]
+    return differences - code.periodic * period * np.round(differences / period)

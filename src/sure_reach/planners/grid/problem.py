@@ -1,0 +1,41 @@
+"""One request, as the networks and the lattices both take it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sure_reach.arrays import Floats
+from sure_reach.geometry.collisions import CollisionChecker
+from sure_reach.planners.goals import Choices, ranked
+from sure_reach.planners.windings import long_ways, periods_of
+from sure_reach.task.task import Task
+
+_TIGHT_END = 0.5  # radians of further way that an end with room is worth
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """The start is clear, and the bounds are finite and include it."""
+
+    checker: CollisionChecker
+    task: Task
+    start: Floats
+    lower: Floats
+    upper: Floats
+    goals: Choices
+
+    @classmethod
+    def of(
+        cls, checker: CollisionChecker, task: Task, start: Floats, choices: Choices, room: float
+    ) -> "Problem":
+        """Goals with less than `room` are surcharged, and those the long way round are added."""
+        postures, surcharges = choices.postures, choices.surcharges
+        if room > 0 and task.obstacles:
+            lack = 1 - checker.obstacle_clearance(postures, room) / room
+            surcharges = surcharges + lack * (_TIGHT_END * task.costs.min() + np.ptp(surcharges))
+        others = long_ways(postures, start, periods_of(checker.body, choices.target), task)
+        surcharges = np.append(surcharges, np.full(len(others), surcharges.max()))
+        goals = ranked(choices.target, np.vstack([postures, others]), surcharges, start, task)
+        lower = np.where(np.isinf(task.lower), start - 2 * np.pi, np.minimum(task.lower, start))
+        upper = np.where(np.isinf(task.upper), start + 2 * np.pi, np.maximum(task.upper, start))
+        return cls(checker, task, start, lower, upper, goals)

@@ -1,0 +1,39 @@
+"""Pulling a way taut, but not against the obstacles."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sure_reach.arrays import Floats
+from sure_reach.planners.goals import ranked
+from sure_reach.planners.grid.lattice import lattice_through, way_on
+from sure_reach.planners.grid.problem import Problem
+from sure_reach.planners.shortening import cost_of, shorten
+
+_SHARES = (1.0, 0.5, 0.2)  # of the room, tried in turn
+_WORK = 3_000  # surveys for each try
+_DETOUR = 1.3  # times the tight path's cost
+
+
+def with_room(problem: Problem, way: Floats, spacing: Floats, room: float, seed: int) -> Floats:
+    """A short path between a clear way's ends, which keeps what it can of `room`."""
+    checker, task, ends = problem.checker, problem.task, way[[0, -1]]
+    tight = shorten(checker, way, task.costs, seed)
+    if room == 0 or not task.obstacles:
+        return tight
+    anchors = np.column_stack([ends, 0.7 * checker.obstacle_clearance(ends, 2 * room)])
+    only_the_end = ranked(problem.goals.target, ends[1:], np.zeros(1), problem.start, task)
+    lattice = None
+    for share in _SHARES:
+        wary = checker.changed(room=share * room, ends=anchors)
+        if wary.is_clear(tight):
+            return tight
+        wide: Floats | None = way
+        if not wary.is_clear(way):
+            lattice = lattice or lattice_through(problem, spacing / 2)
+            wide, _ = way_on(lattice, replace(problem, checker=wary, goals=only_the_end), _WORK)
+        if wide is not None:
+            wide = shorten(wary, wide, task.costs, seed)
+            if cost_of(wide, task.costs) <= _DETOUR * cost_of(tight, task.costs):
+                return wide
+    return tight
