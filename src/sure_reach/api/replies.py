@@ -22,13 +22,20 @@ def replies(model: Model, requests: TextIO, room: float, seed: int) -> Iterator[
         if line.isspace():
             continue
         began = time.perf_counter()
-        reply: dict[str, Any] = {"name": f"line {place}", "status": "planned", "reason": "", "path": []}
+        reply: dict[str, Any] = {
+            "name": f"line {place}",
+            "status": "planned",
+            "reason": "",
+            "path": [],
+        }
         try:
             given = _parsed(line)
             reply["name"] = _name_of(given, reply["name"])
             request = request_of(given)
             own_seed = seed if request.seed is None else request.seed
-            found = plan(model, request.start, request.target, request.terms, room=room, seed=own_seed)
+            found = plan(
+                model, request.start, request.target, request.terms, room=room, seed=own_seed
+            )
             reply["path"] = found.path.tolist()
         except SureReachError as error:
             state = error.state if isinstance(error, ReachError) else State.REJECTED
@@ -38,7 +45,8 @@ def replies(model: Model, requests: TextIO, room: float, seed: int) -> Iterator[
 
 def _lines(file: TextIO) -> Iterator[str]:
     """Of a line that is too long, only the beginning."""
-    while line := rest = file.readline(MAX_CHARACTERS + 1):
+    while line := file.readline(MAX_CHARACTERS + 1):
+        rest = line
         while len(rest) > MAX_CHARACTERS and not rest.endswith("\n"):
             rest = file.readline(MAX_CHARACTERS + 1)
         yield line

@@ -143,8 +143,8 @@ def _step(
         moved = at.moved[joint] + step * at.free[joint]
         moved = at.moved[joint] = minimum(maximum(moved, at.lower[joint]), at.upper[joint])
         has_room = ((step < 0) & (at.lower[joint] < moved)) | (
-            (0 < step) & (moved < at.upper[joint])
-        )  # noqa: SIM300
+            (step > 0) & (moved < at.upper[joint])
+        )
         at.free[joint] = where(has_room, 1, 0)
 
 
