@@ -118,6 +118,7 @@ for _name, _operators in {
     for _operator in _operators:
         _define(_operator, 2, _arithmetic(_name))
 _define(operator.lt, 2, _less, types.int64)
+_define(operator.gt, 2, lambda builder, a, b: _less(builder, b, a), types.int64)
 _define(abs, 1, _llvm("fabs"))
 minimum = _named("minimum", 2, _pick("<"))
 maximum = _named("maximum", 2, _pick(">"))
