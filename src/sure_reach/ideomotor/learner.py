@@ -134,7 +134,7 @@ class Learner:
         return winner(activations, self._rng) if activations.any() else None
 
     def activations(self, readout: planning.Readout | None = None) -> Floats:
-        """(goals, states, action nodes) for `scoring.score`, by the learner's read-out or another."""
+        """(goals, states, action nodes) for `scoring.score`, by its own read-out or another."""
         return (readout or self.readout)(self._memory, np.arange(self.effects))
 
     def _practise(

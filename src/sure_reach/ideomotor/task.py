@@ -55,7 +55,7 @@ class Task:
 
     @cached_property
     def fewest_actions(self) -> Floats:
-        """(states, effects) the length of a shortest sequence to each goal; inf if there is none."""
+        """(states, effects) the length of a shortest sequence to each goal, or inf."""
         from scipy.sparse.csgraph import shortest_path
 
         neighbours = np.zeros((self.states, self.states))

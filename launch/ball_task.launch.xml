@@ -1,0 +1,25 @@
+<launch>
+  <arg name="case" default="" description="The paper's case, 1 to 5. Empty means 1."/>
+  <arg name="size" default="" description="The number of actions. Empty means the paper's."/>
+  <arg name="model" default="" description="The agent's weights file, to load and to save."/>
+  <arg name="namespace" default="" description="For all nodes and topics."/>
+  <arg name="params_file" default="" description="A YAML file of parameters for the nodes."/>
+  <arg name="rviz" default="true" description="Start RViz."/>
+  <arg name="viewer" default="false" description="Serve the browser view."/>
+
+  <group>
+    <push_ros_namespace namespace="$(var namespace)"/>
+    <set_parameters_from_file filename="$(var params_file)" unless="$(equals '$(var params_file)' '')"/>
+    <!-- An empty argument sets nothing, so that it does not hide the file's value. -->
+    <set_parameter name="case" value="$(var case)" unless="$(equals '$(var case)' '')"/>
+    <set_parameter name="size" value="$(var size)" unless="$(equals '$(var size)' '')"/>
+    <set_parameter name="weights" value="$(var model)" unless="$(equals '$(var model)' '')"/>
+
+    <node pkg="sure_reach" exec="ball_task" output="screen" on_exit="shutdown"/>
+    <node pkg="sure_reach" exec="ideomotor_agent" output="screen" on_exit="shutdown"/>
+    <node pkg="sure_reach" exec="viewer" output="screen" if="$(var viewer)">
+      <param name="ball" value="true"/>
+    </node>
+    <node pkg="rviz2" exec="rviz2" args="-d $(find-pkg-share sure_reach)/config/ball_task.rviz" if="$(var rviz)"/>
+  </group>
+</launch>

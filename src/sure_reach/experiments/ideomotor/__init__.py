@@ -1,0 +1,1 @@
+"""The simulations of Herbort & Butz (2012)."""
