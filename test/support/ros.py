@@ -21,7 +21,7 @@ from sure_reach.nodes.processes import LOOPBACK, ProcessGroup, node_command
 
 PATIENCE = 60.0  # seconds; only a failing test waits this long
 START_PATIENCE = 280.0  # the first start compiles the kernels
-_DOMAINS = (*range(215, 233), *range(80, 102))  # their ports lie outside Linux's ephemeral range
+ARM_DOMAINS = range(20, 30)
 
 
 def wait_until(condition, what="the condition", timeout=PATIENCE):
@@ -34,9 +34,9 @@ def wait_until(condition, what="the condition", timeout=PATIENCE):
 
 
 @contextmanager
-def own_domain():
+def own_domain(domains=ARM_DOMAINS):
     """A domain id that no other test on this machine holds."""
-    for domain in _DOMAINS:
+    for domain in domains:
         with (Path(tempfile.gettempdir()) / f"sure_reach_domain_{domain}.lock").open("a") as lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -141,9 +141,9 @@ class Ros:
     and a traceback or a failed callback in it fails the test.
     """
 
-    def __init__(self, namespace=""):
+    def __init__(self, namespace="", domains=ARM_DOMAINS):
         self._stack = ExitStack()
-        self.domain = self._stack.enter_context(own_domain())
+        self.domain = self._stack.enter_context(own_domain(domains))
         self._folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory()))
         self.environment = {
             **LOOPBACK,

@@ -10,8 +10,10 @@ from typing import Any
 
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
-from rclpy.qos import QoSProfile
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
+
+from sure_reach.nodes.qos import LATCHED_LOSSLESS, LOSSLESS, SENSOR
 
 
 class _NoCallbacks(ReentrantCallbackGroup):
@@ -61,3 +63,32 @@ class Inbox:
         self._taken.append((message, info))
         if self._on_arrival:
             self._on_arrival()
+
+
+class CatchAllInbox:
+    """Hears every publisher, whatever its quality of service, with what it has latched.
+
+    No one subscription can, so it adds one for each kind of publisher that turns up. A message may
+    then come twice, which suits only messages that are safe to repeat.
+    """
+
+    def __init__(self, node: Node, kind: type, topic: str) -> None:
+        self._node, self._kind, self._topic = node, kind, topic
+        self._inboxes = {"reliable": Inbox(node, kind, topic, LOSSLESS)}
+
+    def fit_publishers(self) -> None:
+        topic = self._inboxes["reliable"].subscription.topic_name
+        for publisher in self._node.get_publishers_info_by_topic(topic):
+            if publisher.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT:
+                self._add("best effort", SENSOR)
+            elif publisher.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL:
+                self._add("latched", LATCHED_LOSSLESS)
+
+    def take(self) -> list[Any]:
+        taken = [item for inbox in self._inboxes.values() for item in inbox.take_with_info()]
+        taken.sort(key=lambda item: item[1]["received_timestamp"])
+        return [message for message, _ in taken]
+
+    def _add(self, name: str, qos: QoSProfile) -> None:
+        if name not in self._inboxes:
+            self._inboxes[name] = Inbox(self._node, self._kind, self._topic, qos)

@@ -53,6 +53,7 @@ class Parameter:
 
 
 MODEL = Parameter("model", "", "A model file's path. Empty means the bundled arm's model.")
+SEED = Parameter("seed", 0, "Seeds the random numbers.", range=(0, 1e9))
 
 
 def markdown_table(parameters: Iterable[Parameter]) -> str:

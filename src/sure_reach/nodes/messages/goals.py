@@ -31,6 +31,10 @@ class Answer:
     target_stamp: int  # nanoseconds
     sequence: int = 0  # orders the answers across topics; 0 if the sender gave none
 
+    @property
+    def refused_as(self) -> State | None:
+        return self.outcome.state if isinstance(self.outcome, ReachError) else None
+
 
 def goals_message(arm: Arm, goals: PostureSet, target_stamp: int, sequence: int = 0) -> PointCloud2:
     shared = {**_target_fields(arm, goals.target), _SEQUENCE: float(sequence)}
@@ -67,10 +71,14 @@ def answer_of_goals(message: PointCloud2, arm: Arm) -> Answer:
         return Answer(error, stamp)
 
 
-def refusal(state: State, reason: str) -> ReachError:
+def _refusal(state: State, reason: str) -> ReachError:
     error = ReachError(reason)
     error.state = state
     return error
+
+
+def superseded() -> ReachError:
+    return _refusal(State.SUPERSEDED, "A new target replaced this one.")
 
 
 def refusal_message(error: ReachError, target_stamp: int, sequence: int = 0) -> DiagnosticStatus:
@@ -84,7 +92,7 @@ def answer_of_refusal(message: DiagnosticStatus) -> Answer:
         if state not in (State.REJECTED, State.UNREACHABLE, State.BLOCKED, State.SUPERSEDED):
             raise ValueError(f"{state} is no refusal")
         stamp, sequence = int(values["target_stamp"]), int(values.get("sequence", 0))
-        return Answer(refusal(state, values["reason"]), stamp, sequence)
+        return Answer(_refusal(state, values["reason"]), stamp, sequence)
 
 
 def _posture_fields(arm: Arm) -> list[str]:

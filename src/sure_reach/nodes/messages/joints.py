@@ -8,6 +8,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Header
 
 from sure_reach.arrays import Floats
+from sure_reach.nodes.messages.stamps import nanoseconds_of
 
 
 def joint_state_message(
@@ -45,12 +46,14 @@ class PostureReader:
         """The newest posture that these complete, NaN included.
 
         Every joint has been reported anew since the posture before, so a joint that falls silent
-        ends the postures.
+        ends the postures. So does a sender that repeats a message, stamp and all.
         """
         newest = None
         for message in messages:
             positions = positions_of(message)
             self._fresh.update((name, positions[name]) for name in self._names if name in positions)
             if len(self._fresh) == len(self._names):
-                newest, self._fresh, self.stamp = self._fresh, {}, message.header.stamp
+                if message.header.stamp != self.stamp or not nanoseconds_of(self.stamp):
+                    newest = self._fresh
+                self._fresh, self.stamp = {}, message.header.stamp
         return None if newest is None else np.array([newest[name] for name in self._names])

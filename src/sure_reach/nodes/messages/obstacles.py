@@ -13,7 +13,7 @@ from sure_reach.task.values import finite_vector
 
 Key = tuple[str, int]  # a marker's namespace and id
 
-FLOOR_KEY = ("floor", 0)
+FLOOR_KEY = ("floor_parameter", 0)
 SCENE_FILE_NAMESPACE = "scene_file"
 _SHAPES = {Marker.CUBE: "box", Marker.SPHERE: "sphere", Marker.CYLINDER: "cylinder"}
 
@@ -67,8 +67,8 @@ def obstacle_of(marker: Marker) -> Obstacle:
     return Cylinder(position, max(size[:2]) / 2, size[2], orientation, name)
 
 
-def scene_message(markers: Iterable[Marker]) -> MarkerArray:
-    """It begins with a delete-all, so that it replaces the scene before it."""
+def replacing_markers(markers: Iterable[Marker]) -> MarkerArray:
+    """It begins with a delete-all, so that it replaces the markers before it."""
     return MarkerArray(markers=[Marker(id=-1, action=Marker.DELETEALL), *markers])
 
 

@@ -7,17 +7,17 @@ from sure_reach.nodes.messages.diagnostics import OK, WARN, diagnostic, reading
 from sure_reach.task.failure import State
 
 LIVE_STATES = (State.PLANNING, State.MOVING)
-_GOOD_STATES = (*LIVE_STATES, State.IDLE, State.REACHED, State.SUPERSEDED)
+GOOD_STATES = (*LIVE_STATES, State.IDLE, State.REACHED, State.SUPERSEDED)
 
 
-def status_message(report: Report, target_stamp: int) -> DiagnosticStatus:
+def status_message(report: Report) -> DiagnosticStatus:
     values = {
         "reason": report.reason,
         "error_m": float(report.error),
         "tolerance_m": float(report.tolerance),
-        "target_stamp": target_stamp,
+        "target_stamp": report.target_id,
     }
-    level = OK if report.state in _GOOD_STATES else WARN
+    level = OK if report.state in GOOD_STATES else WARN
     return diagnostic("motor_controller", report.state.value, values, level)
 
 

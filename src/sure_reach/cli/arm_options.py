@@ -1,0 +1,38 @@
+"""The options that name an arm, for the commands that read a URDF."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sure_reach import bundled
+
+if TYPE_CHECKING:
+    from sure_reach.arm.description import Arm
+
+
+def add_arm_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--urdf", type=Path, metavar="F", help="a URDF or xacro file (default: the bundled arm)")
+    add("--tip", metavar="L", help="the link that ends the arm")
+    add("--srdf", type=Path, metavar="F", help="an SRDF, for the links that may touch")
+    add(
+        "--package-path",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="D",
+        help="a folder that holds packages or meshes; may be repeated",
+    )
+    add("--no-collisions", action="store_true", help="go without collision checks and obstacles")
+
+
+def arm_of(arguments: argparse.Namespace) -> "Arm":
+    from sure_reach.arm.urdf import read_arm
+
+    return read_arm(
+        arguments.urdf or bundled.URDF,
+        arguments.tip or (None if arguments.urdf else bundled.TIP),
+        srdf=arguments.srdf,
+        package_paths=arguments.package_path,
+        collisions=not arguments.no_collisions,
+    )

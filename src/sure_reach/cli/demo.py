@@ -1,0 +1,67 @@
+"""`sure-reach demo`: start the nodes with a simulated arm, and reach."""
+
+import argparse
+import os
+import signal
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sure_reach.cli.arm_options import add_arm_arguments, arm_of
+from sure_reach.errors import SureReachError, require_extra
+
+if TYPE_CHECKING:
+    from sure_reach.learning.model import Model
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--headless", action="store_true", help="no browser view, and no targets unless asked for")
+    add("--targets", type=int, metavar="N", help="reach N random targets, report each and exit")
+    add("--seed", type=int, default=0, metavar="S", help="seeds the targets (default: 0)")
+    add("--model", type=Path, metavar="M", help="a model file (default: the bundled arm's)")
+    add_arm_arguments(parser)
+    add("--ball", type=int, metavar="CASE", help="run a ball task of the ideomotor paper instead")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        # Nothing is started yet, and an exception inside numba's compiler prints a traceback.
+        signal.signal(number, lambda received, _: os._exit(128 + received))
+    _check(arguments)
+    require_extra("rclpy", "ros")
+    require_extra("pybullet", "sim")
+    if not arguments.headless:
+        require_extra("viser", "viewer")
+    options = (arguments.headless, arguments.seed, arguments.targets)
+    if arguments.ball is not None:
+        from sure_reach.nodes import ball_demo
+
+        return ball_demo.run(arguments.ball, *options)
+    from sure_reach.nodes import arm_demo
+
+    return arm_demo.run(*_model_and_path(arguments), *options)
+
+
+def _check(arguments: argparse.Namespace) -> None:
+    if arguments.targets is not None and arguments.targets < 1:
+        raise SureReachError(f"--targets must be 1 or more, not {arguments.targets}.")
+    if arguments.seed < 0:
+        raise SureReachError(f"--seed must be 0 or more, not {arguments.seed}.")
+    sources = [name for name in ("model", "urdf", "ball") if getattr(arguments, name) is not None]
+    if len(sources) > 1:
+        raise SureReachError(f"Give either --{sources[0]} or --{sources[1]}, not both.")
+    for name in ("tip", "srdf", "package_path", "no_collisions"):
+        if getattr(arguments, name) and not arguments.urdf:
+            raise SureReachError(f"--{name.replace('_', '-')} needs --urdf.")
+
+
+def _model_and_path(arguments: argparse.Namespace) -> tuple["Model", str | None]:
+    """The path is as the nodes' parameter takes it, or None if the model has no file yet."""
+    from sure_reach.api.learning import bundled_model, learn
+    from sure_reach.learning.model_file import load_model
+
+    if arguments.urdf:
+        return learn(arm_of(arguments), seed=arguments.seed, progress=True), None
+    if arguments.model:
+        return load_model(arguments.model.expanduser()), str(arguments.model)
+    return bundled_model(progress=True), ""

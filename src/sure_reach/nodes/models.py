@@ -1,0 +1,15 @@
+"""The `model` parameter's model."""
+
+import sys
+from pathlib import Path
+
+from sure_reach.api.learning import bundled_model
+from sure_reach.learning.model import Model
+from sure_reach.learning.model_file import load_model
+
+
+def model_at(path: str) -> Model:
+    """The model in that file or, if the path is empty, the bundled arm's."""
+    if not path:
+        return bundled_model(progress=sys.stderr.isatty())
+    return load_model(Path(path).expanduser())

@@ -1,0 +1,131 @@
+"""The controller's task terms: from parameters, a scene file and the `obstacles` topic."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+from visualization_msgs.msg import MarkerArray
+
+from sure_reach.arm.description import Arm
+from sure_reach.control.loop import ReachLoop
+from sure_reach.errors import SureReachError
+from sure_reach.nodes import qos
+from sure_reach.nodes.frames import Frames
+from sure_reach.nodes.inbox import CatchAllInbox
+from sure_reach.nodes.messages.obstacles import FLOOR_KEY, Key, obstacle_marker, replacing_markers
+from sure_reach.nodes.messages.stamps import BILLION
+from sure_reach.nodes.parameters import Parameter
+from sure_reach.nodes.runtime import BaseNode
+from sure_reach.nodes.scene import Scene
+from sure_reach.task.joint_terms import JointCost, JointRange, LockedJoint
+from sure_reach.task.obstacles import Box, Obstacle
+from sure_reach.task.scene import read_scene
+from sure_reach.task.task import Term
+from sure_reach.task.values import MAX_MAGNITUDE
+
+SCENE_PARAMETERS = (
+    Parameter("scene_file", "", "A file of obstacles that are there from the start."),
+    Parameter("floor", False, "Whether moving links stay above `floor_height`.", live=True),
+    Parameter("floor_height", 0.0, "The floor's z in the root frame.", "m", (-100, 100), live=True),
+)
+JOINT_PARAMETERS = (
+    Parameter(
+        "joints.<joint>.cost",
+        1.0,
+        "How many times its movement counts.",
+        range=(1e-3, 1e3),
+        live=True,
+    ),
+    Parameter("joints.<joint>.locked", False, "Whether it stays where it is.", live=True),
+    Parameter(
+        "joints.<joint>.lower", -math.inf, "Narrows its range from below.", "rad or m", live=True
+    ),
+    Parameter(
+        "joints.<joint>.upper", math.inf, "Narrows its range from above.", "rad or m", live=True
+    ),
+)
+
+_FLOOR_SIZE = (20.0, 20.0, 1.0)
+_REFRESH_PERIOD = 0.1
+
+
+class StandingTerms:
+    """Keeps the reach loop's terms up to date, and publishes `scene`."""
+
+    def __init__(self, node: BaseNode, arm: Arm, frames: Frames, loop: ReachLoop) -> None:
+        self._node, self._arm, self._loop = node, arm, loop
+        node.declare(item.for_joint(name) for name in arm.joint_names for item in JOINT_PARAMETERS)
+        _refuse_unknown_joint_parameters(node, arm)
+        path = node.values["scene_file"]
+        self._scene = Scene(frames, read_scene(Path(path).expanduser()) if path else ())
+        self._revision = self._scene.revision
+        self._heeded: dict[Key, Obstacle] = dict(self._scene.obstacles)
+        self._refusal: str | None = None
+        self._inbox = CatchAllInbox(node, MarkerArray, "obstacles")
+        self._publisher = node.create_publisher(MarkerArray, "scene", qos.LATCHED)
+        self.apply_values(node.values)
+        node.every(_REFRESH_PERIOD, self._refresh)
+
+    @property
+    def objection(self) -> str | None:
+        """Why the arm must not move: there is an obstacle that it would not avoid."""
+        return self._scene.fault or self._refusal
+
+    def apply_values(self, values: dict[str, Any]) -> None:
+        """Raises, and changes nothing, if the values don't fit the arm."""
+        self._heed(values, self._heeded)
+
+    def listen(self) -> None:
+        for message in self._inbox.take():
+            self._scene.apply(self._now(), message.markers)
+        if self._revision != self._scene.revision:
+            self._revision = self._scene.revision
+            try:
+                self._heed(self._node.values, dict(self._scene.obstacles))
+                self._refusal = None
+            except SureReachError as error:
+                self._refusal = str(error)
+
+    def _refresh(self) -> None:
+        self._inbox.fit_publishers()
+        self.listen()  # first, since a waiting message may renew a lifetime
+        self._scene.refresh(self._now())
+
+    def _heed(self, values: dict[str, Any], obstacles: dict[Key, Obstacle]) -> None:
+        avoided = obstacles | (_floor(values["floor_height"]) if values["floor"] else {})
+        self._loop.set_terms([*avoided.values(), *_joint_terms(self._arm, values)])
+        self._heeded = obstacles
+        markers = (obstacle_marker(item, key, self._arm.root) for key, item in avoided.items())
+        self._publisher.publish(replacing_markers(markers))
+
+    def _now(self) -> float:
+        return float(self._node.get_clock().now().nanoseconds / BILLION)
+
+
+def _floor(height: float) -> dict[Key, Obstacle]:
+    return {FLOOR_KEY: Box((0, 0, height - _FLOOR_SIZE[2] / 2), _FLOOR_SIZE, name="the floor")}
+
+
+def _joint_terms(arm: Arm, values: dict[str, Any]) -> list[Term]:
+    terms: list[Term] = []
+    for joint in arm.joint_names:
+        cost, locked, lower, upper = (
+            values[parameter.for_joint(joint).name] for parameter in JOINT_PARAMETERS
+        )
+        if cost != 1:
+            terms.append(JointCost(joint, cost))
+        if locked:
+            terms.append(LockedJoint(joint))
+        if (lower, upper) != (-math.inf, math.inf):
+            terms.append(JointRange(joint, max(lower, -MAX_MAGNITUDE), min(upper, MAX_MAGNITUDE)))
+    return terms
+
+
+def _refuse_unknown_joint_parameters(node: BaseNode, arm: Arm) -> None:
+    """A lock with a typing error must not leave a broken joint free to move."""
+    for name in node.undeclared_parameters():
+        if name.startswith("joints."):
+            raise SureReachError(
+                f"There is no parameter {name}: the joints are {', '.join(arm.joint_names)}, "
+                "and each has cost, locked, lower and upper."
+            )

@@ -1,0 +1,250 @@
+"""The bundled arm through the three nodes and PyBullet. The tests share one running stack."""
+
+import math
+import time
+
+import numpy as np
+import psutil
+import pytest
+from diagnostic_msgs.msg import DiagnosticStatus
+from geometry_msgs.msg import PointStamped, Pose, PoseStamped, Quaternion
+from scipy.spatial.transform import Rotation
+from sensor_msgs.msg import JointState, PointCloud2
+from std_srvs.srv import Trigger
+from trajectory_msgs.msg import JointTrajectory
+from visualization_msgs.msg import Marker, MarkerArray
+
+from support.ros import Ros, wait_until
+from support.stack import Stack, marker, point
+from support.truth import Truth
+from sure_reach import bundled
+from sure_reach.nodes import qos
+from sure_reach.nodes.messages.heartbeat import heartbeat_of
+from sure_reach.nodes.messages.stamps import nanoseconds_of
+
+TRUTH = Truth(bundled.URDF, bundled.TIP)
+RIGHT, LEFT = np.array([0.3, -1.2, -0.2]), np.array([1.4, -1.0, 0.1])
+AT_RIGHT, AT_LEFT = TRUTH.hand_position(RIGHT), TRUTH.hand_position(LEFT)
+
+
+@pytest.fixture(scope="module")
+def running():
+    with Ros() as ros:
+        quick = {"max_joint_speed": 1.9, "max_joint_acceleration": 12, "reading_timeout": 1}
+        yield Stack(ros, TRUTH, motor_controller=quick)
+
+
+@pytest.fixture
+def stack(running):
+    running.go_to(RIGHT)
+    return running
+
+
+def states(stack, stamp):
+    return [report.state for report in stack.probe.reports if report.target_id == stamp]
+
+
+def test_clicked_points_are_reached_within_a_millimetre(running):
+    postures = np.random.default_rng(1).uniform([-1, -2.4, -1.3], [2, -0.1, 1], (4, 3))
+    for target in map(TRUTH.hand_position, postures):
+        report = running.reach(target + np.array([0, 0, 0.002]), "clicked_point", "base")
+        assert report.state == "reached"
+        assert running.miss(target) <= report.tolerance == 0.001
+        assert states(running, report.target_id) == ["planning", "moving", "reached"]
+
+
+def test_a_goal_pose_gives_a_position_and_a_target_pose_an_orientation_too(running):
+    pose = TRUTH.hand_pose([0.4, -1.0, -0.9])
+    x, y, z, w = Rotation.from_matrix(pose[:3, :3]).as_quat()
+    turns = {"goal_pose": Quaternion(z=1.0, w=0.0), "target_pose": Quaternion(x=x, y=y, z=z, w=w)}
+    for topic, turn in turns.items():
+        message = PoseStamped(pose=Pose(position=point(pose[:3, 3]).point, orientation=turn))
+        assert running.probe.outcome(running.probe.send_target(message, topic)).state == "reached"
+        assert running.miss(pose[:3, 3]) <= 0.001
+    assert np.allclose(TRUTH.hand_pose(running.posture), pose, atol=0.01)
+
+
+def test_a_zero_stamp_is_set_on_receipt(stack):
+    since, before = len(stack.probe.reports), time.time_ns()
+    stack.probe.publish("target", point(AT_RIGHT))
+    report = stack.probe.report(lambda report: report.state == "reached", since)
+    assert before <= report.target_id <= time.time_ns()
+
+
+def test_bad_targets_are_rejected_and_the_reach_goes_on(stack):
+    stamp = stack.set_off(AT_LEFT)
+    for message, topic, cause in [
+        (point((math.nan, 0, 0)), "target", "finite"),
+        (point((0.3, 0.3, 0), "map"), "clicked_point", "'map'"),
+        (JointState(name=["elbow"], position=[0.0]), "target_posture", "shoulder has none"),
+        (point((9, 0, 0)), "next_target", "next target"),
+    ]:
+        report = stack.probe.outcome(stack.probe.send_target(message, topic))
+        assert report.state == "rejected" and cause in report.reason
+    assert stack.probe.outcome(stamp).state == "reached"
+    assert stack.miss(AT_LEFT) <= 0.001
+
+
+def test_a_target_out_of_reach_moves_nothing(stack):
+    before = stack.posture
+    assert stack.reach((0.9, 0.2, 0)).state == "unreachable"
+    assert np.allclose(stack.wait_for_rest(), before, atol=2e-4)
+
+
+def test_each_target_of_a_burst_is_answered_and_the_last_good_one_is_reached(stack):
+    places = [AT_LEFT, (0.2, 0.5, 0), (0.3, 0.5, 0), (math.inf, 0, 0)]
+    stamps = [stack.probe.send_target(point(place)) for place in places]
+    outcomes = [stack.probe.outcome(stamp).state for stamp in stamps]
+    assert outcomes == ["superseded", "superseded", "reached", "rejected"]
+    assert stack.miss(places[2]) <= 0.001
+
+
+def test_a_flood_ends_at_its_last_target_with_flat_memory(stack):
+    nodes = [psutil.Process(process.pid) for process in stack.processes.values()]
+
+    def flood(count):
+        for share in np.linspace(0, 1, count):
+            stamp = stack.probe.send_target(point(AT_RIGHT + share * np.array([-0.1, 0, 0])))
+            time.sleep(0.001)
+        assert stack.probe.outcome(stamp).state == "reached"
+        return np.array([node.memory_info().rss for node in nodes])
+
+    before, since = flood(500), len(stack.probe.reports)
+    assert (flood(2000) - before).max() < 10e6
+    assert stack.miss(AT_RIGHT + np.array([-0.1, 0, 0])) <= 0.001
+    assert len({report.target_id for report in stack.probe.reports[since:]}) < 2000
+
+
+def test_stop_halts_the_arm_and_holds_targets_off(stack):
+    beats = stack.probe.listen(DiagnosticStatus, "heartbeat", convert=heartbeat_of)
+    stamp = stack.set_off(AT_LEFT)
+    assert stack.probe.call(Trigger, "stop").success
+    assert stack.reach(AT_LEFT).state == "rejected"
+    assert stack.probe.outcome(stamp).state == "stopped"
+    time.sleep(2.1)
+    assert stack.miss(AT_LEFT) > 0.01
+    assert {beat.node: beat.stops for beat in beats} == {"motor_controller": 1, "posture_memory": 0}
+    assert stack.reach(AT_RIGHT).state == "reached"
+
+
+def test_the_path_ahead_begins_at_the_setpoint_and_bears_a_reading_s_stamp(stack):
+    listen = stack.probe.listen
+    stamps = listen(JointState, "joint_states", convert=lambda m: nanoseconds_of(m.header.stamp))
+    paths, commands = listen(JointTrajectory, "path_ahead"), listen(JointState, "motor_commands")
+    stack.wait_for_rest()
+    stack.go_to(LEFT)
+    assert {nanoseconds_of(path.header.stamp) for path in paths[-10:]} <= set(stamps)
+    assert all(nanoseconds_of(path.points[0].time_from_start) == 0 for path in paths)
+    assert not np.any([path.points[-1].velocities for path in paths])
+    assert np.allclose(paths[-1].points[0].positions, LEFT, atol=1e-3)
+    efforts = np.sum([command.effort for command in commands], axis=0)
+    assert np.allclose(np.radians(2.25) * (efforts[::2] - efforts[1::2]), LEFT - RIGHT, atol=0.02)
+
+
+def test_the_next_target_shapes_where_a_reach_ends(stack):
+    stack.set("next_target_weight", 1)
+    heard = stack.probe.listen(PointCloud2, "next_goal_postures")
+    middle, ends = (0.05, 0.55, 0), []
+    for following in (TRUTH.hand_position([0.3, -0.5, -1.35]), TRUTH.hand_position([0.9, -2, 1])):
+        stack.probe.send_target(point(following), "next_target")
+        wait_until(lambda: len(heard) > len(ends))
+        assert stack.reach(middle).state == "reached"
+        ends.append(stack.posture)
+    assert np.abs(ends[0] - ends[1]).max() > 0.2
+
+
+def test_locks_and_ranges_change_at_run_time(stack):
+    stack.set("joints.wrist.locked", True)
+    since = len(stack.postures)
+    assert stack.reach((0.1, 0.5, 0)).state == "reached"
+    assert np.ptp(stack.postures[since:], axis=0)[2] < 1e-3
+    stack.set("joints.wrist.locked", False)
+    stack.set("joints.wrist.lower", 0.5)
+    refused = stack.probe.set_parameter("motor_controller", "joints.wrist.upper", 0.4)
+    assert not refused.successful and "wrist" in refused.reason
+    assert stack.reach((0.2, 0.5, 0)).state == "reached"
+    assert stack.posture[2] > 0.499
+    stack.set("joints.wrist.lower", -math.inf)
+
+
+def test_a_costly_joint_moves_less(stack):
+    travels = []
+    for cost in (30, 1):
+        stack.set("joints.shoulder.cost", cost)
+        stack.go_to(RIGHT)
+        assert stack.reach(TRUTH.hand_position(RIGHT + np.array([0.25, 0, 0]))).state == "reached"
+        travels.append(abs(stack.posture[0] - RIGHT[0]))
+    assert travels[0] < 0.6 * travels[1]
+
+
+def test_the_arm_goes_round_an_obstacle_and_names_one_on_the_target(stack):
+    centre = 1.12 * TRUTH.hand_position((RIGHT + LEFT) / 2)
+    ball = [{"shape": "sphere", "position": centre, "orientation": [0, 0, 0, 1], "radius": 0.1}]
+    assert TRUTH.obstacle_clearance((RIGHT + LEFT) / 2, ball) < 0
+    stack.send_markers(marker(centre, 0.2, text="ball"))
+    stack.wait_for_scene(["ball"])
+    since = len(stack.postures)
+    stack.go_to(LEFT)
+    assert min(TRUTH.obstacle_clearance(posture, ball) for posture in stack.postures[since:]) > 0
+    report = stack.reach(0.95 * centre)
+    assert report.state == "blocked" and "ball" in report.reason
+    stack.send_markers(Marker(action=Marker.DELETEALL))
+    stack.wait_for_scene([])
+
+
+def test_an_obstacle_that_is_not_understood_stops_the_arm_until_it_is_deleted(stack):
+    stamp = stack.set_off(AT_LEFT)
+    stack.send_markers(marker((5, 5, 5), 0.1, Marker.MESH_RESOURCE, ns="vase", id=3))
+    for report, state in (
+        (stack.probe.outcome(stamp), "stopped"),
+        (stack.reach(AT_LEFT), "rejected"),
+    ):
+        assert report.state == state and "vase 3" in report.reason
+    since = len(stack.probe.reports)
+    stack.send_markers(Marker(ns="vase", id=3, action=Marker.DELETE))
+    stack.ros.wait_for_idle(since)
+    assert stack.reach(AT_RIGHT).state == "reached"
+
+
+@pytest.mark.parametrize("profile", [qos.LATCHED, qos.SENSOR], ids=["latched", "best effort"])
+def test_obstacles_are_heard_from_any_kind_of_publisher_and_expire(running, profile):
+    publisher = running.probe.node.create_publisher(MarkerArray, "obstacles", profile)
+    cup = marker((2, 2, 0), 0.1, text="cup")
+    cup.lifetime.sec = 1
+    if profile is qos.SENSOR:
+        wait_until(publisher.get_subscription_count)
+    publisher.publish(MarkerArray(markers=[cup]))
+    running.wait_for_scene(["cup"])
+    running.wait_for_scene([])
+    running.probe.node.destroy_publisher(publisher)
+
+
+def test_the_floor_comes_and_goes_with_its_parameters(stack):
+    stack.set("floor_height", -0.1)
+    stack.set("floor", True)
+    stack.wait_for_scene(["the floor"])
+    assert stack.reach(AT_RIGHT * 0.95).state == "reached"
+    stack.set("floor_height", 0)
+    report = stack.reach(AT_LEFT)
+    assert report.state == "blocked" and "the floor" in report.reason
+    stack.set("floor", False)
+
+
+def test_the_nodes_outlive_malformed_messages(stack):
+    for topic, message in {
+        "motor_commands": JointState(name=["elbow/positive"], effort=[math.nan]),
+        "hand_position": point((0, 0, 0), "nowhere"),
+        "drive_status": DiagnosticStatus(message="on fire"),
+        "heartbeat": DiagnosticStatus(),
+        "target_refusals": DiagnosticStatus(),
+        "goal_postures": PointCloud2(width=3, height=1),
+    }.items():
+        stack.probe.publish(topic, message)
+    stack.probe.report(lambda report: "posture set" in report.reason)
+    assert stack.reach(AT_RIGHT * 0.95).state == "reached"
+
+
+def test_the_tracker_reports_the_true_hand(stack):
+    seen = stack.probe.listen(PointStamped, "hand_position")
+    hand = wait_until(lambda: seen)[-1].point
+    assert np.allclose([hand.x, hand.y, hand.z], TRUTH.hand_position(stack.posture), atol=2e-4)

@@ -1,0 +1,92 @@
+"""The three nodes of a simulated arm, seen from outside."""
+
+import numpy as np
+from geometry_msgs.msg import Point, PointStamped, Pose, Vector3
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Header
+from visualization_msgs.msg import Marker, MarkerArray
+
+from support.ros import wait_until
+from sure_reach.nodes import qos
+
+NODES = ("arm_simulation", "posture_memory", "motor_controller")
+
+
+def point(position, frame=""):
+    x, y, z = map(float, position)
+    return PointStamped(header=Header(frame_id=frame), point=Point(x=x, y=y, z=z))
+
+
+def marker(position, size, kind=Marker.SPHERE, **fields):
+    x, y, z = map(float, np.broadcast_to(size, 3))
+    pose = Pose(position=point(position).point)
+    return Marker(type=kind, pose=pose, scale=Vector3(x=x, y=y, z=z), **fields)
+
+
+class Stack:
+    """Starts the nodes on `ros`. Keywords name a node and hold its parameters.
+
+    `truth` is a `Truth`, by which the hand is judged from `joint_states` alone.
+    """
+
+    def __init__(self, ros, truth, model="", ros_arguments=(), **parameters):
+        self.ros, self.probe, self.truth = ros, ros.probe, truth
+        self.postures = ros.probe.listen(JointState, "joint_states", convert=self._posture_of)
+        self.scenes = ros.probe.listen(MarkerArray, "scene", qos.LATCHED)
+        self.processes = {
+            node: ros.start(node, *ros_arguments, **{"model": model, **parameters.get(node, {})})
+            for node in NODES
+        }
+        ros.wait_for_idle()
+
+    @property
+    def posture(self):
+        """From a message that came after this call."""
+        count = len(self.postures)
+        wait_until(lambda: len(self.postures) > count, "joint_states")
+        return self.postures[-1]
+
+    def miss(self, position):
+        return np.linalg.norm(self.truth.hand_position(self.posture) - position)
+
+    def reach(self, position, topic="target", frame=""):
+        """The report that ends the reach."""
+        return self.probe.outcome(self.probe.send_target(point(position, frame), topic))
+
+    def go_to(self, posture):
+        message = JointState(name=self.truth.joint_names, position=list(map(float, posture)))
+        report = self.probe.outcome(self.probe.send_target(message, "target_posture"))
+        assert report.state == "reached", report
+
+    def set_off(self, position):
+        """Send a target, and return its stamp once the arm is on its way."""
+        start = self.posture
+        stamp = self.probe.send_target(point(position))
+        wait_until(lambda: np.abs(self.postures[-1] - start).max() > 0.02, "the arm to move")
+        return stamp
+
+    def wait_for_rest(self):
+        """The posture, once it has stayed the same for 25 messages."""
+        count = len(self.postures)
+        wait_until(lambda: len(self.postures) > count + 25, "joint_states")
+        wait_until(lambda: np.ptp(self.postures[-25:], axis=0).max() < 1e-4, "the arm to rest")
+        return self.postures[-1]
+
+    def send_markers(self, *markers):
+        self.probe.publish("obstacles", MarkerArray(markers=list(markers)))
+
+    def wait_for_scene(self, names):
+        """Wait until the controller avoids just the obstacles with these names."""
+
+        def is_there():
+            return self.scenes and {item.text for item in self.scenes[-1].markers[1:]} == set(names)
+
+        wait_until(is_there, f"a scene of {names}")
+
+    def set(self, name, value, node="motor_controller"):
+        result = self.probe.set_parameter(node, name, value)
+        assert result.successful, result.reason
+
+    def _posture_of(self, message):
+        positions = dict(zip(message.name, message.position, strict=True))
+        return np.array([positions[name] for name in self.truth.joint_names])
