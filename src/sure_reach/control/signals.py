@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from sure_reach.arrays import Floats
-from sure_reach.task.failure import State
+from sure_reach.task.failure import RejectedError, State
+from sure_reach.task.values import finite_number
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,11 @@ class Settings:
     reading_timeout: float = 0.25  # seconds without a joint reading before the arm is stopped
     stall_timeout: float = 2.0  # seconds without progress before a reach is stalled
     seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if name != "seed" and finite_number(f"The {name}", value) <= 0:
+                raise RejectedError(f"The {name} must be above 0, not {value:g}.")
 
 
 class DriveState(StrEnum):

@@ -10,6 +10,9 @@ from sure_reach.learning.body import Body
 from sure_reach.task.obstacles import Obstacle
 from sure_reach.task.task import Task, Term
 
+# Metres that a path for a moving arm keeps from obstacles where it can: the arm slows near them.
+PREFERRED_ROOM = 0.02
+
 
 @dataclass(frozen=True, eq=False)
 class Surroundings:

@@ -32,3 +32,8 @@ class PostureTarget:
 
 
 Target = HandTarget | PostureTarget
+
+
+def as_target(target: Target | ArrayLike) -> Target:
+    """Three bare numbers are a position for the hand."""
+    return target if isinstance(target, Target) else HandTarget(target)
