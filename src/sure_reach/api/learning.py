@@ -17,6 +17,11 @@ from sure_reach.learning.model import Model
 from sure_reach.learning.model_file import load_model, save_model
 from sure_reach.learning.recording import Recording
 
+_SIMULATED_SAMPLES = 2000
+_SIMULATED_NOISE = 1e-4  # metres
+_BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed}"
+_BODY_SHARE = 0.5  # of the progress bar
+
 
 def learn(
     arm: Arm | str | Path | None = None,
@@ -28,22 +33,50 @@ def learn(
     seed: int = 0,
     progress: bool = False,
 ) -> Model:
-    """Learn an arm's body, and teach a planner to move it."""
+    """Learn an arm's body, and teach a planner to move it. `model.body.report` tells how well.
+
+    `arm` is an `Arm`, the path of a URDF with one tip, or None for the bundled arm. The body comes
+    from `recording` (a `Recording`, a CSV file or a bag), from the URDF as it stands with
+    `trust_urdf`, or else from simulated babbling. `tracker_frame` names the fixed camera in whose
+    frame the recording's positions are.
+    """
+    # Imported here, so that a node that finds the bundled model in the cache starts sooner.
     from sure_reach.arm.urdf import read_arm
+    from sure_reach.learning.fit import fit_body
+    from sure_reach.learning.recording_files import read_recording
     from sure_reach.planners.choice import model_for
 
+    if trust_urdf and recording is not None:
+        raise SureReachError("Either trust the URDF or learn from a recording, not both.")
+    if tracker_frame and recording is None:
+        raise SureReachError("A tracker's frame is learned from a recording; give one.")
+    if seed < 0:
+        raise SureReachError(f"The seed must be 0 or more, not {seed}.")
     if not isinstance(arm, Arm):
         arm = read_arm(bundled.URDF, bundled.TIP) if arm is None else read_arm(arm)
-    if not trust_urdf:
-        raise SureReachError("Only the URDF as it stands can be used so far.")
-    body = Body.as_described(arm)
-    with tqdm(total=100, desc="Learning", disable=not progress, bar_format=_BAR) as bar:
-        model = model_for(body, planner, seed, lambda share: bar.update(100 * share - bar.n))
-        bar.update(100 - bar.n)
+    if isinstance(recording, str | Path):
+        recording = read_recording(recording, arm.joint_names)
+    with tqdm(total=1.0, desc="Learning", disable=not progress, bar_format=_BAR) as bar:
+
+        def show(share: float) -> None:
+            bar.update(min(_BODY_SHARE + (1 - _BODY_SHARE) * share, 1.0) - bar.n)
+
+        if trust_urdf:
+            body = Body.as_described(arm)
+        else:
+            body = fit_body(arm, recording or _simulated_babbling(arm, seed), tracker_frame, seed)
+        show(0.0)
+        model = model_for(body, planner, seed, show)
+        show(1.0)
     return model
 
 
-_BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed}"
+def _simulated_babbling(arm: Arm, seed: int) -> Recording:
+    from sure_reach.simulation.babbling import babble
+    from sure_reach.simulation.imperfections import Imperfections
+
+    tracker = Imperfections(noise=_SIMULATED_NOISE)
+    return babble(Body.as_described(arm), tracker, samples=_SIMULATED_SAMPLES, seed=seed)
 
 
 def bundled_model(progress: bool = True) -> Model:
@@ -56,7 +89,7 @@ def bundled_model(progress: bool = True) -> Model:
             # Another node may have learned it while this one waited.
             with suppress(SureReachError):
                 return load_model(path)
-            model = learn(trust_urdf=True, progress=progress)
+            model = learn(progress=progress)
             for outdated in path.parent.glob("*.npz"):
                 outdated.unlink()
             save_model(model, path)
@@ -72,6 +105,6 @@ def _bundled_digest() -> str:
     """A hash of all that the bundled arm's model is made from, the code included."""
     package = Path(sure_reach.__file__).parent
     sources = [bundled.URDF, *bundled.CONFIG.glob("paper*.yaml"), Path(__file__)]
-    for folder in ("arm", "learning", "planners/grid"):
+    for folder in ("arm", "learning", "planners/grid", "simulation"):
         sources += (package / folder).rglob("*.py")
     return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(sources))).hexdigest()[:16]

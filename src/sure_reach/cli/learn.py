@@ -1,6 +1,7 @@
 """`sure-reach learn`: learn an arm's body and write a model file."""
 
 import argparse
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,7 @@ from sure_reach.errors import SureReachError
 
 if TYPE_CHECKING:
     from sure_reach.arm.description import Arm
+    from sure_reach.learning.report import Report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,6 +37,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     source("--trust-urdf", action="store_true", help="take the URDF as it stands")
     add("--tracker-frame", default="", metavar="N", help="the fixed camera frame of the positions")
+    add("--joint-topic", default="", metavar="T", help="a bag's joint states, if several fit")
+    add("--hand-topic", default="", metavar="T", help="a bag's hand positions, if several fit")
     add("--planner", choices=["grid", "tree"], help="default: grid where a grid fits")
     add("--seed", type=int, default=0, metavar="S", help="one seed gives one model (default: 0)")
 
@@ -42,21 +46,56 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from sure_reach.api.learning import learn
     from sure_reach.learning.model_file import save_model
+    from sure_reach.learning.recording_files import read_recording
 
-    if arguments.seed < 0:
-        raise SureReachError(f"--seed must be 0 or more, not {arguments.seed}.")
+    _check_out(arguments)
+    arm, recording = _arm(arguments), None
+    if arguments.recording:
+        topics = {"joint_topic": arguments.joint_topic, "hand_topic": arguments.hand_topic}
+        recording = read_recording(arguments.recording, arm.joint_names, **topics)
     model = learn(
-        _arm(arguments),
-        arguments.recording,
+        arm,
+        recording,
         tracker_frame=arguments.tracker_frame,
         trust_urdf=arguments.trust_urdf,
         planner=arguments.planner,
         seed=arguments.seed,
-        progress=True,
+        progress=sys.stderr.isatty(),
     )
     save_model(model, arguments.out)
-    print(f"Wrote {arguments.out}.")
+    written = [arguments.out]
+    if report := model.body.report:
+        if recording is None:
+            print("Learned from a simulation of the URDF. For a real arm, give --recording.")
+        print(report)
+        written += _write_report(report, arguments.out)
+    print(f"Wrote {', '.join(map(str, written))}.")
     return 0
+
+
+def _check_out(arguments: argparse.Namespace) -> None:
+    out = arguments.out
+    if out.is_dir():
+        raise SureReachError(f"--out names the folder {out}; name a file, such as arm.npz.")
+    for option in ("urdf", "srdf", "recording"):
+        given = getattr(arguments, option)
+        if given and out.exists() and given.resolve() in (out.resolve(), out.resolve().parent):
+            raise SureReachError(f"--out would overwrite {out}, which --{option} reads.")
+
+
+def _write_report(report: "Report", model_path: Path) -> list[Path]:
+    from sure_reach.files import replacing
+    from sure_reach.plots.residuals import plot_residuals
+
+    table, plot = (model_path.with_suffix(end) for end in (".report.txt", ".residuals.png"))
+    with replacing(table) as draft:
+        draft.write_text(f"{report}\n\n{report.table()}\n", encoding="utf-8")
+    try:
+        plot_residuals(report, plot)
+    except SureReachError as error:
+        print(f"There is no plot of the residuals. {error}", file=sys.stderr)
+        return [table]
+    return [table, plot]
 
 
 def _arm(arguments: argparse.Namespace) -> "Arm":

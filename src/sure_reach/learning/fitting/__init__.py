@@ -1,0 +1,1 @@
+"""Fitting a body to a recording. `learning.fit` puts the steps in order."""

@@ -1,0 +1,74 @@
+"""Cross-validation over stretches of time. Near the optimum a refit is one linear solve."""
+
+import numpy as np
+
+from sure_reach.arrays import Floats, Ints
+from sure_reach.learning.fitting.descent import Noise
+from sure_reach.learning.fitting.prior import Prior
+from sure_reach.learning.fitting.samples import Comparison
+
+_CONVINCING = 2.5  # standard errors
+
+
+class Folds:
+    """A fit's evidence, block by block. Neighbours in time are too alike to test each other."""
+
+    def __init__(self, fit: Comparison, prior: Prior, free: Ints) -> None:
+        self.noise, self._fit, self._free = Noise.shaped(fit.residuals), fit, free
+        self._jacobian = fit.jacobian(free)
+        starts = np.unique(fit.samples.blocks, return_index=True)[1][1:]
+        self._blocks = np.split(np.arange(len(fit.samples)), starts)
+        sums = [
+            self.noise.normal_equations(self._jacobian[block], fit.residuals[block])
+            for block in self._blocks
+        ]
+        self._curvatures, self._slopes = (np.array(part) for part in zip(*sums, strict=True))
+        self._pull = prior.precisions(fit.guess.values)[free]
+        self._offsets = prior.offsets(fit.guess.values)[free]
+
+    def residuals(self, without: Ints | None = None) -> Floats:
+        """Each sample's residual under a fit that saw nothing of its block."""
+        is_kept = (
+            np.ones(len(self._free), bool) if without is None else ~np.isin(self._free, without)
+        )
+        curvatures = self._curvatures.sum(axis=0) - self._curvatures + np.diag(self._pull)
+        slopes = self._slopes.sum(axis=0) - self._slopes - self._pull * self._offsets
+        steps = np.tile(np.where(is_kept, 0.0, -self._offsets), (len(slopes), 1))
+        slopes = slopes - np.einsum("bij,bj->bi", curvatures, steps)
+        kept = curvatures[:, is_kept][:, :, is_kept]
+        steps[:, is_kept] = np.linalg.solve(kept, slopes[:, is_kept, None])[..., 0]
+        moves = [
+            self._jacobian[block] @ step for block, step in zip(self._blocks, steps, strict=True)
+        ]
+        return self._fit.residuals - np.concatenate(moves)
+
+    def support(self, values: Ints) -> float:
+        """By how many standard errors these values lower the held-out loss."""
+        gains = self.noise.losses(self.residuals(values)) - self.noise.losses(self.residuals())
+        by_block = np.array([gains[block].sum() for block in self._blocks])
+        return float(by_block.sum() / (by_block.std() * np.sqrt(len(by_block)) + 1e-6))
+
+    def supports(self, values: Ints) -> bool:
+        return self.support(values) > _CONVINCING
+
+    def trust(self) -> float:
+        """What one sample is worth: under 1 if whole blocks err together."""
+        covariance = self.covariance(1.0)
+        slopes = self._slopes - self._slopes.mean(axis=0)
+        # A block's slope shrinks as the fit leans towards it, by its share of the evidence.
+        shares = np.einsum("ij,bji->b", covariance, self._curvatures)
+        measured = shares.sum()
+        found = np.einsum("bi,ij,bj->", slopes, covariance, slopes)
+        explained = covariance @ self._curvatures
+        expected = measured - np.einsum("bij,bji->", explained, explained)
+        return float(np.clip(expected / max(found, 1e-12), 1e-3, 1.0))
+
+    def covariance(self, trust: float) -> Floats:
+        """Of the free values."""
+        curvature = trust * self._curvatures.sum(axis=0) + np.diag(self._pull)
+        scales = np.outer(*[np.sqrt(curvature.diagonal())] * 2)
+        return np.linalg.inv(curvature / scales) / scales
+
+    def measured(self, covariance: Floats) -> Floats:
+        """How much of each free value comes from the recording and not the prior, from 0 to 1."""
+        return 1 - covariance.diagonal() * self._pull

@@ -1,0 +1,101 @@
+"""The numbers that a fit adjusts. Each says how far one quantity is from the URDF's value."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sure_reach.arm.description import Arm
+from sure_reach.arrays import Floats, Ints
+
+EFFECTS = ("lag", "backlash", "gain", "sag")
+_SLIDE_PER_TURN = 0.1  # of the arm's size
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """Where each quantity lies in the vector of values.
+
+    A *mount* places one frame in another: mount 0 the tracker in the root, and mount k joint
+    k - 1 in the segment before it. It has three shifts along its parent's axes, two tilts across
+    its own axis and one turn about it, which for a revolute joint is the zero.
+    """
+
+    arm: Arm
+    has_tracker_frame: bool
+
+    @cached_property
+    def mounts(self) -> Ints:
+        """(joints + 1, 6)."""
+        return np.arange(6 * len(self.arm.joints) + 6).reshape(-1, 6)
+
+    @cached_property
+    def hand(self) -> Ints:
+        """The marker's shift from the tip: twice across the last link, then along it."""
+        return self.mounts.size + np.arange(3)
+
+    @cached_property
+    def gain(self) -> Ints:
+        return self.hand[-1] + 1 + np.arange(len(self.arm.joints))
+
+    @cached_property
+    def sag(self) -> Ints:
+        """How far each joint would give under the most load that it could get."""
+        return self.gain + len(self.gain)
+
+    @cached_property
+    def backlash(self) -> Ints:
+        return self.sag + len(self.sag)
+
+    @cached_property
+    def lag(self) -> Ints:
+        return self.backlash[-1:] + 1
+
+    @cached_property
+    def count(self) -> int:
+        return int(self.lag[0]) + 1
+
+    @cached_property
+    def shifts(self) -> Ints:
+        """(joints, 3)."""
+        return self.mounts[1:, :3]
+
+    @cached_property
+    def tilts(self) -> Ints:
+        """(joints, 2)."""
+        return self.mounts[1:, 3:5]
+
+    @cached_property
+    def turns(self) -> Ints:
+        return self.mounts[1:, 5]
+
+    def effect(self, name: str) -> Ints:
+        indices: Ints = getattr(self, name)
+        return indices
+
+    def adjustable(self, *parts: Ints) -> Ints:
+        """The indices in `parts` and the tracker's, less those that must keep the URDF's value."""
+        chosen = np.zeros(self.count, dtype=bool)
+        for part in parts:
+            chosen[part] = True
+        chosen[self.gain[self.arm.continuous]] = False  # a whole turn must change nothing
+        chosen[self.mounts[0]] = self.has_tracker_frame
+        if self.has_tracker_frame:
+            chosen[self.mounts[1]] = False
+        return np.flatnonzero(chosen)
+
+    def geometry_and(self, *effects: str) -> Ints:
+        return self.adjustable(self.mounts, self.hand, *map(self.effect, effects))
+
+    @cached_property
+    def size(self) -> float:
+        """The arm's length in metres, with its slides run out."""
+        arm = self.arm
+        links = [joint.origin[:3, 3] for joint in arm.joints[1:]] + [arm.tip_pose[:3, 3]]
+        travel = (arm.upper - arm.lower)[arm.prismatic].sum()
+        return max(float(np.linalg.norm(links, axis=1).sum() + travel), 0.05)
+
+    @cached_property
+    def joint_units(self) -> Floats:
+        """What counts as one radian at each joint."""
+        return np.where(self.arm.prismatic, _SLIDE_PER_TURN * self.size, 1.0)

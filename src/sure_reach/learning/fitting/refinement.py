@@ -1,0 +1,125 @@
+"""From the search's rough body to the final one, with only those effects that prove real."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sure_reach.arrays import Floats, Ints
+from sure_reach.learning.fitting.descent import descend, misfit
+from sure_reach.learning.fitting.guess import Guess
+from sure_reach.learning.fitting.held_out import Folds
+from sure_reach.learning.fitting.layout import EFFECTS
+from sure_reach.learning.fitting.loads import loadings
+from sure_reach.learning.fitting.prior import Prior
+from sure_reach.learning.fitting.registration import look_alikes, registered
+from sure_reach.learning.fitting.samples import Comparison, Samples
+
+_FEW = 500  # samples, for choices between a few bodies
+_UNMEASURED = 0.1
+_CLOSE_CALL = 2.5  # log odds
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    fit: Comparison
+    prior: Prior
+    effects: tuple[str, ...]  # those that were kept
+    covariance: Floats  # of all values
+    unmeasured: Ints  # values that stay at the URDF's, since the recording cannot fix them
+    held_out: Floats  # each sample's residual
+    rival: Guess | None  # other signs and zeros that are about as likely
+
+    @property
+    def guess(self) -> Guess:
+        return self.fit.guess
+
+
+def refine(guess: Guess, samples: Samples) -> Estimate:
+    layout, prior = guess.layout, Prior.default(guess.layout)
+    effects = [name for name in EFFECTS if samples.moves_smoothly or name != "lag"]
+    guess, rival = _likeliest(guess, samples.at_most(_FEW), prior, layout.geometry_and(*effects))
+    fit = descend(guess, samples, prior, layout.geometry_and(*effects), precise=True)
+    fit, effects = _supported(fit, prior, effects)
+    free, trust = layout.geometry_and(*effects), 1.0
+    for _ in range(2):
+        folds = Folds(fit, prior, free)
+        trust = folds.trust()
+        prior = prior.refined(fit.guess.values, folds.covariance(trust).diagonal(), free)
+        fit = descend(registered(fit.guess, prior), samples, prior, free, precise=True, trust=trust)
+    # A gain or sag too small to prove may still be there, and matter outside the recorded range.
+    doubted = layout.geometry_and(*effects, "gain", "sag")
+    prior = _with_bounds_on_dropped(fit, prior, np.setdiff1d(doubted, free), doubted, trust)
+    folds = Folds(fit, prior, doubted)
+    covariance = np.zeros((layout.count, layout.count))
+    covariance[np.ix_(doubted, doubted)] = own = folds.covariance(trust)
+    is_usual = prior.blunders(fit.guess.values)[doubted] < 0.5
+    unmeasured = np.intersect1d(doubted[(folds.measured(own) < _UNMEASURED) & is_usual], free)
+    free, values = np.setdiff1d(free, unmeasured), fit.guess.values
+    guess = fit.guess.with_values(unmeasured, (values - prior.offsets(values))[unmeasured])
+    fit = descend(guess, samples, prior, free, precise=True, trust=trust)
+    held_out = Folds(fit, prior, free).residuals()
+    return Estimate(fit, prior, tuple(effects), covariance, unmeasured, held_out, rival)
+
+
+def _likeliest(
+    guess: Guess, samples: Samples, prior: Prior, free: Ints
+) -> tuple[Guess, Guess | None]:
+    """Among bodies that the search cannot tell apart; and the runner-up, if it is close."""
+
+    def ranked(starts: list[Guess]) -> list[tuple[float, Guess]]:
+        fits = [descend(start, samples, prior, free) for start in starts]
+        fits = [descend(registered(fit.guess, prior), samples, prior, free) for fit in fits]
+        costs = [misfit(fit.residuals) + prior.cost_of(fit.guess) for fit in fits]
+        return [(costs[index], fits[index].guess) for index in np.argsort(costs)]
+
+    # The last joint may move the marker so little that its sign shows only beside the effects.
+    last, middle = len(guess.axes) - 1, np.median(samples.postures()[:, -1])
+    guess = ranked([guess, guess.flipped_about(last, middle)])[0][1]
+    rival = None
+    if prior.cost_of(guess) - prior.cost_of(Guess.as_described(guess.layout)) > 0:
+        others = [other for other in look_alikes(guess) if _differ(other, guess)]
+        others = [other for other in others if prior.cost_of(other) < prior.cost_of(guess) + 20]
+        if others:
+            others.sort(key=prior.cost_of)
+            (least, guess), (cost, other), *_ = ranked([guess, *others[:3]])
+            rival = other if cost < least + _CLOSE_CALL and _differ(other, guess) else None
+    if guess.values[guess.layout.sag].any():
+        options = [replace(guess, loading=loading) for loading in loadings(guess.layout.arm)]
+        fits = [descend(option, samples, prior, free, steps=2) for option in options]
+        # The URDF's own masses come first, and stay unless others fit clearly better.
+        costs = [misfit(fit.residuals) + 5.0 * (index > 0) for index, fit in enumerate(fits)]
+        guess = fits[np.argmin(costs)].guess
+    return guess, rival
+
+
+def _differ(one: Guess, other: Guess) -> bool:
+    """In a sign, or by a half turn of any link but the last, which `registered` places."""
+    turns = one.layout.turns[:-1]
+    half_turned = np.cos(one.values[turns] - other.values[turns]) < 0
+    return bool((one.agreement * other.agreement < 0).any() or half_turned.any())
+
+
+def _supported(fit: Comparison, prior: Prior, effects: list[str]) -> tuple[Comparison, list[str]]:
+    """Drop the least supported effect until held-out samples support all that remain."""
+    layout = fit.guess.layout
+    while effects:
+        folds = Folds(fit, prior, layout.geometry_and(*effects))
+        weakest = min(effects, key=lambda name: folds.support(layout.effect(name)))
+        if folds.supports(layout.effect(weakest)):
+            break
+        effects = [name for name in effects if name != weakest]
+        guess = fit.guess.with_values(layout.effect(weakest), 0.0)
+        fit = descend(guess, fit.samples, prior, layout.geometry_and(*effects), precise=True)
+    return fit, effects
+
+
+def _with_bounds_on_dropped(
+    fit: Comparison, prior: Prior, dropped: Ints, doubted: Ints, trust: float
+) -> Prior:
+    """A prior in which the dropped values are as large as could have gone unnoticed."""
+    if not len(dropped):
+        return prior
+    trial = descend(fit.guess, fit.samples, prior, doubted, steps=1, precise=True, trust=trust)
+    variances = Folds(trial, prior, doubted).covariance(trust).diagonal()
+    bounded = prior.refined(trial.guess.values, variances, doubted).narrow
+    return replace(prior, narrow=np.where(prior.is_among(dropped), bounded, prior.narrow))
