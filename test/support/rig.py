@@ -9,7 +9,7 @@ from sure_reach.arm.muscles import muscle_gains, step_of
 from sure_reach.control.loop import ReachLoop
 from sure_reach.control.signals import Drive, DriveState, Settings
 from sure_reach.task.failure import ReachError
-from sure_reach.task.targets import HandTarget
+from sure_reach.task.targets import as_target
 
 TICK = 0.005
 LIVE = ("idle", "planning", "moving")
@@ -75,13 +75,8 @@ class Rig:
 
     def send(self, target):
         self._targets += 1
-        target = (
-            target
-            if hasattr(target, "posture") or hasattr(target, "position")
-            else HandTarget(target)
-        )
         try:
-            self.loop.reach(self.now, self.planner.recall(target), self._targets)
+            self.loop.reach(self.now, self.planner.recall(as_target(target)), self._targets)
         except ReachError as error:
             self.loop.refuse(self.now, self._targets, error)
         return self._targets
@@ -106,8 +101,12 @@ class Rig:
     def speeds(self):
         return np.diff(self.setpoints, axis=0) / self.settings.period
 
-    def accelerations(self):
-        return np.diff(self.speeds(), axis=0) / self.settings.period
+    def assert_within_limits(self):
+        settings, drive = self.settings, self.drive
+        accelerations = np.diff(self.speeds(), axis=0) / settings.period
+        assert np.abs(self.speeds()).max() <= min(settings.max_joint_speed, drive.max_joint_speed)
+        most = min(settings.max_joint_acceleration, drive.max_joint_acceleration)
+        assert np.abs(accelerations).max() <= most
 
     def _every(self, period):
         return self._ticks % round(period / TICK) == 0

@@ -59,14 +59,17 @@ class ReachLoop:
         self._live: Report | None = None
         self._held_off_until = -np.inf
         self._inhibition: str | None = None
+        self._bad_reading: str | None = None
+        self._named_trouble: str | None = None
         self.goals: PostureSet | None = None  # as the latest plan refined them
 
     def observe(self, now: float, posture: Floats) -> None:
         # Even a pushed arm is not believed to move at much more than twice its limit.
         limit = min(self._settings.max_joint_speed, self._motion.drive.max_joint_speed)
-        fault = self._readings.add(now, np.asarray(posture, dtype=float), max(2 * limit, 1.5))
-        if fault is not None:
-            self.halt(fault)
+        reading = np.asarray(posture, dtype=float)
+        self._bad_reading = self._readings.add(now, reading, max(2 * limit, 1.5))
+        if self._bad_reading is not None:
+            self.halt(self._bad_reading)
 
     def observe_hand(self, now: float, position: Floats) -> None:
         self._workings.sightings.add(now, np.array(position, dtype=float))
@@ -119,23 +122,38 @@ class ReachLoop:
 
     def inhibit(self, reason: str | None) -> None:
         """Halt, and reject targets for this reason until it is None again."""
-        if reason is not None and reason != self._inhibition and self._reach is None:
-            self._report(Report(State.STOPPED, reason=reason))
         self._inhibition = reason
         if reason is not None:
             self.halt(reason)
 
     def step(self, now: float) -> Step:
         self._motion.catch_up(now)
-        if (silence := self._silence(now)) is None and self._live is None:
-            self._report(Report(State.IDLE))
-        if (hindrance := silence or self._drive_refusal()) is not None:
+        if (hindrance := self._silence(now) or self._drive_refusal()) is not None:
             self.halt(hindrance)
+        self._report_readiness(now)
         self._heed_surroundings()
         new_path = None if self._reach is None else self._advance(now, self._reach)
         activations, path_ahead = self._motion.command(now)
         reports, self._reports = self._reports, []
         return Step(activations, path_ahead, reports, new_path)
+
+    def _report_readiness(self, now: float) -> None:
+        """Between reaches, the status names what is wrong, and says `idle` once that is over."""
+        live, refusal = self._live, self._drive_refusal()
+        trouble = self._inhibition or self._silence(now)
+        if trouble is None and self._motion.drive.state == DriveState.FAULT:
+            trouble = refusal
+        if trouble is not None:
+            is_starting = live is None and self._inhibition is None and refusal != trouble
+            if not is_starting and trouble not in (self._named_trouble, live and live.reason):
+                self._report(Report(State.STOPPED, reason=trouble))
+        elif self._reach is None and (
+            live is None
+            or self._named_trouble is not None
+            or (live.state == State.IDLE and live.reason != (refusal or ""))
+        ):
+            self._report(Report(State.IDLE, reason=refusal or ""))
+        self._named_trouble = trouble
 
     def _advance(self, now: float, reach: Reach) -> Floats | None:
         if self._next_target is not None:
@@ -180,9 +198,9 @@ class ReachLoop:
     def _silence(self, now: float) -> str | None:
         age = now - self._readings.time
         if age == np.inf:
-            return "No usable joint_states have come yet."
-        if age > self._settings.reading_timeout:
-            return f"The last usable joint_states are {age:.2f} s old."
+            return self._bad_reading or "No usable joint_states have come yet."
+        if age > (timeout := self._settings.reading_timeout):
+            return self._bad_reading or f"The last usable joint_states are over {timeout:g} s old."
         if now - self._motion.drive_time > _DRIVE_TIMEOUT:
             return "No drive_status is coming from arm_simulation or hardware_bridge."
         return None

@@ -25,6 +25,7 @@ class Readings:
         self._scales = joint_scales(body.arm)
         self.posture = np.zeros(len(self._scales))
         self.time = -np.inf
+        self._last_change = np.zeros(len(self._scales))
         self._gaps: deque[float] = deque([0.0], maxlen=5)
         self._recent: deque[tuple[float, Floats]] = deque(maxlen=20)
         self._steps = np.full(len(self._scales), np.inf)
@@ -42,7 +43,10 @@ class Readings:
         change = self.shortest(reading - self.posture)
         # Late readings come in bursts, so the longest recent gap stands for the time between two.
         self._gaps.append(now - self.time)
-        jumped = np.abs(change) > self._scales * (_JUMP + top_speed * max(self._gaps))
+        believable = self._scales * (_JUMP + top_speed * max(self._gaps))
+        # An arm that springs back from a push is faster still, but gathers its speed by degrees.
+        jumped = np.abs(change) > believable + self._last_change
+        self._last_change = np.where(jumped, 0.0, np.abs(change))
         self.posture = np.where(self._arm.continuous, self.posture + change, reading)
         self.time = now
         half_play = np.abs(self._backlash) / 2
