@@ -1,0 +1,107 @@
+"""One reach of a simulated arm, through the same loop that the nodes run."""
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sure_reach.arrays import Floats
+from sure_reach.control.loop import ReachLoop
+from sure_reach.control.movement import Movement
+from sure_reach.control.signals import Drive, DriveState, Report, Settings
+from sure_reach.control.surroundings import PREFERRED_ROOM
+from sure_reach.errors import require_extra
+from sure_reach.geometry.postures import resting_posture
+from sure_reach.learning.body import Body
+from sure_reach.learning.model import Model
+from sure_reach.planners.choice import planner_of
+from sure_reach.task.failure import State, UnreachableError
+from sure_reach.task.obstacles import Obstacle
+from sure_reach.task.targets import Target, as_target
+from sure_reach.task.task import Term
+
+if TYPE_CHECKING:
+    from sure_reach.simulation.arm import SimulatedArm
+
+_SETTLING = 0.2  # seconds before the target is sent, and after the answer
+_UNDER_WAY = (State.IDLE, State.PLANNING, State.MOVING)
+
+
+def reach(
+    model: Model,
+    target: Target | ArrayLike,
+    terms: Iterable[Term] = (),
+    *,
+    start: ArrayLike | None = None,
+    true_body: Body | None = None,
+    tolerance: float = Settings.tolerance,
+    seed: int = 0,
+) -> Movement:
+    """Move an arm in PyBullet to a target, or to a bare position, as fast as it can be simulated.
+
+    The arm begins at `start` or else in a free posture, and is built as `true_body` or else as
+    the model has it. A reach that fails comes back with its state and reason; bad input raises.
+    """
+    require_extra("pybullet", "sim")
+    from sure_reach.simulation.arm import SimulatedArm
+
+    target, terms = as_target(target), tuple(terms)
+    settings, planner = Settings(tolerance=tolerance, seed=seed), planner_of(model, PREFERRED_ROOM)
+    loop = ReachLoop(model.body, planner, settings)
+    loop.set_terms(terms)
+    obstacles = [term for term in terms if isinstance(term, Obstacle)]
+    start = resting_posture(model.body, obstacles) if start is None else start
+    with SimulatedArm(true_body or model.body, start, seed=seed) as arm:
+        arm.set_obstacles(obstacles)
+        run = _Run(arm, loop, settings.period)
+        run.wait(_SETTLING)
+        try:
+            loop.reach(arm.time, planner.recall(target, seed), target_id=1)
+        except UnreachableError as error:
+            loop.refuse(arm.time, 1, error)
+        last = next(report for report in run.reports() if report.state not in _UNDER_WAY)
+        run.wait(_SETTLING)
+    times, postures, hands = (np.array(column) for column in zip(*run.samples, strict=True))
+    return Movement(
+        last.state,
+        last.reason,
+        last.error,
+        last.tolerance,
+        target if loop.goals is None else loop.goals.target,
+        terms,
+        loop.goals,
+        times,
+        postures,
+        hands,
+        tuple(sorted(run.contacts)),
+    )
+
+
+class _Run:
+    """Joins the loop to the arm, and keeps a sample of each cycle."""
+
+    def __init__(self, arm: "SimulatedArm", loop: ReachLoop, period: float) -> None:
+        self._arm, self._loop, self._period = arm, loop, period
+        self.samples: list[tuple[float, Floats, Floats]] = []
+        self.contacts: set[tuple[str, str]] = set()
+
+    def wait(self, seconds: float) -> None:
+        for _ in range(round(seconds / self._period)):
+            self._cycle()
+
+    def reports(self) -> Iterator[Report]:
+        while True:
+            yield from self._cycle()
+
+    def _cycle(self) -> list[Report]:
+        arm, loop, posture = self._arm, self._loop, self._arm.posture()
+        self.samples.append((arm.time, posture, arm.hand_pose()[:3, 3]))
+        self.contacts.update((contact.link, contact.other) for contact in arm.contacts())
+        loop.observe(arm.time, posture)
+        loop.observe_drive(arm.time, Drive(DriveState.ENABLED, setpoint=arm.setpoint))
+        step = loop.step(arm.time)
+        if step.activations is not None:
+            arm.command(step.activations)
+        arm.advance(self._period)
+        return step.reports

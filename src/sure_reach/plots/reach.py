@@ -1,0 +1,110 @@
+"""An arm as a stick figure, with its goal postures, its way and what it avoids."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import trimesh
+from matplotlib import pyplot
+from matplotlib.axes import Axes
+from scipy.spatial import ConvexHull
+from scipy.spatial.transform import Rotation
+
+from sure_reach.arrays import Floats
+from sure_reach.errors import SureReachError
+from sure_reach.learning.body import Body
+from sure_reach.task.next_target import NextTarget
+from sure_reach.task.obstacles import Box, Cylinder, Obstacle, Sphere
+from sure_reach.task.posture_set import PostureSet
+from sure_reach.task.targets import HandTarget, Target
+from sure_reach.task.task import Term
+
+_MOST_GHOSTS = 50
+_TRAIL_STEP = 0.02  # radians
+_FLAT = 0.01  # metres
+_ARM, _START, _GHOST, _TRAIL, _OBSTACLE = "#1f4e8c", "#9aa3ad", "#2aa198", "#e8850c", "#c0392b"
+
+
+def draw_reach(
+    body: Body,
+    target: Target,
+    goals: PostureSet | None,
+    path: Floats | None,
+    terms: Iterable[Term],
+    axes: Axes | None,
+) -> Axes:
+    """The arm is drawn at the path's end, and in grey at its start."""
+    canvas = _Canvas(body, axes)
+    for term in terms:
+        if isinstance(term, Obstacle):
+            canvas.solid(_mesh_of(term))
+        elif isinstance(term, NextTarget):
+            following = term.target.target if isinstance(term.target, PostureSet) else term.target
+            canvas.line(_place_of(following, body), "X", color=_START, markersize=9)
+    if goals is not None:
+        shown = np.argsort(-goals.weights)[:: len(goals.weights) // _MOST_GHOSTS + 1]
+        shares = goals.weights[shown] / goals.weights.max()
+        for stick, share in zip(_sticks(body, goals.postures[shown]), shares, strict=True):
+            canvas.line(stick, color=_GHOST, alpha=0.12 + 0.25 * share, linewidth=1.5)
+    if path is not None:
+        canvas.line(body.hand_position(_densely(path)), color=_TRAIL, linewidth=1.5)
+        for stick, colour in zip(_sticks(body, path[[0, -1]]), (_START, _ARM), strict=True):
+            canvas.line(stick, "o-", color=colour, linewidth=4, markersize=6)
+    canvas.line(_place_of(target, body), "X", color=_TRAIL, markersize=11, markeredgecolor="white")
+    canvas.axes.set_aspect("equal")
+    return canvas.axes
+
+
+class _Canvas:
+    """Axes that take points in the root frame, and leave out a coordinate that never changes."""
+
+    def __init__(self, body: Body, axes: Any) -> None:
+        hands = body.hand_position(body.arm.random_postures(100, np.random.default_rng(0)))
+        spans = np.ptp(hands, axis=0)
+        is_flat = spans.min() < _FLAT if axes is None else axes.name != "3d"
+        if is_flat and spans.min() >= _FLAT:
+            raise SureReachError(
+                "This arm leaves the plane, so it needs axes with projection='3d'."
+            )
+        self._shown = np.delete(range(3), spans.argmin()) if is_flat else np.arange(3)
+        self.axes = axes or pyplot.figure().add_subplot(projection=None if is_flat else "3d")
+        for label, index in zip("xyz", self._shown, strict=False):
+            self.axes.set(**{f"{label}label": f"{'xyz'[index]} (m)"})
+
+    def line(self, points: Floats, *style: str, **options: Any) -> None:
+        self.axes.plot(*np.atleast_2d(points)[:, self._shown].T, *style, **options)
+
+    def solid(self, mesh: trimesh.Trimesh) -> None:
+        points = mesh.vertices[:, self._shown]
+        if len(self._shown) == 2:
+            self.axes.fill(*points[ConvexHull(points).vertices].T, color=_OBSTACLE, alpha=0.6)
+        else:
+            self.axes.plot_trisurf(*points.T, triangles=mesh.faces, color=_OBSTACLE, alpha=0.25)
+
+
+def _sticks(body: Body, postures: Floats) -> Floats:
+    """(postures, joints + 2, 3): the root, each joint and the hand."""
+    joints = body.segment_poses(postures)[..., :3, 3]
+    return np.concatenate([joints, body.hand_position(postures)[:, None]], axis=1)
+
+
+def _densely(path: Floats) -> Floats:
+    marks = np.append(0.0, np.linalg.norm(np.diff(path, axis=0), axis=1).cumsum())
+    places = np.union1d(marks, np.arange(0.0, marks[-1], _TRAIL_STEP))
+    return np.column_stack([np.interp(places, marks, joint) for joint in path.T])
+
+
+def _place_of(target: Target, body: Body) -> Floats:
+    return target.position if isinstance(target, HandTarget) else body.hand_position(target.posture)
+
+
+def _mesh_of(obstacle: Obstacle) -> trimesh.Trimesh:
+    match obstacle:
+        case Box():
+            mesh = trimesh.creation.box(obstacle.size)
+        case Cylinder():
+            mesh = trimesh.creation.cylinder(obstacle.radius, obstacle.length)
+        case Sphere():
+            mesh = trimesh.creation.icosphere(3, obstacle.radius)
+    turned = Rotation.from_quat(obstacle.orientation).apply(np.array(mesh.vertices))
+    return trimesh.Trimesh(turned + obstacle.position, mesh.faces)
