@@ -23,11 +23,13 @@ def hull_triangles(corners: Floats) -> Floats:
     return corners[ConvexHull(corners, qhull_options="QJ").simplices]
 
 
-def points_on(triangles: Floats, count: int, rng: np.random.Generator) -> Floats:
-    """Random points, even by area."""
+def points_on(
+    triangles: Floats, count: int, rng: np.random.Generator, evenness: float = 1.0
+) -> Floats:
+    """Random points, even by area. With an evenness below 1 they crowd towards the edges."""
     areas = np.linalg.norm(area_vectors(triangles), axis=1) + 1e-30
     chosen = triangles[rng.choice(len(triangles), count, p=areas / areas.sum())]
-    return np.einsum("pc,pcx->px", rng.dirichlet(np.ones(3), count), chosen)
+    return np.einsum("pc,pcx->px", rng.dirichlet([evenness] * 3, count), chosen)
 
 
 def area_vectors(triangles: Floats) -> Floats:

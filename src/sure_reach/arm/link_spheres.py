@@ -4,10 +4,10 @@ import numpy as np
 
 from sure_reach.arm.cover import Cover
 from sure_reach.arm.hulls import Hull
+from sure_reach.arm.retreat import retreated
 from sure_reach.arrays import Floats
 
 LOOSER = 1.2  # the step from one tolerance to the next
-_TIGHTER = 0.65
 _MOST_SPHERES = 60
 _MOST_FOR_A_FIXTURE = 250  # such as a table, which the arm should still get close to
 _FIXTURE_SIZE = 0.6
@@ -34,31 +34,27 @@ class LinkSpheres:
     def count_for(self, tolerance: float) -> int:
         if self._cover is None:
             return 0
-        return len(self._cover.centres(np.array(self._laxness * tolerance), _MOST_FOR_A_FIXTURE))
+        return len(self._cover.centres(self._laxness * tolerance, _MOST_FOR_A_FIXTURE))
 
     def fit(self, tolerance: float) -> None:
         if self._cover is not None:
             while self.count_for(tolerance) > self._most:
                 tolerance *= LOOSER
-            self._refit(self._cover, np.full(len(self._cover.points), self._laxness * tolerance))
+            self._tolerance = self._laxness * tolerance
+            centres = self._cover.centres(self._tolerance, self._most)
+            self.rows = np.vstack([self._own, self._cover.polished(centres, self._tolerance)])
+            self.enclose()
 
-    def tighten(self, blame: Floats, most_new: int) -> bool:
-        """Fit more closely where the spheres with the most blame are, if the count allows."""
-        blame = blame[len(self._own) :]
-        if self._cover is None or not blame.any():
-            return False
-        guilty = (blame >= blame.max() / 3)[self._owners]
-        tolerances = np.where(guilty, _TIGHTER, 1.0) * self._tolerances
-        most = min(self._most, self.fitted_count + most_new)
-        if len(self._cover.centres(tolerances, most)) > most:
-            return False
-        self._refit(self._cover, tolerances)
-        return True
+    def is_fitted(self, row: int) -> bool:
+        return row >= len(self._own)
+
+    def retreat(self, row: int, passers: Floats, split: bool) -> None:
+        """Draw a fitted sphere back from other links' spheres."""
+        assert self._cover is not None
+        fitted, index = self.rows[len(self._own) :], row - len(self._own)
+        fitted = retreated(self._cover, fitted, index, passers, 1.3 * self._tolerance, split)
+        self.rows = np.vstack([self._own, fitted])
 
     def enclose(self) -> None:
         if self._cover is not None:
             self.rows = np.vstack([self._own, self._cover.enclosing(self.rows[len(self._own) :])])
-
-    def _refit(self, cover: Cover, tolerances: Floats) -> None:
-        fitted, self._owners = cover.polished(cover.centres(tolerances, self._most), tolerances)
-        self.rows, self._tolerances = np.vstack([self._own, fitted]), tolerances

@@ -1,12 +1,14 @@
 """The arm's collision model: spheres that enclose its links, and the pairs to keep apart."""
 
 import logging
+from collections import Counter
 
 import numpy as np
 
 from sure_reach.arm.description import Arm, Spheres
 from sure_reach.arm.link_spheres import LOOSER, LinkSpheres
 from sure_reach.arm.pairs import ALWAYS, FEW, NEAR, Pair, Survey, all_hulls, moving_pairs
+from sure_reach.arm.poses import moved
 from sure_reach.arm.robot import Robot
 from sure_reach.arm.srdf import LinkPairs
 from sure_reach.arm.touching import spheres_touch
@@ -14,11 +16,13 @@ from sure_reach.arrays import Bools, Floats
 from sure_reach.errors import SureReachError
 
 MAX_SOLID_LINKS = 150
-_EVEN_COUNT = 130  # spheres that are spread evenly
+_EVEN_COUNT = 165  # spheres that are spread evenly
 _MOST_COUNT = 200  # with those that go where the arm comes close to itself
 _FINEST = 0.004  # the least tolerance worth more spheres, as a share of the arm's length
 _FEW_LOST = 0.01  # of the free postures
-_MOST_TIGHTENINGS = 14
+_TIGHTENINGS = 10
+_REWORKED = 24  # spheres in each tightening
+_SPLIT = 12  # of those
 
 Fits = dict[int, LinkSpheres]
 
@@ -38,8 +42,6 @@ def enclosing_spheres(arm: Arm, robot: Robot, allowed: LinkPairs) -> Spheres:
     }
     free = ~np.any([np.zeros(FEW, bool), *touching.values()], axis=0)
     _tighten(fits, {pair: survey.poses(pair)[free] for pair in touching})
-    for fit in fits.values():
-        fit.enclose()
     pairs = [pair for pair in touching if _can_be_checked(arm, pair, survey, fits, touching[pair])]
     rows = np.concatenate([fit.rows for fit in fits.values()])
     return Spheres(
@@ -89,27 +91,35 @@ def _needs_checking(pair: Pair, survey: Survey, fits: Fits, has_srdf: bool) -> b
 
 
 def _tighten(fits: Fits, free_poses: dict[Pair, Floats]) -> None:
-    """Spend more spheres where they overlap at postures at which the links do not."""
-    overlaps = {pair: _overlaps(pair, poses, fits, 0.0) for pair, poses in free_poses.items()}
-    finished: set[int] = set()
-    for _ in range(_MOST_TIGHTENINGS if overlaps else 0):
+    """Rework the spheres that overlap most often at postures at which the links do not."""
+    changed = set()
+    for _ in range(_TIGHTENINGS if free_poses else 0):
+        overlaps = {pair: _overlaps(pair, poses, fits, NEAR) for pair, poses in free_poses.items()}
         lost = np.any([found.any(axis=1) for found in overlaps.values()], axis=0)
-        blame = {link: np.zeros(len(fit.rows)) for link, fit in fits.items()}
-        losses = dict.fromkeys(fits, 0)
+        if lost.sum() <= _FEW_LOST * len(lost):
+            break
+        blame: Counter[tuple[int, int]] = Counter()
+        passers: dict[int, list[Floats]] = {link: [] for link in fits}
         for (one, other), found in overlaps.items():
-            shares = np.split(found.sum(axis=0), [len(blame[one])])
+            shares = np.split(found.sum(axis=0), [len(fits[one].rows)])
+            poses = free_poses[one, other][found.any(axis=1)]
             for link, share in zip((one, other), shares, strict=True):
-                blame[link] += share
-                losses[link] += found.any(axis=1).sum() * (link not in finished)
-        worst = max(losses, key=lambda link: losses[link] / (fits[link].fitted_count + 10))
-        if lost.sum() <= _FEW_LOST * len(lost) or not losses[worst]:
-            return
-        used = sum(fit.fitted_count for fit in fits.values() if not fit.is_fixture)
-        if not fits[worst].tighten(blame[worst], _MOST_COUNT - used):
-            finished.add(worst)
-        for pair in overlaps:
-            if worst in pair:
-                overlaps[pair] = _overlaps(pair, free_poses[pair], fits, 0.0)
+                blame.update({(link, row): n for row, n in enumerate(share) if n})
+            passers[one].append(_placed(fits[other].rows[shares[1] > 0], poses))
+            passers[other].append(_placed(fits[one].rows[shares[0] > 0], np.linalg.inv(poses)))
+        worst = [(link, row) for (link, row), _ in blame.most_common() if fits[link].is_fitted(row)]
+        for rank, (link, row) in enumerate(worst[:_REWORKED]):
+            used = sum(fit.fitted_count for fit in fits.values() if not fit.is_fixture)
+            split = rank < _SPLIT and used < _MOST_COUNT
+            fits[link].retreat(row, np.concatenate(passers[link]), split)
+            changed.add(link)
+    for link in changed:
+        fits[link].enclose()
+
+
+def _placed(spheres: Floats, poses: Floats) -> Floats:
+    centres = moved(spheres[:, :3], poses).reshape(-1, 3)
+    return np.column_stack([centres, np.tile(spheres[:, 3], len(poses))])
 
 
 def _can_be_checked(arm: Arm, pair: Pair, survey: Survey, fits: Fits, touching: Bools) -> bool:
