@@ -9,11 +9,11 @@
 
   <group>
     <push_ros_namespace namespace="$(var namespace)"/>
-    <set_parameters_from_file filename="$(var params_file)" unless="$(equals '$(var params_file)' '')"/>
-    <!-- An empty argument sets nothing, so that it does not hide the file's value. -->
-    <set_parameter name="case" value="$(var case)" unless="$(equals '$(var case)' '')"/>
-    <set_parameter name="size" value="$(var size)" unless="$(equals '$(var size)' '')"/>
-    <set_parameter name="weights" value="$(var model)" unless="$(equals '$(var model)' '')"/>
+    <set_parameters_from_file filename="$(var params_file)" unless="$(equals '-$(var params_file)' -)"/>
+    <!-- An empty argument sets nothing, so it hides no value of the file. `equals` fails on empty text. -->
+    <set_parameter name="case" value="$(var case)" unless="$(equals '-$(var case)' -)"/>
+    <set_parameter name="size" value="$(var size)" unless="$(equals '-$(var size)' -)"/>
+    <set_parameter name="weights" value="$(var model)" unless="$(equals '-$(var model)' -)"/>
 
     <node pkg="sure_reach" exec="ball_task" output="screen" on_exit="shutdown"/>
     <node pkg="sure_reach" exec="ideomotor_agent" output="screen" on_exit="shutdown"/>

@@ -37,11 +37,10 @@ class Watcher:
         self.probe.publish("ball/goal", Int32(data=goal), listeners)
         return wait_until(lambda: set(self.answers[since:]) - {"pursuing"}, "an answer").pop()
 
-    def last_throw(self, after):
-        """The effects of the newest action, once there is a whole one with another id."""
-        wait_until(lambda: self.effects and self.effects[-1][0] != after and self.effects[-1][4])
-        action_id = self.effects[-1][0]
-        return action_id, [each[3] for each in self.effects if each[0] == action_id]
+    def last_peak(self):
+        """The highest effect of the newest action, or None while that is under way."""
+        action_id, *_, is_last = self.effects[-1]
+        return max(each[3] for each in self.effects if each[0] == action_id) if is_last else None
 
 
 def numbers(message):
@@ -61,11 +60,10 @@ def test_the_agent_learns_over_topics_and_then_hits_each_goal(ros, case, size, e
     ros.start("ideomotor_agent")
     watcher.wait_for("ready")
     wait_until(lambda: watcher.rates[-1:] == [1.0], "full success")
-    ros.probe.publisher(Int32, "ball/goal", 2)
     wait_until(lambda: watcher.ask(1) and watcher.effects, "the probe to hear the task")
     for goal in [*range(effects, 0, -1), size]:
         assert watcher.ask(goal) == "reached"
-        wait_until(lambda goal=goal: max(watcher.last_throw(None)[1]) == goal, f"effect {goal}")
+        wait_until(lambda goal=goal: watcher.last_peak() == goal, f"effect {goal}")
 
 
 def test_the_task_refuses_bad_actions_and_shows_a_flight_in_real_time(ros):

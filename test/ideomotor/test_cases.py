@@ -97,7 +97,7 @@ def test_96_actions_are_mastered_without_a_teacher():
     task = ball_tasks.sequences(96)
     learner = trained(task, 5_000, exploration=exploration.untried_first(), readout=planning.exact)
     assert learner.memory.tries.all()
-    assert score(task, learner.activations()).optimal.min() == 1
+    assert score(task, learner.activations()).optimal.min() == pytest.approx(1)
     for start, goal, fewest in ((1, 96, 95), (96, 190, 2), (40, 3, 1)):  # by the paper's footnote 5
         effect = start
         for _ in range(fewest):

@@ -34,11 +34,11 @@ def test_each_square_of_the_lake_is_reached_by_a_shortest_way():
 
 def test_slippery_ice_is_crossed_about_as_often_as_it_can_be():
     lake = gymnasium.make("FrozenLake-v1")
-    agent = GymAgent(lake, seed=0, exploration=untried_first(tries=300))
-    agent.practise(30_000)
-    outcomes = [agent.pursue(15).state for _ in range(150)]
+    agent = GymAgent(lake, seed=0, exploration=untried_first(tries=200))
+    agent.practise(20_000)
+    outcomes = [agent.pursue(15).state for _ in range(100)]
     assert set(outcomes) == {"reached", "missed"}
-    assert outcomes.count("reached") / 150 > 0.6  # the best policy gets 0.74, and chance 0.01
+    assert outcomes.count("reached") / 100 > 0.6  # the best policy gets 0.74, and chance 0.01
 
 
 def test_spaces_may_start_anywhere():

@@ -35,9 +35,9 @@ class GymAgent:
                 )
         self._environment = environment
         self._first_observation, self._first_action = int(observations.start), int(actions.start)
-        defaults = {"exploration": exploration.untried_first(), "readout": planning.exact}
+        parts = {"exploration": exploration.untried_first(), "readout": planning.exact, **parts}
         states = int(observations.n)
-        self.learner = Learner(int(actions.n), states, states, seed=seed, **defaults | parts)
+        self.learner = Learner(int(actions.n), states, states, seed=seed, **parts)
         environment.reset(seed=seed)
 
     def practise(self, steps: int) -> None:

@@ -36,7 +36,8 @@ class Memory(NamedTuple):
 
     @classmethod
     def of(cls, weights: Floats, one_step: Ints, tries: Ints, leads_on: Bools) -> "Memory":
-        return cls(weights, one_step, tries, leads_on, one_step.any(axis=2), tries.min(axis=1))
+        linked = np.asarray(one_step.any(axis=2))
+        return cls(weights, one_step, tries, leads_on, linked, tries.min(axis=1))
 
     @classmethod
     def blank(cls, states: int, actions: int, effects: int, irrelevant_nodes: int = 0) -> "Memory":

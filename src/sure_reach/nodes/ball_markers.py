@@ -31,7 +31,7 @@ class BallPicture:
         wanted = _marker("goal", Marker.SPHERE, self._places[goal or 0], 0.13, (0.1, 0.8, 0.3, 0.4))
         wanted.action = Marker.DELETE if goal is None else Marker.ADD
         text = _marker("caption", Marker.TEXT_VIEW_FACING, _CAPTION_AT, 0.07, (0.6, 0.65, 0.7, 1))
-        text.text = caption
+        text.text, text.scale.x = caption, 0.025  # RViz takes x as the width of a space
         text.action = Marker.ADD if caption else Marker.DELETE
         return MarkerArray(
             markers=[

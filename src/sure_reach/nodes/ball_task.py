@@ -13,7 +13,7 @@ from sure_reach.ideomotor.checks import check_whole
 from sure_reach.nodes import qos
 from sure_reach.nodes.ball_cases import SIZES, Move, ball_case
 from sure_reach.nodes.ball_markers import BallPicture
-from sure_reach.nodes.parameters import Parameter
+from sure_reach.nodes.parameters import SEED, Parameter
 from sure_reach.nodes.runtime import BaseNode, run
 
 CASE = Parameter(
@@ -23,7 +23,6 @@ CASE = Parameter(
     "4: the ball's whole flight, in PyBullet. 5: sequences.",
     choices=tuple(SIZES),
 )
-SEED = Parameter("seed", 0, "Of the random choices.", range=(0, 2**63 - 1))
 PARAMETERS = (
     CASE,
     Parameter(

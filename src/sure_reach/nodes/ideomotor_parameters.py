@@ -7,7 +7,7 @@ from sure_reach.errors import SureReachError
 from sure_reach.ideomotor import exploration, planning, traces
 from sure_reach.ideomotor.coding import Coding
 from sure_reach.ideomotor.learner import MAX_EPISODES, Learner
-from sure_reach.nodes.parameters import Parameter
+from sure_reach.nodes.parameters import SEED, Parameter
 
 _EXPLORATIONS: dict[str, Callable[[], exploration.Exploration]] = {
     "untried_first": exploration.untried_first,
@@ -48,7 +48,7 @@ PARAMETERS = (
         "irrelevant_probability", 0.25, "That an irrelevant action's node is active.", range=(0, 1)
     ),
     Parameter("patience", 3.0, "An action is dropped after this much silence.", "s", (0.05, 600)),
-    Parameter("seed", 0, "Of the random choices.", range=(0, 2**63 - 1)),
+    SEED,
 )
 
 

@@ -28,7 +28,7 @@ _MECHANISMS = {  # whether it consolidates, and its exam
 
 def traces_and_exploration(outcomes: Outcomes) -> Figure:
     figure = Figure(figsize=(12, 6), layout="constrained")
-    top, bottom = figure.subfigures(2, 1, height_ratios=(2, 3))
+    top, bottom = figure.subfigures(2, 1, height_ratios=(2, 3), squeeze=False)[:, 0]
     left, right = top.subfigures(1, 2)
     _state_maps(left, "A  Weights without a trace", outcomes["case5/trace/direct only"].weights)
     _state_maps(right, "B  With an exponential trace", outcomes["case5/trace/exponential"].weights)

@@ -44,7 +44,7 @@ def irrelevant_actions(outcomes: Outcomes) -> Figure:
 
 def paper_plane(outcomes: Outcomes) -> Figure:
     figure = Figure(figsize=(10, 6), layout="constrained")
-    left, right = figure.subfigures(1, 2)
+    left, right = figure.subfigures(1, 2, squeeze=False)[0]
     rows = left.subplots(len(paper.TUNING_SDS), 2)
     for letter, sd, (weights, tuning) in zip("ABCD", paper.TUNING_SDS, rows, strict=True):
         learned = outcomes[f"case3/{sd}"].weights[0]
@@ -62,7 +62,7 @@ def paper_plane(outcomes: Outcomes) -> Figure:
 
 def ball_flight(outcomes: Outcomes) -> Figure:
     figure = Figure(figsize=(11, 6), layout="constrained")
-    top, bottom = figure.subfigures(2, 1, height_ratios=(3, 2))
+    top, bottom = figure.subfigures(2, 1, height_ratios=(3, 2), squeeze=False)[:, 0]
     rates, windows, decays = top.subplots(1, 3)
     names = {"peak only": "case4/peak only"} | {f"{r} Hz": f"case4/rate/{r}" for r in paper.RATES}
     curves = {label: learning_curve(outcomes[name], exam="peak") for label, name in names.items()}
