@@ -6,11 +6,10 @@ from typing import Literal
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from sure_reach.arrays import Ints
+from sure_reach.arrays import Floats, Ints
 from sure_reach.learning.fitting.layout import EFFECTS
 from sure_reach.learning.fitting.refinement import Estimate
 from sure_reach.learning.fitting.uncertainty import Uncertainty
-from sure_reach.learning.fitting.verdict import IDLE
 from sure_reach.learning.report import Difference
 
 _NOT_FIXED = "the recording cannot fix it: the URDF's value stays"
@@ -19,7 +18,7 @@ _NARROW = 0.5  # of a joint's range
 
 def differences(estimate: Estimate) -> Iterator[Difference]:
     guess, layout = estimate.guess, estimate.guess.layout
-    is_idle = _idle_joints(estimate)
+    is_idle = estimate.fit.idle_joints()
 
     def row(
         part: str, quantity: str, indices: Ints, unit: Literal["m", "rad", "s", "share"]
@@ -70,10 +69,15 @@ def notes(estimate: Estimate, uncertainty: Uncertainty, tracker_frame: str) -> I
             f"quaternion {turn.round(4).tolist()}. The recording cannot tell that from an error of "
             f"{names[0]}, whose place and zero stay as the URDF has them."
         )
-    for name in names[_idle_joints(estimate)]:
+    for name in names[estimate.fit.idle_joints()]:
         yield (
             f"The marker lies on the axis of {name}, so the recording cannot fix that joint's "
             "sign, zero or axis, and the URDF's values stay. Check them by eye."
+        )
+    if (estimate.prior.blunders(guess.values)[guess.layout.hand] > 0.9).any():
+        yield (
+            f"The hand is now the marker, {np.linalg.norm(guess.values[guess.layout.hand]) * 1e3:.0f} mm "
+            f"from the origin of {arm.tip}. Targets say where the marker goes."
         )
     if len(narrow := names[_coverage(estimate) < _NARROW]):
         yield (
@@ -105,11 +109,6 @@ def _doubts(estimate: Estimate, uncertainty: Uncertainty) -> Iterator[str]:
         )
 
 
-def _idle_joints(estimate: Estimate) -> np.ndarray:
-    layout = estimate.guess.layout
-    return estimate.fit.levers() * layout.joint_units < IDLE * layout.size
-
-
-def _coverage(estimate: Estimate) -> np.ndarray:
+def _coverage(estimate: Estimate) -> Floats:
     arm = estimate.guess.layout.arm
     return np.ptp(estimate.fit.postures, axis=0) / (arm.upper - arm.lower).clip(1e-9, 2 * np.pi)

@@ -15,7 +15,7 @@ from sure_reach.learning.fitting.layout import Layout
 
 QUARTER_TURN = np.pi / 2
 _QUARTER_TURN_COST = 4.5  # costs are negative log odds
-_FLIP_COST = 3.0
+_FLIP_COST = 2.5
 _OTHER_AXIS_COST = 8.0
 _STUBBORNNESS = 0.02  # how many measured values a default spread counts as
 
@@ -39,10 +39,10 @@ class Prior:
         links = np.array([joint.origin[:3, 3] for joint in layout.arm.joints])
         for indices, narrow, wide, odds in [
             (layout.mounts[0], 10.0, 10.0, 1.0),
-            (layout.shifts, 0.002 * size, 0.05 * size, np.where(abs(links) > 1e-3, 0.05, 0.002)),
+            (layout.shifts, 0.002 * size, 0.05 * size, np.where(abs(links) > 1e-3, 0.02, 0.002)),
             (angles, 0.01, 0.7, 0.001),
             (layout.turns[~slides], 0.03, 1.0, 0.05),
-            (layout.hand, 0.002 * size, 0.08 * size, 0.3),
+            (layout.hand, 0.002 * size, 0.05 * size, 1.0),
             (layout.gain, 0.01, 0.3, 0.01),
             (layout.sag, 0.02 * units, 0.2 * units, 0.02),
             (layout.backlash, 0.01 * units, 0.1 * units, 0.02),
@@ -71,6 +71,15 @@ class Prior:
         other_axes, flips = np.abs(guess.agreement) < 0.99, guess.agreement <= -0.99
         discrete = _OTHER_AXIS_COST * other_axes.sum() + _FLIP_COST * flips.sum()
         return float(self.cost(guess.values) + discrete)
+
+    def is_near_urdf(self, guess: Guess) -> bool:
+        """Whether its geometry has no flip, no quarter turn and no other blunder."""
+        geometry = np.append(self.layout.mounts[1:], self.layout.hand)
+        return bool(
+            (guess.agreement > 0.99).all()
+            and not self._quarter_turns(guess.values).any()
+            and (self.blunders(guess.values)[geometry] < 0.5).all()
+        )
 
     def smooth_cost(self, values: Floats) -> float:
         """Without the steps between quarter turns, which a descent could not cross."""

@@ -10,12 +10,14 @@ from sure_reach.learning.fitting.guess import Guess
 from sure_reach.learning.fitting.held_out import Folds
 from sure_reach.learning.fitting.layout import EFFECTS
 from sure_reach.learning.fitting.loads import loadings
+from sure_reach.learning.fitting.look_alikes import look_alikes
 from sure_reach.learning.fitting.prior import Prior
-from sure_reach.learning.fitting.registration import look_alikes, registered
+from sure_reach.learning.fitting.registration import registered
 from sure_reach.learning.fitting.samples import Comparison, Samples
 
 _FEW = 500  # samples, for choices between a few bodies
 _UNMEASURED = 0.1
+_CHANCE = 12.0  # log odds that a few more values can win by fitting the noise
 _CLOSE_CALL = 2.5  # log odds
 
 
@@ -37,8 +39,9 @@ class Estimate:
 def refine(guess: Guess, samples: Samples) -> Estimate:
     layout, prior = guess.layout, Prior.default(guess.layout)
     effects = [name for name in EFFECTS if samples.moves_smoothly or name != "lag"]
-    guess, rival = _likeliest(guess, samples.at_most(_FEW), prior, layout.geometry_and(*effects))
-    fit = descend(guess, samples, prior, layout.geometry_and(*effects), precise=True)
+    few, free = samples.at_most(_FEW), layout.geometry_and(*effects)
+    guess, rival = _likeliest(guess, few, prior, free)
+    fit = descend(_best_loaded(guess, few, prior, free), samples, prior, free, precise=True)
     fit, effects = _supported(fit, prior, effects)
     free, trust = layout.geometry_and(*effects), 1.0
     for _ in range(2):
@@ -67,29 +70,34 @@ def _likeliest(
     """Among bodies that the search cannot tell apart; and the runner-up, if it is close."""
 
     def ranked(starts: list[Guess]) -> list[tuple[float, Guess]]:
-        fits = [descend(start, samples, prior, free) for start in starts]
+        fits = [descend(registered(start, prior), samples, prior, free) for start in starts]
         fits = [descend(registered(fit.guess, prior), samples, prior, free) for fit in fits]
-        costs = [misfit(fit.residuals) + prior.cost_of(fit.guess) for fit in fits]
+        costs = [
+            misfit(fit.residuals)
+            + prior.cost_of(fit.guess)
+            + _CHANCE * (fit.idle_joints() & (fit.guess.agreement < 0.99)).any()
+            for fit in fits
+        ]
         return [(costs[index], fits[index].guess) for index in np.argsort(costs)]
 
     # The last joint may move the marker so little that its sign shows only beside the effects.
     last, middle = len(guess.axes) - 1, np.median(samples.postures()[:, -1])
     guess = ranked([guess, guess.flipped_about(last, middle)])[0][1]
-    rival = None
-    if prior.cost_of(guess) - prior.cost_of(Guess.as_described(guess.layout)) > 0:
-        others = [other for other in look_alikes(guess) if _differ(other, guess)]
-        others = [other for other in others if prior.cost_of(other) < prior.cost_of(guess) + 20]
-        if others:
-            others.sort(key=prior.cost_of)
-            (least, guess), (cost, other), *_ = ranked([guess, *others[:3]])
-            rival = other if cost < least + _CLOSE_CALL and _differ(other, guess) else None
-    if guess.values[guess.layout.sag].any():
-        options = [replace(guess, loading=loading) for loading in loadings(guess.layout.arm)]
-        fits = [descend(option, samples, prior, free, steps=2) for option in options]
-        # The URDF's own masses come first, and stay unless others fit clearly better.
-        costs = [misfit(fit.residuals) + 5.0 * (index > 0) for index, fit in enumerate(fits)]
-        guess = fits[np.argmin(costs)].guess
-    return guess, rival
+    if prior.is_near_urdf(guess):
+        return guess, None
+    others = [registered(other, prior) for other in look_alikes(guess, prior)[:6]]
+    others = [other for other in others if prior.cost_of(other) < prior.cost_of(guess) + 30]
+    (least, guess), *rest = ranked([guess, *sorted(others, key=prior.cost_of)[:3]])
+    rivals = [other for cost, other in rest if cost < least + _CLOSE_CALL and _differ(other, guess)]
+    return guess, rivals[0] if rivals else None
+
+
+def _best_loaded(guess: Guess, samples: Samples, prior: Prior, free: Ints) -> Guess:
+    """The URDF's own masses come first, and stay unless others fit clearly better."""
+    options = [replace(guess, loading=loading) for loading in loadings(guess.layout.arm)]
+    fits = [descend(option, samples, prior, free, steps=2) for option in options]
+    costs = [misfit(fit.residuals) + _CHANCE * (index > 0) for index, fit in enumerate(fits)]
+    return fits[np.argmin(costs)].guess
 
 
 def _differ(one: Guess, other: Guess) -> bool:

@@ -13,6 +13,7 @@ from sure_reach.learning.fitting.guess import Guess
 from sure_reach.learning.fitting.playback import interpolated, play
 
 BLOCKS = 20
+_IDLE = 0.002  # of the arm's size
 _SPEED_WINDOW = 0.02  # seconds, long enough to smooth an encoder's steps
 
 
@@ -98,6 +99,11 @@ class Comparison:
         twists, carriers = self.guess.twists()
         motions = point_motions(self._frames, self._hands, twists[-count:], carriers[-count:])
         return np.sqrt((motions**2).sum(axis=1).mean(axis=0))
+
+    def idle_joints(self) -> Bools:
+        """Those whose axes pass through the marker."""
+        layout = self.guess.layout
+        return self.levers() * layout.joint_units < _IDLE * layout.size
 
     def _joint_motions(self, effect: str) -> Floats:
         """(samples, joints): how far one unit of the effect moves each joint."""

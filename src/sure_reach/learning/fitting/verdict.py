@@ -14,7 +14,6 @@ from sure_reach.learning.fitting.refinement import Estimate
 from sure_reach.learning.fitting.samples import Comparison, Samples
 from sure_reach.learning.fitting.search import Search
 
-IDLE = 0.004  # of the arm's size: a lever so short that the joint does not move the marker
 _HOPELESS = 0.2  # a median residual, as a share of the hand's spread
 _FLAWED = 0.04  # the same, for the part of it that is not noise
 _MOST_OUTLIERS = 0.3
@@ -92,7 +91,7 @@ def _check_marker(fit: Comparison) -> None:
     _, across = _parts(guess, len(levers) - 1)
     hand_shift = np.linalg.norm(guess.values[layout.hand])
     is_askew = across > near / 2 or np.linalg.norm(guess.values[layout.tilts[-1]]) > _BASE_TILT
-    is_unmoved[-1] |= levers[-1] * units[-1] < IDLE and is_askew and hand_shift > near
+    is_unmoved[-1] |= fit.idle_joints()[-1] and is_askew and hand_shift > near
     if is_unmoved.any():
         raise SureReachError(
             f"{layout.arm.joint_names[np.argmax(is_unmoved)]} does not move what the tracker saw, "
