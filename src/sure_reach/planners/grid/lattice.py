@@ -6,37 +6,51 @@ from itertools import product
 import numpy as np
 
 from sure_reach.arrays import Floats
+from sure_reach.geometry.collisions import CollisionChecker
 from sure_reach.geometry.proof import CLEAR
 from sure_reach.planners.free_postures import under
+from sure_reach.planners.goals import ranked
 from sure_reach.planners.grid.problem import Problem
 from sure_reach.planners.grid.wavefront import Lattice, Wave, spread_wave
+from sure_reach.planners.interface import TIME_LIMIT
 from sure_reach.task.failure import BlockedError
+from sure_reach.task.targets import PostureTarget
+from sure_reach.task.task import Task
 
 _LEVELS = 5  # each has half the spacing of the one before
 _MOST_NODES = 400_000  # per turn of each continuous joint, which gets two
-_FIRST_WORK = 100_000  # surveys, after which their speed is known
+_FIRST_WORK = 30_000  # surveys, after which their speed is known
 _GREED = 1.5  # shortening more than makes up for it
 
 
-def lattice_way(problem: Problem, spacing: Floats, deadline: float) -> Floats:
-    """A clear path to one of the goals, on the first lattice finer than `spacing` that has one.
-
-    `deadline` is a time on the monotonic clock.
-    """
+def lattice_way(problem: Problem, spacing: Floats) -> Floats:
+    """A clear path to one of the goals, on the first lattice finer than `spacing` that has one."""
+    # The thread's own time, so that the machine's load changes no answer.
+    deadline = time.thread_time() + 0.9 * TIME_LIMIT
     most_work, culprit = _FIRST_WORK, CLEAR
     most_nodes = _MOST_NODES << int(problem.checker.body.arm.continuous.sum())
     for level in range(1, _LEVELS + 1):
         lattice = lattice_through(problem, spacing / 2**level)
         if lattice.counts.prod() > most_nodes or most_work <= 0:
             break
-        began = time.monotonic()
+        began = time.thread_time()
         path, wave = way_on(lattice, problem, most_work)
         if path is not None:
             return path
-        now = time.monotonic()
+        now = time.thread_time()
         most_work = int((deadline - now) * max(wave.work[0], 1) / max(now - began, 1e-6))
         culprit = culprit if wave.culprit[0] == CLEAR else int(wave.culprit[0])
     raise BlockedError(_why_blocked(problem, culprit))
+
+
+def load_kernel(checker: CollisionChecker) -> None:
+    """Compile the wave now, and not when an obstacle first appears in front of a moving arm."""
+    arm = checker.body.arm
+    start = np.zeros(len(arm.joints))
+    task = Task.of(arm, start)
+    goals = ranked(PostureTarget(start), start[None], np.zeros(1), start, task)
+    problem = Problem(checker, task, start, start, start, goals)
+    way_on(lattice_through(problem, task.costs), problem, most_work=0)
 
 
 def lattice_through(problem: Problem, spacing: Floats) -> Lattice:

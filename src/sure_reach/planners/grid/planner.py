@@ -1,7 +1,5 @@
 """The grid planner."""
 
-import time
-
 import numpy as np
 
 from sure_reach.arrays import Floats
@@ -9,14 +7,14 @@ from sure_reach.geometry.collisions import CollisionChecker
 from sure_reach.learning.body import Body
 from sure_reach.planners.departure import departure
 from sure_reach.planners.goals import local_goal, refine_goals
-from sure_reach.planners.grid.lattice import lattice_way
+from sure_reach.planners.grid.lattice import lattice_way, load_kernel
 from sure_reach.planners.grid.layout import fits_grid
 from sure_reach.planners.grid.problem import Problem
 from sure_reach.planners.grid.recall import remembered
 from sure_reach.planners.grid.room import with_room
 from sure_reach.planners.grid.steering import gates_for, goal_for, read_out
 from sure_reach.planners.grid.weights import Weights, learn_weights, networks_of
-from sure_reach.planners.interface import TIME_LIMIT, Plan
+from sure_reach.planners.interface import Plan
 from sure_reach.planners.memory import recall_postures
 from sure_reach.planners.targets import checked_target
 from sure_reach.task.posture_set import PostureSet
@@ -37,6 +35,7 @@ class GridPlanner:
         self._networks = networks_of(weights, len(body.arm.joints))
         self._code = self._networks.postures
         self._own_checker = CollisionChecker(body)
+        load_kernel(self._own_checker)
 
     @property
     def posture_axes(self) -> tuple[Floats, ...]:
@@ -52,7 +51,6 @@ class GridPlanner:
         return recall_postures(self._body, target, seed)
 
     def plan(self, start: Floats, goals: PostureSet, task: Task, seed: int = 0) -> Plan:
-        deadline = time.monotonic() + TIME_LIMIT
         checker = CollisionChecker(self._body, task.obstacles)
         lead_in = departure(checker, start, task)
         problem = self._problem(checker, lead_in[-1], goals, task, seed)
@@ -68,7 +66,7 @@ class GridPlanner:
                 np.append(goals.weights, dense.weights) / 2,
             )
             problem = self._problem(checker, problem.start, both, task, seed)
-            way = lattice_way(problem, self._code.spacing, deadline)
+            way = lattice_way(problem, self._code.spacing)
         path = with_room(problem, way, self._code.spacing, self._room, seed)
         return Plan(np.vstack([lead_in[:-1], path]), problem.goals.as_set())
 

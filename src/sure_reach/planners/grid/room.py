@@ -11,6 +11,7 @@ from sure_reach.planners.grid.problem import Problem
 from sure_reach.planners.shortening import cost_of, shorten
 
 _SHARES = (1.0, 0.5, 0.2)  # of the room, tried in turn
+_OWN_SHARE = 0.25  # of it, between the arm's own links
 _WORK = 3_000  # surveys for each try
 _DETOUR = 1.3  # times the tight path's cost
 
@@ -19,13 +20,15 @@ def with_room(problem: Problem, way: Floats, spacing: Floats, room: float, seed:
     """A short path between a clear way's ends, which keeps what it can of `room`."""
     checker, task, ends = problem.checker, problem.task, way[[0, -1]]
     tight = shorten(checker, way, task.costs, seed)
-    if room == 0 or not task.obstacles:
+    if room == 0:
         return tight
     anchors = np.column_stack([ends, 0.7 * checker.obstacle_clearance(ends, 2 * room)])
     only_the_end = ranked(problem.goals.target, ends[1:], np.zeros(1), problem.start, task)
-    lattice = None
+    own_room, lattice = checker.own_clearance(ends, room).min() / 2, None
     for share in _SHARES:
-        wary = checker.changed(room=share * room, ends=anchors)
+        margins = checker.world.margins.copy()
+        margins[1:, 1:] += min(own_room, _OWN_SHARE * share * room)
+        wary = checker.changed(margins=margins, room=share * room, ends=anchors)
         if wary.is_clear(tight):
             return tight
         wide: Floats | None = way

@@ -1,14 +1,18 @@
 """How task terms change the spreading, and where the read-out then takes the arm."""
 
 import numpy as np
+from scipy.ndimage import minimum_filter
 
 from sure_reach.arrays import Floats
-from sure_reach.planners.grid.code import Code
+from sure_reach.geometry.collisions import ROUNDING, CollisionChecker
+from sure_reach.geometry.workspace import workspace_of
+from sure_reach.planners.grid.code import Code, grid_points
 from sure_reach.planners.grid.layout import step_sizes
 from sure_reach.planners.grid.problem import Problem
 from sure_reach.planners.grid.spreading import follow
 
-_AMPLE_ROOM = 0.04  # metres, from which on a neuron is not inhibited at all
+_AMPLE_ROOM = 0.13  # of the arm's size, from which on a neuron is not inhibited at all
+_STEEPNESS = 10.0
 _STEPS_PER_CELL = 12  # the read-out needs 9 in a straight line
 _STRIDE = 4  # steps between waypoints
 _HOMING = 1.0  # cells
@@ -23,16 +27,35 @@ def goal_for(code: Code, problem: Problem) -> Floats:
 def gates_for(code: Code, problem: Problem) -> Floats:
     """(muscles, neurons) factors on each sweep's activation.
 
-    A neuron is inhibited as it nears an obstacle, and silent in contact or beyond a joint's range.
-    A muscle's layer is scaled by ν, which falls with its joint's cost and is 0 under a lock.
+    A neuron is inhibited near an obstacle, and silent in contact or beyond a joint's range. A
+    muscle's layer is scaled by ν, which falls with its joint's cost and is 0 under a lock.
     """
-    task, checker, centres = problem.task, problem.checker, code.centres()
-    layers = np.where(task.locked, 0.0, task.costs[~task.locked].min(initial=1e3) / task.costs)
+    task, centres = problem.task, code.centres()
+    cheapest = np.where(task.locked, np.inf, task.costs).min()
+    layers = np.where(task.locked, 0.0, cheapest / task.costs)
     beyond = np.abs(_offsets(code, centres - (problem.lower + problem.upper) / 2))
     is_within = (beyond < (problem.upper - problem.lower) / 2 + code.spacing).all(axis=1)
-    is_free = is_within & (checker.own_clearance(centres, 1e-3) > 0)
-    room = np.maximum(checker.obstacle_clearance(centres, _AMPLE_ROOM), 0.0) / _AMPLE_ROOM
-    return np.outer(np.repeat(layers, 2), is_free * room)
+    is_free = is_within & (problem.checker.clearance(centres, ROUNDING) > 0)
+    neurons = is_free * _disinhibition(code, problem.checker) if task.obstacles else is_free
+    return np.outer(np.repeat(layers, 2), neurons)
+
+
+def _disinhibition(code: Code, checker: CollisionChecker) -> Floats:
+    """From 0 to 1 for each neuron, by the least room in its cell.
+
+    Links span several cells, so activation leaps over a few silent neurons. Only inhibition that
+    sets in well before contact, and steeply, turns the read-out aside.
+    """
+    ample = _AMPLE_ROOM * workspace_of(checker.body).size
+    halves = tuple(
+        first + spacing / 2 * np.arange(-1, 2 * count)
+        for first, spacing, count in zip(code.first, code.spacing, code.counts, strict=True)
+    )
+    arm = checker.body.arm
+    rooms = checker.obstacle_clearance(grid_points(halves).clip(arm.lower, arm.upper), ample)
+    rooms = minimum_filter(rooms.reshape(2 * code.counts + 1), 3)
+    least = rooms[(slice(1, None, 2),) * rooms.ndim].ravel()
+    return np.exp(_STEEPNESS * (least - least.max()) / ample)
 
 
 def read_out(code: Code, activation: Floats, problem: Problem) -> Floats:

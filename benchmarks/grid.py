@@ -1,0 +1,219 @@
+"""The published model, and the grid planner on the bundled arm.
+
+Babbling is timed per step against the dense float64 twin of the tests. The paper's experiments run
+at full size on every core. Starts and targets are uniform random postures and their hands.
+
+Each disc, 3 to 10 cm in radius, stands on a link halfway along the path that was planned without
+it. PyBullet judges contact every 0.01 rad. Where the planner gives up, a flood on a 2° lattice with
+closed-form geometry and 5 mm of room decides whether a way existed. The best second movement is
+the least distance between the two closed-form goal curves, sampled every 0.1° of the wrist.
+"""
+
+import json
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from benchmarks.table import Row, skipped
+from support import dense, planar
+from support.truth import Truth
+from sure_reach import bundled
+from sure_reach.arm.urdf import read_arm
+from sure_reach.control.surroundings import PREFERRED_ROOM
+from sure_reach.experiments.reaching.controller import paper_codes
+from sure_reach.experiments.reaching.protocol import paper_protocol
+from sure_reach.experiments.reaching.run import reproduce
+from sure_reach.learning.babbling import babbling_commands
+from sure_reach.learning.body import Body
+from sure_reach.learning.kinematic_arm import KinematicArm
+from sure_reach.planners.grid.constants import paper_constants
+from sure_reach.planners.grid.planner import GridPlanner, learn_weights
+from sure_reach.planners.grid.training import train
+from sure_reach.planners.warm_up import warm_up
+from sure_reach.task.failure import ReachError
+from sure_reach.task.joint_terms import LockedJoint
+from sure_reach.task.next_target import NextTarget
+from sure_reach.task.obstacles import Cylinder
+from sure_reach.task.targets import HandTarget
+from sure_reach.task.task import Task
+
+SEED = 2007
+ON_TARGET = 1e-3  # metres
+ACCEPTED = {
+    "within_3cm_percent": (89, 100),
+    "steps_mean": (42, 52),
+    "miss_error_cm": (0, 14),
+    "end_posture_difference_deg": (23, 45),
+    "efficiency_deg": (13, 35),
+    "efficiency_t": (4.78, np.inf),
+}
+
+
+class Trials:
+    """Plans on the bundled arm, timed from the target to the path."""
+
+    def __init__(self, body: Body, count: int) -> None:
+        self.body, self.count, self.rng = body, count, np.random.default_rng(SEED)
+        self.planner = GridPlanner(body, learn_weights(body, SEED), PREFERRED_ROOM)
+        self.seconds = 0.0
+        warm_up(self.planner, body)
+
+    def postures(self, count: int) -> np.ndarray:
+        return self.body.arm.random_postures(count, self.rng)
+
+    def path(self, start: np.ndarray, goal: np.ndarray, *terms: object) -> np.ndarray | None:
+        """To the hand of the posture `goal`. None unless it gets there."""
+        began = time.perf_counter()
+        try:
+            goals = self.planner.recall(target_of(goal))
+            path = self.planner.plan(start, goals, Task.of(self.body.arm, start, terms)).path
+        except ReachError:
+            return None
+        self.seconds = time.perf_counter() - began
+        miss = np.linalg.norm(dense.planar_hand(path[-1]) - dense.planar_hand(goal))
+        return path if miss < ON_TARGET else None
+
+
+def target_of(posture: np.ndarray) -> HandTarget:
+    return HandTarget([*dense.planar_hand(posture), 0.0])
+
+
+def run(quick: bool) -> list[Row]:
+    body = Body.as_described(read_arm(bundled.URDF, bundled.TIP))
+    trials = Trials(body, 40 if quick else 500)
+    return [
+        babbling(body, 10 if quick else 100),
+        *([skipped("`reproduce reaching`", "a quick run")] if quick else paper()),
+        *ordinary(trials),
+        *discs(trials),
+        locks(trials),
+        second_movements(trials),
+    ]
+
+
+def babbling(body: Body, twin_steps: int) -> Row:
+    arm, constants, rng = KinematicArm.of(body), paper_constants(), np.random.default_rng(SEED)
+    postures, hands = paper_codes(arm, constants, paper_protocol())
+    began = time.perf_counter()
+    train(arm, postures, hands, constants, rng)
+    seconds = time.perf_counter() - began
+    twin = dense.DenseLearner(len(arm.gains) * 2, postures.size, hands.size, constants)
+    posture_centres, hand_centres = postures.centres(), hands.centres()
+    posture, later, times = np.zeros(3), np.zeros(postures.size), []
+    for step, command in enumerate(babbling_commands(6, twin_steps, 0.3, 8, rng)):
+        began = time.perf_counter()
+        posture = dense.arm_step(posture, command, arm.gains, planar.LOWER, planar.UPPER)
+        earlier, later = later, dense.population(posture_centres, postures.spacing, posture)
+        hand = dense.population(hand_centres, hands.spacing, dense.planar_hand(posture))
+        twin.learn(step, command, earlier, later, hand)
+        times.append(time.perf_counter() - began)
+    ratio = np.median(times) * constants.babbling_steps / seconds
+    measured = f"{ratio:,.0f} times as fast; {seconds:.2f} s for a million steps"
+    return Row("Babbling, against the dense twin", measured, "5,000 times", ratio >= 5000)
+
+
+def paper() -> list[Row]:
+    with tempfile.TemporaryDirectory() as folder:
+        began = time.perf_counter()
+        reproduce(Path(folder), SEED, -1)
+        seconds = time.perf_counter() - began
+        results = json.loads((Path(folder) / "results.json").read_bytes())
+    rows = [Row("`reproduce reaching`", f"{seconds:.0f} s", "under 120 s", seconds < 120)]
+    for key, (low, high) in ACCEPTED.items():
+        accepted = f"{low} to {high}" if high < np.inf else f"above {low}"
+        rows.append(Row(f"`{key}`", f"{results[key]:.3g}", accepted, low <= results[key] <= high))
+    for name in ("via_posture", "transition", "duration"):
+        chance, (weakest, *_, strongest) = results[f"{name}_p"], results[f"{name}_by_alpha"]
+        measured = f"{results[f'{name}_f']:.3g}, p = {chance:.1g}"
+        holds = chance < 0.001 and strongest > weakest
+        rows.append(Row(f"`{name}_f`", measured, "p < 0.001, rising with α", holds))
+    return rows
+
+
+def timing(what: str, seconds: list[float]) -> Row:
+    median, slow = 1000 * np.percentile(seconds, [50, 99])
+    measured = f"median {median:.1f} ms, 99th percentile {slow:.1f} ms"
+    return Row(f"Grid planner, target to path, {what}", measured, "median 10 ms", median <= 10)
+
+
+def ordinary(trials: Trials) -> list[Row]:
+    seconds, lengths = [], []
+    for _ in range(trials.count):
+        start, goal = trials.postures(2)
+        path, curve = trials.path(start, goal), planar.goal_curve(dense.planar_hand(goal))
+        seconds.append(trials.seconds)
+        lengths.append([planar.length_of(path), cdist([start], [goal, *curve]).min()])
+    ours, least = np.mean(lengths, axis=0)
+    return [
+        timing("in free space", seconds),
+        Row("Grid planner, path in free space", f"{ours / least:.3f} times the shortest"),
+    ]
+
+
+def disc_in_the_way(trials: Trials) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+    """A start and a goal posture that are both free, and the disc's centre and radius."""
+    while True:
+        start, goal = trials.postures(2)
+        halfway = (start + trials.path(start, goal)[-1]) / 2
+        along = trials.rng.uniform(0.15, sum(planar.LENGTHS))
+        lengths = (along - np.cumsum([0, *planar.LENGTHS[:-1]])).clip(0, planar.LENGTHS)
+        centre, radius = dense.planar_hand(halfway, lengths), trials.rng.uniform(0.03, 0.1)
+        if planar.disc_clearance(np.array([start, goal]).T, centre, radius).min() > 0.005:
+            return start, goal, centre, radius
+
+
+def discs(trials: Trials) -> list[Row]:
+    truth, seconds, rooms, missed, impossible = Truth(bundled.URDF, bundled.TIP), [], [], 0, 0
+    while len(rooms) + missed < trials.count:
+        start, goal, centre, radius = disc_in_the_way(trials)
+        disc = Cylinder([*centre, 0.0], radius, 0.3)
+        if (path := trials.path(start, goal, disc)) is not None:
+            seconds.append(trials.seconds)
+            postures = planar.densely(path)
+            near = postures[planar.disc_clearance(postures.T, centre, radius) < 0.025]
+            gaps = [truth.obstacle_clearance(posture, [disc], base=False) for posture in near]
+            rooms.append(min(gaps, default=0.025))
+        elif planar.way_exists(start, dense.planar_hand(goal), [(centre, radius)]):
+            missed += 1
+        else:
+            impossible += 1
+    contacts = int(np.sum(np.array(rooms) <= 0))
+    measured = (
+        f"{len(rooms)} of {trials.count} planned, {contacts} with contact, median room "
+        f"{1000 * np.median(rooms):.0f} mm; {impossible} more had no way"
+    )
+    met = len(rooms) >= 0.99 * trials.count and contacts == 0
+    return [
+        Row("Bundled arm, a disc in the way", measured, "99%, no contact", met),
+        timing("round a disc", seconds),
+    ]
+
+
+def locks(trials: Trials) -> Row:
+    planned = moved = 0
+    for trial in range(trials.count):
+        (start, goal), joint = trials.postures(2), trial % 3
+        goal[joint] = start[joint]
+        path = trials.path(start, goal, LockedJoint(trials.body.arm.joint_names[joint]))
+        if path is not None:
+            planned, moved = planned + 1, moved + int((path[:, joint] != start[joint]).any())
+    measured = f"{planned} of {trials.count} planned, and it moved in {moved}"
+    met = planned >= 0.99 * trials.count and moved == 0
+    return Row("Bundled arm, one joint locked", measured, "99%, and that joint still", met)
+
+
+def second_movements(trials: Trials) -> Row:
+    lengths = []
+    for _ in range(trials.count):
+        start, via, last = trials.postures(3)
+        ends = [trials.path(start, via, NextTarget(target_of(last), own))[-1] for own in (0, 1)]
+        curves = [[goal, *planar.goal_curve(dense.planar_hand(goal))] for goal in (via, last)]
+        seconds = [planar.length_of(trials.path(end, last)) for end in ends]
+        lengths.append([*seconds, cdist(*curves).min()])
+    plain, ours, best = np.mean(lengths, axis=0)
+    share = (plain - ours) / (plain - best)
+    measured = f"{1 - ours / plain:.1%} shorter, {share:.0%} of brute force's gain"
+    return Row("Bundled arm, the second movement", measured, "80% of that gain", share >= 0.8)
