@@ -6,7 +6,7 @@ import pytest
 from support.rig import HARDWARE
 from sure_reach.task.joint_terms import JointRange, LockedJoint
 from sure_reach.task.next_target import NextTarget
-from sure_reach.task.obstacles import Sphere
+from sure_reach.task.obstacles import Box, Sphere
 from sure_reach.task.targets import HandTarget, PostureTarget
 
 both_drives = pytest.mark.parametrize("drive", [None, HARDWARE], ids=["muscles", "hardware"])
@@ -116,3 +116,15 @@ def test_a_start_just_past_a_limit_is_brought_back(planar):
     rig = planar.rig(start=[upper[0] + 0.02, -0.5, -0.5])
     assert rig.reach([-0.3, 0.4, 0.0]).state == "reached"
     assert (rig.servo.links <= upper).all()
+
+
+def test_the_arm_slows_where_room_is_short(planar):
+    end = planar.start + np.array([1.2, 0.0, 0.0])
+    passed = planar.truth.hand_position(end)
+    durations = []
+    for gap in (0.3, 0.028):
+        rig = planar.rig()
+        rig.loop.set_terms([Box(passed + np.array([0.0, 0.0, -0.05 - gap]), [2.0, 2.0, 0.1])])
+        assert rig.reach(PostureTarget(end)).state == "reached"
+        durations.append(rig.now)
+    assert durations[1] > 1.5 * durations[0]

@@ -6,6 +6,7 @@ import numpy as np
 
 from sure_reach.arrays import Floats
 from sure_reach.control.limits import MotionLimits
+from sure_reach.control.room import speeds_for_room
 from sure_reach.control.route import Route
 from sure_reach.geometry.collisions import CollisionChecker
 from sure_reach.kernels import kernel
@@ -14,9 +15,6 @@ from sure_reach.learning.body import Body
 _STRETCH = 0.04  # the longest stretch with one speed limit
 _HEADROOM = 0.95  # of each limit, for what changes within a stretch or a tick
 _TICK = 2.5e-4  # seconds
-_CREEP = 0.03  # m/s, with no room at all
-_STRAY_TIME = 0.05  # an arm is taken to stray by as much as it moves in this many seconds
-_SELF_ROOM_FACTOR = 5.0  # two of the arm's own links share most of their tracking error
 
 
 class SpeedProfile(NamedTuple):
@@ -40,18 +38,16 @@ def profile_of(
     rates = np.abs(tangents).reshape(2, len(lengths), -1).max(axis=0)
     bends = np.abs(route.bends_at(knots[:-1] + lengths / 2))
     with np.errstate(divide="ignore"):
-        by_points = _HEADROOM * limits.hand_speed / point_rates[:, -1]
-        if checker is not None:
-            allowed = _CREEP + _room(postures, checker) / _STRAY_TIME
-            by_points = np.minimum(by_points, allowed / point_rates.max(axis=1))
-        top_speeds = np.min(
-            [
-                *by_points.reshape(2, -1),
-                (0.99 * limits.speeds / rates).min(axis=1),
-                np.sqrt(limits.accelerations / 2 / bends).min(axis=1),
-            ],
-            axis=0,
+        at_points = np.minimum(
+            _HEADROOM * limits.hand_speed / point_rates[:, -1],
+            (0.99 * limits.speeds / np.abs(tangents)).min(axis=1),
         )
+        if checker is not None:
+            at_points = speeds_for_room(
+                checker, postures, tangents, point_rates.max(axis=1), at_points
+            )
+        in_bends = np.sqrt(limits.accelerations / 2 / bends).min(axis=1)
+        top_speeds = np.min([*at_points.reshape(2, -1), in_bends], axis=0)
         spare = _HEADROOM * limits.accelerations - bends * top_speeds[:, None] ** 2
         accelerations = (spare / rates).min(axis=1)
     exits = np.minimum(top_speeds, np.append(top_speeds[1:], 0.0))
@@ -86,11 +82,6 @@ def _point_rates(body: Body, postures: Floats, tangents: Floats) -> Floats:
     hands = poses[:, :, -1:] @ body.chain.hand
     points = np.concatenate([poses, hands], axis=2)[..., :3, 3]
     return np.linalg.norm(points[1] - points[0], axis=-1) / nudge
-
-
-def _room(postures: Floats, checker: CollisionChecker) -> Floats:
-    to_itself = _SELF_ROOM_FACTOR * checker.clearance(postures)
-    return np.minimum(checker.obstacle_clearance(postures), to_itself).clip(0.0)
 
 
 @kernel()
