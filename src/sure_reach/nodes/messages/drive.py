@@ -48,9 +48,10 @@ def drive_status_of(message: DiagnosticStatus, arm: Arm | None = None) -> DriveS
             count = len(arm.joints) if arm else None
             setpoint = finite_vector("The setpoint on drive_status", numbers, count)
         state, reason = DriveState(message.message), values.get("reason", "")
+        hardware = values.get("hardware") == "true"
         return DriveStatus(
-            Drive(state, reason, speed, acceleration, hand_speed, setpoint),
+            Drive(state, reason, speed, acceleration, hand_speed, setpoint, hardware),
             values.get("source", message.name),
             values.get("instance", ""),
-            values.get("hardware") == "true",
+            hardware,
         )
