@@ -1,0 +1,57 @@
+"""Where an arm's things are drawn."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+from scipy.spatial import KDTree
+from scipy.spatial.transform import Rotation
+
+from sure_reach.arrays import Floats
+from sure_reach.geometry.workspace import workspace_of
+from sure_reach.learning.body import Body
+from sure_reach.task.targets import HandTarget, Target
+
+_PATH_STEP = 0.03  # radians between the drawn points of a path
+_MOST_PATH_POINTS = 2000
+
+
+def place_of(body: Body, target: Target) -> Floats:
+    return target.position if isinstance(target, HandTarget) else body.hand_position(target.posture)
+
+
+def joint_places(body: Body, posture: Floats) -> Floats:
+    """(joints + 1, 3): each joint, and then the hand."""
+    return np.vstack([body.segment_poses(posture)[1:, :3, 3], body.hand_position(posture)])
+
+
+def hand_way(body: Body, waypoints: Floats) -> Floats:
+    """(points, 3). The hand curves where the joints run straight."""
+    lengths = np.abs(np.diff(waypoints, axis=0)).max(axis=1)
+    step = max(_PATH_STEP, lengths.sum() / _MOST_PATH_POINTS)
+    legs = [
+        np.linspace(start, end, 2 + int(length / step))
+        for (start, end), length in zip(pairwise(waypoints), lengths, strict=True)
+    ]
+    return body.hand_position(np.vstack(legs)) if legs else np.empty((0, 3))
+
+
+def free_place(body: Body, posture: Floats | None, taken: Sequence[Floats], size: float) -> Floats:
+    """A place within reach for something of this size, clear of the arm and of `taken`.
+
+    It is near the first of those, if there is room.
+    """
+    places = body.hand_position(body.arm.random_postures(500, np.random.default_rng(0)))
+    joints = np.empty((0, 3)) if posture is None else joint_places(body, posture)
+    links = [np.linspace(start, end, 10) for start, end in pairwise([np.zeros(3), *joints])]
+    room = KDTree(np.vstack([*links, *taken])).query(places)[0]
+    # Near the base, it would shut the arm out of much of its workspace.
+    fit = np.abs(np.linalg.norm(places, axis=1) / workspace_of(body).size - 0.75)
+    fit += np.linalg.norm(places - taken[0], axis=1) / workspace_of(body).size / 4
+    return places[np.lexsort([fit, -np.minimum(room, 2 * size)])[0]]
+
+
+def wxyz_of(poses: Floats) -> Floats:
+    """(..., 4) quaternions in viser's order, of (..., 4, 4) poses."""
+    turns = Rotation.from_matrix(poses[..., :3, :3].reshape(-1, 3, 3))
+    return np.roll(turns.as_quat(), 1, axis=1).reshape(*poses.shape[:-2], 4)

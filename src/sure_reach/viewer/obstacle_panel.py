@@ -1,0 +1,135 @@
+"""The obstacles that the controller avoids, and the means to change them."""
+
+import itertools
+import secrets
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from sure_reach.arrays import Floats
+from sure_reach.geometry.workspace import Workspace
+from sure_reach.task.obstacles import UPRIGHT, Obstacle
+from sure_reach.viewer.controls import Controls, ObstacleKey
+from sure_reach.viewer.dragging import Grip
+from sure_reach.viewer.site import Site, paragraph
+from sure_reach.viewer.solids import KINDS, OBSTACLE, Batch, Kind, Solid
+
+NAMESPACE = "viewer"
+_SELECTED = (255, 150, 110)
+_NEW_SIZE = 0.13  # a share of the arm's size
+_MOST_LISTED = 100  # the others are selected by a click
+_NONE = "none"
+_SIZES = (0.005, 100.0)  # metres
+
+
+class ObstaclePanel:
+    """`free_place` takes a size, and finds room for a new obstacle."""
+
+    def __init__(
+        self,
+        site: Site,
+        space: Workspace,
+        controls: Controls,
+        free_place: Callable[[float], Floats],
+    ) -> None:
+        self._space, self._controls, self._free_place = space, controls, free_place
+        self.obstacles: Mapping[ObstacleKey, Obstacle] = {}
+        self._selected: ObstacleKey | None = None
+        self._listed: dict[str, ObstacleKey | None] = {}
+        self._drawn: dict[Kind, list[ObstacleKey]] = {}
+        self._grip = Grip(site, "/selected", space, lambda place: self._change(position=place))
+        self._batches = {
+            kind: Batch(site.scene, f"/obstacles/{kind}", kind, 0.85) for kind in KINDS
+        }
+        gui, relay = site.gui, site.relay
+        for kind, batch in self._batches.items():
+            batch.handle.on_click(relay(partial(self._pick, kind)))
+            batch.handle.on_drag(relay(partial(self._drag, kind)))
+        gui.add_html(paragraph("Drag an obstacle to move it. The whole arm keeps clear of it."))
+        self.adding = gui.add_button_group("Add", [kind.title() for kind in KINDS])
+        self.adding.on_click(relay(self._add))
+        self._list = gui.add_dropdown("Selected", [_NONE])
+        self._list.on_update(relay(lambda _: self._select(self._listed.get(self._list.value))))
+        self._position = gui.add_vector3("x, y, z (m)", (0.0, 0.0, 0.0), step=0.001)
+        self._position.on_update(relay(lambda _: self._change(position=self._position.value)))
+        self._edges = gui.add_vector3("Size (m)", (0.1, 0.1, 0.1), step=0.001)
+        self._width = gui.add_number("Diameter (m)", 0.1, step=0.001)
+        self._length = gui.add_number("Length (m)", 0.1, step=0.001)
+        for field in (self._edges, self._width, self._length):
+            field.on_update(relay(self._resize))
+        self._removal = gui.add_button("Remove", color="gray")
+        self._removal.on_click(relay(self._remove))
+        self.show({})
+
+    def show(self, obstacles: Mapping[ObstacleKey, Obstacle]) -> None:
+        self.obstacles = obstacles
+        solids = {key: Solid.of(obstacle) for key, obstacle in obstacles.items()}
+        for kind, batch in self._batches.items():
+            keys = self._drawn[kind] = [key for key, solid in solids.items() if solid.kind == kind]
+            colours = [_SELECTED if key == self._selected else OBSTACLE for key in keys]
+            batch.show([solids[key] for key in keys], colours)
+        self._show_list()
+        self._show_fields(solids.get(self._selected) if self._selected else None)
+
+    def _show_list(self) -> None:
+        self._listed = {_NONE: None}
+        chosen = _NONE
+        for number, (key, obstacle) in enumerate(self.obstacles.items(), 1):
+            if number <= _MOST_LISTED or key == self._selected:
+                name = obstacle.name
+                while name in self._listed:
+                    name = f"{name} ({number})"
+                self._listed[name] = key
+                chosen = name if key == self._selected else chosen
+        self._list.options, self._list.value = tuple(self._listed), chosen
+
+    def _show_fields(self, solid: Solid | None) -> None:
+        kind = solid.kind if solid else None
+        self._grip.arrows.visible = self._position.visible = self._removal.visible = bool(kind)
+        self._edges.visible, self._length.visible = kind == "box", kind == "cylinder"
+        self._width.visible = kind in ("sphere", "cylinder")
+        if solid is not None:
+            self._grip.put(solid.position)
+            self._position.value, self._edges.value = solid.position, solid.size
+            self._width.value, _, self._length.value = solid.size.tolist()
+
+    def _select(self, key: ObstacleKey | None) -> None:
+        self._selected, self._grip.is_held = key, False
+        self.show(self.obstacles)
+
+    def _pick(self, kind: Kind, event: Any) -> None:
+        keys = self._drawn[kind]
+        self._select(keys[event.instance_index] if event.instance_index < len(keys) else None)
+
+    def _drag(self, kind: Kind, event: Any) -> None:
+        if event.phase == "start":
+            self._pick(kind, event)
+        self._grip.follow_pointer(event)
+
+    def _add(self, _: Any) -> None:
+        kind = next(kind for kind in KINDS if kind.title() == self.adding.value)
+        size = round(_NEW_SIZE * self._space.size, 3)
+        taken = {obstacle.name for obstacle in self.obstacles.values()}
+        name = next(name for at in itertools.count(1) if (name := f"{kind} {at}") not in taken)
+        # A random id replaces nothing that another viewer, or an earlier one, has added.
+        self._selected = (NAMESPACE, secrets.randbits(31))
+        place = self._free_place(size).round(3)
+        solid = Solid(kind, place, np.array(UPRIGHT), np.full(3, size))
+        self._controls.place_obstacle(self._selected, solid.obstacle(name))
+
+    def _resize(self, event: Any) -> None:
+        round_size = (self._width.value, self._width.value, self._length.value)
+        size = np.array(self._edges.value if event.target is self._edges else round_size)
+        if _SIZES[0] <= np.min(event.target.value) <= np.max(event.target.value) <= _SIZES[1]:
+            self._change(size=size)  # on the way to 0.2, a field holds 0
+
+    def _change(self, **fields: Any) -> None:
+        if self._selected is not None and (old := self.obstacles.get(self._selected)):
+            changed = Solid.of(old)._replace(**fields).obstacle(old.name)
+            self._controls.place_obstacle(self._selected, changed)
+
+    def _remove(self, _: Any) -> None:
+        if self._selected is not None:
+            self._controls.remove_obstacle(self._selected)

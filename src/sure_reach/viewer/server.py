@@ -1,0 +1,91 @@
+"""viser's server, on a socket of ours and behind the guard."""
+
+import errno
+import io
+import logging
+import socket
+from collections.abc import Awaitable, Callable
+from contextlib import redirect_stdout
+from http import HTTPStatus
+from typing import Any
+from unittest.mock import patch
+
+import viser
+import websockets.asyncio.server
+from websockets.asyncio.server import ServerConnection
+from websockets.http11 import Request, Response
+
+from sure_reach.errors import SureReachError
+from sure_reach.viewer.bar import BAR_PATH, Bar, page_with_bar
+from sure_reach.viewer.guard import CONTENT_POLICY, is_own_host, is_own_page, own_names
+
+_PORTS_TRIED = 100
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """On the first free port from `port` on."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    ports = range(port, min(port + _PORTS_TRIED, 65536))
+    for tried in ports:
+        try:
+            return socket.create_server((host, tried), family=family)
+        except (OSError, TypeError) as error:
+            if getattr(error, "errno", None) != errno.EADDRINUSE:
+                raise SureReachError(f"The viewer cannot listen on {host!r}: {error}.") from error
+    raise SureReachError(f"The ports {ports[0]} to {ports[-1]} of {host} are all in use.")
+
+
+def start_viser(listener: socket.socket, host: str, bar: Bar) -> viser.ViserServer:
+    """viser has no way to check a request, so its one call of `serve` is taken over."""
+    serve, page, names = websockets.asyncio.server.serve, page_with_bar(), own_names(host)
+
+    def answer(connection: ServerConnection, request: Request) -> Response | None:
+        hosts = request.headers.get_all("Host")
+        if not is_own_host(hosts, names):
+            known = ", ".join(sorted(names))
+            return connection.respond(HTTPStatus.FORBIDDEN, f"Use an IP address, or {known}.\n")
+        if "Upgrade" not in request.headers:
+            return _document(connection, request.path, page)
+        if not is_own_page(hosts, request.headers.get_all("Origin")):
+            return connection.respond(HTTPStatus.FORBIDDEN, "Only the viewer's page may connect.\n")
+        return None
+
+    def guarded(scene: Callable[[ServerConnection], Awaitable[None]], *_: Any, **given: Any) -> Any:
+        async def route(connection: ServerConnection) -> None:
+            is_bar = connection.request is not None and connection.request.path == BAR_PATH
+            await (bar.serve if is_bar else scene)(connection)
+
+        options = {"sock": listener, "process_request": answer}
+        return serve(route, **(given | options | {"logger": _quiet_logger()}))
+
+    with patch("websockets.asyncio.server.serve", guarded), redirect_stdout(io.StringIO()):
+        server = viser.ViserServer("127.0.0.1", 0, verbose=False)
+    if server.get_port() != listener.getsockname()[1]:
+        stop_viser(server)
+        raise SureReachError(f"viser {viser.__version__} would serve the page unguarded.")
+    return server
+
+
+def stop_viser(server: viser.ViserServer) -> None:
+    with redirect_stdout(io.StringIO()):
+        server.stop()
+
+
+def _document(connection: ServerConnection, path: str, page: str) -> Response:
+    if path != "/":
+        # With a query, a link could point the page at another server, which may send it scripts.
+        response = connection.respond(HTTPStatus.SEE_OTHER, "")
+        response.headers["Location"] = "/"
+        return response
+    response = connection.respond(HTTPStatus.OK, page)
+    del response.headers["Content-Type"]
+    response.headers["Content-Type"] = "text/html; charset=utf-8"
+    response.headers["Content-Security-Policy"] = CONTENT_POLICY
+    return response
+
+
+def _quiet_logger() -> logging.Logger:
+    """Browsers open connections that they never use, and each would be logged as a failure."""
+    logger = logging.getLogger(__name__)
+    logger.addFilter(lambda record: record.msg != "opening handshake failed")
+    return logger

@@ -1,0 +1,124 @@
+"""What the arm's page and the ball's page stand on."""
+
+import html
+import math
+import time
+from collections import deque
+from collections.abc import Callable, Coroutine, Iterable
+from typing import Any
+
+import numpy as np
+
+from sure_reach.arrays import Floats
+from sure_reach.viewer.bar import Bar, Status
+from sure_reach.viewer.server import listen, start_viser, stop_viser
+
+Colour = tuple[int, int, int]
+
+_GRID = (66, 75, 92)
+_FIELD_OF_VIEW = 0.7  # radians, from top to bottom
+_NOTICE_TIME = 5.0  # seconds
+_MOST_WAITING = 1000  # inputs
+
+
+class Site:
+    """All open pages show the same. Pages are changed on one thread, which calls `take_inputs`.
+
+    Only `on_stop` is called on another, so that it waits for nothing.
+    """
+
+    def __init__(self, host: str, port: int, on_stop: Callable[[], None] | None = None) -> None:
+        self._inputs: deque[tuple[Callable[[Any], None], Any]] = deque(maxlen=_MOST_WAITING)
+        self._notice, self._notice_ends = "", 0.0
+        self._bar = Bar(on_stop)
+        listener = listen(host, port)
+        bound, self.port = listener.getsockname()[:2]
+        name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(bound, bound)
+        self.address = f"http://{f'[{name}]' if ':' in name else name}:{self.port}"
+        self.server = start_viser(listener, host, self._bar)
+        self.scene, self.gui = self.server.scene, self.server.gui
+        self._furnish()
+
+    @property
+    def is_watched(self) -> bool:
+        return self._bar.is_watched
+
+    def relay(self, callback: Callable[[Any], None]) -> Callable[[Any], Coroutine[Any, Any, None]]:
+        """A callback for viser. It passes on what a person did, and not the echo of our changes."""
+
+        async def hear(event: Any) -> None:
+            if event.client is not None:
+                self._inputs.append((callback, event))
+
+        return hear
+
+    def take_inputs(self) -> None:
+        while self._inputs:
+            callback, event = self._inputs.popleft()
+            callback(event)
+
+    def show_status(self, status: Status) -> None:
+        is_noticed = time.monotonic() < self._notice_ends
+        self._bar.show(Status(status.state, "bad", self._notice) if is_noticed else status)
+
+    def notify(self, sentence: str) -> None:
+        """Say for a few seconds why something that was asked for did not happen."""
+        self._notice, self._notice_ends = sentence, time.monotonic() + _NOTICE_TIME
+
+    def frame(self, centre: Floats, radius: float, towards_camera: Floats) -> None:
+        """Start the camera where a ball of this radius fills the picture."""
+        distance = radius / math.tan(_FIELD_OF_VIEW / 2)
+        offset = distance * towards_camera / np.linalg.norm(towards_camera)
+        camera = self.server.initial_camera
+        camera.look_at, camera.position, camera.fov = centre, centre + offset, _FIELD_OF_VIEW
+        camera.near = radius / 50
+
+        @self.server.on_client_connect
+        def step_back_in_a_narrow_window(client: Any) -> None:
+            if 0 < (aspect := client.camera.aspect) < 1:
+                client.camera.position = centre + offset / aspect
+                client.camera.look_at = centre
+
+    def add_grid(self, radius: float, centre: Floats, wxyz: Floats) -> None:
+        """Squares of 10 cm, for an arm of the usual size."""
+        cell = 10.0 ** round(math.log10(radius / 7))
+        half = math.ceil(radius / cell)
+        rows = [[(-half, row, 0), (half, row, 0)] for row in range(-half, half + 1)]
+        lines = cell * np.vstack([rows, np.array(rows)[..., [1, 0, 2]]])
+        self.scene.add_line_segments(
+            "/grid", lines, _GRID, thickness=1, thickness_units="screen", wxyz=wxyz, position=centre
+        )
+
+    def close(self) -> None:
+        stop_viser(self.server)
+
+    def _furnish(self) -> None:
+        self.gui.configure_theme(
+            dark_mode=True, show_logo=False, show_share_button=False, brand_color=(60, 130, 220)
+        )
+        self.gui.main_panel.dock_right()
+        self.gui.main_panel.set_width(320)
+        self.scene.configure_environment_map(None)
+        self.scene.configure_default_lights(cast_shadow=False)
+        self.scene.add_light_hemisphere(
+            "/sky", ground_color=(110, 115, 130), intensity=1.6, position=(0, 0, 1)
+        )
+
+
+def paragraph(text: str) -> str:
+    """HTML for the panel, in which `text` stays text."""
+    return _block(html.escape(text))
+
+
+def legend(entries: Iterable[tuple[Colour, str]]) -> str:
+    return _block(
+        "<br>".join(
+            f'<span style="color: rgb{colour}">●</span> {html.escape(text)}'
+            for colour, text in entries
+        )
+    )
+
+
+def _block(content: str) -> str:
+    style = "margin: 0 0.8em 0.7em; font-size: 0.8em; line-height: 1.4; overflow-wrap: anywhere"
+    return f'<div style="{style}">{content}</div>'

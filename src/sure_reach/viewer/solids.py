@@ -1,0 +1,74 @@
+"""Boxes, spheres and cylinders, any number of a kind in one draw call."""
+
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import trimesh
+import viser
+from numpy.typing import ArrayLike
+
+from sure_reach.arrays import Floats
+from sure_reach.task.obstacles import Box, Cylinder, Obstacle, Sphere
+from sure_reach.viewer.site import Colour
+
+Kind = Literal["sphere", "box", "cylinder"]
+KINDS: tuple[Kind, ...] = ("sphere", "box", "cylinder")
+OBSTACLE = (205, 95, 70)
+
+
+class Solid(NamedTuple):
+    kind: Kind
+    position: Floats
+    orientation: Floats  # x, y, z, w
+    size: Floats  # full extents along its own axes
+
+    @classmethod
+    def of(cls, obstacle: Obstacle) -> "Solid":
+        pose = obstacle.position, obstacle.orientation
+        if isinstance(obstacle, Box):
+            return cls("box", *pose, obstacle.size)
+        if isinstance(obstacle, Cylinder):
+            return cls("cylinder", *pose, np.array([2 * obstacle.radius] * 2 + [obstacle.length]))
+        assert isinstance(obstacle, Sphere)
+        return cls("sphere", *pose, np.full(3, 2 * obstacle.radius))
+
+    def obstacle(self, name: str) -> Obstacle:
+        if self.kind == "box":
+            return Box(self.position, self.size, self.orientation, name)
+        if self.kind == "cylinder":
+            return Cylinder(self.position, self.size[0] / 2, self.size[2], self.orientation, name)
+        return Sphere(self.position, self.size[0] / 2, name)
+
+
+class Batch:
+    def __init__(self, scene: viser.SceneApi, name: str, kind: Kind, opacity: float | None) -> None:
+        mesh = _unit_mesh(kind)
+        self.handle = scene.add_batched_meshes_simple(
+            name,
+            mesh.vertices,
+            mesh.faces,
+            np.empty((0, 4)),
+            np.empty((0, 3)),
+            batched_scales=np.empty((0, 3)),
+            opacity=opacity,
+            flat_shading=kind != "sphere",
+            lod="off",
+        )
+
+    def show(self, solids: list[Solid], colours: list[Colour]) -> None:
+        self.handle.batched_positions = _rows([solid.position for solid in solids], 3)
+        self.handle.batched_wxyzs = np.roll(_rows([solid.orientation for solid in solids], 4), 1, 1)
+        self.handle.batched_scales = _rows([solid.size for solid in solids], 3)
+        self.handle.batched_colors = _rows(colours, 3).astype(np.uint8)
+
+
+def _rows(values: ArrayLike, width: int) -> Any:
+    return np.reshape(values, (-1, width)).astype(np.float32)
+
+
+def _unit_mesh(kind: Kind) -> Any:
+    if kind == "box":
+        return trimesh.creation.box()
+    if kind == "cylinder":
+        return trimesh.creation.cylinder(radius=0.5, height=1, sections=40)
+    return trimesh.creation.icosphere(subdivisions=2, radius=0.5)
