@@ -14,9 +14,10 @@ from sure_reach.arrays import Floats, Ints
 
 _POINTS = 1200
 _DENSE_POINTS = 10_000
-_CANDIDATES = 500
+_CANDIDATES = 900
 _PLANES = 60  # of each kind, for each hull
-_POLISHING_ROUNDS = 12
+_POLISHING_ROUNDS = 16
+_WORST_POINTS = 150
 _TRIALS = 12
 _SLACK = 3e-4  # metres by which a sphere holds the points it was grown for
 
@@ -42,7 +43,12 @@ class Cover:
             ]
         )
         self._dense_points = np.vstack(
-            [self._points, corners, points_on(np.concatenate(skins), _DENSE_POINTS, rng, 0.4)]
+            [
+                self._points,
+                corners,
+                points_on(np.concatenate(skins), _DENSE_POINTS, rng, 0.4),
+                self._inner_points(_DENSE_POINTS // 5),
+            ]
         )
         self._candidates = self._deep_points(detail * _CANDIDATES)
         depths = self.depths(self._candidates)[:, None]
@@ -59,23 +65,26 @@ class Cover:
             left &= ~newly
         return self._candidates[chosen]
 
-    def polished(self, centres: Floats, tolerance: float) -> Floats:
+    def polished(self, centres: Floats) -> Floats:
         """Better spheres, from these centres on."""
+        points = self._points
         for round_ in range(_POLISHING_ROUNDS):
-            centres, owners, needs = self._assigned(centres)
-            scale = np.median(needs) * 1.5 * 0.8**round_
-            trials = centres + self._rng.normal(0, abs(scale), (_TRIALS, *centres.shape))
-            trials[0] = centres
+            if round_ % 4 == 2:  # gaps between the sample points would show only when enclosing
+                needs = self._assigned(centres, self._dense_points)[2]
+                points = np.vstack([points, self._dense_points[np.argsort(-needs)[:_WORST_POINTS]]])
+            centres, owners, needs = self._assigned(centres, points)
+            typical = abs(needs.max()) / 2
+            steps = self._rng.normal(0, typical * 0.87**round_, (_TRIALS, *centres.shape))
+            steps[0] = 0
+            trials = centres + steps
             depths = self.depths(trials.reshape(-1, 3)).reshape(_TRIALS, -1)
-            needs = np.linalg.norm(trials[:, owners] - self._points, axis=2) - depths[:, owners]
+            needs = np.linalg.norm(trials[:, owners] - points, axis=2) - depths[:, owners]
             # A high power stands for the largest need, and lets neighbours trade points.
-            costs = (
-                np.square(np.square(np.square(needs / tolerance))) @ np.eye(len(centres))[owners]
-            )
+            costs = np.square(np.square(np.square(needs.clip(0)))) @ np.eye(len(centres))[owners]
             centres = trials[costs.argmin(axis=0), np.arange(len(centres))]
-        centres, owners, _ = self._assigned(centres)
+        centres, owners, _ = self._assigned(centres, self._dense_points)
         radii = np.zeros(len(centres))
-        np.maximum.at(radii, owners, np.linalg.norm(self._points - centres[owners], axis=1))
+        np.maximum.at(radii, owners, np.linalg.norm(self._dense_points - centres[owners], axis=1))
         return np.column_stack([centres, radii + self.padding])
 
     def held_only_by(self, spheres: Floats, index: int) -> Floats:
@@ -92,9 +101,9 @@ class Cover:
         grow_to_enclose(self._tetrahedra, centres, radii, max(_SLACK, 0.005 * radii.max()))
         return np.column_stack([centres, radii + self.padding])
 
-    def _assigned(self, centres: Floats) -> tuple[Floats, Ints, Floats]:
+    def _assigned(self, centres: Floats, points: Floats) -> tuple[Floats, Ints, Floats]:
         """The centres that some point needs, each point's centre, and how far that sticks out."""
-        needs = cdist(self._points, centres) - self.depths(centres)
+        needs = cdist(points, centres) - self.depths(centres)
         used, owners = np.unique(needs.argmin(axis=1), return_inverse=True)
         return centres[used], owners, needs.min(axis=1)
 
@@ -116,6 +125,7 @@ class Cover:
     def _deep_points(self, count: int) -> Floats:
         """Points at all depths, drawn towards the middle, where the largest spheres fit."""
         points = self._inner_points(count)
+        points[: count // 8] = self._points[: count // 8]  # thin parts have little volume
         depths = self.depths(points)
         for _ in range(8):
             trials = points + self._rng.normal(0, 0.3, points.shape) * np.abs(depths).mean()

@@ -1,6 +1,7 @@
 """Reading the XML of a URDF, xacro or SRDF file."""
 
 import re
+from collections.abc import Mapping
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,9 @@ MAX_NESTING = 100
 MAX_MACRO_CALLS = 20_000
 
 
-def read_document(path: Path, packages: Packages) -> Element:
+def read_document(
+    path: Path, packages: Packages, arguments: Mapping[str, str] | None = None
+) -> Element:
     """The file's `<robot>` element, with xacro expanded."""
     try:
         with path.open("rb") as file:
@@ -24,7 +27,7 @@ def read_document(path: Path, packages: Packages) -> Element:
         raise SureReachError(f"Cannot read {path}: {error.strerror}.") from error
     robot = _parse(content, path)
     if path.suffix.lower() == ".xacro" or any("xacro}" in item.tag for item in robot.iter()):
-        robot = _parse(_expand(path, packages).encode(), path)
+        robot = _parse(_expand(path, packages, dict(arguments or {})).encode(), path)
     if robot.tag != "robot":
         raise SureReachError(f"{path} must have <robot> at its top, not <{robot.tag}>.")
     return robot
@@ -48,7 +51,7 @@ def _parse(content: bytes, path: Path) -> Element:
     return top
 
 
-def _expand(path: Path, packages: Packages) -> str:
+def _expand(path: Path, packages: Packages, mappings: dict[str, str]) -> str:
     from unittest.mock import patch
 
     import xacro
@@ -66,7 +69,7 @@ def _expand(path: Path, packages: Packages) -> str:
         patch("xacro.handle_macro_call", call_counted),
     ):
         try:
-            return str(xacro.process_file(str(path)).toxml())
+            return str(xacro.process_file(str(path), mappings=mappings).toxml())
         except Exception as error:  # an expression in the file can raise anything
             raise SureReachError(f"Cannot expand {path}: {_cause(error).rstrip('.')}.") from error
 
@@ -83,5 +86,9 @@ def _cause(error: BaseException) -> str:
         return (
             f"the package {missing[1]!r} is missing. Source its workspace, "
             "or name a folder that holds it with --package-path"
+        )
+    if unset := re.search(r"Undefined substitution argument (\S+)", str(error)):
+        return (
+            f"its argument {unset[1]!r} has no value. Give one with --xacro-arg {unset[1]}:=VALUE"
         )
     return " ".join(str(error).split())

@@ -7,11 +7,11 @@ from sure_reach.arm.hulls import Hull
 from sure_reach.arm.retreat import retreated
 from sure_reach.arrays import Floats
 
-LOOSER = 1.2  # the step from one tolerance to the next
-_MOST_SPHERES = 60
+_LOOSER = 1.2  # the step from one tolerance to the next
+_MOST_SPHERES = 100
 _MOST_FOR_A_FIXTURE = 250  # such as a table, which the arm should still get close to
 _FIXTURE_SIZE = 0.6
-_BASE_LAXNESS = 1.4  # the base never moves towards an obstacle
+_BASE_LAXNESS = 1.7  # the base never moves towards an obstacle
 
 
 class LinkSpheres:
@@ -39,10 +39,10 @@ class LinkSpheres:
     def fit(self, tolerance: float) -> None:
         if self._cover is not None:
             while self.count_for(tolerance) > self._most:
-                tolerance *= LOOSER
+                tolerance *= _LOOSER
             self._tolerance = self._laxness * tolerance
             centres = self._cover.centres(self._tolerance, self._most)
-            self.rows = np.vstack([self._own, self._cover.polished(centres, self._tolerance)])
+            self.rows = np.vstack([self._own, self._cover.polished(centres)])
             self.enclose()
 
     def is_fitted(self, row: int) -> bool:

@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 
 from sure_reach.arm.description import Arm, Spheres
-from sure_reach.arm.link_spheres import LOOSER, LinkSpheres
+from sure_reach.arm.link_spheres import LinkSpheres
 from sure_reach.arm.pairs import ALWAYS, FEW, NEAR, Pair, Survey, all_hulls, moving_pairs
 from sure_reach.arm.poses import moved
 from sure_reach.arm.robot import Robot
@@ -16,6 +16,7 @@ from sure_reach.arrays import Bools, Floats
 from sure_reach.errors import SureReachError
 
 MAX_SOLID_LINKS = 150
+_LARGEST_LINK = 10.0  # metres
 _EVEN_COUNT = 165  # spheres that are spread evenly
 _MOST_COUNT = 200  # with those that go where the arm comes close to itself
 _FINEST = 0.004  # the least tolerance worth more spheres, as a share of the arm's length
@@ -59,19 +60,30 @@ def _check_shapes(arm: Arm) -> None:
             "no moving link has a <collision> shape. Add them, or go without collision checks "
             "and obstacles with --no-collisions"
         )
+    for link in solid:
+        extent = max(np.abs(shape.vertices).max() for shape in link.collisions)
+        if extent > max(_LARGEST_LINK, 3 * _length(arm)) * (1 if link.segment else 100):
+            raise SureReachError(
+                f"the collision shapes of link {link.name!r} extend over {extent:.4g} m. "
+                'If a mesh is in millimetres, give it scale="0.001 0.001 0.001"'
+            )
     if len(solid) > MAX_SOLID_LINKS:
         raise SureReachError(
             f"{len(solid)} links have collision shapes, and the limit is {MAX_SOLID_LINKS}"
         )
 
 
-def _fit_evenly(arm: Arm, fits: Fits) -> None:
+def _length(arm: Arm) -> float:
     steps = [joint.origin[:3, 3] for joint in arm.joints[1:]] + [arm.tip_pose[:3, 3]]
-    tolerance = _FINEST * max(float(np.linalg.norm(steps, axis=1).sum()), 0.25)
+    return max(float(np.linalg.norm(steps, axis=1).sum()), 0.25)
+
+
+def _fit_evenly(arm: Arm, fits: Fits) -> None:
+    tolerance = _FINEST * _length(arm)
     parts = [fit for fit in fits.values() if not fit.is_fixture]
     most = max(_EVEN_COUNT, 4 * len(parts))
     while (count := sum(fit.count_for(tolerance) for fit in parts)) > most:
-        tolerance *= max(LOOSER**0.5, (count / most) ** 0.5)
+        tolerance *= max(1.04, (count / most) ** 0.4)
     for fit in fits.values():
         fit.fit(tolerance)
 

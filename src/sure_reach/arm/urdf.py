@@ -1,6 +1,6 @@
 """Reading an arm from URDF or xacro."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -27,6 +27,7 @@ def read_arm(
     srdf: str | Path | None = None,
     package_paths: Sequence[str | Path] = (),
     collisions: bool = True,
+    xacro_arguments: Mapping[str, str] | None = None,
 ) -> Arm:
     """The chain from the description's root to `tip`, with all the links that it carries.
 
@@ -35,7 +36,7 @@ def read_arm(
     """
     path = Path(path).expanduser()
     packages = Packages(path, package_paths)
-    document = read_document(path, packages)
+    document = read_document(path, packages, xacro_arguments)
     with _naming(path):
         robot = Robot(document)
         tip = choose_tip(robot, tip)
@@ -93,6 +94,5 @@ def _mass(link: Any) -> tuple[float, Floats]:
     if link.inertial is None:
         return 0.0, np.zeros(3)
     require_finite([link.inertial.mass], f"the <mass> of link {link.name!r}")
-    return max(link.inertial.mass, 0.0), origin_of(link.inertial, f"link {link.name!r}")[
-        :3, 3
-    ].copy()
+    centre = origin_of(link.inertial, f"link {link.name!r}")[:3, 3]
+    return max(link.inertial.mass, 0.0), centre.copy()
