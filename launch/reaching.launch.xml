@@ -9,7 +9,8 @@
     <push_ros_namespace namespace="$(var namespace)"/>
     <set_remap from="/tf" to="tf"/>
     <set_remap from="/tf_static" to="tf_static"/>
-    <set_parameters_from_file filename="$(var params_file)" unless="$(equals '$(var params_file)' '')"/>
+    <!-- The dash is there because `equals` cannot compare with an empty text. -->
+    <set_parameters_from_file filename="$(var params_file)" unless="$(equals '-$(var params_file)' -)"/>
 
     <node pkg="sure_reach" exec="arm_simulation" output="screen">
       <param name="model" value="$(var model)" type="str"/>

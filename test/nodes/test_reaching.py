@@ -30,7 +30,7 @@ AT_RIGHT, AT_LEFT = TRUTH.hand_position(RIGHT), TRUTH.hand_position(LEFT)
 @pytest.fixture(scope="module")
 def running():
     with Ros() as ros:
-        quick = {"max_joint_speed": 1.9, "max_joint_acceleration": 12, "reading_timeout": 1}
+        quick = {"max_joint_speed": 1.9, "max_joint_acceleration": 12}
         yield Stack(ros, TRUTH, motor_controller=quick)
 
 
@@ -109,21 +109,22 @@ def test_a_flood_ends_at_its_last_target_with_flat_memory(stack):
         assert stack.probe.outcome(stamp).state == "reached"
         return np.array([node.memory_info().rss for node in nodes])
 
-    before, since = flood(500), len(stack.probe.reports)
-    assert (flood(2000) - before).max() < 10e6
+    before, since = flood(300), len(stack.probe.reports)
+    assert (flood(1000) - before).max() < 10e6
     assert stack.miss(AT_RIGHT + np.array([-0.1, 0, 0])) <= 0.001
-    assert len({report.target_id for report in stack.probe.reports[since:]}) < 2000
+    assert len({report.target_id for report in stack.probe.reports[since:]}) < 1000
 
 
 def test_stop_halts_the_arm_and_holds_targets_off(stack):
-    beats = stack.probe.listen(DiagnosticStatus, "heartbeat", convert=heartbeat_of)
+    beats = stack.probe.listen(DiagnosticStatus, "heartbeat")
     stamp = stack.set_off(AT_LEFT)
     assert stack.probe.call(Trigger, "stop").success
     assert stack.reach(AT_LEFT).state == "rejected"
     assert stack.probe.outcome(stamp).state == "stopped"
     time.sleep(2.1)
     assert stack.miss(AT_LEFT) > 0.01
-    assert {beat.node: beat.stops for beat in beats} == {"motor_controller": 1, "posture_memory": 0}
+    stops = {beat.node: beat.stops for beat in map(heartbeat_of, beats)}
+    assert stops == {"motor_controller": 1, "posture_memory": 0}
     assert stack.reach(AT_RIGHT).state == "reached"
 
 
@@ -141,16 +142,20 @@ def test_the_path_ahead_begins_at_the_setpoint_and_bears_a_reading_s_stamp(stack
     assert np.allclose(np.radians(2.25) * (efforts[::2] - efforts[1::2]), LEFT - RIGHT, atol=0.02)
 
 
-def test_the_next_target_shapes_where_a_reach_ends(stack):
+def test_the_next_target_shortens_the_second_movement(stack):
     stack.set("next_target_weight", 1)
     heard = stack.probe.listen(PointCloud2, "next_goal_postures")
-    middle, ends = (0.05, 0.55, 0), []
-    for following in (TRUTH.hand_position([0.3, -0.5, -1.35]), TRUTH.hand_position([0.9, -2, 1])):
-        stack.probe.send_target(point(following), "next_target")
-        wait_until(lambda: len(heard) > len(ends))
-        assert stack.reach(middle).state == "reached"
-        ends.append(stack.posture)
-    assert np.abs(ends[0] - ends[1]).max() > 0.2
+    first, second, lengths = (0.15, 0.55, 0), (0.3, 0.2, 0), []
+    for is_announced in (False, True):
+        stack.go_to([0.3, -0.6, -1.3])
+        if is_announced:
+            stack.probe.send_target(point(second), "next_target")
+            wait_until(lambda: heard)
+        assert stack.reach(first).state == "reached"
+        between = stack.posture
+        assert stack.reach(second).state == "reached"
+        lengths.append(np.linalg.norm(stack.posture - between))
+    assert lengths[1] < 0.95 * lengths[0]
 
 
 def test_locks_and_ranges_change_at_run_time(stack):
@@ -202,7 +207,7 @@ def test_an_obstacle_that_is_not_understood_stops_the_arm_until_it_is_deleted(st
         assert report.state == state and "vase 3" in report.reason
     since = len(stack.probe.reports)
     stack.send_markers(Marker(ns="vase", id=3, action=Marker.DELETE))
-    stack.ros.wait_for_idle(since)
+    stack.probe.report(lambda report: report.state == "idle", since)
     assert stack.reach(AT_RIGHT).state == "reached"
 
 

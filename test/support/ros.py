@@ -19,7 +19,7 @@ from sure_reach.nodes import qos
 from sure_reach.nodes.messages.status import LIVE_STATES, report_of
 from sure_reach.nodes.processes import LOOPBACK, ProcessGroup, node_command
 
-PATIENCE = 60.0  # seconds; only a failing test waits this long
+PATIENCE = 40.0  # seconds; only a failing test waits this long
 START_PATIENCE = 280.0  # the first start compiles the kernels
 ARM_DOMAINS = range(20, 30)
 

@@ -29,13 +29,15 @@ class Stack:
     `truth` is a `Truth`, by which the hand is judged from `joint_states` alone.
     """
 
-    def __init__(self, ros, truth, model="", ros_arguments=(), **parameters):
+    def __init__(self, ros, truth, model="", **parameters):
         self.ros, self.probe, self.truth = ros, ros.probe, truth
         self.postures = ros.probe.listen(JointState, "joint_states", convert=self._posture_of)
         self.scenes = ros.probe.listen(MarkerArray, "scene", qos.LATCHED)
+        # The machine that runs the tests may be busy.
+        patient = {"reading_timeout": 1.0, **parameters.get("motor_controller", {})}
+        parameters["motor_controller"] = patient
         self.processes = {
-            node: ros.start(node, *ros_arguments, **{"model": model, **parameters.get(node, {})})
-            for node in NODES
+            node: ros.start(node, **{"model": model, **parameters.get(node, {})}) for node in NODES
         }
         ros.wait_for_idle()
 

@@ -10,9 +10,14 @@ from sure_reach.arm.description import Arm
 from sure_reach.errors import SureReachError
 from sure_reach.nodes import qos
 from sure_reach.nodes.inbox import Inbox
-from sure_reach.nodes.messages.goals import Answer, answer_of_goals, answer_of_refusal, superseded
+from sure_reach.nodes.messages.goals import (
+    Answer,
+    SupersededError,
+    answer_of_goals,
+    answer_of_refusal,
+)
 from sure_reach.nodes.runtime import BaseNode
-from sure_reach.task.failure import State
+from sure_reach.task.failure import RejectedError
 
 _LONGEST_OVERTAKING = 0.5  # seconds; a restarted posture memory, which counts anew, takes longer
 
@@ -41,9 +46,9 @@ class Answers:
 
     def _in_turn(self, now: float, answer: Answer) -> Answer:
         """An answer that comes after a newer one must not replace it."""
-        if answer.refused_as in (State.REJECTED, State.SUPERSEDED):
+        if isinstance(answer.outcome, RejectedError | SupersededError):
             return answer
         if 0 < answer.sequence < self._newest and now - self._newest_at < _LONGEST_OVERTAKING:
-            return Answer(superseded(), answer.target_stamp)
+            return Answer(SupersededError(), answer.target_stamp)
         self._newest, self._newest_at = answer.sequence, now
         return answer

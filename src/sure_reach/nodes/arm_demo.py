@@ -43,8 +43,10 @@ def run(model: Model, path: str | None, headless: bool, seed: int, targets: int 
             save_model(model, path := f"{folder}/model.npz")
         _refuse_company(stage)
         sender = _Sender(stage, model.body)
-        for name in ("arm_simulation", "posture_memory", "motor_controller"):
-            stage.start(name, {"model": path})
+        stage.start("arm_simulation", {"model": path})
+        stage.start("posture_memory", {"model": path})
+        # A browser that opens can hold the simulator up for longer than a driver may take.
+        stage.start("motor_controller", {"model": path, "reading_timeout": 0.5})
         if not headless:
             stage.start("viewer", {"model": path, "open_browser": True})
         sender.wait_until_ready()

@@ -13,6 +13,7 @@ from sure_reach.nodes.answers import Answers
 from sure_reach.nodes.controller_output import SHUT_DOWN, ControllerOutput
 from sure_reach.nodes.controller_parameters import PARAMETERS, settings_of
 from sure_reach.nodes.frames import Frames
+from sure_reach.nodes.messages.goals import SupersededError
 from sure_reach.nodes.models import model_at
 from sure_reach.nodes.rehearsal import rehearse
 from sure_reach.nodes.roll_call import RollCall
@@ -84,7 +85,7 @@ class MotorController(BaseNode):
     def _pass_answers_on(self, now: float) -> None:
         for answer, is_next in self._answers.take(now):
             outcome, stamp = answer.outcome, answer.target_stamp
-            if answer.refused_as == State.SUPERSEDED:
+            if isinstance(outcome, SupersededError):
                 self._output.report_aside(Report(State.SUPERSEDED, stamp, str(outcome)))
             elif isinstance(outcome, ReachError):
                 self._loop.refuse(now, stamp, outcome)

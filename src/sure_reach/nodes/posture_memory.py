@@ -11,7 +11,7 @@ from sensor_msgs.msg import PointCloud2
 from sure_reach.nodes import qos
 from sure_reach.nodes.frames import Frames
 from sure_reach.nodes.inbox import Inbox
-from sure_reach.nodes.messages.goals import goals_message, refusal_message, superseded
+from sure_reach.nodes.messages.goals import SupersededError, goals_message, refusal_message
 from sure_reach.nodes.messages.heartbeat import HEARTBEAT_PERIOD, Heartbeat, heartbeat_message
 from sure_reach.nodes.messages.stamps import nanoseconds_of
 from sure_reach.nodes.messages.targets import TARGET_TOPICS, target_of
@@ -92,7 +92,7 @@ class PostureMemory(BaseNode):
             answers.insert(0, (waiting[-1], self._recall(waiting.pop())))
         if len(requests) >= _FLOOD:
             return answers
-        return [*((request, superseded()) for request in waiting), *answers]
+        return [*((request, SupersededError()) for request in waiting), *answers]
 
     def _recall(self, request: _Request) -> PostureSet | ReachError:
         message = request.message

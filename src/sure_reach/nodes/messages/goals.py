@@ -12,7 +12,7 @@ from sure_reach.arm.description import Arm
 from sure_reach.arrays import Floats
 from sure_reach.nodes.messages.diagnostics import WARN, diagnostic, reading
 from sure_reach.nodes.messages.stamps import nanoseconds_of, stamp_message
-from sure_reach.task.failure import ReachError, RejectedError, State
+from sure_reach.task.failure import BlockedError, ReachError, RejectedError, State, UnreachableError
 from sure_reach.task.posture_set import PostureSet
 from sure_reach.task.targets import HandTarget, PostureTarget, Target
 
@@ -23,6 +23,21 @@ _SEQUENCE = "target/sequence"
 _FLOATS = {PointField.FLOAT32: "f4", PointField.FLOAT64: "f8"}
 
 
+class SupersededError(ReachError):
+    """A newer target came before this one was answered."""
+
+    state = State.SUPERSEDED
+
+    def __init__(self, reason: str = "A new target replaced this one.") -> None:
+        super().__init__(reason)
+
+
+_REFUSALS = {
+    kind.state.value: kind
+    for kind in (RejectedError, UnreachableError, BlockedError, SupersededError)
+}
+
+
 @dataclass(frozen=True, eq=False)
 class Answer:
     """A posture set, or why there is none."""
@@ -30,10 +45,6 @@ class Answer:
     outcome: PostureSet | ReachError
     target_stamp: int  # nanoseconds
     sequence: int = 0  # orders the answers across topics; 0 if the sender gave none
-
-    @property
-    def refused_as(self) -> State | None:
-        return self.outcome.state if isinstance(self.outcome, ReachError) else None
 
 
 def goals_message(arm: Arm, goals: PostureSet, target_stamp: int, sequence: int = 0) -> PointCloud2:
@@ -71,16 +82,6 @@ def answer_of_goals(message: PointCloud2, arm: Arm) -> Answer:
         return Answer(error, stamp)
 
 
-def _refusal(state: State, reason: str) -> ReachError:
-    error = ReachError(reason)
-    error.state = state
-    return error
-
-
-def superseded() -> ReachError:
-    return _refusal(State.SUPERSEDED, "A new target replaced this one.")
-
-
 def refusal_message(error: ReachError, target_stamp: int, sequence: int = 0) -> DiagnosticStatus:
     values = {"reason": error, "target_stamp": target_stamp, "sequence": sequence}
     return diagnostic("posture_memory", error.state.value, values, WARN)
@@ -88,11 +89,10 @@ def refusal_message(error: ReachError, target_stamp: int, sequence: int = 0) -> 
 
 def answer_of_refusal(message: DiagnosticStatus) -> Answer:
     with reading("target_refusals", message) as values:
-        state = State(message.message)
-        if state not in (State.REJECTED, State.UNREACHABLE, State.BLOCKED, State.SUPERSEDED):
-            raise ValueError(f"{state} is no refusal")
+        if message.message not in _REFUSALS:
+            raise ValueError(f"{message.message!r:.80} is none of {', '.join(_REFUSALS)}")
         stamp, sequence = int(values["target_stamp"]), int(values.get("sequence", 0))
-        return Answer(_refusal(state, values["reason"]), stamp, sequence)
+        return Answer(_REFUSALS[message.message](values["reason"]), stamp, sequence)
 
 
 def _posture_fields(arm: Arm) -> list[str]:
