@@ -5,29 +5,17 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sure_reach import bundled
+from sure_reach.cli.arm_options import add_arm_arguments, arm_of
 from sure_reach.errors import SureReachError
 
 if TYPE_CHECKING:
-    from sure_reach.arm.description import Arm
     from sure_reach.learning.report import Report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--out", type=Path, required=True, metavar="M", help="the model file to write")
-    add("--urdf", type=Path, metavar="F", help="a URDF or xacro file (default: the bundled arm)")
-    add("--tip", metavar="L", help="the link that ends the arm")
-    add("--srdf", type=Path, metavar="F", help="an SRDF, for the links that may touch")
-    add(
-        "--package-path",
-        type=Path,
-        action="append",
-        default=[],
-        metavar="D",
-        help="a folder that holds packages or meshes; may be repeated",
-    )
-    add("--no-collisions", action="store_true", help="go without collision checks and obstacles")
+    add_arm_arguments(parser)
     source = parser.add_mutually_exclusive_group().add_argument
     source(
         "--recording",
@@ -49,7 +37,7 @@ def run(arguments: argparse.Namespace) -> int:
     from sure_reach.learning.recording_files import read_recording
 
     _check_out(arguments)
-    arm, recording = _arm(arguments), None
+    arm, recording = arm_of(arguments), None
     if arguments.recording:
         topics = {"joint_topic": arguments.joint_topic, "hand_topic": arguments.hand_topic}
         recording = read_recording(arguments.recording, arm.joint_names, **topics)
@@ -96,15 +84,3 @@ def _write_report(report: "Report", model_path: Path) -> list[Path]:
         print(f"There is no plot of the residuals. {error}", file=sys.stderr)
         return [table]
     return [table, plot]
-
-
-def _arm(arguments: argparse.Namespace) -> "Arm":
-    from sure_reach.arm.urdf import read_arm
-
-    return read_arm(
-        arguments.urdf or bundled.URDF,
-        arguments.tip or (None if arguments.urdf else bundled.TIP),
-        srdf=arguments.srdf,
-        package_paths=arguments.package_path,
-        collisions=not arguments.no_collisions,
-    )

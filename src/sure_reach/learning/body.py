@@ -23,8 +23,9 @@ class Body:
     arm: Arm
     chain: Chain
     backlash: Floats  # (joints,), the full width of the play; below 0 if the link leads the reading
-    # (segments, segments), symmetric: how many metres one segment's shapes may be off their
-    # modelled place, as seen from the other. Row 0 is the margin to obstacles.
+    # (segments, segments): how many metres one segment's shapes may be off their modelled place,
+    # as seen from the other. Row 0 is the margin to obstacles, and column 0 the margin to the
+    # base's own links, which may be less. The rest is symmetric.
     margins: Floats
     hand_error: float = 0.0  # the expected mean error of the modelled hand, in metres
     hand_turn_error: float = 0.0  # the same for its orientation, in radians

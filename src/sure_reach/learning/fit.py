@@ -6,9 +6,11 @@ import numpy as np
 
 from sure_reach.arm.description import Arm
 from sure_reach.arm.frames import fixed_frames
+from sure_reach.arm.pairs import with_pairs_for
 from sure_reach.arm.poses import moved
 from sure_reach.errors import SureReachError
 from sure_reach.learning.body import Body
+from sure_reach.learning.fitting.close_links import narrowed_margins
 from sure_reach.learning.fitting.descent import Noise
 from sure_reach.learning.fitting.findings import differences, notes
 from sure_reach.learning.fitting.guess import Guess
@@ -44,11 +46,8 @@ def fit_body(arm: Arm, recording: Recording, tracker_frame: str = "", seed: int 
     estimate = refine(rough, samples.at_most(MOST_FITTED))
     uncertainty = uncertainty_of(estimate, rng)
     check_estimate(estimate, uncertainty.unexplained, rng)
-    guess, report = estimate.guess, _report(estimate, uncertainty, samples, tally, tracker_frame)
-    if recording.hand_frame not in ("", frame := tracker_frame or arm.root):
-        note = f"The positions name the frame {recording.hand_frame}, which was taken for {frame}."
-        report = replace(report, notes=(*report.notes, note))
-    return Body(
+    guess = estimate.guess
+    body = Body(
         arm,
         guess.chain,
         guess.backlash,
@@ -58,8 +57,15 @@ def fit_body(arm: Arm, recording: Recording, tracker_frame: str = "", seed: int 
         guess.lag,
         tracker_frame,
         guess.tracker_pose if tracker_frame else None,
-        report,
     )
+    if not estimate.prior.is_near_urdf(guess):
+        body = replace(body, arm=with_pairs_for(arm, body.segment_poses))
+    margins, pair_notes = narrowed_margins(body, rng)
+    remarks = [*notes(estimate, uncertainty, tracker_frame), *pair_notes]
+    if recording.hand_frame not in ("", frame := tracker_frame or arm.root):
+        remarks.append(f"The positions name the frame {recording.hand_frame}, taken for {frame}.")
+    report = _report(estimate, uncertainty, samples, tally, tuple(remarks))
+    return replace(body, margins=margins, report=report)
 
 
 def _in_root_frame(recording: Recording, arm: Arm) -> Recording:
@@ -73,7 +79,11 @@ def _in_root_frame(recording: Recording, arm: Arm) -> Recording:
 
 
 def _report(
-    estimate: Estimate, uncertainty: Uncertainty, samples: Samples, tally: Tally, tracker_frame: str
+    estimate: Estimate,
+    uncertainty: Uncertainty,
+    samples: Samples,
+    tally: Tally,
+    remarks: tuple[str, ...],
 ) -> Report:
     guess, fitted, held_out = estimate.guess, estimate.fit.samples, estimate.held_out
     noise = Noise.shaped(held_out)
@@ -92,5 +102,5 @@ def _report(
         held_out_residuals=held_out[shown].copy(),
         urdf_distances=Comparison(described, fitted.where(shown)).distances,
         differences=tuple(differences(estimate)),
-        notes=tuple(notes(estimate, uncertainty, tracker_frame)),
+        notes=remarks,
     )

@@ -75,9 +75,10 @@ def notes(estimate: Estimate, uncertainty: Uncertainty, tracker_frame: str) -> I
             "sign, zero or axis, and the URDF's values stay. Check them by eye."
         )
     if (estimate.prior.blunders(guess.values)[guess.layout.hand] > 0.9).any():
+        distance = np.linalg.norm(guess.values[guess.layout.hand])
         yield (
-            f"The hand is now the marker, {np.linalg.norm(guess.values[guess.layout.hand]) * 1e3:.0f} mm "
-            f"from the origin of {arm.tip}. Targets say where the marker goes."
+            f"The hand is now the marker, {distance * 1e3:.0f} mm from the origin of {arm.tip}. "
+            "Targets say where the marker goes."
         )
     if len(narrow := names[_coverage(estimate) < _NARROW]):
         yield (
