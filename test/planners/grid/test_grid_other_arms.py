@@ -23,6 +23,7 @@ ARMS = {
     "two_links": [("revolute", Y, 6.28), ("revolute", Y, 2.6)],
     "scara": [("continuous", Z, 0), ("revolute", Z, 2.4), ("prismatic", Z, 0.1)],
     "spatial": [("continuous", Z, 0), ("revolute", Y, 1.5), ("revolute", Y, 2.4)],
+    "many_turns": [("revolute", Z, 60), ("revolute", Y, 6.28), ("revolute", Y, 2.4)],
     "gantry": [("prismatic", X, 0.8), ("prismatic", Y, 0.3), ("prismatic", Z, 0.05)],
 }
 
@@ -71,9 +72,9 @@ def test_the_networks_lead_it_to_any_target_the_short_way(other, monkeypatch):
     monkeypatch.setattr(planner_module, "read_out", watched)
     for _ in range(30):
         start, goal = arm.random_postures(2, rng)
-        start += 4 * np.pi * arm.continuous
+        start = start.clip(-3, 3) + 4 * np.pi * arm.continuous
         path = path_of(other, start, goal)
-        assert (np.abs(path[-1] - start)[arm.continuous] <= np.pi + 1e-6).all()
+        assert (np.abs(path[-1] - start)[arm.upper > 6] <= np.pi + 1e-6).all()
     assert len(legs) > 15
     assert np.quantile(legs, 0.9) < 1.5
 
@@ -101,9 +102,8 @@ def test_a_continuous_joint_with_a_learned_gain_ends_exactly_the_long_way_round(
         planner.plan(start, goals, Task.of(body.arm, start, balls))
 
 
-@pytest.mark.parametrize("joints", [[("revolute", Z, 1)] * 4, [("revolute", Z, 60)] * 3])
-def test_an_arm_too_large_for_a_grid_is_refused(tmp_path, joints):
-    arm = read_arm(write_urdf(tmp_path, joints), "tip", collisions=False)
+def test_an_arm_too_large_for_a_grid_is_refused(tmp_path):
+    arm = read_arm(write_urdf(tmp_path, [("revolute", Z, 1)] * 4), "tip", collisions=False)
     assert not fits_grid(arm)
     with pytest.raises(SureReachError, match="tree planner"):
         learn_weights(Body.as_described(arm))

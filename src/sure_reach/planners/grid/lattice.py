@@ -10,6 +10,7 @@ from sure_reach.geometry.collisions import CollisionChecker
 from sure_reach.geometry.proof import CLEAR
 from sure_reach.planners.free_postures import under
 from sure_reach.planners.goals import ranked
+from sure_reach.planners.grid.layout import goes_round
 from sure_reach.planners.grid.problem import Problem
 from sure_reach.planners.grid.wavefront import Lattice, Wave, spread_wave
 from sure_reach.planners.interface import TIME_LIMIT
@@ -18,8 +19,9 @@ from sure_reach.task.targets import PostureTarget
 from sure_reach.task.task import Task
 
 _LEVELS = 5  # each has half the spacing of the one before
-_MOST_NODES = 400_000  # per turn of each continuous joint, which gets two
+_MOST_NODES = 400_000  # doubled for each joint that goes round, since it spans two turns
 _FIRST_WORK = 30_000  # surveys, after which their speed is known
+_BRIEF_WORK = 3_000
 _GREED = 1.5  # shortening more than makes up for it
 
 
@@ -28,7 +30,7 @@ def lattice_way(problem: Problem, spacing: Floats) -> Floats:
     # The thread's own time, so that the machine's load changes no answer.
     deadline = time.thread_time() + 0.9 * TIME_LIMIT
     most_work, culprit = _FIRST_WORK, CLEAR
-    most_nodes = _MOST_NODES << int(problem.checker.body.arm.continuous.sum())
+    most_nodes = _MOST_NODES << int(goes_round(problem.checker.body.arm).sum())
     for level in range(1, _LEVELS + 1):
         lattice = lattice_through(problem, spacing / 2**level)
         if lattice.counts.prod() > most_nodes or most_work <= 0:
@@ -41,6 +43,13 @@ def lattice_way(problem: Problem, spacing: Floats) -> Floats:
         most_work = int((deadline - now) * max(wave.work[0], 1) / max(now - began, 1e-6))
         culprit = culprit if wave.culprit[0] == CLEAR else int(wave.culprit[0])
     raise BlockedError(_why_blocked(problem, culprit))
+
+
+def quick_way(problem: Problem, end: Floats, spacing: Floats) -> Floats | None:
+    """A clear path to one posture: the straight one, or what a brief spreading finds."""
+    if problem.checker.is_clear(straight := np.array([problem.start, end])):
+        return straight
+    return way_on(lattice_through(problem, spacing / 2), problem.towards(end), _BRIEF_WORK)[0]
 
 
 def load_kernel(checker: CollisionChecker) -> None:

@@ -7,7 +7,7 @@ from sure_reach.geometry.collisions import CollisionChecker
 from sure_reach.learning.body import Body
 from sure_reach.planners.departure import departure
 from sure_reach.planners.goals import local_goal, refine_goals
-from sure_reach.planners.grid.lattice import lattice_way, load_kernel
+from sure_reach.planners.grid.lattice import lattice_way, load_kernel, quick_way
 from sure_reach.planners.grid.layout import fits_grid
 from sure_reach.planners.grid.problem import Problem
 from sure_reach.planners.grid.recall import remembered
@@ -54,7 +54,7 @@ class GridPlanner:
         checker = CollisionChecker(self._body, task.obstacles)
         lead_in = departure(checker, start, task)
         problem = self._problem(checker, lead_in[-1], goals, task, seed)
-        way = _on_own_branch(problem)
+        way = self._on_own_branch(problem)
         if way is None:
             way = self._by_networks(problem)
         if way is None:
@@ -88,16 +88,13 @@ class GridPlanner:
         choices = refine_goals(checker, start, goals, task, seed)
         return Problem.of(checker, task, start, choices, self._room)
 
+    def _on_own_branch(self, problem: Problem) -> Floats | None:
+        """The way to a target so near that a drag may have led there."""
+        goal = local_goal(problem.checker, problem.start, problem.goals.target, problem.task)
+        return None if goal is None else quick_way(problem, goal, self._code.spacing)
+
     def _by_networks(self, problem: Problem) -> Floats | None:
         """The read-out's way, or the straight one to its end, if either is clear."""
         goal, gates = goal_for(self._code, problem), gates_for(self._code, problem)
         way = read_out(self._code, self._networks.spread(goal, gates), problem)
         return next((path for path in (way[[0, -1]], way) if problem.checker.is_clear(path)), None)
-
-
-def _on_own_branch(problem: Problem) -> Floats | None:
-    """The straight way to a target so near that a drag may have led there."""
-    goal = local_goal(problem.checker, problem.start, problem.goals.target, problem.task)
-    if goal is None or not problem.checker.is_clear([problem.start, goal]):
-        return None
-    return np.array([problem.start, goal])

@@ -1,6 +1,6 @@
 """One request, as the networks and the lattices both take it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,7 +15,7 @@ _TIGHT_END = 0.5  # radians of further way that an end with room is worth
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """The start is clear, and the bounds are finite and include it."""
+    """The start is clear, and the bounds are finite and include it and the goals."""
 
     checker: CollisionChecker
     task: Task
@@ -36,6 +36,16 @@ class Problem:
         others = long_ways(postures, start, periods_of(checker.body, choices.target), task)
         surcharges = np.append(surcharges, np.full(len(others), surcharges.max()))
         goals = ranked(choices.target, np.vstack([postures, others]), surcharges, start, task)
-        lower = np.where(np.isinf(task.lower), start - 2 * np.pi, np.minimum(task.lower, start))
-        upper = np.where(np.isinf(task.upper), start + 2 * np.pi, np.maximum(task.upper, start))
+        furthest = np.where(checker.body.arm.prismatic, np.inf, 2 * np.pi)
+        lower, upper = (
+            np.maximum(task.lower, start - furthest),
+            np.minimum(task.upper, start + furthest),
+        )
+        ends = np.vstack([start, goals.postures])
+        lower, upper = np.minimum(lower, ends.min(axis=0)), np.maximum(upper, ends.max(axis=0))
         return cls(checker, task, start, lower, upper, goals)
+
+    def towards(self, end: Floats) -> "Problem":
+        """With this one goal."""
+        goals = ranked(self.goals.target, end[None], np.zeros(1), self.start, self.task)
+        return replace(self, goals=goals)

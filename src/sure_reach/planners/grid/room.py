@@ -5,14 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from sure_reach.arrays import Floats
-from sure_reach.planners.goals import ranked
-from sure_reach.planners.grid.lattice import lattice_through, way_on
+from sure_reach.planners.grid.lattice import quick_way
 from sure_reach.planners.grid.problem import Problem
 from sure_reach.planners.shortening import cost_of, shorten
 
 _SHARES = (1.0, 0.5, 0.2)  # of the room, tried in turn
 _OWN_SHARE = 0.25  # of it, between the arm's own links
-_WORK = 3_000  # surveys for each try
 _DETOUR = 1.3  # times the tight path's cost
 
 
@@ -22,19 +20,20 @@ def with_room(problem: Problem, way: Floats, spacing: Floats, room: float, seed:
     tight = shorten(checker, way, task.costs, seed)
     if room == 0:
         return tight
+    # An end may have less room. The path then has to gain it steadily as it leaves that end.
     anchors = np.column_stack([ends, 0.7 * checker.obstacle_clearance(ends, 2 * room)])
-    only_the_end = ranked(problem.goals.target, ends[1:], np.zeros(1), problem.start, task)
-    own_room, lattice = checker.own_clearance(ends, room).min() / 2, None
+    own_room = checker.own_clearance(ends, room).min() / 2
     for share in _SHARES:
         margins = checker.world.margins.copy()
         margins[1:, 1:] += min(own_room, _OWN_SHARE * share * room)
         wary = checker.changed(margins=margins, room=share * room, ends=anchors)
         if wary.is_clear(tight):
             return tight
-        wide: Floats | None = way
-        if not wary.is_clear(way):
-            lattice = lattice or lattice_through(problem, spacing / 2)
-            wide, _ = way_on(lattice, replace(problem, checker=wary, goals=only_the_end), _WORK)
+        wide = (
+            way
+            if wary.is_clear(way)
+            else quick_way(replace(problem, checker=wary), way[-1], spacing)
+        )
         if wide is not None:
             wide = shorten(wary, wide, task.costs, seed)
             if cost_of(wide, task.costs) <= _DETOUR * cost_of(tight, task.costs):

@@ -15,7 +15,7 @@ _AMPLE_ROOM = 0.13  # of the arm's size, from which on a neuron is not inhibited
 _STEEPNESS = 10.0
 _STEPS_PER_CELL = 12  # the read-out needs 9 in a straight line
 _STRIDE = 4  # steps between waypoints
-_HOMING = 1.0  # cells
+_HOMING = 1.5  # cells
 
 
 def goal_for(code: Code, problem: Problem) -> Floats:
@@ -62,15 +62,15 @@ def read_out(code: Code, activation: Floats, problem: Problem) -> Floats:
     """The way that the muscles take, ending on a goal. It is not yet checked.
 
     The code cannot tell postures within a cell apart, so the last leg is straight: to the best of
-    the goals around the posture at which the read-out comes to rest.
+    the goals around the posture at which the read-out comes to rest, or else to the best of all.
     """
     steps, goals = _STEPS_PER_CELL * int(code.counts.sum()), problem.goals.postures
     bounds = (problem.lower, problem.upper)
     postures = follow(code, activation, problem.start, steps, step_sizes(code), *bounds)[::_STRIDE]
     last = np.abs((goals - postures[-1]) / code.spacing).max(axis=1)
-    goal = goals[np.argmax(last <= last.min() + _HOMING)]
+    goal = goals[np.argmax(last <= _HOMING)]
     cells = np.abs((goal - postures) / code.spacing).max(axis=1)
-    return np.vstack([postures[: np.argmax(cells <= cells.min() + _HOMING / 2) + 1], goal])
+    return np.vstack([postures[: np.argmax(cells <= cells.min() + 0.5) + 1], goal])
 
 
 def _offsets(code: Code, differences: Floats) -> Floats:

@@ -35,8 +35,9 @@ def train(
         commands = babbling_commands(
             muscles, count, constants.muscle_probability, constants.longest_hold, rng
         )
-        visited = _within_one_turn(postures, arm.run(posture, commands))
-        posture = visited[-1]
+        visited = arm.run(posture, commands)
+        posture = visited[-1].copy()
+        _wrap(postures, visited)
         neurons, responses = encode(postures, visited)
         seen = np.ascontiguousarray(arm.hands(visited[1:])[:, : len(hands.counts)])
         associate_hands(
@@ -59,11 +60,11 @@ def train(
     return Networks(postures, hands, csr_array(memory, dtype=np.float32), transitions, constants)
 
 
-def _within_one_turn(code: Code, postures: Floats) -> Floats:
-    """A learned gain is never exactly 1, so many turns of a continuous joint would add up."""
+def _wrap(code: Code, postures: Floats) -> None:
+    """A learned gain is never exactly 1, so a joint's many turns would blur the memory."""
     for joint in np.flatnonzero(code.periodic):
-        postures[:, joint] = (postures[:, joint] + np.pi) % (2 * np.pi) - np.pi
-    return postures
+        first = code.first[joint]
+        postures[:, joint] = first + (postures[:, joint] - first) % (2 * np.pi)
 
 
 def _learning_rates(constants: Constants, steps: np.ndarray) -> Floats:

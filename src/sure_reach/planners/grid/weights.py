@@ -35,8 +35,8 @@ def learn_weights(
     """Babble on the body model. `progress` gets the share done, from 0 to 1."""
     if not fits_grid(body.arm):
         raise SureReachError(
-            f"The grid planner takes up to {MAX_JOINTS} joints of ordinary range, which "
-            f"{body.arm.name}'s {len(body.arm.joints)} exceed. Use the tree planner."
+            f"The grid planner takes up to {MAX_JOINTS} joints, and {body.arm.name} has "
+            f"{len(body.arm.joints)}. Use the tree planner."
         )
     postures = posture_code(body.arm)
     hands, constants = hand_code(body, postures), constants_for(postures)
