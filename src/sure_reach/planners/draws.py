@@ -10,7 +10,7 @@ SURVEYS, _STATE = 0, 1
 
 def ledger_for(seed: int) -> Ints:
     """A count of collision surveys, by which kernels measure their work, and the random state."""
-    return np.array([0, seed * 0x2545F4914F6CDD1D % 2**63], np.int64)
+    return np.array([0, int(seed) * 0x2545F4914F6CDD1D % 2**63], np.int64)
 
 
 @inline_kernel

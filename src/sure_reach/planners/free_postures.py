@@ -10,11 +10,12 @@ from sure_reach.planners.targets import checked_target
 from sure_reach.planners.windings import periods_of, wound_near
 from sure_reach.task.failure import BlockedError
 from sure_reach.task.posture_set import PostureSet
-from sure_reach.task.targets import PostureTarget
+from sure_reach.task.targets import HandTarget, PostureTarget
 from sure_reach.task.task import Task
 
 LEAST_CLEARANCE = 4 * ROUNDING
 _MOST_SEEDS = 256
+_DENSE = 8192
 _PULLED = 63
 _ENOUGH = 8
 _NUDGES = (0.5, 0.3, 0.15, 0.1, 0.05, 0.02)  # radians
@@ -51,6 +52,19 @@ def free_postures(
     if len(free) < _ENOUGH:
         free = np.vstack([free, _search_for_room(checker, solver, found, task, rng)])
     return distinct(wound_near(free, start, periods, task).clip(task.lower, task.upper))
+
+
+def many_free_postures(
+    checker: CollisionChecker, start: Floats, target: HandTarget, task: Task, seed: int
+) -> Floats:
+    """A dense, fresh sample, for when the usual one lies in pockets with no way in."""
+    solver = Solver(checker.body, target, task.lower, task.upper)
+    shares = np.random.default_rng([seed, 2]).random((_DENSE, len(start)))
+    found = distinct(solver.solutions(solver.attempt(solver.spread_over_bounds(shares))))
+    free = found[checker.clearance(found, 2 * LEAST_CLEARANCE) > LEAST_CLEARANCE]
+    return wound_near(free, start, periods_of(checker.body, target), task).clip(
+        task.lower, task.upper
+    )
 
 
 def under(task: Task) -> str:

@@ -1,6 +1,6 @@
 """A goal set as the task leaves it: exact, free, within bounds, and ranked."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,12 +8,16 @@ from sure_reach.arrays import Floats
 from sure_reach.geometry.collisions import CollisionChecker
 from sure_reach.geometry.postures import nearest_posture
 from sure_reach.geometry.workspace import workspace_of
+from sure_reach.learning.body import Body
 from sure_reach.planners.anticipation import anticipated
 from sure_reach.planners.free_postures import LEAST_CLEARANCE, free_postures
+from sure_reach.planners.interface import Plan
 from sure_reach.task.posture_set import PostureSet
 from sure_reach.task.targets import HandTarget, Target
 from sure_reach.task.task import Task
 
+OWN_SHARE = 0.25  # of the room from obstacles, that the arm's own links keep between them
+_CRAMPED = 1.5  # radians of path that it is worth to have all the room, and not none
 _NEAR_THE_HAND = 0.15  # of the arm's size
 _NEAR_TURN = 0.6  # radians
 _SOFTNESS = 0.5  # the extra cost at which a posture's weight falls to 1 / e
@@ -26,7 +30,7 @@ class Choices:
     target: Target
     postures: Floats
     costs: Floats  # of the straight way there, plus the surcharge: no path does better
-    surcharges: Floats  # for the movement to the next target
+    surcharges: Floats  # for the movement to the next target, and for a lack of room
 
     def as_set(self) -> PostureSet:
         weights = np.exp((self.costs[0] - self.costs) / _SOFTNESS)
@@ -34,14 +38,43 @@ class Choices:
 
 
 def refine_goals(
-    checker: CollisionChecker, start: Floats, goals: PostureSet, task: Task, seed: int = 0
+    checker: CollisionChecker,
+    start: Floats,
+    goals: PostureSet,
+    task: Task,
+    seed: int = 0,
+    room: float = 0.0,
 ) -> Choices:
     """Raises `BlockedError`, naming the obstacle or the term, if no posture is left."""
     postures = free_postures(checker, start, goals, task, seed)
     surcharges = np.zeros(len(postures))
-    if task.next_target is not None and task.next_target.weight > 0:
+    if looks_ahead(task):
         postures, surcharges = anticipated(checker, start, goals.target, postures, task, seed)
-    return ranked(goals.target, postures, surcharges, start, task)
+    return ranked(goals.target, postures, surcharges + cramp(checker, postures, room), start, task)
+
+
+def looks_ahead(task: Task) -> bool:
+    return task.next_target is not None and task.next_target.weight > 0
+
+
+def cramp(checker: CollisionChecker, postures: Floats, room: float) -> Floats:
+    """A surcharge on ending with less than `room`, where homing would soon be blocked."""
+    if room == 0:
+        return np.zeros(len(postures))
+    own = checker.own_clearance(postures, OWN_SHARE * room) / OWN_SHARE
+    lack = 1 - np.minimum(checker.obstacle_clearance(postures, room), own) / room
+    return _CRAMPED * lack.clip(0.0, 1.0) ** 2
+
+
+def plan_of(body: Body, path: Floats, choices: Choices) -> Plan:
+    """A learned planar arm wobbles about its plane, so its target takes the height of the end."""
+    goals, normal = choices.as_set(), workspace_of(body).normal
+    if isinstance(target := goals.target, HandTarget) and normal.any():
+        height = (body.hand_position(path[-1]) - target.position) @ normal
+        goals = replace(
+            goals, target=HandTarget(target.position + height * normal, target.orientation)
+        )
+    return Plan(path, goals)
 
 
 def ranked(
@@ -60,8 +93,8 @@ def local_goal(
     It wins over any other, so that a dragged target never makes the arm change its branch. Only a
     next target overrules it.
     """
-    body, looks_ahead = checker.body, task.next_target is not None and task.next_target.weight > 0
-    if not isinstance(target, HandTarget) or looks_ahead:
+    body = checker.body
+    if not isinstance(target, HandTarget) or looks_ahead(task):
         return None
     hand = body.hand_pose(start)
     if np.linalg.norm(hand[:3, 3] - target.position) > _NEAR_THE_HAND * workspace_of(body).size:

@@ -41,7 +41,7 @@ def _distance(a: Floats, b: Floats, costs: Floats) -> float:
 
 
 @inner_kernel
-def _blend(a: Floats, b: Floats, share: float, into: Floats) -> None:
+def blend(a: Floats, b: Floats, share: float, into: Floats) -> None:
     for joint in range(len(into)):
         into[joint] = a[joint] + share * (b[joint] - a[joint])
 
@@ -76,14 +76,14 @@ def _cut_across(
     first = int(draw(ledger) * (count - 2))
     last = first + (2 if first < count - 3 and draw(ledger) < 0.5 else 1)
     a, b = path[-1], path[-2]
-    _blend(path[first], path[first + 1], draw(ledger), a)
-    _blend(path[last], path[last + 1], draw(ledger), b)
+    blend(path[first], path[first + 1], draw(ledger), a)
+    blend(path[last], path[last + 1], draw(ledger), b)
     gain = _distance(a, path[first + 1], costs) + _distance(path[last], b, costs)
     gain += _distance(path[first + 1], path[last], costs) - _distance(a, b, costs)
     if gain > least_gain and count < len(path) - 2 and obstruction(world, a, b, ledger) == CLEAR:
         count = _move_tail(path, count, last + 1, first + 3)
-        _blend(a, a, 0.0, path[first + 1])
-        _blend(b, b, 0.0, path[first + 2])
+        blend(a, a, 0.0, path[first + 1])
+        blend(b, b, 0.0, path[first + 2])
     return count
 
 
@@ -95,7 +95,7 @@ def _straighten(
     index = 1 + int(draw(ledger) * (count - 2))
     before, corner, after, moved = path[index - 1], path[index], path[index + 1], path[-1]
     leading, trailing = _distance(before, corner, costs), _distance(corner, after, costs)
-    _blend(before, after, leading / (leading + trailing + 1e-12), moved)
+    blend(before, after, leading / (leading + trailing + 1e-12), moved)
     share = 1.0 if draw(ledger) < 0.3 else draw(ledger)
     for joint in range(len(costs)):
         own = share if draw(ledger) < 0.5 else 0.0
@@ -106,7 +106,7 @@ def _straighten(
         and obstruction(world, before, moved, ledger) == CLEAR
         and obstruction(world, moved, after, ledger) == CLEAR
     ):
-        _blend(moved, moved, 0.0, corner)
+        blend(moved, moved, 0.0, corner)
 
 
 @leaf_kernel

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sure_reach.arrays import Floats, Ints
+from sure_reach.arrays import Bools, Floats, Ints
 from sure_reach.geometry.lanes import (
     WIDTH,
     first_lane,
@@ -20,11 +20,14 @@ from sure_reach.geometry.placement import Table
 from sure_reach.geometry.proof import CLEAR, obstruction
 from sure_reach.geometry.survey import World
 from sure_reach.planners.draws import SURVEYS, draw
+from sure_reach.planners.shortening import blend
 
 _NO_PARENT = -1
 _BLAMED = 256
-STRIDE = 1.0  # radians
-SHRINK, GROW, LEAST, LINK = 0.7, 1.5, 0.05, 2.0
+_SHORTEST = 0.3  # of the stride
+# A node that has run into something is seldom grown towards a far sample: it would fail again.
+_DOMAIN = 0.28  # of the bounds' diagonal
+_BEYOND_DOMAIN = 0.02
 
 
 class Forest(NamedTuple):
@@ -33,35 +36,31 @@ class Forest(NamedTuple):
     postures: Floats  # (2, capacity, joints)
     points: Table  # the same, scaled and in float32: (2, blocks, joints, WIDTH)
     parents: Ints  # (2, capacity)
-    strides: Floats  # (2, capacity): how far each node tries to reach
+    hemmed: Bools  # (2, capacity): whether a node has failed to grow
     counts: Ints  # (2,)
-    bounds: Floats  # (3, joints): lower, upper, and the scale of each joint
+    bounds: Floats  # (3, joints): lower, upper, and a scale that makes the diagonal 1
     blamed: Ints  # the latest culprits
-    tune: Floats
 
 
 def new_forest(bounds: Floats, capacity: int) -> Forest:
-    joints = bounds.shape[1]
+    joints, blamed = bounds.shape[1], np.empty(_BLAMED, np.int64)
+    blamed.fill(CLEAR)
     return Forest(
         np.empty((2, capacity, joints)),
         np.empty((2, capacity // WIDTH, joints, WIDTH), np.float32),
         np.empty((2, capacity), np.int64),
-        np.empty((2, capacity)),
+        np.empty((2, capacity), np.bool_),
         np.zeros(2, np.int64),
         bounds,
-        np.full(_BLAMED, CLEAR),
-        TUNE,
+        blamed,
     )
 
 
-TUNE = np.array([1.0, 0.7, 1.5, 0.05, 2.0, 0.0, 0.0, 0.0])
-
-
 @inner_kernel
-def _add(forest: Forest, tree: int, posture: Floats, parent: int, stride: float) -> int:
+def _add(forest: Forest, tree: int, posture: Floats, parent: int) -> int:
     node = forest.counts[tree]
     forest.counts[tree] += 1
-    forest.parents[tree, node], forest.strides[tree, node] = parent, stride
+    forest.parents[tree, node], forest.hemmed[tree, node] = parent, False
     for joint in range(len(posture)):
         forest.postures[tree, node, joint] = posture[joint]
         scaled = (posture[joint] - forest.bounds[0, joint]) * forest.bounds[2, joint]
@@ -70,7 +69,7 @@ def _add(forest: Forest, tree: int, posture: Floats, parent: int, stride: float)
 
 
 @inner_kernel
-def nearest_node(forest: Forest, tree: int, posture: Floats) -> tuple[int, float]:
+def _nearest_node(forest: Forest, tree: int, posture: Floats) -> tuple[int, float]:
     count, joints = forest.counts[tree], len(posture)
     least, blocks = spread(1e30), spread(0)
     for block in range((count + WIDTH - 1) // WIDTH):
@@ -87,63 +86,52 @@ def nearest_node(forest: Forest, tree: int, posture: Floats) -> tuple[int, float
 
 
 @inner_kernel
-def _extend(
-    world: World, forest: Forest, tree: int, node: int, aim: Floats, share: float, ledger: Ints
-) -> int:
-    """The new node, a share of the way from `node` to `aim`, or -1 if that way is not clear."""
-    origin, end = forest.postures[tree, node], forest.postures[tree, -1]
-    for joint in range(len(aim)):
-        end[joint] = (
-            aim[joint] if share >= 1 else origin[joint] + share * (aim[joint] - origin[joint])
-        )
-    culprit = obstruction(world, origin, end, ledger)
-    if culprit != CLEAR:
+def _link(world: World, forest: Forest, tree: int, node: int, end: Floats, ledger: Ints) -> bool:
+    """Add `end` to a tree as a child of `node`, if the way is clear."""
+    culprit = obstruction(world, forest.postures[tree, node], end, ledger)
+    if culprit == CLEAR:
+        _add(forest, tree, end, node)
+    else:
         forest.blamed[ledger[SURVEYS] % _BLAMED] = culprit
-        return -1
-    stride = forest.strides[tree, node] * forest.tune[2]
-    return _add(forest, tree, end, node, stride if stride < forest.tune[0] else forest.tune[0])
+    return culprit == CLEAR
 
 
 @leaf_kernel
 def grow(
-    world: World, forest: Forest, start: Floats, goals: Floats, ledger: Ints, until: int
+    world: World,
+    forest: Forest,
+    start: Floats,
+    goals: Floats,
+    stride: float,
+    ledger: Ints,
+    until: int,
 ) -> bool:
     """Whether the trees have met, in their newest nodes. Stops at `until` surveys, or when full."""
-    if forest.counts[0] == 0:
-        _add(forest, np.int64(0), start, np.int64(_NO_PARENT), forest.tune[0])
+    outward, inward, counts = np.int64(0), np.int64(1), forest.counts
+    if counts[outward] == 0:
+        _add(forest, outward, start, np.int64(_NO_PARENT))
         for index in range(len(goals)):
-            _add(forest, np.int64(1), goals[index], np.int64(_NO_PARENT), forest.tune[0])
-    capacity = forest.parents.shape[1] - 2
-    while ledger[SURVEYS] < until and forest.counts[0] < capacity and forest.counts[1] < capacity:
-        tree = np.int64(forest.counts[1] - len(goals) < forest.counts[0])
-        if draw(ledger) < forest.tune[5]:
-            tree = 1 - tree
-        sample = forest.postures[1 - tree, -1]
+            _add(forest, inward, goals[index], np.int64(_NO_PARENT))
+        if _link(world, forest, inward, np.int64(0), start, ledger):  # straight from the best goal
+            return True
+    capacity = forest.parents.shape[1] - 1
+    while ledger[SURVEYS] < until and counts[outward] < capacity and counts[inward] < capacity:
+        tree = inward if counts[inward] - len(goals) < counts[outward] else outward
+        sample = forest.postures[tree, -1]
         for joint in range(len(start)):
             lower, upper = forest.bounds[0, joint], forest.bounds[1, joint]
             sample[joint] = lower + draw(ledger) * (upper - lower)
-        node, distance = nearest_node(forest, tree, sample)
-        stride = forest.strides[tree, node]
-        if (
-            stride < forest.tune[0]
-            and distance > forest.tune[6] > 0
-            and draw(ledger) > forest.tune[7]
-        ):
+        node, distance = _nearest_node(forest, tree, sample)
+        if forest.hemmed[tree, node] and distance > _DOMAIN and draw(ledger) > _BEYOND_DOMAIN:
             continue
-        new = _extend(world, forest, tree, node, sample, stride / distance, ledger)
-        if new < 0:
-            stride *= forest.tune[1]
-            forest.strides[tree, node] = stride if stride > forest.tune[3] else forest.tune[3]
+        share = stride * _SHORTEST ** draw(ledger) / distance
+        if share < 1:
+            blend(forest.postures[tree, node], sample, share, sample)
+        if not _link(world, forest, tree, node, sample, ledger):
+            forest.hemmed[tree, node] = True
             continue
-        aim = forest.postures[tree, new]
-        node, distance = nearest_node(forest, 1 - tree, aim)
-        for left in range(int(distance / forest.tune[4]) + 1, 0, -1):
-            if forest.counts[1 - tree] >= capacity:
-                return False
-            node = _extend(world, forest, 1 - tree, node, aim, 1 / left, ledger)
-            if node < 0:
-                break
-        if node >= 0:
+        node, distance = _nearest_node(forest, 1 - tree, sample)
+        if _link(world, forest, 1 - tree, node, sample, ledger):
             return True
     return False
 

@@ -7,11 +7,11 @@ from sure_reach.errors import SureReachError
 from sure_reach.geometry.collisions import CollisionChecker
 from sure_reach.learning.body import Body
 from sure_reach.planners.departure import departure
-from sure_reach.planners.goals import local_goal, ranked, refine_goals
+from sure_reach.planners.goals import local_goal, plan_of, refine_goals
 from sure_reach.planners.interface import Plan
 from sure_reach.planners.memory import recall_postures
 from sure_reach.planners.tree.room import with_room
-from sure_reach.planners.tree.routes import best_path
+from sure_reach.planners.tree.routes import best_path, brief_path
 from sure_reach.planners.tree.search import Search
 from sure_reach.task.posture_set import PostureSet
 from sure_reach.task.targets import Target
@@ -33,15 +33,11 @@ class TreePlanner:
         checker = CollisionChecker(self._body, task.obstacles)
         lead_in = departure(checker, start, task)
         search = Search(checker, lead_in[-1], task, seed)
-        choices = refine_goals(checker, search.start, goals, task, seed)
-        path = None
-        if (local := local_goal(checker, search.start, goals.target, task)) is not None:
-            only = ranked(goals.target, local[None], np.zeros(1), search.start, task)
-            path = best_path(search, only, patient=False)
+        choices = refine_goals(checker, search.start, goals, task, seed, self._room)
+        local = local_goal(checker, search.start, goals.target, task)
+        path = None if local is None else brief_path(search, local)
         if path is None:
-            path = best_path(search, choices, patient=True)
-        if path is None:
-            raise search.failure()
+            path = best_path(search, choices, self._room, seed)
         if self._room > 0:
             path = with_room(search, path, self._room)
-        return Plan(np.concatenate([lead_in[:-1], path]), choices.as_set())
+        return plan_of(self._body, np.concatenate([lead_in[:-1], path]), choices)

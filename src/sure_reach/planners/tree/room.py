@@ -5,12 +5,12 @@ from itertools import pairwise
 import numpy as np
 
 from sure_reach.arrays import Floats
+from sure_reach.planners.goals import OWN_SHARE
 from sure_reach.planners.shortening import cost_of
 from sure_reach.planners.tree.routes import strict_world
 from sure_reach.planners.tree.search import Search
 
 _SHARES = (1.0, 0.5, 0.2)  # of the room, tried in turn
-_OWN_SHARE = 0.25  # of it, between the arm's own links
 _BUDGET = 3_000  # surveys
 _TRIES = 3
 _DETOUR = 1.3  # times the path's cost
@@ -29,7 +29,7 @@ def with_room(search: Search, path: Floats, room: float) -> Floats:
     longest = _DETOUR * cost_of(path, costs) + _SMALL_DETOUR * np.median(costs)
     for share in _SHARES:
         margins = strict.margins.copy()
-        margins[1:, 1:] += min(own_room, _OWN_SHARE * share * room)
+        margins[1:, 1:] += min(own_room, OWN_SHARE * share * room)
         world = strict._replace(margins=margins, room=share * room, ends=anchors)
         if all(search.is_clear(world, a, b) for a, b in pairwise(path)):
             return path

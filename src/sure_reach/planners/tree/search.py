@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from itertools import cycle
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from sure_reach.arrays import Floats
 from sure_reach.geometry.collisions import CollisionChecker
 from sure_reach.geometry.proof import CLEAR, obstruction
 from sure_reach.geometry.survey import World
+from sure_reach.geometry.workspace import workspace_of
 from sure_reach.planners.draws import SURVEYS, ledger_for
 from sure_reach.planners.free_postures import under
 from sure_reach.planners.interface import TIME_LIMIT
@@ -17,9 +19,11 @@ from sure_reach.planners.tree.growth import grow, joined_path, new_forest
 from sure_reach.task.failure import BlockedError
 from sure_reach.task.task import Task
 
-_SLICE = 1000  # surveys between looks at the clock
-_FIRST_CAPACITY = 1024  # nodes per tree
-_MOST_CAPACITY = 32768
+MOST_GOALS = 512
+_SLICE = 512  # surveys between looks at the clock
+_FIRST_RUN = 2048
+_STRIDES = (0.11, 0.04, 0.11, 0.015)  # of the bounds' diagonal
+_MOST_CAPACITY = 32768  # nodes per tree
 _ENDLESS_SPAN = 1.25 * np.pi  # to either side of the start, for a continuous joint
 
 
@@ -42,20 +46,27 @@ class Search:
     def is_clear(self, world: World, a: Floats, b: Floats) -> bool:
         return obstruction(world, a, b, self._ledger) == CLEAR
 
-    def connect(self, world: World, goals: Floats, budget: int) -> tuple[Floats, int] | None:
-        """A path to one of the goals and that goal's index, if `budget` surveys find one."""
-        until, bounds, capacity = self.work + budget, self._bounds(goals), _FIRST_CAPACITY
-        goals = goals[: capacity // 2].copy()
-        forest = new_forest(bounds, capacity)
-        while self.work < until and not self.is_late():
-            pause = min(until, self.work + _SLICE)
-            if grow(world, forest, self.start, goals, self._ledger, pause):
-                return joined_path(forest)
-            self._blamed = forest.blamed
-            self._deadline = self._deadline or time.thread_time() + 0.9 * TIME_LIMIT
-            if self.work < pause:  # full; a fresh start also ends a run of bad luck
-                capacity = min(4 * capacity, _MOST_CAPACITY)
-                forest = new_forest(bounds, capacity)
+    def connect(
+        self, world: World, goals: Floats, budget: int, longest: float = np.inf
+    ) -> tuple[Floats, int] | None:
+        """A path to one of the goals and that goal's index, if `budget` surveys find one.
+
+        Only postures that a path of cost `longest` could pass are sampled. Each fresh start gets
+        twice the work and another stride, since narrow passages need short ones.
+        """
+        until, goals = self.work + budget, goals[:MOST_GOALS].copy()
+        bounds, run = self._bounds(goals, longest), _FIRST_RUN
+        for stride in cycle(_STRIDES):
+            if self.work >= until or self.is_late():
+                break
+            forest = new_forest(bounds, min(max(run // 2, 2 * MOST_GOALS), _MOST_CAPACITY))
+            pause, end, run = self.work, min(until, self.work + run), 2 * run
+            while pause <= self.work < end and not self.is_late():  # short of a pause, it is full
+                pause = min(end, self.work + _SLICE)
+                if grow(world, forest, self.start, goals, stride, self._ledger, pause):
+                    return joined_path(forest)
+                self._blamed = forest.blamed
+                self._deadline = self._deadline or time.thread_time() + 0.8 * TIME_LIMIT
         return None
 
     def is_late(self) -> bool:
@@ -76,11 +87,17 @@ class Search:
         other, link = max(tally, key=lambda pair: (pair[0] not in links, tally[pair]))
         return BlockedError(f"{reason}: {other} is in the way of {link}.")
 
-    def _bounds(self, goals: Floats) -> Floats:
+    def _bounds(self, goals: Floats, longest: float) -> Floats:
         """A joint that starts outside its range goes no further out."""
-        start, task = self.start, self.task
+        body, start, task = self.checker.body, self.start, self.task
         lower, upper = np.minimum(task.lower, start), np.maximum(task.upper, start)
-        if (endless := np.isinf(lower)).any():
-            lower[endless] = np.minimum(start - _ENDLESS_SPAN, goals.min(axis=0) - 1)[endless]
-            upper[endless] = np.maximum(start + _ENDLESS_SPAN, goals.max(axis=0) + 1)[endless]
-        return np.array([lower, upper, np.ones(len(start))])
+        if longest < np.inf or body.arm.continuous.any():
+            lowest, highest = goals.min(axis=0), goals.max(axis=0)
+            is_endless = np.isinf(lower)
+            lower = np.where(is_endless, np.minimum(start - _ENDLESS_SPAN, lowest - 1), lower)
+            upper = np.where(is_endless, np.maximum(start + _ENDLESS_SPAN, highest + 1), upper)
+            lower = np.maximum(lower, (start + lowest - longest / task.costs) / 2)
+            upper = np.minimum(upper, (start + highest + longest / task.costs) / 2)
+        scales = np.where(body.arm.prismatic, 2 / workspace_of(body).size, 1.0)
+        diagonal = (upper - lower) * scales
+        return np.array([lower, upper, scales / max(np.sqrt(diagonal @ diagonal), 1e-9)])
