@@ -162,7 +162,7 @@ def _own_gaps(
         inner, outer = world.nodes[stack[0][0]].segment, world.nodes[stack[0][1]].segment
         spin = motion.spins[outer] - motion.spins[inner]
         drift = motion.drifts[outer] - motion.drifts[inner]
-        bend, kept = motion.bends[outer * SEGMENTS + inner], spread(world.margins[inner, outer])
+        bend, kept = motion.bends[outer * SEGMENTS + inner], spread(world.margins[outer, inner])
         while height:
             height -= 1
             near, far = stack[height]

@@ -23,10 +23,10 @@ def model_for(
 
 
 def planner_of(model: Model, room: float = 0.0) -> Planner:
-    """`room` is the clearance in metres that the tree planner keeps where it can."""
+    """`room` is the clearance in metres that paths keep where they can."""
     _check_name(model.planner)
     if model.planner == "grid":
-        return GridPlanner(model.body, model.weights)
+        return GridPlanner(model.body, model.weights, room)
     return TreePlanner(model.body, room)
 
 

@@ -18,7 +18,8 @@ def periods_of(body: Body, target: Target) -> Floats:
 
 def wound_near(postures: Floats, near: Floats, periods: Floats, task: Task) -> Floats:
     """Each joint turned as near to `near` as the task's bounds allow."""
-    fewest, most = np.ceil((task.lower - postures) / periods), (task.upper - postures) // periods
+    fewest = np.ceil((task.lower - postures) / periods)
+    most = np.floor((task.upper - postures) / periods)
     turns = np.rint((near - postures) / periods)
     turns = np.where(fewest <= most, np.minimum(np.maximum(turns, fewest), most), turns)
     return np.where(np.isnan(periods), postures, postures + turns * periods)

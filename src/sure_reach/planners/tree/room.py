@@ -29,7 +29,7 @@ def with_room(search: Search, path: Floats, room: float) -> Floats:
     longest = _DETOUR * cost_of(path, costs) + _SMALL_DETOUR * np.median(costs)
     for share in _SHARES:
         margins = strict.margins.copy()
-        margins[1:, 1:] += min(own_room, OWN_SHARE * share * room)
+        margins[1:] += min(own_room, OWN_SHARE * share * room)
         world = strict._replace(margins=margins, room=share * room, ends=anchors)
         if all(search.is_clear(world, a, b) for a, b in pairwise(path)):
             return path
