@@ -52,7 +52,7 @@ class ArmSimulation(BaseNode):
         self._arm, self._side_joints = body.arm, side_joint_positions(body.arm)
         truth, faults = truth_of(body, self.values)
         typed = self.values["start"]
-        start = _typed_posture(typed, body.arm) if typed else resting_posture(body)
+        start = typed_posture(typed, body.arm) if typed else resting_posture(body)
         self._simulated = SimulatedArm(truth, start, faults, self.values["seed"])
         self._tracker_frame = truth.tracker_frame or body.arm.root
         self._commands = Inbox(self, JointState, "motor_commands", qos.LOSSLESS)
@@ -98,7 +98,7 @@ class ArmSimulation(BaseNode):
         self._status.publish(drive_message(status))
 
 
-def _typed_posture(text: str, arm: Arm) -> Floats:
+def typed_posture(text: str, arm: Arm) -> Floats:
     try:
         posture = np.array(text.replace(",", " ").split(), dtype=float)
     except ValueError:

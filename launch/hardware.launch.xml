@@ -1,0 +1,58 @@
+<launch>
+  <arg name="model" description="The arm's model file."/>
+  <arg name="namespace" default="" description="For all nodes, and all relative topics."/>
+  <arg name="params_file" default="" description="A YAML file of parameters for the nodes."/>
+  <arg name="joint_states" default="joint_states" description="The driver's joint states."/>
+  <arg name="joint_trajectory" default="joint_trajectory" description="A trajectory controller's topic."/>
+  <arg name="commands" default="" description="A forward position controller's topic, in its place."/>
+  <arg name="hand_position" default="hand_position" description="A tracker's PointStamped topic."/>
+  <arg name="floor" default="true" description="Keep the moving links above floor_height."/>
+  <arg name="floor_height" default="0.0" description="In metres, in the URDF's root frame."/>
+  <arg name="use_sim_time" default="false" description="For a driver in a simulator."/>
+  <arg name="bridge" default="true" description="Start hardware_bridge."/>
+  <arg name="planner" default="true" description="Start the other nodes."/>
+  <arg name="rviz" default="true" description="Start RViz and its markers, with the planner."/>
+  <arg name="viewer" default="false" description="Serve the browser view, with the planner."/>
+
+  <!-- No robot_state_publisher: the driver runs one, and a second would confuse ros2_control. -->
+  <group>
+    <push_ros_namespace namespace="$(var namespace)"/>
+    <set_remap from="joint_states" to="$(var joint_states)"/>
+    <set_remap from="hand_position" to="$(var hand_position)"/>
+    <set_parameter name="use_sim_time" value="$(var use_sim_time)"/>
+    <set_parameter name="floor" value="$(var floor)"/>
+    <set_parameter name="floor_height" value="$(var floor_height)"/>
+    <set_parameter name="goal_pose" value="false"/>
+    <set_parameters_from_file filename="$(var params_file)" unless="$(equals '$(var params_file)' '')"/>
+
+    <group if="$(var bridge)">
+      <let name="has_trajectories" value="$(equals '$(var commands)' '')"/>
+      <set_remap from="joint_trajectory" to="$(var joint_trajectory)"/>
+      <set_remap from="commands" to="$(var commands)" unless="$(var has_trajectories)"/>
+      <node pkg="sure_reach" exec="hardware_bridge" output="screen">
+        <param name="model" value="$(var model)" type="str"/>
+        <param name="output" value="$(if $(var has_trajectories) trajectory positions)"/>
+      </node>
+    </group>
+
+    <group if="$(var planner)">
+      <node pkg="sure_reach" exec="posture_memory" output="screen">
+        <param name="model" value="$(var model)" type="str"/>
+      </node>
+      <node pkg="sure_reach" exec="motor_controller" output="screen">
+        <param name="model" value="$(var model)" type="str"/>
+      </node>
+      <node pkg="sure_reach" exec="viewer" output="screen" if="$(var viewer)">
+        <param name="model" value="$(var model)" type="str"/>
+      </node>
+      <group if="$(var rviz)">
+        <node pkg="sure_reach" exec="markers" output="screen">
+          <param name="model" value="$(var model)" type="str"/>
+        </node>
+        <let name="describe" value="$(exec-in-pkg robot_description sure_reach) &quot;$(var model)&quot;"/>
+        <let name="root" value="$(command '$(var describe) --root' warn)"/>
+        <node pkg="rviz2" exec="rviz2" args="-d $(find-pkg-share sure_reach)/config/reaching.rviz -f $(var root)"/>
+      </group>
+    </group>
+  </group>
+</launch>

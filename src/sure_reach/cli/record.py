@@ -1,0 +1,57 @@
+"""`sure-reach record`: babble a live arm and write the recording."""
+
+import argparse
+import os
+import signal
+import sys
+from pathlib import Path
+
+from sure_reach.errors import SureReachError, require_extra
+
+_LONGEST = 3600.0  # seconds
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--model", type=Path, required=True, metavar="M", help="the model that the nodes run with")
+    add("--out", type=Path, required=True, metavar="R.csv", help="a new file for the recording")
+    add("--seconds", type=float, default=120.0, metavar="T", help="of babbling (default: 120)")
+    add("--namespace", default="", metavar="N", help="the nodes' namespace")
+    add("--spread", type=float, metavar="RAD", help="to each side of the start (default: 0.8)")
+    add(
+        "--range",
+        nargs=3,
+        action="append",
+        default=[],
+        metavar=("JOINT", "FROM", "TO"),
+        help="one joint's range, in radians or metres; may be repeated",
+    )
+    add("--yes", action="store_true", help="you have confirmed the jogs and the range beforehand")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    out = arguments.out.expanduser()
+    if os.path.lexists(out):
+        raise SureReachError(
+            f"{out} exists, and a recording is never overwritten. Name a new file."
+        )
+    if not 0 < arguments.seconds <= _LONGEST:
+        raise SureReachError(f"--seconds must be above 0 and at most {_LONGEST:g}.")
+    if arguments.spread is not None and not 0.1 <= arguments.spread <= 3.15:
+        raise SureReachError(
+            f"--spread must be from 0.1 to 3.15 radians, not {arguments.spread:g}."
+        )
+    if not (arguments.yes or sys.stdin.isatty()):
+        raise SureReachError(
+            "This moves the arm, and needs a terminal to ask you about each joint and the range. "
+            "If you have confirmed them before and the space is clear, add --yes."
+        )
+    require_extra("rclpy", "ros")
+    from sure_reach.learning.model_file import load_model
+    from sure_reach.nodes.recorder import Wishes
+    from sure_reach.nodes.recording_session import record
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    wishes = Wishes(arguments.seconds, arguments.spread, arguments.range, arguments.yes)
+    record(load_model(arguments.model.expanduser()).body, out, arguments.namespace, wishes)
+    return 0

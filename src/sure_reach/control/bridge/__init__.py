@@ -1,0 +1,1 @@
+"""The hardware bridge's decisions, free of ROS and of the planners."""

@@ -1,0 +1,182 @@
+"""Whether the arm may move, and what its driver is sent."""
+
+from collections import deque
+
+import numpy as np
+
+from sure_reach.arrays import Floats
+from sure_reach.control.bridge.course import Course, spliced
+from sure_reach.control.bridge.feedback import Feedback
+from sure_reach.control.bridge.held_joints import HeldJoints
+from sure_reach.control.bridge.partners import Partners
+from sure_reach.control.bridge.vetting import Limits, Vetting
+from sure_reach.control.limits import joint_scales
+from sure_reach.control.signals import Drive, DriveState, PathAhead
+from sure_reach.learning.body import Body
+
+OLDEST_READING = 0.25  # seconds, while the arm moves
+_OLDEST_AT_REST = 1.0
+_LARGEST_GAP = 0.01  # radians between the setpoint and a new path
+_LONGEST_STRIDE = 0.05  # seconds of a course between two positions for a forward controller
+NOT_ENABLED = "Call the service enable to let the arm move."
+
+
+class Bridge:
+    """Tell it what has come, then call `step`. Times are seconds on any steady clock.
+
+    `streams` is for a driver that takes one position at a time, and cannot brake by itself.
+    No watchdog has to be quick, since every course ends at rest and only fresh readings let a new
+    one begin. So a busy machine slows the arm, and only a long silence is a fault.
+    """
+
+    def __init__(self, body: Body, limits: Limits, streams: bool = False) -> None:
+        self._arm, self._limits, self._streams = body.arm, limits, streams
+        self._vetting, self._partners = Vetting(body, limits), Partners()
+        self._feedback = Feedback(body, limits.max_joint_speed)
+        self.held = HeldJoints(body.arm.joint_names)
+        self.driver_problem: str | None = None  # why the driver would not take our commands
+        self.state, self._reason = DriveState.DISABLED, "The hardware_bridge has just started."
+        self._course: Course | None = None
+        self._along = 0.0  # seconds into the course
+        self._waiting: deque[tuple[PathAhead, int]] = deque(maxlen=64)
+        self._stepped_at = -np.inf
+        self._must_brake = self._has_sent = False
+
+    @property
+    def is_moving(self) -> bool:
+        return self._course is not None and self._along < self._course.duration
+
+    def status(self, now: float) -> Drive:
+        reason = ""
+        if self.state != DriveState.ENABLED:
+            hindrance = self._hindrance(now, _OLDEST_AT_REST)
+            advice = NOT_ENABLED if hindrance in (None, self._reason) else hindrance
+            reason = f"{self._reason} {advice}"
+        setpoint = None if self._course is None else self._course.posture_at(self._along)
+        return Drive(self.state, reason, **vars(self._limits), setpoint=setpoint, hardware=True)
+
+    def enable(self, now: float) -> str | None:
+        """Returns why not, if so. Enabling sends the driver nothing."""
+        if self.state == DriveState.ENABLED:
+            return None
+        if hindrance := self._hindrance(now, OLDEST_READING):
+            return hindrance
+        if self.is_moving or not self._feedback.is_at_rest():
+            return "The arm is still moving."
+        last_sent = self._course.path.postures[-1] if self._course and self._has_sent else None
+        setpoint = self._feedback.starting_setpoint(last_sent)
+        self._has_sent = setpoint is last_sent
+        self._follow(Course.resting(setpoint))
+        self.state, self._must_brake = DriveState.ENABLED, False
+        return None
+
+    def disable(self, reason: str, state: DriveState = DriveState.DISABLED) -> None:
+        """Brake along the course. The first reason stands until the next enabling."""
+        if self.state == DriveState.ENABLED:
+            self.state, self._reason, self._must_brake = state, reason, True
+            self._waiting.clear()
+
+    def fault(self, reason: str) -> None:
+        self.disable(reason, DriveState.FAULT)
+
+    def observe(self, now: float, posture: Floats, stamp: int) -> None:
+        if complaint := self._feedback.add(now, posture, stamp):
+            self.fault(complaint)
+
+    def hear(self, now: float, node: str, instance: str, stops: int = 0) -> None:
+        if self._partners.is_restart(node, instance):
+            loss = ", and has lost the obstacles that it was sent" * (node == "motor_controller")
+            self.fault(f"A new {node} has started{loss}.")
+        elif self._partners.is_stop(node, stops):
+            self.disable("The service stop was called.")
+        self._partners.hear(now, node, instance, stops)
+
+    def offer(self, path: PathAhead, reading_stamp: int) -> None:
+        if self.state == DriveState.ENABLED:
+            self._waiting.append((path, reading_stamp))
+
+    def step(self, now: float, clock_runs: bool = True) -> bool:
+        """Whether the driver must be sent a `command`.
+
+        `clock_runs` is false if a simulator's clock has stood still since the last step.
+        """
+        elapsed, self._stepped_at = now - self._stepped_at, now
+        if self._course is None:
+            return False
+        was_moving, overdue = self.is_moving, self._feedback.is_overdue(now)
+        if clock_runs or not overdue:
+            self._along += min(elapsed, _LONGEST_STRIDE) if self._streams else elapsed
+        self._watch(now, elapsed, was_moving)
+        # A driver that has fallen silent may have paused too, and would jump to a later course.
+        is_new = not overdue and self._take_waiting(now)
+        if self._must_brake and (self._streams or not overdue):
+            is_new = self._brake() or is_new
+        return is_new or (self._streams and was_moving)
+
+    def command(self, now: float) -> PathAhead:
+        """The course from now on, or its present point if it `streams`, in `held.order`."""
+        assert self._course is not None
+        if self._streams:
+            course = Course.resting(self._course.posture_at(self._along))
+        else:
+            course = self._course.after(self._along + now - self._stepped_at)
+        self._has_sent = True
+        return self.held.added_to(course.path)
+
+    def _watch(self, now: float, elapsed: float, was_moving: bool) -> None:
+        assert self._course is not None
+        timeout = OLDEST_READING if was_moving or self._waiting else _OLDEST_AT_REST
+        if elapsed > timeout:
+            self.fault(f"The hardware_bridge was held up for {elapsed:.2f} s.")
+        straying = self._feedback.straying(self._course.posture_at(self._along), self.is_moving)
+        if self.state == DriveState.ENABLED and (
+            cause := self._hindrance(now, timeout) or straying
+        ):
+            self.fault(cause)
+
+    def _hindrance(self, now: float, timeout: float) -> str | None:
+        unknown = self.held.unknown
+        return (
+            self._feedback.hindrance(now, timeout)
+            or self.driver_problem
+            or (f"No joint_states have {unknown[0]}, which is to be held." if unknown else None)
+            or self._partners.absence(now)
+        )
+
+    def _take_waiting(self, now: float) -> bool:
+        """Paths that have piled up are all taken, since each leads to the start of the next."""
+        is_new = False
+        while self._waiting:
+            path, stamp = self._waiting.popleft()
+            if self._feedback.age_of(now, stamp) <= OLDEST_READING:
+                is_new = self._take(path) or is_new
+        return is_new
+
+    def _take(self, path: PathAhead) -> bool:
+        assert self._course is not None
+        old = self._course.after(self._along)
+        if objection := self._vetting.objection(path, old.path.postures[0]):
+            self.fault(f"A path ahead was refused: {objection}.")
+            return False
+        course, gaps = spliced(old, Course(path), self._vetting.accelerations)
+        gaps = np.abs(gaps) / joint_scales(self._arm)
+        if gaps.max() > _LARGEST_GAP:
+            name = self._arm.joint_names[gaps.argmax()]
+            self.fault(
+                f"A path ahead was refused: {name} would jump. Paths before it were lost or late."
+            )
+            return False
+        if not self.is_moving:
+            self.held.set_out()
+        self._follow(course)
+        return True
+
+    def _brake(self) -> bool:
+        self._must_brake = False
+        if self._course is None or not self.is_moving:
+            return False
+        self._follow(self._course.after(self._along).retimed(1.0, 0.0, self._vetting.accelerations))
+        return True
+
+    def _follow(self, course: Course) -> None:
+        self._course, self._along = course, 0.0

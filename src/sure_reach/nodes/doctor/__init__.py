@@ -1,0 +1,26 @@
+"""Listens to a running system, and says what is wrong and how to fix it."""
+
+from collections.abc import Sequence
+
+from sure_reach.nodes.doctor.finding import Finding
+from sure_reach.nodes.doctor.readings import check_joint_states, check_tracker
+from sure_reach.nodes.doctor.stack import check_drive, check_network, check_nodes
+from sure_reach.nodes.doctor.survey import survey
+from sure_reach.nodes.doctor.wiring import check_commands, check_connections
+from sure_reach.nodes.visit import visiting
+
+_CHECKS = (
+    check_nodes,
+    check_joint_states,
+    check_commands,
+    check_connections,
+    check_drive,
+    check_tracker,
+    check_network,
+)
+
+
+def examine(namespace: str, joints: Sequence[str] | None) -> list[Finding]:
+    with visiting("doctor", namespace) as node:
+        seen = survey(node, joints)
+        return [finding for check in _CHECKS for finding in check(seen)]

@@ -1,0 +1,174 @@
+"""The node between the controller's paths ahead and a ros2_control driver."""
+
+import time
+
+from builtin_interfaces.msg import Time
+from diagnostic_msgs.msg import DiagnosticStatus
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray
+from std_srvs.srv import SetBool
+from trajectory_msgs.msg import JointTrajectory
+
+from sure_reach.control.bridge.bridge import Bridge
+from sure_reach.control.bridge.vetting import Limits
+from sure_reach.control.signals import DriveState, PathAhead
+from sure_reach.errors import SureReachError
+from sure_reach.nodes import qos
+from sure_reach.nodes.driver_link import DriverLink
+from sure_reach.nodes.inbox import Inbox
+from sure_reach.nodes.messages.drive import DriveStatus, drive_message
+from sure_reach.nodes.messages.heartbeat import heartbeat_of
+from sure_reach.nodes.messages.joints import PostureReader, positions_of
+from sure_reach.nodes.messages.paths import path_ahead_message, path_ahead_of
+from sure_reach.nodes.messages.stamps import nanoseconds_of
+from sure_reach.nodes.models import model_at
+from sure_reach.nodes.parameters import MODEL, Parameter
+from sure_reach.nodes.runtime import BaseNode, run
+
+
+def _limit(name: str, description: str, unit: str, least: float, most: float) -> Parameter:
+    return Parameter(name, getattr(Limits, name), description, unit, (least, most))
+
+
+_LIMITS = (
+    _limit(
+        "max_joint_speed", "A prismatic joint gets a quarter of this in m/s.", "rad/s", 0.01, 10
+    ),
+    _limit("max_joint_acceleration", "Likewise. It also sets the braking.", "rad/s²", 0.05, 100),
+    _limit("max_hand_speed", "By the model.", "m/s", 0.005, 10),
+)
+PARAMETERS = (
+    MODEL,
+    Parameter(
+        "output",
+        "trajectory",
+        "A `JointTrajectory` on `joint_trajectory`, or a `Float64MultiArray` on `commands`.",
+        choices=("trajectory", "positions"),
+    ),
+    *_LIMITS,
+)
+
+_PERIOD = 0.01
+_STATUS_PERIOD = 0.1
+_LONGEST_HOLD_UP = 0.004
+
+
+class HardwareBridge(BaseNode):
+    def __init__(self) -> None:
+        super().__init__("hardware_bridge", PARAMETERS)
+        limits = Limits(**{parameter.name: self.values[parameter.name] for parameter in _LIMITS})
+        body, self._streams = (
+            model_at(self.values["model"]).body,
+            self.values["output"] == "positions",
+        )
+        self._names = body.arm.joint_names
+        self._bridge, self._postures = (
+            Bridge(body, limits, self._streams),
+            PostureReader(self._names),
+        )
+        kind, topic = (
+            (Float64MultiArray, "commands")
+            if self._streams
+            else (JointTrajectory, "joint_trajectory")
+        )
+        self._output = self.create_publisher(kind, topic, qos.RELIABLE)
+        self._link = DriverLink(self, self._output, self._names, self._streams)
+        self._joint_states = Inbox(self, JointState, "joint_states", qos.SENSOR)
+        self._heartbeats = Inbox(self, DiagnosticStatus, "heartbeat", qos.SENSOR, self._cycle)
+        # Best effort, since a path that is sent again would hold up the newer ones behind it.
+        self._paths = Inbox(self, JointTrajectory, "path_ahead", qos.SENSOR, self._cycle)
+        self.create_service(SetBool, "enable", self._enable)
+        self._status = self.create_publisher(DiagnosticStatus, "drive_status", qos.RELIABLE)
+        self._told, self._ros_time = DriveState.DISABLED, 0
+        self._is_ending = False
+        self._check_driver()
+        self.every(_PERIOD, self._cycle)
+        self.every(_STATUS_PERIOD, self._publish_status)
+        self.every(_STATUS_PERIOD, self._check_driver)
+
+    def wind_down(self) -> bool:
+        if not self._is_ending:
+            self._is_ending = True
+            self._bridge.disable("The hardware_bridge has been shut down.")
+            self._cycle()
+        return not self._bridge.is_moving
+
+    def _cycle(self) -> None:
+        now, before = self._listen(), self._ros_time
+        self._ros_time = self.get_clock().now().nanoseconds
+        if self._bridge.step(now, self._ros_time != before):
+            self._send()
+        if self._bridge.state != self._told:
+            self._publish_status()
+
+    def _listen(self) -> float:
+        paths, joint_states = self._paths.take(), self._joint_states.take()
+        now = time.monotonic()
+        for message in joint_states:
+            self._bridge.held.observe(positions_of(message))
+        if (posture := self._postures.read(joint_states)) is not None:
+            self._bridge.observe(now, posture, nanoseconds_of(self._postures.stamp))
+        for message in self._heartbeats.take():
+            try:
+                beat = heartbeat_of(message)
+                self._bridge.hear(now, beat.node, beat.instance, beat.stops)
+            except SureReachError as error:
+                self.complain(str(error))
+        for message in paths:
+            try:
+                path = path_ahead_of(message, self._names)
+                self._bridge.offer(path, nanoseconds_of(message.header.stamp))
+            except SureReachError as error:
+                self._bridge.fault(f"A path ahead was refused. {error}")
+        return now
+
+    def _send(self) -> None:
+        """A trajectory starts when it arrives, so one that we were held up over is made again."""
+        for _ in range(3):
+            now = time.monotonic()
+            message = self._message(self._bridge.command(now))
+            if time.monotonic() < now + _LONGEST_HOLD_UP:
+                break
+        self._output.publish(message)
+
+    def _message(self, command: PathAhead) -> Float64MultiArray | JointTrajectory:
+        if self._streams:
+            return Float64MultiArray(data=command.postures[0].tolist())
+        # A zero stamp means "now" on the driver's clock, whatever that shows.
+        return path_ahead_message(self._bridge.held.order, command, Time())
+
+    def _check_driver(self) -> None:
+        self._bridge.driver_problem = self._link.problem(time.monotonic())
+        if self._link.order != self._bridge.held.order:
+            self._bridge.fault("The joints of the driver's controller have changed.")
+            if not self._bridge.is_moving:
+                self._bridge.held.order = self._link.order
+
+    def _publish_status(self) -> None:
+        drive = self._bridge.status(time.monotonic())
+        self._status.publish(
+            drive_message(DriveStatus(drive, "hardware_bridge", self.instance, True))
+        )
+        if drive.state != self._told:
+            self._told = drive.state
+            self.get_logger().info(f"{drive.state.capitalize()}. {drive.reason}")
+
+    def _enable(self, request: SetBool.Request, response: SetBool.Response) -> SetBool.Response:
+        self._cycle()
+        refusal = None
+        if not request.data:
+            self._bridge.disable("The service enable was called with false.")
+        elif self._is_ending:
+            refusal = "The hardware_bridge is shutting down."
+        else:
+            refusal = self._bridge.enable(time.monotonic())
+        self._cycle()
+        response.success = refusal is None
+        response.message = refusal or (
+            "The arm may move." if request.data else "The arm is halted."
+        )
+        return response
+
+
+def main() -> int:
+    return run(HardwareBridge)

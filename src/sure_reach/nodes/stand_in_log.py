@@ -1,0 +1,31 @@
+"""The stand-in driver's own account of what its arm really did."""
+
+import csv
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sure_reach.arrays import Floats
+from sure_reach.errors import SureReachError
+
+if TYPE_CHECKING:
+    from sure_reach.simulation.arm import SimulatedArm
+
+
+class TruthLog:
+    """Times are seconds on this machine's steady clock. It may be read while it grows."""
+
+    def __init__(self, path: Path, arm: "SimulatedArm", commanded: list[str]) -> None:
+        self._arm = arm
+        try:
+            self._file = path.open("x", encoding="utf-8", newline="", buffering=1)
+        except OSError as error:
+            raise SureReachError(f"Cannot begin the log {path}: {error.strerror}.") from error
+        self._writer = csv.writer(self._file, lineterminator="\n")
+        setpoints = [f"setpoint/{name}" for name in commanded]
+        postures = [f"posture/{name}" for name in arm.body.arm.joint_names]
+        self._writer.writerow(["time", *setpoints, *postures, "x", "y", "z", "contacts"])
+
+    def add(self, time: float, command: Floats) -> None:
+        arm = self._arm
+        numbers = [time, *command, *arm.posture(), *arm.hand_pose()[:3, 3]]
+        self._writer.writerow([*(f"{number:.7f}" for number in numbers), len(arm.contacts())])

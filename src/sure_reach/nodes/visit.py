@@ -1,0 +1,45 @@
+"""A command's short stay in a system that is already running."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import rclpy
+from rclpy.exceptions import InvalidNamespaceException
+from rclpy.node import Node
+
+from sure_reach.errors import SureReachError
+from sure_reach.nodes.runtime import start_ros
+
+POLL = 0.01  # seconds
+
+
+@contextmanager
+def visiting(command: str, namespace: str) -> Iterator[Node]:
+    """A node on the user's own domain and discovery range."""
+    start_ros()
+    try:
+        name = f"sure_reach_{command}_{os.getpid()}"
+        yield rclpy.create_node(name, namespace=namespace, start_parameter_services=False)
+    except InvalidNamespaceException as error:
+        raise SureReachError(f"{namespace!r} is not a valid ROS namespace.") from error
+    finally:
+        rclpy.try_shutdown()
+
+
+def wait(condition: Callable[[], Any], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not (holds := bool(condition())) and time.monotonic() < deadline:
+        time.sleep(POLL)
+    return holds
+
+
+def call(node: Node, client: Any, request: Any, seconds: float = 3.0) -> Any:
+    """The response, or None if there is none in time."""
+    if not client.wait_for_service(seconds):
+        return None
+    future = client.call_async(request)
+    rclpy.spin_until_future_complete(node, future, timeout_sec=seconds)
+    return future.result()

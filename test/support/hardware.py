@@ -1,0 +1,190 @@
+"""The stand-in driver, the bridge and the planner as processes, judged by the stand-in's log."""
+
+import json
+import time
+from typing import NamedTuple
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticStatus
+from sensor_msgs.msg import JointState
+from std_srvs.srv import SetBool
+
+from support import desk_arm
+from support.ros import START_PATIENCE, wait_until
+from sure_reach.nodes import qos
+from sure_reach.nodes.messages.drive import drive_status_of
+from sure_reach.nodes.processes import node_command
+
+DOMAINS = range(40, 60)
+NODES = ("stand_in_driver", "hardware_bridge", "posture_memory", "motor_controller")
+# A post on the straight way between the two ends of `Hardware.far_side`, and the table.
+POST = {"shape": "box", "name": "post", "position": [0.38, 0, 0.1], "size": [0.06, 0.06, 0.2]}
+TABLE = {"shape": "box", "name": "table", "position": [0, 0, -0.05], "size": [2, 2, 0.1]}
+STILL = 0.01  # rad/s
+
+
+class Stretch(NamedTuple):
+    """Rows of the log. Joints are in the chain's order."""
+
+    times: np.ndarray
+    setpoints: np.ndarray
+    postures: np.ndarray
+    hands: np.ndarray
+    contacts: np.ndarray
+
+    def speeds(self, what="postures", rows=1):
+        """Of the fastest joint, over that many rows. They are 8 ms of the arm's own time apart."""
+        values = getattr(self, what)
+        return np.abs(values[rows:] - values[:-rows]).max(axis=1) / (0.008 * rows)
+
+    def rest_time(self):
+        """From when on the arm stands still."""
+        moving = np.flatnonzero(self.speeds() > STILL)
+        return self.times[moving[-1] + 1 if len(moving) else 0]
+
+    def largest_step(self):
+        """Of the driver's command, between two rows."""
+        return self.speeds("setpoints").max() * 0.008
+
+
+class TrueArm:
+    """Reads the stand-in's log as it grows."""
+
+    def __init__(self, path, joints=desk_arm.JOINTS):
+        wait_until(lambda: path.exists() and path.stat().st_size, "the log", START_PATIENCE)
+        self._path, self._joints, self._rows = path, joints, []
+        with path.open("rb") as file:
+            self.columns, self._read = file.readline().decode().strip().split(","), file.tell()
+
+    def table(self, since=0.0):
+        with self._path.open("rb") as file:
+            file.seek(self._read)
+            whole = file.read().rpartition(b"\n")[0]
+        self._read += len(whole) + bool(whole)
+        self._rows += [np.array(line.split(b","), float) for line in whole.splitlines()]
+        first = len(self._rows)
+        while first > 1 and self._rows[first - 1][0] >= since:
+            first -= 1
+        return np.reshape(self._rows[max(first - 1, 0) :], (-1, len(self.columns)))
+
+    def since(self, moment=0.0):
+        table = self.table(moment)
+
+        def part(*names):
+            return table[:, [self.columns.index(name) for name in names]]
+
+        setpoints, postures = (
+            part(*(f"{kind}/{joint}" for joint in self._joints)) for kind in ("setpoint", "posture")
+        )
+        return Stretch(table[:, 0], setpoints, postures, part("x", "y", "z"), table[:, -1])
+
+    def until(self, moment, since):
+        """The stretch, once the log has got to `moment`."""
+        time.sleep(max(moment - time.monotonic(), 0))
+        wait_until(lambda: self.since(moment).times.max(initial=0) >= moment, "the log to grow")
+        return self.since(since)
+
+    def now(self):
+        moment = time.monotonic()
+        return self.until(moment, moment)
+
+
+class Hardware:
+    """Starts the four nodes on `ros`. Keywords name a node and hold its parameters.
+
+    `prefixes` holds, by node, the words that come before its command.
+    """
+
+    def __init__(self, ros, folder, model, namespace="", prefixes=None, probe=None, **parameters):
+        self.ros, self.probe = ros, probe or ros.probe
+        self._prefixes, self._namespace = prefixes or {}, namespace
+        self.drives = self.probe.listen(
+            DiagnosticStatus, "drive_status", qos.SENSOR, lambda item: drive_status_of(item).drive
+        )
+        log, scene, seen = (folder / name for name in ("truth.csv", "true.json", "seen.json"))
+        scene.write_text(json.dumps({"obstacles": [POST, TABLE]}))
+        seen.write_text(json.dumps({"obstacles": [POST]}))
+        start = ", ".join(map(str, desk_arm.START))
+        usual = {
+            "stand_in_driver": {"log": log, "scene_file": scene, "start": start, "tracker": False},
+            "motor_controller": {"scene_file": seen, "floor": True},
+        }
+        self.parameters = {
+            node: {"model": model, **usual.get(node, {}), **parameters.get(node, {})}
+            for node in NODES
+        }
+        self.processes = {}
+        for node in NODES:
+            self.start(node)
+        self.arm = TrueArm(log)
+
+    def start(self, node):
+        arguments = ["-r", f"__ns:=/{self._namespace}"] if self._namespace else []
+        command = node_command(node, self.parameters[node], arguments)
+        self.processes[node] = self.ros.start_command(node, self._prefixes.get(node, []) + command)
+
+    def set(self, name, value):
+        result = self.probe.set_parameter("stand_in_driver", name, value)
+        assert result.successful, result.reason
+
+    def try_enable(self):
+        return self.probe.call(SetBool, "enable", data=True)
+
+    def enable(self):
+        """Returns once the controller takes targets."""
+
+        def is_ready():
+            for node, process in self.processes.items():
+                assert process.poll() is None, f"{node} has ended:\n{self.ros.output(process)}"
+            time.sleep(0.1)
+            return self.drives and self.try_enable().success
+
+        wait_until(is_ready, "the bridge to be enabled", START_PATIENCE)
+        wait_until(lambda: self.probe.reports, "the controller", START_PATIENCE)
+
+    def drive(self, state, words=""):
+        """Wait for a fresh status with that state, and these words in its reason."""
+        count = len(self.drives)
+
+        def found():
+            return [
+                item for item in self.drives[count:] if item.state == state and words in item.reason
+            ]
+
+        try:
+            return wait_until(found, f"the drive's state {state} with {words!r}", 20)[-1]
+        except AssertionError as error:
+            raise AssertionError(f"{error} The last was {self.drives[-1:]}.") from None
+
+    def send(self, posture):
+        message = JointState(name=desk_arm.JOINTS, position=list(map(float, posture)))
+        return self.probe.send_target(message, "target_posture")
+
+    def send_until_taken(self, posture):
+        """After `stop` or a restart, the controller rejects targets for a while."""
+        for _ in range(10):
+            stamp = self.send(posture)
+            try:
+                first = self.probe.report(lambda item, own=stamp: item.target_id == own, timeout=5)
+            except AssertionError:  # a restarted node had not found the others yet
+                continue
+            if first.state != "rejected":
+                return stamp
+            time.sleep(2.1 if "was stopped" in first.reason else 0.3)
+        raise AssertionError(f"No target is taken: {self.probe.reports[-3:]}")
+
+    def go_to(self, posture):
+        report = self.probe.outcome(self.send_until_taken(posture))
+        assert report.state == "reached", (report, self.drives[-1])
+
+    def far_side(self):
+        """A posture at least 1 rad away, with the hand low and beyond the post."""
+        return np.array([-1.0 if self.arm.now().postures[-1, 0] > 0 else 1.0, 0.8, 1.1, 0.3])
+
+    def set_off(self, seconds=0.4):
+        """Send the arm to the far side, and return the target's stamp that long after it starts."""
+        began = time.monotonic()
+        stamp = self.send_until_taken(self.far_side())
+        wait_until(lambda: np.ptp(self.arm.since(began).setpoints, axis=0).max() > 1e-3, "a start")
+        time.sleep(seconds)
+        return stamp
