@@ -1,12 +1,13 @@
 """Kinematics and contacts straight from a URDF's XML, sharing no code with the package."""
 
 import weakref
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import combinations
 from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
+from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
 
@@ -19,6 +20,17 @@ def origin(element):
     pose[:3, :3] = Rotation.from_euler("xyz", numbers(element.find("origin"), "rpy")).as_matrix()
     pose[:3, 3] = numbers(element.find("origin"), "xyz")
     return pose
+
+
+def _corners(points):
+    return points[ConvexHull(points, qhull_options="QJ").vertices]
+
+
+@cache
+def _load_mesh(path):
+    import trimesh
+
+    return trimesh.load(path, force="mesh")
 
 
 class World:
@@ -166,15 +178,13 @@ class Truth:
     def _geometry(self, element):
         shape = element.find("geometry")[0]
         if shape.tag == "mesh":
-            return "mesh", {"vertices": self.mesh(shape).convex_hull.vertices}
+            return "mesh", {"vertices": _corners(self.mesh(shape).vertices)}
         return shape.tag, {name: numbers(shape, name).squeeze() for name in shape.attrib}
 
     def mesh(self, element):
         """A `<mesh>` element as a trimesh, scaled."""
-        import trimesh
-
         name = element.get("filename").removeprefix("package://").removeprefix("file://")
-        mesh = trimesh.load(self.mesh_folder / name, force="mesh")
+        mesh = _load_mesh(self.mesh_folder / name).copy()
         return mesh.apply_scale(numbers(element, "scale", "1 1 1"))
 
     def _solid(self, kind, sizes):

@@ -45,9 +45,9 @@ def _parse(content: bytes, path: Path) -> Element:
         level = [child for parent in level for child in parent]
     if level:
         raise SureReachError(f"{path} nests elements deeper than the limit of {MAX_NESTING}.")
+    namespace = top.tag[: top.tag.find("}") + 1]
     for element in top.iter():
-        if "xacro}" not in element.tag:
-            element.tag = element.tag.removeprefix(top.tag.removesuffix("robot") or "{}")
+        element.tag = element.tag.removeprefix(namespace)
     return top
 
 
