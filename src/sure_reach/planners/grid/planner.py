@@ -6,7 +6,7 @@ from sure_reach.arrays import Floats
 from sure_reach.geometry.collisions import CollisionChecker
 from sure_reach.learning.body import Body
 from sure_reach.planners.departure import departure
-from sure_reach.planners.goals import local_goal, refine_goals
+from sure_reach.planners.goals import local_goal, plan_of, refine_goals
 from sure_reach.planners.grid.lattice import lattice_way, load_kernel, quick_way
 from sure_reach.planners.grid.layout import fits_grid
 from sure_reach.planners.grid.problem import Problem
@@ -68,7 +68,7 @@ class GridPlanner:
             problem = self._problem(checker, problem.start, both, task, seed)
             way = lattice_way(problem, self._code.spacing)
         path = with_room(problem, way, self._code.spacing, self._room, seed)
-        return Plan(np.vstack([lead_in[:-1], path]), problem.goals.as_set())
+        return plan_of(self._body, np.vstack([lead_in[:-1], path]), problem.goals)
 
     def spreading(self, start: Floats, goals: PostureSet, task: Task, seed: int = 0) -> Floats:
         """The strongest muscle's activation after each sweep, shaped (sweeps, *posture_axes).
@@ -85,8 +85,8 @@ class GridPlanner:
     def _problem(
         self, checker: CollisionChecker, start: Floats, goals: PostureSet, task: Task, seed: int
     ) -> Problem:
-        choices = refine_goals(checker, start, goals, task, seed)
-        return Problem.of(checker, task, start, choices, self._room)
+        choices = refine_goals(checker, start, goals, task, seed, self._room)
+        return Problem.of(checker, task, start, choices)
 
     def _on_own_branch(self, problem: Problem) -> Floats | None:
         """The way to a target so near that a drag may have led there."""

@@ -10,8 +10,6 @@ from sure_reach.planners.goals import Choices, ranked
 from sure_reach.planners.windings import long_ways, periods_of
 from sure_reach.task.task import Task
 
-_TIGHT_END = 0.5  # radians of further way that an end with room is worth
-
 
 @dataclass(frozen=True, eq=False)
 class Problem:
@@ -26,13 +24,10 @@ class Problem:
 
     @classmethod
     def of(
-        cls, checker: CollisionChecker, task: Task, start: Floats, choices: Choices, room: float
+        cls, checker: CollisionChecker, task: Task, start: Floats, choices: Choices
     ) -> "Problem":
-        """Goals with less than `room` are surcharged, and those the long way round are added."""
+        """The goals that lie the long way round a joint are added."""
         postures, surcharges = choices.postures, choices.surcharges
-        if room > 0 and task.obstacles:
-            lack = 1 - checker.obstacle_clearance(postures, room) / room
-            surcharges = surcharges + lack * (_TIGHT_END * task.costs.min() + np.ptp(surcharges))
         others = long_ways(postures, start, periods_of(checker.body, choices.target), task)
         surcharges = np.append(surcharges, np.full(len(others), surcharges.max()))
         goals = ranked(choices.target, np.vstack([postures, others]), surcharges, start, task)

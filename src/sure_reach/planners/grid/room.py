@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from sure_reach.arrays import Floats
+from sure_reach.planners.goals import OWN_SHARE
 from sure_reach.planners.grid.lattice import quick_way
 from sure_reach.planners.grid.problem import Problem
 from sure_reach.planners.shortening import cost_of, shorten
 
 _SHARES = (1.0, 0.5, 0.2)  # of the room, tried in turn
-_OWN_SHARE = 0.25  # of it, between the arm's own links
 _DETOUR = 1.3  # times the tight path's cost
 
 
@@ -25,7 +25,7 @@ def with_room(problem: Problem, way: Floats, spacing: Floats, room: float, seed:
     own_room = checker.own_clearance(ends, room).min() / 2
     for share in _SHARES:
         margins = checker.world.margins.copy()
-        margins[1:, 1:] += min(own_room, _OWN_SHARE * share * room)
+        margins[1:, 1:] += min(own_room, OWN_SHARE * share * room)
         wary = checker.changed(margins=margins, room=share * room, ends=anchors)
         if wary.is_clear(tight):
             return tight
