@@ -16,10 +16,11 @@ from sure_reach.geometry.postures import resting_posture
 from sure_reach.learning.body import Body
 from sure_reach.learning.model import Model
 from sure_reach.planners.choice import planner_of
-from sure_reach.task.failure import State, UnreachableError
+from sure_reach.task.failure import RejectedError, State, UnreachableError
 from sure_reach.task.obstacles import Obstacle
 from sure_reach.task.targets import Target, as_target
 from sure_reach.task.task import Term
+from sure_reach.task.values import checked_seed
 
 if TYPE_CHECKING:
     from sure_reach.simulation.arm import SimulatedArm
@@ -46,7 +47,7 @@ def reach(
     require_extra("pybullet", "sim")
     from sure_reach.simulation.arm import SimulatedArm
 
-    target, terms = as_target(target), tuple(terms)
+    target, terms, seed = as_target(target), tuple(terms), checked_seed(seed)
     settings, planner = Settings(tolerance=tolerance, seed=seed), planner_of(model, PREFERRED_ROOM)
     loop = ReachLoop(model.body, planner, settings)
     loop.set_terms(terms)
@@ -61,6 +62,8 @@ def reach(
         except UnreachableError as error:
             loop.refuse(arm.time, 1, error)
         last = next(report for report in run.reports() if report.state not in _UNDER_WAY)
+        if last.state == State.REJECTED:
+            raise RejectedError(last.reason)
         run.wait(_SETTLING)
     times, postures, hands = (np.array(column) for column in zip(*run.samples, strict=True))
     return Movement(

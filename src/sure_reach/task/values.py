@@ -44,3 +44,9 @@ def unit_quaternion(what: str, values: ArrayLike) -> Floats:
             f"{what} must be a unit quaternion (x, y, z, w), but its length is {length:.3g}."
         )
     return quaternion / length
+
+
+def checked_seed(seed: int) -> int:
+    if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or seed < 0:
+        raise RejectedError(f"The seed must be a whole number from 0, not {seed!r:.40}.")
+    return seed
