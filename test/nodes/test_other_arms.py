@@ -11,7 +11,7 @@ from trajectory_msgs.msg import JointTrajectory
 
 from support.data import shared_data
 from support.ros import Ros, wait_until
-from support.stack import Stack, marker
+from support.stack import Stack, limits_of, marker
 from support.truth import Truth, numbers
 from sure_reach.cli.main import main
 from sure_reach.nodes.messages.geometry import pose_message
@@ -33,11 +33,6 @@ def learn(name, out, *options, urdf=None):
 
 def truth_of(name):
     return Truth(shared_data(ARMS[name][0]), ARMS[name][1])
-
-
-def limits_of(truth):
-    limits = [truth.joints[name].find("limit") for name in truth.joint_names]
-    return np.array([[float(limit.get(side)) for limit in limits] for side in ("lower", "upper")])
 
 
 def write_wrong_urdf(name, path, rng):
@@ -101,7 +96,6 @@ def test_a_panda_reaches_into_a_shelf_past_an_obstacle_that_appears_on_the_way(t
             motor_controller={
                 "scene_file": tmp_path / "shelf.json",
                 "max_joint_speed": 0.6,
-                **PATIENT,
             },
         )
         stamp = ros.probe.send_target(target, "target_pose")

@@ -23,6 +23,11 @@ def marker(position, size, kind=Marker.SPHERE, **fields):
     return Marker(type=kind, pose=pose, scale=Vector3(x=x, y=y, z=z), **fields)
 
 
+def limits_of(truth):
+    limits = [truth.joints[name].find("limit") for name in truth.joint_names]
+    return np.array([[float(limit.get(side)) for limit in limits] for side in ("lower", "upper")])
+
+
 class Stack:
     """Starts the nodes on `ros`. Keywords name a node and hold its parameters.
 

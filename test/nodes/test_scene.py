@@ -1,0 +1,163 @@
+"""RViz's rules for markers, and the frames that obstacles and targets may come in."""
+
+import math
+import sys
+from dataclasses import replace
+from importlib.machinery import ModuleSpec
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from builtin_interfaces.msg import Duration, Time
+from geometry_msgs.msg import TransformStamped
+from rclpy.clock import Clock
+from std_msgs.msg import Header
+from visualization_msgs.msg import Marker
+
+from support.stack import marker
+from sure_reach import bundled
+from sure_reach.arm.urdf import read_arm
+from sure_reach.learning.body import Body
+from sure_reach.nodes import scene as scene_module
+from sure_reach.nodes.frames import Frames
+from sure_reach.nodes.scene import Scene
+from sure_reach.task.failure import RejectedError
+from sure_reach.task.obstacles import Sphere
+from sure_reach.task.targets import HandTarget
+
+NODE = SimpleNamespace(get_clock=Clock)
+CAMERA = np.array([[0, -1, 0, 1], [1, 0, 0, 2], [0, 0, 1, 3], [0, 0, 0, 1.0]])
+HALF = math.sqrt(0.5)
+
+
+@pytest.fixture(scope="module")
+def body(tmp_path_factory):
+    mount = (
+        '<link name="table"/><joint name="mount" type="fixed"><parent link="base"/>'
+        '<child link="table"/><origin xyz="0 0 -0.5"/></joint></robot>'
+    )
+    path = tmp_path_factory.mktemp("arm") / "arm.urdf"
+    path.write_text(bundled.URDF.read_text().replace("</robot>", mount))
+    plain = Body.as_described(read_arm(path, bundled.TIP, collisions=False))
+    return replace(plain, tracker_frame="camera", tracker_pose=CAMERA)
+
+
+@pytest.fixture
+def transforms(monkeypatch):
+    """Stands in for tf2_ros, which the ROS wheels lack. It holds each frame's newest transform."""
+    known = {}
+
+    def lookup_transform(root, frame, time):
+        if frame not in known:
+            raise LookupError(f"{frame} does not exist.")
+        return known[frame]
+
+    buffer = SimpleNamespace(lookup_transform=lookup_transform, can_transform=lambda *_: False)
+    module = SimpleNamespace(
+        __spec__=ModuleSpec("tf2_ros", None),
+        Buffer=lambda: buffer,
+        TransformListener=lambda *_: None,
+        TransformException=LookupError,
+    )
+    monkeypatch.setitem(sys.modules, "tf2_ros", module)
+    return known
+
+
+@pytest.fixture
+def scene(body, transforms):
+    return Scene(Frames(NODE, body), [Sphere((1, 1, 1), 0.1)])
+
+
+def shifted(x, second=0):
+    transform = TransformStamped(header=Header(stamp=Time(sec=second)))
+    transform.transform.translation.x = float(x)
+    return transform
+
+
+def ball(ns="", id=0, **fields):
+    return marker((0.1, 0, 0), 0.2, ns=ns, id=id, **fields)
+
+
+def test_targets_come_in_fixed_frames_and_in_the_tracker_s(body, transforms):
+    frames, target = Frames(NODE, body), HandTarget((0.1, 0, 0), (0, 0, 0, 1))
+    assert np.allclose(frames.in_root(target, Header(frame_id="/table")).position, (0.1, 0, -0.5))
+    seen = frames.in_root(target, Header(frame_id="camera"))
+    assert np.allclose([*seen.position, *seen.orientation], [1, 2.1, 3, 0, 0, HALF, HALF])
+    with pytest.raises(RejectedError, match="'forearm' is unknown"):
+        frames.in_root(target, Header(frame_id="forearm"))
+
+
+def test_a_moving_frame_s_transform_must_be_recent(body, transforms):
+    frames, target = Frames(NODE, body), HandTarget((0.1, 0, 0))
+    transforms["cart"] = shifted(1, second=100)
+    assert frames.in_root(target, Header(frame_id="cart", stamp=Time(sec=101))).position[0] == 1.1
+    with pytest.raises(RejectedError, match="9 s off"):
+        frames.in_root(target, Header(frame_id="cart", stamp=Time(sec=109)))
+
+
+def test_scale_is_a_full_size(scene):
+    sizes = (0.2, 0.4, 0.6)
+    kinds = (Marker.CUBE, Marker.SPHERE, Marker.CYLINDER)
+    scene.apply(0, [marker((0, 0, 0), sizes, kind, id=kind) for kind in kinds])
+    box, sphere, cylinder = (scene.obstacles["", kind] for kind in kinds)
+    assert (*box.size, sphere.radius, cylinder.radius, cylinder.length) == (*sizes, 0.3, 0.2, 0.6)
+
+
+def test_markers_are_replaced_and_deleted_by_namespace_and_id(scene):
+    from_file = ("scene_file", 0)
+    scene.apply(0, [ball("a", 1), ball("a", 2), ball("b", 1), ball("c", 1), ball("a", 1)])
+    scene.apply(0, [Marker(ns="a", id=2, action=Marker.DELETE)])
+    assert set(scene.obstacles) == {from_file, ("a", 1), ("b", 1), ("c", 1)}
+    scene.apply(0, [Marker(ns="b", action=Marker.DELETEALL)])
+    assert set(scene.obstacles) == {from_file, ("a", 1), ("c", 1)}
+    scene.apply(0, [Marker(action=Marker.DELETEALL)])
+    assert set(scene.obstacles) == {from_file}
+    scene.apply(0, [Marker(ns="scene_file", action=Marker.DELETEALL)])
+    assert not scene.obstacles
+
+
+def test_a_repeated_marker_renews_its_lifetime_and_changes_nothing_else(scene):
+    scene.apply(0, [ball(lifetime=Duration(sec=2))])
+    revision = scene.revision
+    scene.apply(1, [ball(lifetime=Duration(sec=2))])
+    scene.refresh(2.5)
+    assert ("", 0) in scene.obstacles and scene.revision == revision
+    scene.refresh(3)
+    assert ("", 0) not in scene.obstacles and scene.revision > revision
+
+
+@pytest.mark.parametrize(
+    ("bad", "cause"),
+    [
+        (marker((math.nan, 0, 0), 0.1), "finite"),
+        (marker((0, 0, 0), (0.1, 0, 0.1)), "above 0"),
+        (marker((0, 0, 0), 0.1, Marker.ARROW), "CUBE"),
+        (ball(action=7), "action 7"),
+        (ball(header=Header(frame_id="map")), "'map'"),
+    ],
+)
+def test_a_bad_marker_is_a_fault_until_it_is_replaced(scene, bad, cause):
+    scene.apply(0, [bad, ball(id=1)])
+    scene.refresh(1e6)
+    assert cause in scene.fault
+    scene.apply(0, [ball()])
+    assert scene.fault is None
+
+
+def test_a_marker_waits_for_its_frame_and_follows_it_only_if_locked(scene, transforms):
+    cart = Header(frame_id="cart")
+    scene.apply(0, [ball(id=0, header=cart), ball(id=1, header=cart, frame_locked=True)])
+    for x in (1, 2):
+        transforms["cart"] = shifted(x)
+        scene.refresh(0)
+    assert scene.fault is None
+    assert [scene.obstacles["", id].position[0] for id in (0, 1)] == [1.1, 2.1]
+
+
+def test_too_many_markers_are_a_fault_until_all_are_deleted(scene, monkeypatch):
+    monkeypatch.setattr(scene_module, "MAX_OBSTACLES", 5)
+    scene.apply(0, [ball(id=id) for id in range(9)])
+    scene.apply(0, [Marker(id=0, action=Marker.DELETE)])
+    assert "More than 5" in scene.fault and len(scene.obstacles) == 4
+    scene.apply(0, [Marker(action=Marker.DELETEALL)])
+    assert scene.fault is None
