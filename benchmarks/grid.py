@@ -83,7 +83,7 @@ def target_of(posture: np.ndarray) -> HandTarget:
 
 def run(quick: bool) -> list[Row]:
     body = Body.as_described(read_arm(bundled.URDF, bundled.TIP))
-    trials = Trials(body, 40 if quick else 500)
+    trials = Trials(body, 40 if quick else 300)
     return [
         babbling(body, 10 if quick else 100),
         *([skipped("`reproduce reaching`", "a quick run")] if quick else paper()),
