@@ -2,11 +2,13 @@
 
 TIP = "tool"
 JOINTS = ("pan", "lift", "elbow", "wrist")
+LIMITS = (2.5, 1.5, 2.2, 1.6)
 START = (0.0, 0.3, 1.0, 0.3)
 
 
 def _link(name, length, width=0.03):
-    shape = f'<origin xyz="0 0 {length / 2}"/><geometry><box size="{width} {width} {length}"/></geometry>'
+    box = f'<box size="{width} {width} {length}"/>'
+    shape = f'<origin xyz="0 0 {length / 2}"/><geometry>{box}</geometry>'
     return f'<link name="{name}"><collision>{shape}</collision></link>'
 
 
@@ -21,10 +23,10 @@ def _joint(name, parent, child, height, axis, limit):
 URDF = f"""<robot name="desk_arm">
 {_link("base", 0.02, 0.08)}{_link("turret", 0.08)}{_link("upper_arm", 0.2)}
 {_link("forearm", 0.16)}{_link("palm", 0.05)}{_link("finger", 0.03, 0.01)}<link name="tool"/>
-{_joint("pan", "base", "turret", 0.03, "0 0 1", 2.5)}
-{_joint("lift", "turret", "upper_arm", 0.09, "0 1 0", 1.5)}
-{_joint("elbow", "upper_arm", "forearm", 0.2, "0 1 0", 2.2)}
-{_joint("wrist", "forearm", "palm", 0.16, "0 1 0", 1.6)}
+{_joint("pan", "base", "turret", 0.03, "0 0 1", LIMITS[0])}
+{_joint("lift", "turret", "upper_arm", 0.09, "0 1 0", LIMITS[1])}
+{_joint("elbow", "upper_arm", "forearm", 0.2, "0 1 0", LIMITS[2])}
+{_joint("wrist", "forearm", "palm", 0.16, "0 1 0", LIMITS[3])}
 {_joint("grip", "palm", "finger", 0.05, "1 0 0", 0.5)}
 <joint name="mount" type="fixed">
 <parent link="palm"/><child link="tool"/><origin xyz="0 0 0.09"/></joint>

@@ -13,7 +13,7 @@ DRIVER_PARAMETERS = (
     Parameter(
         "side_joints",
         "reported",
-        "A gripper is in the same `joint_states`, in messages of its own, or in the controller too.",
+        "A gripper is in the same messages, in its own, or in the controller too.",
         choices=("reported", "apart", "commanded"),
     ),
     Parameter("rate", 100.0, "Of `joint_states`.", "Hz", (5, 1000)),

@@ -103,6 +103,10 @@ class Bridge:
         elapsed, self._stepped_at = now - self._stepped_at, now
         if self._course is None:
             return False
+        if self._streams and elapsed > OLDEST_READING and self.is_moving:
+            # The arm stopped when we did, and must not set off again only to brake.
+            self._follow(Course.resting(self._course.posture_at(self._along)))
+            self.fault(_held_up(elapsed))
         was_moving, overdue = self.is_moving, self._feedback.is_overdue(now)
         if clock_runs or not overdue:
             self._along += min(elapsed, _LONGEST_STRIDE) if self._streams else elapsed
@@ -127,7 +131,7 @@ class Bridge:
         assert self._course is not None
         timeout = OLDEST_READING if was_moving or self._waiting else _OLDEST_AT_REST
         if elapsed > timeout:
-            self.fault(f"The hardware_bridge was held up for {elapsed:.2f} s.")
+            self.fault(_held_up(elapsed))
         straying = self._feedback.straying(self._course.posture_at(self._along), self.is_moving)
         if self.state == DriveState.ENABLED and (
             cause := self._hindrance(now, timeout) or straying
@@ -180,3 +184,7 @@ class Bridge:
 
     def _follow(self, course: Course) -> None:
         self._course, self._along = course, 0.0
+
+
+def _held_up(seconds: float) -> str:
+    return f"The hardware_bridge was held up for {seconds:.2f} s."

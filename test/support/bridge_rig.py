@@ -1,0 +1,125 @@
+"""The reach loop, the bridge and a driver's controller in simulated time, with a link between."""
+
+from collections import deque
+
+import numpy as np
+
+from support import desk_arm
+from support.rig import TICK, Servo
+from sure_reach.control.bridge.bridge import Bridge
+from sure_reach.control.bridge.vetting import Limits
+from sure_reach.control.loop import ReachLoop
+from sure_reach.planners.choice import planner_of
+from sure_reach.simulation.driver_controllers import (
+    ForwardController,
+    TrajectoryController,
+    Waypoint,
+)
+from sure_reach.task.targets import PostureTarget
+
+NODES = ("motor_controller", "posture_memory")
+
+
+class BridgeRig:
+    """`frozen` holds any of controller, bridge, driver, readings and link."""
+
+    def __init__(self, model, streams=False, delay=lambda: 0.0, loss=0.0, **servo):
+        self.servo, self._streams = Servo(desk_arm.START, **servo), streams
+        self.bridge, self._planner = Bridge(model.body, Limits(), streams), planner_of(model)
+        self.loop = ReachLoop(model.body, self._planner)
+        start = self.servo.setpoint
+        self._driver = (
+            ForwardController(start) if streams else TrajectoryController(desk_arm.JOINTS, start)
+        )
+        self._delay, self._loss, self._rng = delay, loss, np.random.default_rng(0)
+        self.frozen, self.clock_offset, self.stops, self.instance = set(), 1e9, 0, "first"
+        self.now, self._ticks, self._targets, self.stamp, self._used_stamp = 0.0, 0, 0, 0, 0
+        self._paths, self._readings = deque(), {"bridge": None, "controller": None}
+        self.setpoints, self.sent, self.reports = [], [], []
+        self.run(0.5)
+
+    @property
+    def status(self):
+        return self.bridge.status(self.now)
+
+    def enable(self):
+        assert self.bridge.enable(self.now) is None
+        self.run(0.2)
+
+    def send(self, posture):
+        self._targets += 1
+        self.loop.reach(self.now, self._planner.recall(PostureTarget(posture)), self._targets)
+
+    def outcome(self):
+        for _ in range(300):
+            own = [report for report in self.reports if report.target_id == self._targets]
+            if own and own[-1].state not in ("planning", "moving"):
+                return own[-1]
+            self.run(0.1)
+        raise AssertionError(self.reports[-3:])
+
+    def speeds(self, since=0.0, over=TICK):
+        """Of the driver's command, (times, joints)."""
+        rows = np.array(self.setpoints[round(since / TICK) :: round(over / TICK)])
+        return np.diff(rows, axis=0) / over
+
+    def rest_after(self, moment):
+        """Seconds from then until the driver's command last moved."""
+        moving = np.flatnonzero(np.abs(self.speeds(moment)).max(axis=1) > 1e-9)
+        return TICK * (moving[-1] + 1) if len(moving) else 0.0
+
+    def run(self, seconds):
+        for _ in range(round(seconds / TICK)):
+            self._ticks += 1
+            self.now = self._ticks * TICK
+            for name in ("driver", "controller", "bridge"):
+                if name not in self.frozen:
+                    getattr(self, f"_step_{name}")()
+            self.setpoints.append(self.servo.setpoint)
+
+    def _every(self, period):
+        return self._ticks % round(period / TICK) == 0
+
+    def _step_driver(self):
+        self.servo.setpoint = self._driver.update(TICK)
+        self.servo.tick()
+        if self._every(self.servo.reading_period) and "readings" not in self.frozen:
+            self.stamp = round(1e9 * (self.now + self.clock_offset))
+            self._readings = dict.fromkeys(self._readings, (self.servo.reading(), self.stamp))
+
+    def _take_reading(self, reader):
+        reading, self._readings[reader] = self._readings[reader], None
+        return reading
+
+    def _step_controller(self):
+        if not self._every(0.02):
+            return
+        is_linked = "link" not in self.frozen
+        if is_linked and (reading := self._take_reading("controller")):
+            self.loop.observe(self.now, reading[0])
+            self._used_stamp = reading[1]
+        if is_linked and self._every(0.1) and "bridge" not in self.frozen:
+            self.loop.observe_drive(self.now, self.status)
+            for node in NODES:
+                self.bridge.hear(self.now, node, self.instance, self.stops)
+        step = self.loop.step(self.now)
+        self.reports += step.reports
+        if step.path_ahead is not None and self._rng.random() >= self._loss:
+            self._paths.append((self.now + self._delay(), step.path_ahead, self._used_stamp))
+
+    def _step_bridge(self):
+        if reading := self._take_reading("bridge"):
+            self.bridge.observe(self.now, *reading)
+        while self._paths and self._paths[0][0] <= self.now and "link" not in self.frozen:
+            self.bridge.offer(*self._paths.popleft()[1:])
+        if not self.bridge.step(self.now, clock_runs="driver" not in self.frozen):
+            return
+        path = self.bridge.command(self.now)
+        self.sent.append(path)
+        if self._streams:
+            self._driver.take(path.postures[0])
+        else:
+            points = list(map(Waypoint, path.times, path.postures, path.velocities))
+            self._driver.take(
+                desk_arm.JOINTS, points, 0.0, (self.servo.position, 0 * path.postures[0])
+            )
