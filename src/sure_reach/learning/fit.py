@@ -88,7 +88,8 @@ def _report(
     guess, fitted, held_out = estimate.guess, estimate.fit.samples, estimate.held_out
     noise = Noise.shaped(held_out)
     chunks = (samples.where(slice(at, at + _CHUNK)) for at in range(0, len(samples), _CHUNK))
-    outliers = sum(noise.outliers(Comparison(guess, chunk).residuals).sum() for chunk in chunks)
+    fits = (Comparison(guess, chunk.accelerated_as(guess)) for chunk in chunks)
+    outliers = sum(noise.outliers(fit.residuals).sum() for fit in fits)
     shown = slice(None, None, len(fitted) // _MOST_SHOWN + 1)
     described = Guess.as_described(guess.layout).with_tracker(guess.tracker_pose)
     return Report(

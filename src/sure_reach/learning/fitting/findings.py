@@ -1,6 +1,7 @@
 """An estimate in the report's terms: what differs from the URDF, and what stays open."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -52,6 +53,9 @@ def differences(estimate: Estimate) -> Iterator[Difference]:
     yield row("hand", f"distance from {layout.arm.tip}", layout.hand, "m")
     if "lag" in estimate.effects:
         yield row("tracker", "lag", layout.lag, "s")
+    if "smoothing" in estimate.effects:
+        shift = row("tracker", "smoothing", layout.smoothing, "m")
+        yield replace(shift, note="at 1 m/s²; taken out of the recording, and nil at rest")
 
 
 def notes(estimate: Estimate, uncertainty: Uncertainty, tracker_frame: str) -> Iterator[str]:
@@ -93,7 +97,8 @@ def _doubts(estimate: Estimate, uncertainty: Uncertainty) -> Iterator[str]:
     if uncertainty.unexplained:
         yield (
             f"{uncertainty.unexplained * 1e3:.2f} mm of the residual is neither noise nor anything "
-            "that the model can learn. The expected error includes it."
+            "that the model can learn: a loose marker, say, or a tracker that distorts or was "
+            "moved. The expected error includes it."
         )
     for name, distance in zip(names, uncertainty.open_places, strict=True):
         if distance:

@@ -24,6 +24,7 @@ class Guess:
     bases: Floats  # (mounts, 3, 3); columns: the two directions of tilt, then the directed axis
     hand_basis: Floats
     loading: Loading
+    take_up: float = 1.0  # how far a joint must reverse to cross its play, in widths of that play
 
     @classmethod
     def as_described(cls, layout: Layout) -> "Guess":

@@ -8,7 +8,7 @@ import numpy as np
 from sure_reach.arm.description import Arm
 from sure_reach.arrays import Floats, Ints
 
-EFFECTS = ("lag", "backlash", "gain", "sag")
+EFFECTS = ("lag", "smoothing", "backlash", "gain", "sag")
 _SLIDE_PER_TURN = 0.1  # of the arm's size
 
 
@@ -52,8 +52,13 @@ class Layout:
         return self.backlash[-1:] + 1
 
     @cached_property
+    def smoothing(self) -> Ints:
+        """How far a tracker's filter, or a link's give, shifts the hand per unit of acceleration."""
+        return self.lag + 1
+
+    @cached_property
     def count(self) -> int:
-        return int(self.lag[0]) + 1
+        return int(self.smoothing[0]) + 1
 
     @cached_property
     def shifts(self) -> Ints:

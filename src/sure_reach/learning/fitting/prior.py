@@ -18,6 +18,7 @@ _QUARTER_TURN_COST = 4.5  # costs are negative log odds
 _FLIP_COST = 2.5
 _OTHER_AXIS_COST = 8.0
 _STUBBORNNESS = 0.02  # how many measured values a default spread counts as
+_HINT = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +48,7 @@ class Prior:
             (layout.sag, 0.02 * units, 0.2 * units, 0.02),
             (layout.backlash, 0.01 * units, 0.1 * units, 0.02),
             (layout.lag, 0.2, 0.2, 1.0),
+            (layout.smoothing, 0.02, 0.02, 1.0),
         ]:
             table[0, indices], table[1, indices], table[2, indices] = narrow, wide, odds
         parts[layout.tilts[:, 1]], parts[layout.hand[1]] = layout.tilts[:, 0], layout.hand[0]
@@ -111,10 +113,15 @@ class Prior:
         spreads[free] = variances
         weights = self.is_among(free) * (1 - self.blunders(values))
         measured = (1 - spreads * self.precisions(values)).clip(0)
-        squares = (self.offsets(values) ** 2 + measured * spreads.clip(0, default**2)) / default**2
+        squares = weights * (self.offsets(values) / default) ** 2
+        accuracies = weights * measured * (spreads / default**2).clip(0, 1)
         for family in self.families:
-            total = weights[family] @ squares[family] + _STUBBORNNESS
+            total = max(squares[family].sum(), accuracies[family].sum()) + _STUBBORNNESS
             count = weights[family] @ measured[family] + _STUBBORNNESS
+            if np.isin(family, self._zeros).any():
+                # Few zeros can be measured, and the tilts, refined before, hint at their size.
+                total += _HINT * (narrow[self.layout.tilts[0, 0]] / default[family[0]]) ** 2
+                count += _HINT
             narrow[family] = default[family] * min(np.sqrt(total / count), 4.0)
         return replace(self, narrow=narrow)
 

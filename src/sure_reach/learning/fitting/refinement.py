@@ -15,6 +15,8 @@ from sure_reach.learning.fitting.prior import Prior
 from sure_reach.learning.fitting.registration import registered
 from sure_reach.learning.fitting.samples import Comparison, Samples
 
+_IN_MOTION = ("lag", "smoothing")
+_TAKE_UPS = 1.0, 0.001, 3.0  # gears; a drive that drags its link; a soft one
 _FEW = 500  # samples, for choices between a few bodies
 _UNMEASURED = 0.1
 _CHANCE = 12.0  # log odds that a few more values can win by fitting the noise
@@ -38,10 +40,11 @@ class Estimate:
 
 def refine(guess: Guess, samples: Samples) -> Estimate:
     layout, prior = guess.layout, Prior.default(guess.layout)
-    effects = [name for name in EFFECTS if samples.moves_smoothly or name != "lag"]
+    effects = [name for name in EFFECTS if samples.moves_smoothly or name not in _IN_MOTION]
+    samples = samples.accelerated_as(guess)
     few, free = samples.at_most(_FEW), layout.geometry_and(*effects)
     guess, rival = _likeliest(guess, few, prior, free)
-    fit = descend(_best_loaded(guess, few, prior, free), samples, prior, free, precise=True)
+    fit = descend(_best_forms(guess, few, prior, free), samples, prior, free, precise=True)
     fit, effects = _supported(fit, prior, effects)
     free, trust = layout.geometry_and(*effects), 1.0
     for _ in range(2):
@@ -92,12 +95,17 @@ def _likeliest(
     return guess, rivals[0] if rivals else None
 
 
-def _best_loaded(guess: Guess, samples: Samples, prior: Prior, free: Ints) -> Guess:
-    """The URDF's own masses come first, and stay unless others fit clearly better."""
-    options = [replace(guess, loading=loading) for loading in loadings(guess.layout.arm)]
-    fits = [descend(option, samples, prior, free, steps=2) for option in options]
-    costs = [misfit(fit.residuals) + _CHANCE * (index > 0) for index, fit in enumerate(fits)]
-    return fits[np.argmin(costs)].guess
+def _best_forms(guess: Guess, samples: Samples, prior: Prior, free: Ints) -> Guess:
+    """Where the weight lies, and how soon the play is crossed."""
+
+    def best(options: list[Guess]) -> Guess:
+        """The first, unless another fits clearly better."""
+        fits = [descend(option, samples, prior, free, steps=2) for option in options]
+        costs = [misfit(fit.residuals) + _CHANCE * (index > 0) for index, fit in enumerate(fits)]
+        return fits[np.argmin(costs)].guess
+
+    guess = best([replace(guess, take_up=take_up) for take_up in _TAKE_UPS])
+    return best([replace(guess, loading=loading) for loading in loadings(guess.layout.arm)])
 
 
 def _differ(one: Guess, other: Guess) -> bool:

@@ -15,6 +15,7 @@ from sure_reach.learning.fitting.playback import interpolated, play
 BLOCKS = 20
 _IDLE = 0.002  # of the arm's size
 _SPEED_WINDOW = 0.02  # seconds, long enough to smooth an encoder's steps
+_CURVE_WINDOW = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,13 +27,18 @@ class Samples:
     times: Floats
     seen: Floats
     blocks: Ints  # each sighting's stretch of time, from 0 to BLOCKS - 1
+    accelerations: Floats  # the hand's, in the root frame; zero until a body is known
 
     def __len__(self) -> int:
         return len(self.times)
 
     def where(self, chosen: Ints | Bools | slice) -> "Samples":
         return replace(
-            self, times=self.times[chosen], seen=self.seen[chosen], blocks=self.blocks[chosen]
+            self,
+            times=self.times[chosen],
+            seen=self.seen[chosen],
+            blocks=self.blocks[chosen],
+            accelerations=self.accelerations[chosen],
         )
 
     def at_most(self, count: int) -> "Samples":
@@ -41,6 +47,14 @@ class Samples:
 
     def postures(self, lag: float = 0.0) -> Floats:
         return interpolated(self.reading_times, self.readings, self.times - lag)
+
+    def accelerated_as(self, guess: Guess) -> "Samples":
+        before, now, after = (
+            segment_frames(guess.chain, self.postures(guess.lag + way * _CURVE_WINDOW))[:, -1, :3]
+            for way in (1, 0, -1)
+        )
+        bends = np.einsum("nij,j->ni", before - 2 * now + after, guess.chain.hand[:, 3])
+        return replace(self, accelerations=bends / _CURVE_WINDOW**2)
 
     @cached_property
     def spread(self) -> float:
@@ -66,11 +80,12 @@ class Comparison:
         self.guess, self.samples = guess, samples
         self.postures = samples.postures(guess.lag)
         if guess.backlash.any():
-            self.postures = self.postures - np.sign(guess.backlash) * self._play[0]
+            self.postures = self.postures - np.sign(guess.backlash) / guess.take_up * self._play[0]
         self._frames = segment_frames(guess.chain, self.postures)
         last, hand = self._frames[:, -1, :3], guess.chain.hand[:, 3]
         self._hands = np.einsum("nij,j->ni", last, hand)
         self.residuals = moved(samples.seen, guess.tracker_pose) - self._hands
+        self.residuals -= guess.values[guess.layout.smoothing] * samples.accelerations
 
     @cached_property
     def distances(self) -> Floats:
@@ -89,8 +104,10 @@ class Comparison:
             joints = np.flatnonzero(_among(layout.effect(name), effects))
             if len(joints):
                 parts.append(by_joint[..., joints] * self._joint_motions(name)[:, None, joints])
-        if free[-1] == layout.lag[0]:
+        if layout.lag[0] in effects:
             parts.append(np.einsum("nij,nj->ni", by_joint, self._joint_motions("lag"))[..., None])
+        if layout.smoothing[0] in effects:
+            parts.append(self.samples.accelerations[..., None])
         return np.concatenate(parts, axis=2)
 
     def levers(self) -> Floats:
@@ -121,8 +138,8 @@ class Comparison:
     def _play(self) -> tuple[Floats, Floats]:
         """First used while `postures` are still the readings."""
         samples, guess = self.samples, self.guess
-        moments = samples.times - guess.lag
-        return play(samples.reading_times, samples.readings, guess.backlash, moments, self.postures)
+        moments, widths = samples.times - guess.lag, guess.take_up * guess.backlash
+        return play(samples.reading_times, samples.readings, widths, moments, self.postures)
 
 
 def _among(wanted: Ints, available: Ints) -> Bools:

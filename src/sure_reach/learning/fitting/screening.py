@@ -59,7 +59,12 @@ def screened(layout: Layout, recording: Recording) -> tuple[Samples, Tally]:
     _require_enough(count, "hand positions", fewest, tally.lost)
     blocks = np.arange(count) * BLOCKS // count
     samples = Samples(
-        reading_times - start, readings, times[is_usable] - start, seen[is_usable], blocks
+        reading_times - start,
+        readings,
+        times[is_usable] - start,
+        seen[is_usable],
+        blocks,
+        np.zeros((count, 3)),
     )
     _check_travel(layout, samples.at_most(20_000).postures())
     if samples.moves_smoothly and (step := np.median(np.diff(reading_times))) > _SLOWEST_STEP:

@@ -51,7 +51,9 @@ def uncertainty_of(estimate: Estimate, rng: np.random.Generator) -> Uncertainty:
     margins = _margins(modelled, drawn, outlines)
     # What the model cannot explain builds up along the arm.
     depths = np.linspace(0, _MISFIT_MARGIN * unexplained, len(outlines))
-    margins = np.hypot(margins, depths - depths[:, None])
+    flaws = depths - depths[:, None]
+    flaws[0, 1:] = depths[-1]  # to obstacles, any link may bear all of it
+    margins = np.hypot(margins, flaws)
     own = np.append(0.0, open_places)
     margins += (own + own[:, None]) * (1 - np.eye(len(own)))
     return Uncertainty(

@@ -58,7 +58,7 @@ def _refuse(guess: Guess, samples: Samples, rng: np.random.Generator) -> NoRetur
 
     def fits(other: Samples, has_tracker_frame: bool) -> bool:
         found = Search(Layout(arm, has_tracker_frame), other, rng).run(thorough=False)
-        return _share_missed(found, other) < min(_HOPELESS, missed) / 2
+        return _share_missed(found, other) < min(_HOPELESS, missed / 2)
 
     if not guess.layout.has_tracker_frame and fits(samples, True):
         raise SureReachError(
@@ -77,7 +77,7 @@ def _refuse(guess: Guess, samples: Samples, rng: np.random.Generator) -> NoRetur
         f"The hand positions do not follow the joints: the best body misses them by "
         f"{missed * samples.spread * 1e3:.0f} mm, where they spread over "
         f"{2e3 * samples.spread:.0f} mm. The tracker saw something else than the hand, its clock "
-        "is off by a second or more, or joints' names are mixed up."
+        "is off by a second or more, it was moved, or joints' names are mixed up."
     )
 
 
@@ -88,10 +88,10 @@ def _check_marker(fit: Comparison) -> None:
     units, near = layout.joint_units / layout.size, 0.02 * layout.size
     levers = fit.levers() * np.abs(guess.chain.gains)
     is_unmoved = (levers < 0.1 * described) & (described * units > 0.05)
-    _, across = _parts(guess, len(levers) - 1)
+    along, across = _parts(guess, len(levers) - 1)
     hand_shift = np.linalg.norm(guess.values[layout.hand])
     is_askew = across > near / 2 or np.linalg.norm(guess.values[layout.tilts[-1]]) > _BASE_TILT
-    is_unmoved[-1] |= fit.idle_joints()[-1] and is_askew and hand_shift > near
+    is_unmoved[-1] |= fit.idle_joints()[-1] and is_askew and hand_shift + along > near
     if is_unmoved.any():
         raise SureReachError(
             f"{layout.arm.joint_names[np.argmax(is_unmoved)]} does not move what the tracker saw, "
