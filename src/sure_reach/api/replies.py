@@ -19,7 +19,7 @@ def replies(model: Model, requests: TextIO, room: float, seed: int) -> Iterator[
     """A reply to each line that is not blank, as soon as it is read."""
     warm_up(planner_of(model, room), model.body)
     for place, line in enumerate(_lines(requests), start=1):
-        if line.isspace():
+        if line.isspace() and len(line) <= MAX_CHARACTERS:
             continue
         began = time.perf_counter()
         reply: dict[str, Any] = {

@@ -1,0 +1,107 @@
+"""TRAC-IK, OMPL and VAMP, each set up as its authors do. Each call returns a result and seconds."""
+
+import time
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from support import scenes
+from sure_reach.geometry.collisions import CollisionChecker
+from sure_reach.geometry.proof import CLEAR, fill_clearances, obstruction
+from sure_reach.task.obstacles import Box
+
+_PATIENCE = 10.0  # seconds
+
+
+class TracIk:
+    """Its defaults: the first solution, within 1e-5 and 5 ms. Its Python wrapper is left out."""
+
+    def __init__(self, name):
+        import pytracik
+
+        arm, self._ik = scenes.model_of(name).arm, pytracik.ik
+        urdf = scenes.urdf_of(name).read_text()
+        self._solver = pytracik.TRAC_IK(
+            arm.root, arm.tip, urdf, 5e-3, 1e-5, pytracik.SolveType.Speed
+        )
+
+    def solve(self, target, seed):
+        pose = [*target.position.tolist(), *target.orientation.tolist()]
+        began = time.perf_counter()
+        answer = self._ik(self._solver, seed, *pose)
+        return (np.array(answer[1:]) if answer[0] >= 0 else None), time.perf_counter() - began
+
+
+def ompl_path(body, start, goal, obstacles, proves_motions=False):
+    """RRTConnect and the default simplification, with our kernel as the check of a state.
+
+    With `proves_motions`, our proof of whole motions also replaces its check at a fixed step.
+    """
+    from ompl import base, geometric, util
+
+    util.setLogLevel(util.LOG_NONE)
+    count, world = len(start), CollisionChecker(body, obstacles).world
+    postures, clearance, work = np.empty((2, count)), np.empty(1), np.zeros(1, np.int64)
+    single, other = postures[:1], postures[1]
+
+    def is_valid(state):
+        single[0] = state[0:count]
+        return fill_clearances(world, single, 0.0, clearance) == CLEAR
+
+    class Proof(base.MotionValidator):
+        def checkMotion(self, a, b):
+            postures[:] = a[0:count], b[0:count]
+            return obstruction(world, single[0], other, work) == CLEAR
+
+    space, bounds = base.RealVectorStateSpace(count), base.RealVectorBounds(count)
+    for joint in range(count):
+        bounds.setLow(joint, body.arm.lower[joint])
+        bounds.setHigh(joint, body.arm.upper[joint])
+    space.setBounds(bounds)
+    setup = geometric.SimpleSetup(space)
+    information = setup.getSpaceInformation()
+    setup.setStateValidityChecker(is_valid)
+    if proves_motions:
+        information.setMotionValidator(Proof(information))
+    ends = space.allocState(), space.allocState()
+    ends[0][0:count], ends[1][0:count] = start.tolist(), goal.tolist()
+    setup.setStartAndGoalStates(*ends)
+    setup.setPlanner(geometric.RRTConnect(information))
+    setup.setup()
+    began = time.perf_counter()
+    setup.solve(_PATIENCE)
+    path = None
+    if setup.haveExactSolutionPath():
+        setup.simplifySolution()
+        path = np.array([state[0:count] for state in setup.getSolutionPath().getStates()])
+    seconds = time.perf_counter() - began
+    return path, seconds
+
+
+def vamp_path(problem):
+    """Its own Panda, with the settings and obstacle shapes of its MotionBenchMaker script."""
+    import vamp
+
+    robot, planner, settings, simplifying = vamp.configure_robot_and_planner_with_kwargs(
+        "panda", "rrtc"
+    )
+    environment, sampler = vamp.Environment(), robot.halton()
+    for item in problem.obstacles:
+        place = (
+            item.position.tolist(),
+            Rotation.from_quat(item.orientation).as_euler("xyz").tolist(),
+        )
+        if isinstance(item, Box):
+            environment.add_cuboid(vamp.Cuboid(*place, (item.size / 2).tolist()))
+        elif problem.name.startswith("box/"):
+            environment.add_cuboid(vamp.Cuboid(*place, [item.radius, item.radius, item.length / 2]))
+        else:
+            environment.add_capsule(vamp.Cylinder(*place, item.radius, item.length))
+    start, goal = problem.start.tolist(), problem.goal.tolist()
+    began = time.perf_counter()
+    found = planner(start, goal, environment, settings, sampler)
+    if not found.solved:
+        return None, time.perf_counter() - began
+    simple = robot.simplify(found.path, environment, simplifying, sampler)
+    seconds = time.perf_counter() - began
+    return np.array(simple.path.numpy(), dtype=float), seconds

@@ -1,0 +1,194 @@
+"""Inverse kinematics and the tree planner on the public problems, beside their peers.
+
+Ours is timed as `sure_reach.plan` or `any_posture`, with input checks and the tables of obstacles;
+the peers' set-up is not timed. All take turns on each problem, by the wall clock. Paths are judged
+every 0.004 rad by NumPy code that shares nothing with the package.
+
+Poses for inverse kinematics are those of uniform random postures, and TRAC-IK starts mid-range.
+Solved means within the limits, 0.1 mm and 0.001 rad. Before OMPL, TRAC-IK starts from the start
+posture, and then from random ones until its answer is free.
+"""
+
+import os
+import time
+from importlib.util import find_spec
+
+import numpy as np
+
+from benchmarks import peers
+from benchmarks.table import Row, skipped
+from support import scenes
+from sure_reach.api.planning import plan
+from sure_reach.geometry.collisions import CollisionChecker
+from sure_reach.geometry.postures import any_posture
+from sure_reach.planners.choice import planner_of
+from sure_reach.planners.warm_up import warm_up
+from sure_reach.task.failure import ReachError
+from sure_reach.task.targets import PostureTarget
+
+NAMES = {"panda": "Panda", "ur5": "UR5"}
+_IK_TRIES = 200
+
+
+def run(quick):
+    if not os.environ.get("SURE_REACH_DATA"):
+        return [skipped("Planning", "SURE_REACH_DATA is unset")]
+    rows = []
+    for name in NAMES:
+        warm_up(planner_of(scenes.model_of(name)), scenes.model_of(name).body)
+        rows += _one_posture(name, 500 if quick else 10_000)
+    problems = {name: scenes.problems_of(name)[:: 7 if quick else 1] for name in NAMES}
+    rows += [_posture_targets(name, problems[name]) for name in NAMES]
+    return rows + _against_planners(problems["panda"]) + _to_a_pose(problems["panda"])
+
+
+def timed_plan(model, start, target, terms, **options):
+    """The path or None, and the seconds."""
+    began = time.perf_counter()
+    try:
+        path = plan(model, start, target, terms, **options).path
+    except ReachError:
+        path = None
+    return path, time.perf_counter() - began
+
+
+def touching(truth, paths, problems):
+    pairs = zip(paths, problems, strict=True)
+    return sum(truth.least_clearance(p, q.obstacles) <= 0 for p, q in pairs if p is not None)
+
+
+def solved(paths):
+    return sum(path is not None for path in paths)
+
+
+def _median_ms(trials):
+    return 1000 * np.median([seconds for _, seconds in trials])
+
+
+def _one_posture(name, count):
+    body, truth = scenes.model_of(name).body, scenes.truth_of(name)
+    arm, peer = body.arm, peers.TracIk(name) if find_spec("pytracik") else None
+    postures = arm.random_postures(count, np.random.default_rng(1))
+    targets, ours, theirs = [scenes.pose_target(truth, posture) for posture in postures], [], []
+    for first in range(0, count, 100):
+        for target in targets[first : first + 100]:
+            began = time.perf_counter()
+            ours.append((any_posture(body, target), time.perf_counter() - began))
+        if peer:
+            theirs += [
+                peer.solve(t, (arm.lower + arm.upper) / 2) for t in targets[first : first + 100]
+            ]
+
+    def share(trials):
+        return np.mean(
+            [
+                posture is not None
+                and np.all((arm.lower <= posture) & (posture <= arm.upper))
+                and np.all(np.less(scenes.misses(truth, posture, target), (1e-4, 1e-3)))
+                for (posture, _), target in zip(trials, targets, strict=True)
+            ]
+        )
+
+    what, target = f"One posture for a pose, {NAMES[name]}", "5 times as fast as TRAC-IK"
+    rows = [Row(what, f"{share(ours):.2%} of {count} solved", "99.9%", bool(share(ours) >= 0.999))]
+    if not peer:
+        return [*rows, skipped(f"{what}: time", "pytracik is not installed", target)]
+    own, other = (1e6 * np.mean([seconds for _, seconds in trials]) for trials in (ours, theirs))
+    measured = (
+        f"{other / own:.1f} times as fast: a mean of {own:.0f} µs against {other:.0f} µs "
+        f"(TRAC-IK solves {share(theirs):.2%})"
+    )
+    return [*rows, Row(f"{what}: time", measured, target, bool(other >= 5 * own))]
+
+
+def _to_posture(name, problem):
+    model = scenes.model_of(name)
+    return timed_plan(model, problem.start, PostureTarget(problem.goal), problem.obstacles)
+
+
+def _posture_targets(name, problems):
+    paths, seconds = zip(*(_to_posture(name, problem) for problem in problems), strict=True)
+    contacts = touching(scenes.truth_of(name), paths, problems)
+    measured = (
+        f"{solved(paths)} of {len(paths)} solved, {contacts} touch; "
+        f"median {1000 * np.median(seconds):.2f} ms, longest {1000 * max(seconds):.0f} ms"
+    )
+    met = solved(paths) == len(paths) and contacts == 0
+    return Row(f"Posture targets, {NAMES[name]}", measured, "all solved, no contact", bool(met))
+
+
+def _against_planners(problems):
+    body, rows = scenes.model_of("panda").body, []
+
+    def ompl(problem, **options):
+        return peers.ompl_path(body, problem.start, problem.goal, problem.obstacles, **options)
+
+    for label, module, peer, target, least in [
+        ("OMPL", "ompl", ompl, "10 times as fast", 10),
+        (
+            "OMPL with our proof of motions",
+            "ompl",
+            lambda p: ompl(p, proves_motions=True),
+            "",
+            None,
+        ),
+        ("VAMP", "vamp", peers.vamp_path, "within 4 times", 1 / 4),
+    ]:
+        what = f"Median time on Panda, shortening included, against {label}"
+        if find_spec(module) is None:
+            rows.append(skipped(what, f"{module} is not installed", target))
+            continue
+        ours, theirs = [], []
+        for first in range(0, len(problems), 25):
+            ours += [_to_posture("panda", problem) for problem in problems[first : first + 25]]
+            theirs += [peer(problem) for problem in problems[first : first + 25]]
+        ratio, paths = _median_ms(theirs) / _median_ms(ours), [path for path, _ in theirs]
+        own, other = (
+            np.mean([scenes.length(path) for path, _ in trials if path is not None])
+            for trials in (ours, theirs)
+        )
+        measured = (
+            f"{max(ratio, 1 / ratio):.1f} times as {'fast' if ratio >= 1 else 'slow'}: "
+            f"{_median_ms(ours):.2f} ms against {_median_ms(theirs):.2f} ms; paths of {own:.2f} rad "
+            f"against {other:.2f}; {touching(scenes.truth_of('panda'), paths, problems)} "
+            f"of its {solved(paths)} paths touch"
+        )
+        rows.append(Row(what, measured, target, least and bool(ratio >= least)))
+    return rows
+
+
+def _to_a_pose(problems):
+    model, truth = scenes.model_of("panda"), scenes.truth_of("panda")
+    what, target = (
+        "Mean joint path to a pose, Panda",
+        "20% shorter than TRAC-IK then OMPL, in 10 ms",
+    )
+    if not (find_spec("pytracik") and find_spec("ompl")):
+        return [skipped(what, "pytracik or ompl is not installed", target)]
+    solver, rng = peers.TracIk("panda"), np.random.default_rng(0)
+    poses = [scenes.pose_target(truth, problem.goal) for problem in problems]
+    ours = [
+        timed_plan(model, p.start, t, p.obstacles) for p, t in zip(problems, poses, strict=True)
+    ]
+    lengths, arrived = [], 0
+    for problem, pose, (path, _) in zip(problems, poses, ours, strict=True):
+        checker = CollisionChecker(model.body, problem.obstacles)
+        seeds = [problem.start, *model.arm.random_postures(_IK_TRIES, rng)]
+        goals = (solver.solve(pose, seed)[0] for seed in seeds)
+        goal = next((g for g in goals if g is not None and checker.clearance(g)[0] > 0), None)
+        if path is not None:
+            arrived += np.all(np.less(scenes.misses(truth, path[-1], pose), (1e-4, 1e-3)))
+            if goal is not None:
+                other, _ = peers.ompl_path(model.body, problem.start, goal, problem.obstacles)
+                lengths += (
+                    [(scenes.length(path), scenes.length(other))] if other is not None else []
+                )
+    own, other = np.mean(lengths, axis=0)
+    contacts = touching(truth, [path for path, _ in ours], problems)
+    measured = (
+        f"{1 - own / other:.1%} shorter: {own:.2f} rad against {other:.2f}, on the {len(lengths)} "
+        f"that both solve; median {_median_ms(ours):.1f} ms; "
+        f"{arrived} of {len(problems)} solved, {contacts} touch"
+    )
+    met = own <= 0.8 * other and _median_ms(ours) <= 10 and contacts == 0
+    return [Row(what, measured, target, bool(met))]
