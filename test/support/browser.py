@@ -49,5 +49,5 @@ def open_page(browser, address, width=800, height=560):
     page.goto(address)
     page.get_by_text("●").first.wait_for()
     for close in page.locator(".mantine-Notification-closeButton").all():
-        close.click()  # viser warns of software rendering
+        close.dispatch_event("click")  # viser warns of software rendering
     return page

@@ -20,9 +20,7 @@ PARAMETERS = (
     ),
     Parameter("open_browser", False, "Whether to open the page, where there is a desktop."),
     Parameter("ball", False, "Whether to show a ball task instead of an arm."),
-    Parameter(
-        "controller", "motor_controller", "The node that has the joints' parameters."
-    ),
+    Parameter("controller", "motor_controller", "The node that has the joints' parameters."),
 )
 UPDATES_A_SECOND = 32  # a timer that is late skips a turn, and 30 must remain
 

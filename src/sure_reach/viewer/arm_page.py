@@ -13,9 +13,10 @@ from sure_reach.task.failure import State
 from sure_reach.task.obstacles import Obstacle
 from sure_reach.task.posture_set import PostureSet
 from sure_reach.task.task import Term
-from sure_reach.viewer.arm_view import GHOST, PATH, TRAIL, ArmView
+from sure_reach.viewer.arm_view import PATH, TRAIL, ArmView
 from sure_reach.viewer.bar import Status
 from sure_reach.viewer.controls import Controls, JointSettings, ObstacleKey
+from sure_reach.viewer.ghosts import GHOST, Ghosts
 from sure_reach.viewer.joint_panel import JointPanel
 from sure_reach.viewer.layout import free_place, place_of
 from sure_reach.viewer.obstacle_panel import ObstaclePanel
@@ -33,14 +34,14 @@ class ArmPage:
         self._site, self._body, space = site, model.body, workspace_of(model.body)
         self._settings: Mapping[str, JointSettings] = {}
         self._floor: Obstacle | None = None
-        self.view = ArmView(site, model.body)
+        self.view, self._ghosts = ArmView(site, model.body), Ghosts(site.scene, model.body)
         site.gui.set_panel_label(model.arm.name)
         site.gui.add_html(
             legend(
                 [
                     (TARGET, "Drag the green ball: the hand follows it."),
                     (GHOST, "Faint arms: the postures that reach it."),
-                    (PATH, "Green line: the planned path."),
+                    (PATH, "Violet line: the planned path."),
                     (TRAIL, "White line: where the hand has been."),
                 ]
             )
@@ -66,7 +67,7 @@ class ArmPage:
 
     def show_goals(self, goals: PostureSet, is_own: bool) -> None:
         """The ball of a target from this page has moved on already, and must not jump back."""
-        self.view.show_goals(goals)
+        self._ghosts.show(goals)
         if not is_own:
             self._targets.show_target(place_of(self._body, goals.target))
         if self._spreading is not None and self.view.posture is not None:
@@ -82,7 +83,7 @@ class ArmPage:
             self.view.show_path(None)
             self._targets.show_next_target(None)
         if report.state == State.UNREACHABLE:
-            self.view.show_goals(None)
+            self._ghosts.show(None)
             if self._spreading is not None:
                 self._spreading.clear()
 

@@ -1,4 +1,4 @@
-"""The arm, its ghosts, the planned path and the trail."""
+"""The arm, its planned path and its trail, and the stage around them."""
 
 from collections import deque
 
@@ -10,14 +10,12 @@ from sure_reach.arrays import Floats
 from sure_reach.geometry.workspace import workspace_of
 from sure_reach.learning.body import Body
 from sure_reach.task.obstacles import Obstacle
-from sure_reach.task.posture_set import PostureSet
-from sure_reach.viewer.figures import by_colour, outline, segment_shapes
-from sure_reach.viewer.layout import hand_way, wxyz_of
-from sure_reach.viewer.site import Colour, Site
+from sure_reach.viewer.figures import segment_shapes
+from sure_reach.viewer.layout import hand_way
+from sure_reach.viewer.site import Colour, Site, linear
 from sure_reach.viewer.solids import OBSTACLE, Solid
 
-MOST_GHOSTS = 50
-GHOST, PATH, TRAIL = (115, 179, 255), (79, 220, 134), (235, 235, 245)
+PATH, TRAIL = (200, 140, 255), (235, 235, 245)
 _PLAIN = (0.75, 0.77, 0.8)
 _TRAIL_POINTS = 150
 _TRAIL_STEP = 0.008  # a share of the arm's size
@@ -37,7 +35,7 @@ class ArmView:
             for segment in range(len(shapes))
         ]
         for segment, parts in enumerate(shapes):
-            for number, part in enumerate(by_colour(parts)):
+            for number, part in enumerate(parts):
                 red, green, blue = (round(255 * share) for share in (part.colour or _PLAIN)[:3])
                 site.scene.add_mesh_simple(
                     f"/arm/{segment}/{number}",
@@ -47,19 +45,6 @@ class ArmView:
                     flat_shading=True,
                     side="double",
                 )
-        self._ghosts = [
-            site.scene.add_batched_meshes_simple(
-                f"/ghosts/{segment}",
-                hull.vertices,
-                hull.faces,
-                np.empty((0, 4)),
-                np.empty((0, 3)),
-                batched_colors=GHOST,
-                batched_opacities=np.empty(0),
-                lod="off",
-            )
-            for segment, hull in enumerate(map(outline, shapes[1:]), 1)
-        ]
         self._path, self._trail_line = self._line("/path", PATH, 3), self._line("/trail", TRAIL, 2)
         self._floor = site.scene.add_cylinder(
             "/floor", self._size, 1e-3, OBSTACLE, radial_segments=64, opacity=0.2, visible=False
@@ -72,27 +57,11 @@ class ArmView:
             return False
         self.posture, self._whole.visible = posture, True
         poses = self._body.segment_poses(posture)
-        for segment, pose, turn in zip(self._segments, poses, wxyz_of(poses), strict=True):
+        turns = np.roll(Rotation.from_matrix(poses[:, :3, :3]).as_quat(), 1, axis=1)
+        for segment, pose, turn in zip(self._segments, poses, turns, strict=True):
             segment.position, segment.wxyz = pose[:3, 3], turn
         self._extend_trail(self._body.hand_position(posture))
         return True
-
-    def show_goals(self, goals: PostureSet | None) -> None:
-        """The heaviest postures, each as opaque as it is heavy."""
-        for ghosts in self._ghosts:
-            ghosts.visible = goals is not None
-        if goals is None:
-            return
-        heaviest = np.argsort(-goals.weights, kind="stable")[:MOST_GHOSTS]
-        shares = goals.weights[heaviest] / goals.weights.max()
-        # Ghosts overlap, so the more there are, the fainter each must be.
-        opacities = (0.15 + 0.85 * shares) * min(0.35, 0.5 / np.sqrt(shares.sum()))
-        poses = self._body.segment_poses(goals.postures[heaviest])
-        turns = wxyz_of(poses)
-        for segment, ghosts in enumerate(self._ghosts, 1):
-            ghosts.batched_positions = poses[:, segment, :3, 3]
-            ghosts.batched_wxyzs = turns[:, segment]
-            ghosts.batched_opacities = opacities
 
     def show_path(self, waypoints: Floats | None) -> None:
         self._path.visible = waypoints is not None and len(waypoints) > 1
@@ -114,12 +83,19 @@ class ArmView:
         self._trail.extendleft([hand] * missing)
         self._trail_line.points = _segments(np.array(self._trail))
         if missing:
-            self._trail_line.colors = _segments(np.linspace(_TRAIL_END, TRAIL, _TRAIL_POINTS)) / 255
+            self._trail_line.colors = linear(
+                _segments(np.linspace(_TRAIL_END, TRAIL, _TRAIL_POINTS))
+            )
             self._trail_line.visible = True
 
     def _line(self, name: str, colour: Colour, pixels: float) -> viser.LineSegmentsHandle:
         return self._site.scene.add_line_segments(
-            name, np.zeros((1, 2, 3)), colour, thickness=pixels, thickness_units="screen"
+            name,
+            np.zeros((1, 2, 3)),
+            colour,
+            thickness=pixels,
+            thickness_units="screen",
+            visible=False,
         )
 
     def _set_the_stage(self, foot: float) -> None:
@@ -133,9 +109,11 @@ class ArmView:
             view = normal + ((0, -0.3, 0) if normal[2] > 0.7 else (0, 0, 0.2))
         else:
             normal, ground, view = np.eye(3)[2], np.array([0, 0, foot]), np.array([1, -0.9, 0.65])
-            seen[:, 2] = seen[:, 2].clip(foot - 0.2 * space.size)
+            seen[:, 2] = seen[:, 2].clip(foot - 0.3 * space.size)
         centre = (seen.min(axis=0) + seen.max(axis=0)) / 2
-        self._site.frame(centre, 0.55 * np.ptp(seen, axis=0).max(), view)
+        self._site.frame(
+            centre, (0.52 if space.normal.any() else 0.42) * np.ptp(seen, axis=0).max(), view
+        )
         turn = Rotation.align_vectors([normal], [[0, 0, 1]])[0]
         self._site.add_grid(space.size, ground, np.roll(turn.as_quat(), 1))
 

@@ -8,7 +8,7 @@ import numpy as np
 from sure_reach.arrays import Floats
 from sure_reach.viewer.heat_map import colours_of, tiled
 from sure_reach.viewer.site import Colour, Site, legend, paragraph
-from sure_reach.viewer.solids import KINDS, Batch, Solid
+from sure_reach.viewer.solids import KINDS, Batch, Solid, unit_mesh
 
 
 class Prop(NamedTuple):
@@ -25,7 +25,9 @@ class BallPage:
         site.frame(np.array([0.45, 0, 0.75]), 1.0, np.array([0.25, -1, 0.22]))
         site.add_grid(1.0, np.array([0.5, 0, -0.1]), np.array([1.0, 0, 0, 0]))
         self._batches = {
-            (kind, is_faint): Batch(scene, f"/{kind}/{is_faint}", kind, 0.4 if is_faint else None)
+            (kind, is_faint): Batch(
+                scene, f"/{kind}/{is_faint}", unit_mesh(kind), 0.4 if is_faint else None
+            )
             for kind in KINDS
             for is_faint in (False, True)
         }

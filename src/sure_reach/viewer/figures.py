@@ -1,4 +1,4 @@
-"""Triangles for the arm and for its ghosts, by segment and in the segment's frame."""
+"""Triangles for the arm, by segment and in the segment's frame."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,7 +7,6 @@ from xml.etree import ElementTree
 
 import numpy as np
 import trimesh
-from scipy.spatial import ConvexHull, QhullError
 
 from sure_reach.arm.description import Shape
 from sure_reach.arm.poses import moved
@@ -15,10 +14,9 @@ from sure_reach.arrays import Floats
 from sure_reach.geometry.workspace import workspace_of
 from sure_reach.learning.body import Body
 
-MOST_TRIANGLES = 2_000_000  # an arm with more is drawn by its outlines
+MOST_TRIANGLES = 50_000  # CAD meshes have many more, and a virtual machine draws in software
+_FINEST_CELL = 0.001  # a share of the arm's size
 _ROD_RADIUS = 0.02  # a share of the arm's size
-_MOST_OUTLINES = 4  # in a segment; more shapes share one outline
-_DIRECTIONS = trimesh.creation.icosphere(subdivisions=1).vertices
 
 
 def segment_shapes(body: Body) -> list[list[Shape]]:
@@ -26,22 +24,27 @@ def segment_shapes(body: Body) -> list[list[Shape]]:
     arm = body.arm
     links = ElementTree.fromstring(arm.urdf).findall("link")
     meant_to_show = {link.get("name") for link in links if link.find("visual") is not None}
-    segments = []
-    for segment, end in enumerate([*body.chain.origins[:, :3, 3], body.chain.hand[:3, 3]]):
-        own = [link for link in arm.links if link.segment == segment]
-        shown = [link for link in own if link.name in meant_to_show] or own
-        shapes = [
+    shapes: list[list[Shape]] = [[] for _ in range(len(arm.joints) + 1)]
+    shown = [link for link in arm.links if link.name in meant_to_show] or arm.links
+    for link in shown:
+        shapes[link.segment] += [
             replace(shape, vertices=moved(shape.vertices, link.pose_in_segment))
-            for link in shown
             for shape in link.visuals or link.collisions
         ]
-        segments.append(shapes or _rod(end, _ROD_RADIUS * workspace_of(body).size))
-    if sum(len(shape.faces) for shapes in segments for shape in shapes) > MOST_TRIANGLES:
-        return [[outline(shapes)] for shapes in segments]
+    size = workspace_of(body).size
+    ends = [*body.chain.origins[:, :3, 3], body.chain.hand[:3, 3]]
+    segments = [
+        _by_colour(own or _rod(end, _ROD_RADIUS * size))
+        for own, end in zip(shapes, ends, strict=True)
+    ]
+    cell = _FINEST_CELL * size
+    while sum(len(shape.faces) for own in segments for shape in own) > MOST_TRIANGLES:
+        segments = [[_coarsened(shape, cell) for shape in own] for own in segments]
+        cell *= 1.4
     return segments
 
 
-def by_colour(shapes: Sequence[Shape]) -> list[Shape]:
+def _by_colour(shapes: Sequence[Shape]) -> list[Shape]:
     """One shape for each colour, since the browser pays for each."""
     groups = defaultdict(list)
     for shape in shapes:
@@ -49,25 +52,14 @@ def by_colour(shapes: Sequence[Shape]) -> list[Shape]:
     return [_joined(group) for group in groups.values()]
 
 
-def outline(shapes: Sequence[Shape]) -> Shape:
-    """A few hundred triangles at most, however fine the shapes are."""
-    parts = shapes if len(shapes) <= _MOST_OUTLINES else [_joined(shapes)]
-    return _joined([_coarse_hull(part) for part in parts])
-
-
-def _coarse_hull(shape: Shape) -> Shape:
-    """Through the farthest corners, as seen with the shape stretched to be round."""
-    offsets = shape.vertices - shape.vertices.mean(axis=0)
-    variances, axes = np.linalg.eigh(offsets.T @ offsets)
-    directions = _DIRECTIONS / np.sqrt(variances.clip(1e-12)) @ axes.T
-    corners = shape.vertices[np.unique([(offsets @ along).argmax() for along in directions])]
-    try:
-        hull = ConvexHull(corners)
-    except QhullError:  # it is flat
-        return Shape(corners, np.empty((0, 3), np.int64))
-    faces = hull.simplices.astype(np.int64)
-    outward = np.linalg.det((corners - corners.mean(axis=0))[faces]) > 0
-    return Shape(corners, np.where(outward[:, None], faces, faces[:, ::-1]))
+def _coarsened(shape: Shape, cell: float) -> Shape:
+    """The corners within each cube of this size become one."""
+    _, cubes = trimesh.grouping.unique_rows(np.round(shape.vertices / cell).astype(np.int64))
+    sums = np.column_stack([np.bincount(cubes, column) for column in shape.vertices.T])
+    faces = cubes[shape.faces]
+    faces = faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)]
+    distinct, _ = trimesh.grouping.unique_rows(np.sort(faces, axis=1))
+    return Shape(sums / np.bincount(cubes)[:, None], faces[distinct], shape.colour)
 
 
 def _rod(end: Floats, radius: float) -> list[Shape]:

@@ -5,7 +5,6 @@ from itertools import pairwise
 
 import numpy as np
 from scipy.spatial import KDTree
-from scipy.spatial.transform import Rotation
 
 from sure_reach.arrays import Floats
 from sure_reach.geometry.workspace import workspace_of
@@ -21,8 +20,9 @@ def place_of(body: Body, target: Target) -> Floats:
 
 
 def joint_places(body: Body, posture: Floats) -> Floats:
-    """(joints + 1, 3): each joint, and then the hand."""
-    return np.vstack([body.segment_poses(posture)[1:, :3, 3], body.hand_position(posture)])
+    """(..., joints + 1, 3): each joint, and then the hand."""
+    joints = body.segment_poses(posture)[..., 1:, :3, 3]
+    return np.concatenate([joints, body.hand_position(posture)[..., None, :]], axis=-2)
 
 
 def hand_way(body: Body, waypoints: Floats) -> Floats:
@@ -49,9 +49,3 @@ def free_place(body: Body, posture: Floats | None, taken: Sequence[Floats], size
     fit = np.abs(np.linalg.norm(places, axis=1) / workspace_of(body).size - 0.75)
     fit += np.linalg.norm(places - taken[0], axis=1) / workspace_of(body).size / 4
     return places[np.lexsort([fit, -np.minimum(room, 2 * size)])[0]]
-
-
-def wxyz_of(poses: Floats) -> Floats:
-    """(..., 4) quaternions in viser's order, of (..., 4, 4) poses."""
-    turns = Rotation.from_matrix(poses[..., :3, :3].reshape(-1, 3, 3))
-    return np.roll(turns.as_quat(), 1, axis=1).reshape(*poses.shape[:-2], 4)

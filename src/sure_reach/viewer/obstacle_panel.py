@@ -14,7 +14,7 @@ from sure_reach.task.obstacles import UPRIGHT, Obstacle
 from sure_reach.viewer.controls import Controls, ObstacleKey
 from sure_reach.viewer.dragging import Grip
 from sure_reach.viewer.site import Site, paragraph
-from sure_reach.viewer.solids import KINDS, OBSTACLE, Batch, Kind, Solid
+from sure_reach.viewer.solids import KINDS, OBSTACLE, Batch, Kind, Solid, unit_mesh
 
 NAMESPACE = "viewer"
 _SELECTED = (255, 150, 110)
@@ -41,7 +41,7 @@ class ObstaclePanel:
         self._drawn: dict[Kind, list[ObstacleKey]] = {}
         self._grip = Grip(site, "/selected", space, lambda place: self._change(position=place))
         self._batches = {
-            kind: Batch(site.scene, f"/obstacles/{kind}", kind, 0.85) for kind in KINDS
+            kind: Batch(site.scene, f"/obstacles/{kind}", unit_mesh(kind), 0.85) for kind in KINDS
         }
         gui, relay = site.gui, site.relay
         for kind, batch in self._batches.items():

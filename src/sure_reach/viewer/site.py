@@ -8,6 +8,7 @@ from collections.abc import Callable, Coroutine, Iterable
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from sure_reach.arrays import Floats
 from sure_reach.viewer.bar import Bar, Status
@@ -15,7 +16,7 @@ from sure_reach.viewer.server import listen, start_viser, stop_viser
 
 Colour = tuple[int, int, int]
 
-_GRID = (66, 75, 92)
+_GRID = (62, 71, 88)
 _FIELD_OF_VIEW = 0.7  # radians, from top to bottom
 _NOTICE_TIME = 5.0  # seconds
 _MOST_WAITING = 1000  # inputs
@@ -86,7 +87,13 @@ class Site:
         rows = [[(-half, row, 0), (half, row, 0)] for row in range(-half, half + 1)]
         lines = cell * np.vstack([rows, np.array(rows)[..., [1, 0, 2]]])
         self.scene.add_line_segments(
-            "/grid", lines, _GRID, thickness=1, thickness_units="screen", wxyz=wxyz, position=centre
+            "/grid",
+            lines,
+            _GRID,
+            thickness=1,
+            thickness_units="screen",
+            wxyz=wxyz,
+            position=centre,
         )
 
     def close(self) -> None:
@@ -99,10 +106,16 @@ class Site:
         self.gui.main_panel.dock_right()
         self.gui.main_panel.set_width(320)
         self.scene.configure_environment_map(None)
-        self.scene.configure_default_lights(cast_shadow=False)
+        self.scene.configure_default_lights(enabled=False, cast_shadow=False)
         self.scene.add_light_hemisphere(
-            "/sky", ground_color=(110, 115, 130), intensity=1.6, position=(0, 0, 1)
+            "/sky", ground_color=(90, 95, 110), intensity=1.4, position=(0, 0, 1)
         )
+        self.scene.add_light_directional("/sun", intensity=1.8, position=(1, -2, 2.5))
+
+
+def linear(colours: ArrayLike) -> NDArray[np.uint8]:
+    """viser takes a table of colours as linear light, though a single one as sRGB."""
+    return np.round(255 * (np.asarray(colours) / 255) ** 2.2).astype(np.uint8)
 
 
 def paragraph(text: str) -> str:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from sure_reach.arrays import Floats
 from sure_reach.task.obstacles import Box, Cylinder, Obstacle, Sphere
-from sure_reach.viewer.site import Colour
+from sure_reach.viewer.site import Colour, linear
 
 Kind = Literal["sphere", "box", "cylinder"]
 KINDS: tuple[Kind, ...] = ("sphere", "box", "cylinder")
@@ -41,8 +41,7 @@ class Solid(NamedTuple):
 
 
 class Batch:
-    def __init__(self, scene: viser.SceneApi, name: str, kind: Kind, opacity: float | None) -> None:
-        mesh = _unit_mesh(kind)
+    def __init__(self, scene: viser.SceneApi, name: str, mesh: Any, opacity: float | None) -> None:
         self.handle = scene.add_batched_meshes_simple(
             name,
             mesh.vertices,
@@ -51,24 +50,30 @@ class Batch:
             np.empty((0, 3)),
             batched_scales=np.empty((0, 3)),
             opacity=opacity,
-            flat_shading=kind != "sphere",
             lod="off",
         )
 
     def show(self, solids: list[Solid], colours: list[Colour]) -> None:
-        self.handle.batched_positions = _rows([solid.position for solid in solids], 3)
-        self.handle.batched_wxyzs = np.roll(_rows([solid.orientation for solid in solids], 4), 1, 1)
-        self.handle.batched_scales = _rows([solid.size for solid in solids], 3)
-        self.handle.batched_colors = _rows(colours, 3).astype(np.uint8)
+        positions, orientations, sizes = ([solid[field] for solid in solids] for field in (1, 2, 3))
+        self.place(positions, orientations, sizes, colours)
+
+    def place(
+        self, positions: ArrayLike, orientations: ArrayLike, sizes: ArrayLike, colours: ArrayLike
+    ) -> None:
+        """A row for each copy. One colour may stand for all."""
+        self.handle.batched_positions = _rows(positions, 3)
+        self.handle.batched_wxyzs = np.roll(_rows(orientations, 4), 1, axis=1)
+        self.handle.batched_scales = _rows(sizes, 3)
+        self.handle.batched_colors = linear(_rows(colours, 3))
+
+
+def unit_mesh(kind: Kind) -> Any:
+    if kind == "sphere":
+        return trimesh.creation.icosphere(subdivisions=3, radius=0.5)
+    mesh = trimesh.creation.box() if kind == "box" else trimesh.creation.cylinder(0.5, 1)
+    mesh.unmerge_vertices()  # for sharp edges
+    return mesh
 
 
 def _rows(values: ArrayLike, width: int) -> Any:
     return np.reshape(values, (-1, width)).astype(np.float32)
-
-
-def _unit_mesh(kind: Kind) -> Any:
-    if kind == "box":
-        return trimesh.creation.box()
-    if kind == "cylinder":
-        return trimesh.creation.cylinder(radius=0.5, height=1, sections=40)
-    return trimesh.creation.icosphere(subdivisions=2, radius=0.5)

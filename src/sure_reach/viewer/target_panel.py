@@ -103,8 +103,6 @@ class TargetPanel:
 
     def _ball(self, name: str, colour: Colour, on_move: Callable[[Floats], None]) -> Grip:
         grip = Grip(self._site, name, self._space, on_move)
-        ball = self._site.scene.add_icosphere(
-            f"{name}/ball", _RADIUS * self._space.size, colour, opacity=0.75
-        )
+        ball = self._site.scene.add_icosphere(f"{name}/ball", _RADIUS * self._space.size, colour)
         ball.on_drag(self._site.relay(grip.follow_pointer))
         return grip
