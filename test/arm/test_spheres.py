@@ -200,3 +200,42 @@ def test_a_wrong_srdf_is_refused(tmp_path, content, cause):
     (tmp_path / "arm.srdf").write_text(content)
     with pytest.raises(SureReachError, match=cause):
         read_text(tmp_path, two_links(), srdf=tmp_path / "arm.srdf")
+
+
+def test_a_wide_floor_is_covered_closely_as_far_as_the_arm_reaches(tmp_path):
+    floor = link("base", '<box size="50 50 0.02"/>', "0 0 -0.06")
+    arm = read_text(tmp_path, two_links().replace(link("base"), floor))
+    centres, radii = (
+        part[arm.spheres.links == 0] for part in (arm.spheres.centres, arm.spheres.radii)
+    )
+    top = np.random.default_rng(0).uniform([-0.12, -0.32, -0.05], [0.52, 0.32, -0.05], (2000, 3))
+    assert (cdist(top, centres) <= radii).any(axis=1).all()
+    assert (centres[:, 2] + radii).max() < -0.05 + 0.025
+    assert {"base", "lower"} in pair_names(arm)
+
+
+def test_links_that_can_touch_but_cannot_be_checked_need_the_users_word(tmp_path):
+    # A plate that turns 1 mm above another, and tilts into it at the end of its travel.
+    plate = '<box size="0.3 0.3 0.05"/>'
+    text = robot(
+        link("base", plate, "0 0 -0.025"),
+        link("upper"),
+        link("middle", '<sphere radius="0.01"/>', "0 0 0.2"),
+        link("lower", plate, "0 0 0.026"),
+        joint("a", "base", "upper", xyz="0 0 0"),
+        joint("b", "upper", "middle", xyz="0 0 0"),
+        joint(
+            "c",
+            "middle",
+            "lower",
+            xyz="0 0 0",
+            axis="0 1 0",
+            extra=LIMIT.replace('"-2"', '"0"').replace('upper="2"', 'upper="0.01"'),
+        ),
+    )
+    with pytest.raises(SureReachError, match=r"'base' and 'lower' can touch.*--srdf"):
+        read_text(tmp_path, text)
+    (tmp_path / "arm.srdf").write_text(robot('<disable_collisions link1="base" link2="lower"/>'))
+    assert {"base", "lower"} not in pair_names(
+        read_text(tmp_path, text, srdf=tmp_path / "arm.srdf")
+    )

@@ -51,7 +51,7 @@ def _pieces(triangles: Floats, corners: Floats, cuts: int) -> list[Floats]:
     if hollow < max(_DEEPEST_HOLLOW, 0.05 * (high - low).max()):
         return [corners]
     across = np.eye(3)[np.argmax(high - low)]
-    halves = [_beyond(triangles, (low + high) / 2, side * across) for side in (1, -1)]
+    halves = [beyond_plane(triangles, (low + high) / 2, side * across) for side in (1, -1)]
     return [
         piece
         for half in halves
@@ -60,7 +60,7 @@ def _pieces(triangles: Floats, corners: Floats, cuts: int) -> list[Floats]:
     ]
 
 
-def _beyond(triangles: Floats, point: Floats, normal: Floats) -> Floats:
+def beyond_plane(triangles: Floats, point: Floats, normal: Floats) -> Floats:
     """What lies on one side of a plane, and a sliver more, so that no face in it is lost."""
     from trimesh.intersections import slice_faces_plane
 

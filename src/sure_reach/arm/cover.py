@@ -25,32 +25,30 @@ _SLACK = 3e-4  # metres by which a sphere holds the points it was grown for
 class Cover:
     """Spheres are rows of x, y, z and radius."""
 
-    def __init__(self, hulls: list[Hull], detail: int = 1) -> None:
+    def __init__(self, hulls: list[Hull], room: list[Hull] | None = None) -> None:
+        """`room` is what spheres may fill at no cost, if that is more than the hulls."""
         self._rng = rng = np.random.default_rng(0)
         self.padding = max(hull.padding for hull in hulls)
         skins = [hull_triangles(hull.corners) for hull in hulls]
-        self._tetrahedra = np.concatenate([_filling(skin) for skin in skins])
-        self._normals = np.array([_normals(skin, rng) for skin in skins])
-        self._offsets = np.array(
-            [(h.corners @ n.T).max(axis=0) for h, n in zip(hulls, self._normals, strict=True)]
+        room_skins = [hull_triangles(hull.corners) for hull in room] if room else skins
+        self._tetrahedra = _filling(skins)
+        self._normals = [_normals(skin, rng) for skin in room_skins]
+        self._offsets = [
+            (hull.corners @ normals.T).max(axis=0)
+            for hull, normals in zip(room or hulls, self._normals, strict=True)
+        ]
+        corners, detail = np.concatenate([hull.corners for hull in hulls]), 2 if room else 1
+
+        def samples(count: int) -> Floats:
+            outer = points_on(np.concatenate(skins), count, rng, evenness=0.4)
+            inner = _points_in(self._tetrahedra, count // 6, rng)
+            return np.vstack([outer, rng.permutation(corners)[: count // 4], inner])
+
+        self._points = samples(detail * _POINTS)
+        self._dense_points = np.vstack([self._points, samples(_DENSE_POINTS)])
+        self._candidates = self._deepened(
+            _points_in(_filling(room_skins), detail * _CANDIDATES, rng)
         )
-        corners = np.concatenate([hull.corners for hull in hulls])
-        self._points = np.vstack(
-            [
-                points_on(np.concatenate(skins), detail * _POINTS, rng, 0.4),
-                rng.permutation(corners)[: _POINTS // 4],
-                self._inner_points(detail * _POINTS // 8),
-            ]
-        )
-        self._dense_points = np.vstack(
-            [
-                self._points,
-                corners,
-                points_on(np.concatenate(skins), _DENSE_POINTS, rng, 0.4),
-                self._inner_points(_DENSE_POINTS // 5),
-            ]
-        )
-        self._candidates = self._deep_points(detail * _CANDIDATES)
         depths = self.depths(self._candidates)[:, None]
         self._needs = (cdist(self._candidates, self._points) - depths).astype(np.float32)
 
@@ -116,15 +114,9 @@ class Cover:
             axis=0,
         )
 
-    def _inner_points(self, count: int) -> Floats:
-        cells = self._tetrahedra
-        volumes = np.abs(np.linalg.det(cells[:, 1:] - cells[:, :1])) + 1e-30
-        chosen = cells[self._rng.choice(len(cells), count, p=volumes / volumes.sum())]
-        return np.einsum("pc,pcx->px", self._rng.dirichlet(np.ones(4), count), chosen)
-
-    def _deep_points(self, count: int) -> Floats:
-        """Points at all depths, drawn towards the middle, where the largest spheres fit."""
-        points = self._inner_points(count)
+    def _deepened(self, points: Floats) -> Floats:
+        """Points at all depths, most of them drawn to the middle, where the largest spheres fit."""
+        count = len(points)
         points[: count // 8] = self._points[: count // 8]  # thin parts have little volume
         depths = self.depths(points)
         for _ in range(8):
@@ -136,11 +128,15 @@ class Cover:
         return points
 
 
-def _filling(skin: Floats) -> Floats:
-    """(triangles, 4, 3) tetrahedra that fill a hull."""
-    return np.concatenate(
-        [skin, np.broadcast_to(skin.mean(axis=(0, 1)), (len(skin), 1, 3))], axis=1
-    )
+def _filling(skins: list[Floats]) -> Floats:
+    """(triangles, 4, 3) tetrahedra that fill the hulls."""
+    return np.concatenate([np.insert(skin, 3, skin.mean(axis=(0, 1)), axis=1) for skin in skins])
+
+
+def _points_in(tetrahedra: Floats, count: int, rng: np.random.Generator) -> Floats:
+    volumes = np.abs(np.linalg.det(tetrahedra[:, 1:] - tetrahedra[:, :1])) + 1e-30
+    chosen = tetrahedra[rng.choice(len(tetrahedra), count, p=volumes / volumes.sum())]
+    return np.einsum("pc,pcx->px", rng.dirichlet(np.ones(4), count), chosen)
 
 
 def _normals(skin: Floats, rng: np.random.Generator) -> Floats:

@@ -3,27 +3,31 @@
 import numpy as np
 
 from sure_reach.arm.cover import Cover
+from sure_reach.arm.fixtures import SMALLEST_FIXTURE, Workspace, thickened, within_reach
 from sure_reach.arm.hulls import Hull
 from sure_reach.arm.retreat import retreated
 from sure_reach.arrays import Floats
 
 _LOOSER = 1.2  # the step from one tolerance to the next
 _MOST_SPHERES = 100
-_MOST_FOR_A_FIXTURE = 250  # such as a table, which the arm should still get close to
-_FIXTURE_SIZE = 0.6
+_MOST_FOR_A_FIXTURE = 150  # such as a table, which the arm should still get close to
 _BASE_LAXNESS = 1.7  # the base never moves towards an obstacle
 
 
 class LinkSpheres:
     """`rows` holds x, y, z and radius: first the URDF's own spheres, then those fitted."""
 
-    def __init__(self, hulls: list[Hull], on_base: bool) -> None:
+    def __init__(self, hulls: list[Hull], on_base: bool, workspace: Workspace) -> None:
         own = [[*hull.corners[0], hull.padding] for hull in hulls if len(hull.corners) == 1]
         others = [hull for hull in hulls if len(hull.corners) > 1]
         size = np.ptp(np.concatenate([hull.corners for hull in hulls]), axis=0).max()
-        self.is_fixture = bool(on_base and size > _FIXTURE_SIZE)
+        self.is_fixture = bool(on_base and size > SMALLEST_FIXTURE)
         self._most = _MOST_FOR_A_FIXTURE if self.is_fixture else _MOST_SPHERES
-        self._cover = Cover(others, 4 if self.is_fixture else 1) if others else None
+        room = None
+        if self.is_fixture and others:
+            others = within_reach(others, workspace)
+            room = [thickened(hull, workspace) for hull in others]
+        self._cover = Cover(others, room) if others else None
         self._laxness = _BASE_LAXNESS if on_base else 1.0
         self.rows = self._own = np.reshape(own, (-1, 4))
 

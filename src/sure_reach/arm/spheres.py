@@ -1,11 +1,11 @@
 """The arm's collision model: spheres that enclose its links, and the pairs to keep apart."""
 
-import logging
 from collections import Counter
 
 import numpy as np
 
 from sure_reach.arm.description import Arm, Spheres
+from sure_reach.arm.fixtures import Workspace
 from sure_reach.arm.link_spheres import LinkSpheres
 from sure_reach.arm.pairs import ALWAYS, FEW, NEAR, Pair, Survey, all_hulls, moving_pairs
 from sure_reach.arm.poses import moved
@@ -32,7 +32,11 @@ def enclosing_spheres(arm: Arm, robot: Robot, allowed: LinkPairs) -> Spheres:
     """`allowed` holds an SRDF's pairs. If there are none, samples alone decide."""
     _check_shapes(arm)
     hulls = all_hulls(arm, robot)
-    fits = {link: LinkSpheres(own, not arm.links[link].segment) for link, own in hulls.items()}
+    workspace = Workspace.of(arm, hulls)
+    fits = {
+        link: LinkSpheres(own, not arm.links[link].segment, workspace)
+        for link, own in hulls.items()
+    }
     _fit_evenly(arm, fits)
     survey = Survey(arm, hulls)
     touching = {
@@ -138,10 +142,11 @@ def _can_be_checked(arm: Arm, pair: Pair, survey: Survey, fits: Fits, touching: 
     """Not if the links fit so closely that their spheres would forbid nearly every posture."""
     if _overlaps(pair, survey.poses(pair), fits, 0.0).any(axis=1).mean() < ALWAYS:
         return True
-    if touching.any():
-        logging.getLogger(__name__).warning(
-            "The links %s and %s fit too closely to be checked against each other. "
-            "Make sure that the joint limits keep them apart.",
-            *(arm.links[link].name for link in pair),
+    if touching.any() and survey.joints_between(pair) > 1:
+        one, other = (arm.links[link].name for link in pair)
+        raise SureReachError(
+            f"the links {one!r} and {other!r} can touch, but are always too close for spheres to "
+            "tell when. Make their collision shapes smaller or, if they may touch, say so in an "
+            "SRDF and pass it with --srdf"
         )
     return False

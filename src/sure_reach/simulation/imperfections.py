@@ -32,7 +32,7 @@ class Imperfections:
     zero_errors: Mapping[str, float] = field(default_factory=dict)  # by joint
     length_errors: Mapping[str, float] = field(default_factory=dict)  # of the link before a joint
     marker_offset: tuple[float, float, float] = (0.0, 0.0, 0.0)  # in the tip's frame
-    gain_error: float = 0.0  # each encoder is off by this share, one way or the other
+    gain_error: float = 0.0  # the share by which each joint with limits moves too far or short
     backlash: float = 0.0  # the full width of the play
     sag: float = 0.0  # of the hand, where it is worst
     lag: float = 0.0  # of the tracker
@@ -69,7 +69,7 @@ def true_body(arm: Arm | Body, imperfections: Imperfections = PERFECT, seed: int
     body = arm if isinstance(arm, Body) else Body.as_described(arm)
     rng = np.random.default_rng(seed)
     body = _misbuilt(_sagging(body, imperfections.sag, rng), imperfections, rng)
-    signs = rng.choice([-1.0, 1.0], len(body.backlash))
+    signs = rng.choice([-1.0, 1.0], len(body.backlash)) * ~body.arm.continuous
     if imperfections.tracker_pose is not None:
         body = replace(body, tracker_frame=TRACKER_FRAME, tracker_pose=imperfections.tracker_pose)
     return replace(
