@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import psutil
 import pytest
-from diagnostic_msgs.msg import DiagnosticStatus
+from geometry_msgs.msg import PointStamped
 from sensor_msgs.msg import JointState
 
 from support.data import shared_data
@@ -16,6 +16,7 @@ from support.ros import START_PATIENCE, Ros, wait_until
 from support.stack import point
 from support.truth import Truth
 from sure_reach import bundled
+from sure_reach.nodes.messages.diagnostics import diagnostic
 
 DEMO = [sys.executable, "-m", "sure_reach", "demo"]
 
@@ -76,11 +77,13 @@ def test_no_process_outlives_it(ros, ending):
     assert ("has ended" in ros.output(demo)) == (ending == "a node dies")
 
 
-def test_it_refuses_a_domain_on_which_an_arm_runs(ros):
-    ros.probe.publisher(DiagnosticStatus, "drive_status", subscribers=0)
-    demo = start(ros, "--targets", 1)
-    assert demo.wait(START_PATIENCE) == 1
-    assert "ROS_DOMAIN_ID" in ros.output(demo)
+def test_it_sends_no_target_on_a_domain_where_an_arm_runs(ros):
+    targets = ros.probe.listen(PointStamped, "target")
+    bridge = diagnostic("hardware_bridge", "enabled", {"hardware": "true"})
+    with ros.probe.repeating("drive_status", bridge):
+        demo = start(ros, "--targets", 1)
+        assert demo.wait(START_PATIENCE) == 1
+    assert "ROS_DOMAIN_ID" in ros.output(demo) and not targets
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,10 @@ def wait_for(probe, state, cause, action):
 
 
 def test_the_status_names_each_fault_and_only_a_new_target_moves_the_arm_again(ros):
-    stack = Stack(ros, TRUTH, arm_simulation={"start": ", ".join(map(str, START))})
+    start = ", ".join(map(str, START))
+    stack = Stack(
+        ros, TRUTH, arm_simulation={"start": start}, motor_controller={"reading_timeout": 0.7}
+    )
     probe, simulator = ros.probe, stack.processes["arm_simulation"]
     assert np.allclose(stack.posture, START, atol=1e-3)
 
@@ -43,7 +46,8 @@ def test_the_status_names_each_fault_and_only_a_new_target_moves_the_arm_again(r
     assert np.linalg.norm(TRUTH.hand_position(stack.wait_for_rest()) - FAR) > 0.1
 
     rival = diagnostic("hardware_bridge", "enabled", {"instance": "another"})
-    wait_for(probe, "stopped", "More than one", lambda: probe.publish("drive_status", rival))
+    with probe.repeating("drive_status", rival):
+        probe.report(lambda report: report.state == "stopped" and "More than one" in report.reason)
     ros.wait_for_idle(len(probe.reports))
 
     wait_for(probe, "stopped", "posture_memory", stack.processes["posture_memory"].kill)

@@ -2,6 +2,7 @@
 
 import fcntl
 import itertools
+import signal
 import tempfile
 import threading
 import time
@@ -86,6 +87,14 @@ class Probe:
     def publish(self, topic, message, subscribers=1):
         self.publisher(type(message), topic, subscribers).publish(message)
 
+    @contextmanager
+    def repeating(self, topic, message):
+        """Publish it at 10 Hz meanwhile."""
+        publisher = self.publisher(type(message), topic, subscribers=0)
+        timer = self.node.create_timer(0.1, lambda: publisher.publish(message))
+        yield
+        timer.cancel()
+
     def call(self, kind, service, **request):
         if service not in self._clients:
             self._clients[service] = self.node.create_client(kind, service)
@@ -152,7 +161,7 @@ class Ros:
         }
         self.probe = Probe(self.domain, namespace)
         self._stack.callback(self.probe.close)
-        self._group = ProcessGroup(self.environment)
+        self._group = ProcessGroup(self.environment, signal.SIGINT)  # as `ros2 launch` needs
         self._logs, self._numbers = {}, itertools.count()
 
     def start(self, node, *ros_arguments, **parameters):

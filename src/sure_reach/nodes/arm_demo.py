@@ -1,7 +1,6 @@
 """`sure-reach demo`: start the arm's nodes, send them random targets, and report each."""
 
 import itertools
-import os
 import tempfile
 import time
 from collections.abc import Iterator
@@ -23,12 +22,12 @@ from sure_reach.nodes.inbox import Inbox
 from sure_reach.nodes.messages.geometry import xyz
 from sure_reach.nodes.messages.status import LIVE_STATES, report_of
 from sure_reach.nodes.messages.targets import target_message
+from sure_reach.nodes.solitude import Solitude
 from sure_reach.nodes.stage import Stage, open_stage
 from sure_reach.task.failure import State
 from sure_reach.task.targets import HandTarget
 
 _POOL = 2000  # random postures that the targets are drawn from
-_DISCOVERY_TIME = 0.4  # seconds
 _FIRST_START = 600.0  # seconds
 _USUAL_START = 8.0
 _LONGEST_REACH = 120.0
@@ -41,7 +40,7 @@ def run(model: Model, path: str | None, headless: bool, seed: int, targets: int 
     with tempfile.TemporaryDirectory() as folder, open_stage("sure_reach_demo") as stage:
         if path is None:
             save_model(model, path := f"{folder}/model.npz")
-        _refuse_company(stage)
+        solitude = Solitude(stage)
         sender = _Sender(stage, model.body)
         stage.start("arm_simulation", {"model": path})
         stage.start("posture_memory", {"model": path})
@@ -50,6 +49,7 @@ def run(model: Model, path: str | None, headless: bool, seed: int, targets: int 
         if not headless:
             stage.start("viewer", {"model": path, "open_browser": True})
         sender.wait_until_ready()
+        solitude.confirm()
         pause = 0.0 if headless else _PAUSE
         if targets is not None:
             reached = sum(
@@ -75,19 +75,6 @@ def random_targets(body: Body, seed: int) -> Iterator[Floats]:
     if not len(free):
         raise SureReachError("The arm touches itself in every posture tried. Give it an SRDF.")
     return itertools.cycle(body.hand_position(free))
-
-
-def _refuse_company(stage: Stage) -> None:
-    """Random targets must never get to a real arm, nor simulated joint states to its nodes."""
-
-    def is_taken() -> bool:
-        return any(stage.node.count_publishers(topic) for topic in ("drive_status", "reach_status"))
-
-    if stage.wait(is_taken, _DISCOVERY_TIME):
-        raise SureReachError(
-            f"An arm's nodes already run on ROS domain {os.environ.get('ROS_DOMAIN_ID') or 0}. "
-            "End them, or set another ROS_DOMAIN_ID for the demo."
-        )
 
 
 class _Sender:

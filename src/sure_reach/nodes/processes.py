@@ -11,7 +11,7 @@ from typing import IO, Any
 
 LOOPBACK = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_STATIC_PEERS": ""}
 _PR_SET_PDEATHSIG = 1
-_PATIENCE = 8.0  # seconds from SIGINT to SIGKILL
+_PATIENCE = 8.0  # seconds until SIGKILL
 
 
 def node_command(
@@ -31,7 +31,10 @@ class ProcessGroup:
     child to the thread that started it, so call `start` from one that outlives the group.
     """
 
-    def __init__(self, environment: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, environment: Mapping[str, str] | None = None, ending: int = signal.SIGTERM
+    ) -> None:
+        self._ending = ending  # SIGINT would make a Python that is still starting print a traceback
         self._environment = {**os.environ, **(environment or {})}
         self._started: list[tuple[str, subprocess.Popen[bytes]]] = []
 
@@ -65,7 +68,7 @@ class ProcessGroup:
     def close(self) -> None:
         while self._started:
             _, process = self._started.pop()
-            process.send_signal(signal.SIGINT)
+            process.send_signal(self._ending)
             process.send_signal(signal.SIGCONT)
             try:
                 process.wait(_PATIENCE)

@@ -60,6 +60,7 @@ class StandingTerms:
         self._scene = Scene(frames, read_scene(Path(path).expanduser()) if path else ())
         self._revision = self._scene.revision
         self._heeded: dict[Key, Obstacle] = dict(self._scene.obstacles)
+        self._unpublished: dict[Key, Obstacle] | None = None
         self._refusal: str | None = None
         self._inbox = CatchAllInbox(node, MarkerArray, "obstacles")
         self._publisher = node.create_publisher(MarkerArray, "scene", qos.LATCHED)
@@ -90,13 +91,15 @@ class StandingTerms:
         self._inbox.fit_publishers()
         self.listen()  # first, since a waiting message may renew a lifetime
         self._scene.refresh(self._now())
+        if (avoided := self._unpublished) is not None:
+            self._unpublished = None
+            markers = (obstacle_marker(item, key, self._arm.root) for key, item in avoided.items())
+            self._publisher.publish(replacing_markers(markers))
 
     def _heed(self, values: dict[str, Any], obstacles: dict[Key, Obstacle]) -> None:
         avoided = obstacles | (_floor(values["floor_height"]) if values["floor"] else {})
         self._loop.set_terms([*avoided.values(), *_joint_terms(self._arm, values)])
-        self._heeded = obstacles
-        markers = (obstacle_marker(item, key, self._arm.root) for key, item in avoided.items())
-        self._publisher.publish(replacing_markers(markers))
+        self._heeded, self._unpublished = obstacles, avoided
 
     def _now(self) -> float:
         return float(self._node.get_clock().now().nanoseconds / BILLION)
