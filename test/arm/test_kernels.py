@@ -36,7 +36,15 @@ def test_hulls_touch_where_their_distance_says_so(rng):
     gaps = np.array([hull_distance(one.corners, corners) for corners in placed]) - 0.025
     touch = hulls_touch([one], [other], poses, 0.005)
     assert touch[gaps < 0].all()
-    assert not touch[gaps > 0.001].any()
+    assert not touch[gaps > 2e-5].any()
+
+
+def test_a_millimetre_above_a_wide_floor_is_no_contact():
+    cube = np.indices((2, 2, 2)).reshape(3, -1).T - [0.5, 0.5, 0]
+    poses = np.tile(np.eye(4), (3, 1, 1))
+    poses[:, :3, 3] = [[3, 1, 0.001], [0, 0, 0.001], [3, 1, -0.001]]
+    touch = hulls_touch([Hull(cube * [50, 50, -0.01])], [Hull(cube * 0.1)], poses)
+    assert touch.tolist() == [False, False, True]
 
 
 @given(generators)

@@ -155,7 +155,8 @@ def test_a_frame_around_the_arm_is_not_filled_in(tmp_path):
     ]
     beam = trimesh.creation.box(bounds=[[-0.5, -0.05, 0.3], [0.55, 0.05, 0.4]])
     trimesh.util.concatenate([*posts, beam]).export(tmp_path / "frame.stl")
-    text = two_links().replace(link("base"), link("base", '<mesh filename="frame.stl"/>', "0 0 0"))
+    frame = link("base", '<mesh filename="frame.stl"/>', "0 0 0")
+    text = two_links('<box size="0.7 0.03 0.03"/>').replace(link("base"), frame)
     arm = read_text(tmp_path, text)
     assert_enclosed(arm, Truth(text, "lower", tmp_path), inside=False)
     own = arm.spheres.links == 0

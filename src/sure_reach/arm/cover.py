@@ -46,18 +46,22 @@ class Cover:
 
         self._points = samples(detail * _POINTS)
         self._dense_points = np.vstack([self._points, samples(_DENSE_POINTS)])
-        self._candidates = self._deepened(
-            _points_in(_filling(room_skins), detail * _CANDIDATES, rng)
-        )
+        inner = _points_in(_filling(room_skins), detail * _CANDIDATES, rng)
+        if room:  # most of the room is too far from the hulls to be of use
+            share = rng.random((len(inner), 1))
+            self._candidates = share * inner + (1 - share) * self._points[: len(inner)]
+        else:
+            self._candidates = self._deepened(inner)
         depths = self.depths(self._candidates)[:, None]
         self._needs = (cdist(self._candidates, self._points) - depths).astype(np.float32)
 
     def centres(self, tolerance: float, most: int) -> Floats:
         """A greedy choice that covers all points, or the first `most` + 1 of it."""
         covers = self._needs <= np.maximum(tolerance, self._needs.min(axis=0)).astype(np.float32)
-        gains, left, chosen = covers.sum(axis=1), np.ones(len(self._points), bool), []
+        gains, left = covers.sum(axis=1), np.ones(len(self._points), bool)
+        chosen: list[int] = []
         while left.any() and len(chosen) <= most:
-            chosen.append(gains.argmax())
+            chosen.append(int(gains.argmax()))
             newly = left & covers[chosen[-1]]
             gains -= covers[:, newly].sum(axis=1)
             left &= ~newly

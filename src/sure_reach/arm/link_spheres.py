@@ -25,8 +25,9 @@ class LinkSpheres:
         self._most = _MOST_FOR_A_FIXTURE if self.is_fixture else _MOST_SPHERES
         room = None
         if self.is_fixture and others:
+            wider = within_reach(others, workspace._replace(radius=2 * workspace.radius))
+            room = [thickened(hull, workspace) for hull in wider]
             others = within_reach(others, workspace)
-            room = [thickened(hull, workspace) for hull in others]
         self._cover = Cover(others, room) if others else None
         self._laxness = _BASE_LAXNESS if on_base else 1.0
         self.rows = self._own = np.reshape(own, (-1, 4))

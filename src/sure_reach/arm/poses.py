@@ -33,6 +33,10 @@ def rpy_of(pose: Floats) -> Floats:
     return np.array([np.arctan2(-rest[1, 2], rest[1, 1]), np.arctan2(-rest[2, 0], rest[0, 0]), yaw])
 
 
+def inverse(poses: Floats) -> Floats:
+    return np.asarray(np.linalg.inv(poses), dtype=np.float64)
+
+
 def moved(points: Floats, pose: Floats) -> Floats:
     """(p, 3) points under one pose, or (..., p, 3) under (..., 4, 4) poses."""
     return points @ np.swapaxes(pose[..., :3, :3], -1, -2) + pose[..., None, :3, 3]

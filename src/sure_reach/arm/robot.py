@@ -114,6 +114,7 @@ def _tree_joint(joint: Any, joints: dict[str, Any]) -> TreeJoint:
     axis = np.array(joint.axis if joint.axis and joint.type != "fixed" else [1.0, 0.0, 0.0])
     if not 0 < np.linalg.norm(axis) < np.inf:
         raise SureReachError(f"the <axis> of {owner} has no direction")
+    lower, upper = _travel(joint, owner)
     return TreeJoint(
         joint.name,
         joint.type,
@@ -121,7 +122,8 @@ def _tree_joint(joint: Any, joints: dict[str, Any]) -> TreeJoint:
         joint.child,
         origin_of(joint, owner),
         axis / np.linalg.norm(axis),
-        *_travel(joint, owner),
+        lower,
+        upper,
         joint.limit.velocity if joint.limit else 0.0,
         joint.limit.effort if joint.limit else 0.0,
         *_leader(joint, joints),

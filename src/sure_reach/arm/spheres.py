@@ -8,7 +8,7 @@ from sure_reach.arm.description import Arm, Spheres
 from sure_reach.arm.fixtures import Workspace
 from sure_reach.arm.link_spheres import LinkSpheres
 from sure_reach.arm.pairs import ALWAYS, FEW, NEAR, Pair, Survey, all_hulls, moving_pairs
-from sure_reach.arm.poses import moved
+from sure_reach.arm.poses import inverse, moved
 from sure_reach.arm.robot import Robot
 from sure_reach.arm.srdf import LinkPairs
 from sure_reach.arm.touching import spheres_touch
@@ -122,7 +122,7 @@ def _tighten(fits: Fits, free_poses: dict[Pair, Floats]) -> None:
             for link, share in zip((one, other), shares, strict=True):
                 blame.update({(link, row): n for row, n in enumerate(share) if n})
             passers[one].append(_placed(fits[other].rows[shares[1] > 0], poses))
-            passers[other].append(_placed(fits[one].rows[shares[0] > 0], np.linalg.inv(poses)))
+            passers[other].append(_placed(fits[one].rows[shares[0] > 0], inverse(poses)))
         worst = [(link, row) for (link, row), _ in blame.most_common() if fits[link].is_fitted(row)]
         for rank, (link, row) in enumerate(worst[:_REWORKED]):
             used = sum(fit.fitted_count for fit in fits.values() if not fit.is_fixture)

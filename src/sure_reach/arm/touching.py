@@ -2,13 +2,11 @@
 
 import numpy as np
 
+from sure_reach.arm.gjk import hulls_within
 from sure_reach.arm.hulls import Hull
 from sure_reach.arm.poses import moved
 from sure_reach.arrays import Bools, Floats
 from sure_reach.kernels import kernel
-
-_MOST_STEPS = 2000
-_PRECISION = 2e-4  # metres; hulls that are this near count as touching
 
 
 def hulls_touch(these: list[Hull], those: list[Hull], poses: Floats, gap: float = 0.0) -> Bools:
@@ -22,53 +20,13 @@ def hulls_touch(these: list[Hull], those: list[Hull], poses: Floats, gap: float 
             near = np.linalg.norm(centres - own_centre, axis=1) <= radius + own_radius + gap
             open_ = near & ~touch
             reach = gap + one.padding + other.padding
-            touch[open_] = _within(one.corners, other.corners, poses[open_], float(reach))
+            touch[open_] = hulls_within(one.corners, other.corners, poses[open_], float(reach))
     return touch
 
 
 def _bound(hull: Hull) -> tuple[Floats, float]:
     centre = (hull.corners.min(axis=0) + hull.corners.max(axis=0)) / 2
     return centre, np.linalg.norm(hull.corners - centre, axis=1).max() + hull.padding
-
-
-@kernel(fastmath=True)
-def _furthest(corners: Floats, x: float, y: float, z: float) -> tuple[float, float, float]:
-    best, most = 0, -1e30
-    for index in range(len(corners)):
-        along = corners[index, 0] * x + corners[index, 1] * y + corners[index, 2] * z
-        if along > most:
-            best, most = index, along
-    return corners[best, 0], corners[best, 1], corners[best, 2]
-
-
-@kernel()
-def _within(these: Floats, those: Floats, poses: Floats, reach: float) -> Bools:
-    """Gilbert's algorithm. Two hulls count as apart only if it finds a plane between them."""
-    within = np.ones(len(poses), np.bool_)
-    for index in range(len(poses)):
-        p = poses[index]
-        x, y, z = 1.0, 0.0, 0.0  # after the first step, from a point of `those` to one of `these`
-        for step in range(_MOST_STEPS):
-            a, b, c = _furthest(these, -x, -y, -z)
-            u, v, w = _furthest(
-                those,
-                p[0, 0] * x + p[1, 0] * y + p[2, 0] * z,
-                p[0, 1] * x + p[1, 1] * y + p[2, 1] * z,
-                p[0, 2] * x + p[1, 2] * y + p[2, 2] * z,
-            )
-            a -= p[0, 0] * u + p[0, 1] * v + p[0, 2] * w + p[0, 3]
-            b -= p[1, 0] * u + p[1, 1] * v + p[1, 2] * w + p[1, 3]
-            c -= p[2, 0] * u + p[2, 1] * v + p[2, 2] * w + p[2, 3]
-            if a * x + b * y + c * z > reach * np.sqrt(x * x + y * y + z * z):
-                within[index] = False
-                break
-            a, b, c = a - x, b - y, c - z
-            share = -(a * x + b * y + c * z) / (a * a + b * b + c * c + 1e-30) if step else 1.0
-            share = min(share, 1.0)
-            x, y, z = x + share * a, y + share * b, z + share * c
-            if np.sqrt(x * x + y * y + z * z) <= reach + _PRECISION:
-                break
-    return within
 
 
 @kernel()

@@ -66,7 +66,7 @@ class Multibody:
         for index, mass, moment in zip(self.joints, masses, moments, strict=True):
             client.changeDynamics(self.id, index, mass=mass, localInertiaDiagonal=moment.tolist())
         client.changeDynamics(self.id, -1, linearDamping=0, angularDamping=0)
-        pairs = [] if arm.spheres is None else arm.spheres.checked_pairs
+        pairs = [] if arm.spheres is None else arm.spheres.checked_pairs.tolist()
         checked = {(arm.links[one], arm.links[other]) for one, other in pairs}
         self.checked_parts = [
             (one, other)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sure_reach.arm.poses import moved
+from sure_reach.arm.poses import inverse, moved
 from sure_reach.arrays import Floats
 from sure_reach.learning.body import Body
 from sure_reach.simulation.imperfections import Imperfections, joint_scales
@@ -20,7 +20,7 @@ def sightings(
 ) -> Floats:
     """(count, 3) hand positions as the tracker reports them, with NaN where it lost the marker."""
     if body.tracker_pose is not None:
-        hands = moved(hands, np.linalg.inv(body.tracker_pose))
+        hands = moved(hands, inverse(body.tracker_pose))
     seen = hands + rng.normal(0, imperfections.noise, hands.shape)
     wild = rng.random(len(seen)) < imperfections.outliers
     seen[wild] += rng.normal(0, _OUTLIER_SPREAD, (wild.sum(), 3))
