@@ -17,7 +17,7 @@ NODES = [
 EXTRAS = {
     "ros": ["ros-jazzy-rclpy[fastrtps]==7.1.6", "ros-jazzy-common-interfaces==5.3.6"],
     "sim": ["pybullet>=3.2.6"],
-    "viewer": ["viser>=1.0"],
+    "viewer": ["viser>=1.1.1,<1.2", "websockets>=13"],
     "plots": ["matplotlib>=3.6"],
     "bags": ["rosbags>=0.10"],
     "gym": ["gymnasium>=1.0"],
@@ -32,7 +32,11 @@ setup(
     python_requires=">=3.11",
     package_dir={"": "src"},
     packages=find_packages("src"),
-    package_data={"sure_reach": ["py.typed"], "sure_reach.bundled": ["urdf/*", "config/*.*"]},
+    package_data={
+        "sure_reach": ["py.typed"],
+        "sure_reach.viewer": ["*.html"],
+        "sure_reach.bundled": ["urdf/*", "config/*.*"],
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/sure_reach"]),
         ("share/sure_reach", ["package.xml"]),
