@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from sure_reach.arrays import Bools, Floats, Ints
 from sure_reach.kernels import kernel
@@ -19,7 +18,7 @@ class Code(NamedTuple):
 
     @classmethod
     def covering(
-        cls, lower: Floats, upper: Floats, spacing: ArrayLike, periodic: ArrayLike = False
+        cls, lower: Floats, upper: Floats, spacing: Floats | float, periodic: Bools | bool = False
     ) -> "Code":
         """Neurons from `lower` to `upper`, as near to `spacing` apart as divides that evenly."""
         wraps = np.full(len(lower), periodic, dtype=bool)

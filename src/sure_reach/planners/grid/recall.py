@@ -23,8 +23,8 @@ def remembered(
     if not len(active):
         return None
     postures, misses = Solver(checker.body, target).attempt(code.centres()[active])
-    kept = (misses <= EXACT).all(axis=1)
-    kept[kept] = checker.clearance(postures[kept], ROUNDING) > 0
+    is_free = checker.clearance(postures, ROUNDING) > 0
+    kept = is_free & (misses <= EXACT).all(axis=1)
     if not kept.any():
         return None
     places = np.rint(postures[kept] / (_SAME * code.spacing))

@@ -45,7 +45,7 @@ def learn_weights(
     links = networks.transitions
     links.data[links.data < _FAINTEST_LINK * constants.weight_ceiling] = 0.0
     links.eliminate_zeros()
-    weights = {}
+    weights: dict[str, NDArray[Any]] = {}
     # The codes are stored too, so that a file outlives any change to how they are laid out.
     for name, code in (("postures", postures), ("hands", hands)):
         weights |= {f"{name}_{field}": values for field, values in code._asdict().items()}
