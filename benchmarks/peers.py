@@ -24,6 +24,8 @@ class TracIk:
         self._solver = pytracik.TRAC_IK(
             arm.root, arm.tip, urdf, 5e-3, 1e-5, pytracik.SolveType.Speed
         )
+        # It reads the Panda's soft limits as zero.
+        pytracik.set_joint_limits(self._solver, arm.lower.tolist(), arm.upper.tolist())
 
     def solve(self, target, seed):
         pose = [*target.position.tolist(), *target.orientation.tolist()]
