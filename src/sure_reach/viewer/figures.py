@@ -14,7 +14,7 @@ from sure_reach.arrays import Floats
 from sure_reach.geometry.workspace import workspace_of
 from sure_reach.learning.body import Body
 
-MOST_TRIANGLES = 50_000  # CAD meshes have many more, and a virtual machine draws in software
+MOST_TRIANGLES = 120_000  # CAD meshes have more, and a virtual machine draws in software
 _FINEST_CELL = 0.001  # a share of the arm's size
 _ROD_RADIUS = 0.02  # a share of the arm's size
 

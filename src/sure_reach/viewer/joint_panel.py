@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
 
 from sure_reach.viewer.controls import Controls, JointSettings
 from sure_reach.viewer.site import Site, paragraph
@@ -13,7 +12,6 @@ _MOST_COST = 20.0  # on the slider, unless the parameter is higher
 
 class JointPanel:
     def __init__(self, site: Site, joints: Sequence[str], controls: Controls) -> None:
-        self._controls = controls
         gui = site.gui
         gui.add_html(
             paragraph(
@@ -27,8 +25,8 @@ class JointPanel:
                 lock = gui.add_checkbox("Locked", False)
                 cost = gui.add_slider("Cost", 0.5, _MOST_COST, 0.5, 1.0)
                 self._rows[joint] = (lock, cost, gui.add_html(""))
-            lock.on_update(site.relay(partial(self._ask, joint, "locked")))
-            cost.on_update(site.relay(partial(self._ask, joint, "cost")))
+            lock.on_update(site.relay_value(partial(controls.set_joint, joint, "locked")))
+            cost.on_update(site.relay_value(partial(controls.set_joint, joint, "cost")))
         self.show({})
 
     def show(self, settings: Mapping[str, JointSettings]) -> None:
@@ -41,6 +39,3 @@ class JointPanel:
                 is_narrowed = math.isfinite(own.lower) or math.isfinite(own.upper)
                 narrowing = f"Its range is narrowed to {own.lower:.3g} … {own.upper:.3g}."
                 note.content = paragraph(narrowing) if is_narrowed else ""
-
-    def _ask(self, joint: str, setting: str, event: Any) -> None:
-        self._controls.set_joint(joint, setting, event.target.value)

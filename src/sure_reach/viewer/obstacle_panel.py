@@ -17,7 +17,7 @@ from sure_reach.viewer.site import Site, paragraph
 from sure_reach.viewer.solids import KINDS, OBSTACLE, Batch, Kind, Solid, unit_mesh
 
 NAMESPACE = "viewer"
-_SELECTED = (255, 150, 110)
+SELECTED = (255, 110, 120)
 _NEW_SIZE = 0.13  # a share of the arm's size
 _MOST_LISTED = 100  # the others are selected by a click
 _NONE = "none"
@@ -37,28 +37,29 @@ class ObstaclePanel:
         self._space, self._controls, self._free_place = space, controls, free_place
         self.obstacles: Mapping[ObstacleKey, Obstacle] = {}
         self._selected: ObstacleKey | None = None
+        self._shown: Solid | None = None
         self._listed: dict[str, ObstacleKey | None] = {}
         self._drawn: dict[Kind, list[ObstacleKey]] = {}
         self._grip = Grip(site, "/selected", space, lambda place: self._change(position=place))
         self._batches = {
             kind: Batch(site.scene, f"/obstacles/{kind}", unit_mesh(kind), 0.85) for kind in KINDS
         }
-        gui, relay = site.gui, site.relay
+        gui, relay, relay_value = site.gui, site.relay, site.relay_value
         for kind, batch in self._batches.items():
             batch.handle.on_click(relay(partial(self._pick, kind)))
             batch.handle.on_drag(relay(partial(self._drag, kind)))
         gui.add_html(paragraph("Drag an obstacle to move it. The whole arm keeps clear of it."))
         self.adding = gui.add_button_group("Add", [kind.title() for kind in KINDS])
-        self.adding.on_click(relay(self._add))
+        self.adding.on_click(relay_value(self._add))
         self._list = gui.add_dropdown("Selected", [_NONE])
-        self._list.on_update(relay(lambda _: self._select(self._listed.get(self._list.value))))
+        self._list.on_update(relay_value(lambda name: self._select(self._listed.get(name))))
         self._position = gui.add_vector3("x, y, z (m)", (0.0, 0.0, 0.0), step=0.001)
-        self._position.on_update(relay(lambda _: self._change(position=self._position.value)))
+        self._position.on_update(relay_value(lambda place: self._change(position=place)))
         self._edges = gui.add_vector3("Size (m)", (0.1, 0.1, 0.1), step=0.001)
         self._width = gui.add_number("Diameter (m)", 0.1, step=0.001)
         self._length = gui.add_number("Length (m)", 0.1, step=0.001)
-        for field in (self._edges, self._width, self._length):
-            field.on_update(relay(self._resize))
+        for field, axes in ((self._edges, [0, 1, 2]), (self._width, [0, 1]), (self._length, [2])):
+            field.on_update(relay_value(partial(self._resize, axes)))
         self._removal = gui.add_button("Remove", color="gray")
         self._removal.on_click(relay(self._remove))
         self.show({})
@@ -68,7 +69,7 @@ class ObstaclePanel:
         solids = {key: Solid.of(obstacle) for key, obstacle in obstacles.items()}
         for kind, batch in self._batches.items():
             keys = self._drawn[kind] = [key for key, solid in solids.items() if solid.kind == kind]
-            colours = [_SELECTED if key == self._selected else OBSTACLE for key in keys]
+            colours = [SELECTED if key == self._selected else OBSTACLE for key in keys]
             batch.show([solids[key] for key in keys], colours)
         self._show_list()
         self._show_fields(solids.get(self._selected) if self._selected else None)
@@ -90,8 +91,12 @@ class ObstaclePanel:
         self._grip.arrows.visible = self._position.visible = self._removal.visible = bool(kind)
         self._edges.visible, self._length.visible = kind == "box", kind == "cylinder"
         self._width.visible = kind in ("sphere", "cylinder")
+        # Other obstacles may change all the time, which must not disturb the typing.
+        is_news = not (solid and self._shown and all(map(np.array_equal, solid, self._shown)))
+        self._shown = solid
         if solid is not None:
             self._grip.put(solid.position)
+        if solid is not None and is_news:
             self._position.value, self._edges.value = solid.position, solid.size
             self._width.value, _, self._length.value = solid.size.tolist()
 
@@ -108,8 +113,8 @@ class ObstaclePanel:
             self._pick(kind, event)
         self._grip.follow_pointer(event)
 
-    def _add(self, _: Any) -> None:
-        kind = next(kind for kind in KINDS if kind.title() == self.adding.value)
+    def _add(self, label: str) -> None:
+        kind = next(kind for kind in KINDS if kind.title() == label)
         size = round(_NEW_SIZE * self._space.size, 3)
         taken = {obstacle.name for obstacle in self.obstacles.values()}
         name = next(name for at in itertools.count(1) if (name := f"{kind} {at}") not in taken)
@@ -119,11 +124,12 @@ class ObstaclePanel:
         solid = Solid(kind, place, np.array(UPRIGHT), np.full(3, size))
         self._controls.place_obstacle(self._selected, solid.obstacle(name))
 
-    def _resize(self, event: Any) -> None:
-        round_size = (self._width.value, self._width.value, self._length.value)
-        size = np.array(self._edges.value if event.target is self._edges else round_size)
-        if _SIZES[0] <= np.min(event.target.value) <= np.max(event.target.value) <= _SIZES[1]:
-            self._change(size=size)  # on the way to 0.2, a field holds 0
+    def _resize(self, axes: list[int], lengths: Any) -> None:
+        """On the way to 0.2 a field holds 0, which is passed over."""
+        if self._shown is not None and _SIZES[0] <= np.min(lengths) <= np.max(lengths) <= _SIZES[1]:
+            size = self._shown.size.copy()
+            size[axes] = lengths
+            self._change(size=size)
 
     def _change(self, **fields: Any) -> None:
         if self._selected is not None and (old := self.obstacles.get(self._selected)):

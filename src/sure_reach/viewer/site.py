@@ -15,6 +15,7 @@ from sure_reach.viewer.bar import Bar, Status
 from sure_reach.viewer.server import listen, start_viser, stop_viser
 
 Colour = tuple[int, int, int]
+Listener = Callable[[Any], Coroutine[Any, Any, None]]
 
 _GRID = (62, 71, 88)
 _FIELD_OF_VIEW = 0.7  # radians, from top to bottom
@@ -44,14 +45,13 @@ class Site:
     def is_watched(self) -> bool:
         return self._bar.is_watched
 
-    def relay(self, callback: Callable[[Any], None]) -> Callable[[Any], Coroutine[Any, Any, None]]:
+    def relay(self, callback: Callable[[Any], None]) -> Listener:
         """A callback for viser. It passes on what a person did, and not the echo of our changes."""
+        return self._listener(callback, lambda event: event)
 
-        async def hear(event: Any) -> None:
-            if event.client is not None:
-                self._inputs.append((callback, event))
-
-        return hear
+    def relay_value(self, callback: Callable[[Any], None]) -> Listener:
+        """The same with a field's value as it was entered: by its turn, it may be overwritten."""
+        return self._listener(callback, lambda event: event.target.value)
 
     def take_inputs(self) -> None:
         while self._inputs:
@@ -98,6 +98,13 @@ class Site:
 
     def close(self) -> None:
         stop_viser(self.server)
+
+    def _listener(self, callback: Callable[[Any], None], read: Callable[[Any], Any]) -> Listener:
+        async def hear(event: Any) -> None:
+            if event.client is not None:
+                self._inputs.append((callback, read(event)))
+
+        return hear
 
     def _furnish(self) -> None:
         self.gui.configure_theme(

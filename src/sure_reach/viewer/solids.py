@@ -13,7 +13,7 @@ from sure_reach.viewer.site import Colour, linear
 
 Kind = Literal["sphere", "box", "cylinder"]
 KINDS: tuple[Kind, ...] = ("sphere", "box", "cylinder")
-OBSTACLE = (205, 95, 70)
+OBSTACLE = (190, 80, 90)
 
 
 class Solid(NamedTuple):

@@ -1,0 +1,128 @@
+"""What is handed to viser, against kinematics that share no code with the package."""
+
+from types import SimpleNamespace
+from unittest.mock import Mock
+
+import numpy as np
+import pytest
+import trimesh
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial import KDTree
+from scipy.spatial.transform import Rotation
+
+from support.truth import Truth
+from sure_reach import bundled
+from sure_reach.arm.urdf import read_arm
+from sure_reach.geometry.workspace import workspace_of
+from sure_reach.learning.body import Body
+from sure_reach.task.obstacles import Box, Cylinder, Sphere
+from sure_reach.task.posture_set import PostureSet
+from sure_reach.task.targets import HandTarget
+from sure_reach.viewer.dragging import Grip
+from sure_reach.viewer.figures import segment_shapes
+from sure_reach.viewer.ghosts import MOST_GHOSTS, Ghosts
+from sure_reach.viewer.heat_map import tiled
+from sure_reach.viewer.site import Site
+from sure_reach.viewer.solids import Solid
+
+TRUTH = Truth(bundled.URDF, bundled.TIP)
+ONE_LINK = """<robot name="one"><link name="base"/><link name="tip"/>
+  <link name="link"><visual><geometry><mesh filename="link.stl"/></geometry></visual>{}</link>
+  <joint name="turn" type="continuous"><parent link="base"/><child link="link"/>
+    <axis xyz="0 0 1"/></joint>
+  <joint name="end" type="fixed"><parent link="link"/><child link="tip"/>
+    <origin xyz="0.5 0 0"/></joint></robot>"""
+
+
+@pytest.fixture(scope="module")
+def body():
+    return Body.as_described(read_arm(bundled.URDF, bundled.TIP))
+
+
+@pytest.fixture
+def site():
+    site = Site("127.0.0.1", 0)
+    yield site
+    site.close()
+
+
+def link_drawn(folder, collision=""):
+    (folder / "one.urdf").write_text(ONE_LINK.format(collision))
+    arm = read_arm(folder / "one.urdf", "tip", collisions=bool(collision))
+    (shape,) = segment_shapes(Body.as_described(arm))[1]
+    return trimesh.Trimesh(shape.vertices, shape.faces, process=False)
+
+
+def test_a_missing_mesh_is_drawn_as_the_collision_shape_or_as_a_rod(tmp_path):
+    box = '<collision><geometry><box size="0.3 0.2 0.1"/></geometry></collision>'
+    assert link_drawn(tmp_path, box).extents == pytest.approx([0.3, 0.2, 0.1])
+    rod = link_drawn(tmp_path)
+    assert rod.bounds[1, 0] == pytest.approx(0.5) and 0 < rod.extents[1] < 0.05
+
+
+def test_a_fine_mesh_is_thinned_and_keeps_its_form(tmp_path, monkeypatch):
+    monkeypatch.setattr("sure_reach.viewer.figures.MOST_TRIANGLES", 8000)
+    trimesh.creation.icosphere(5, radius=0.1).export(tmp_path / "link.stl")
+    globe = link_drawn(tmp_path)
+    assert 2000 < len(globe.faces) <= 8000
+    assert globe.area == pytest.approx(4 * np.pi * 0.1**2, rel=0.02)
+
+
+def test_ghosts_are_the_heaviest_postures_and_the_heavier_the_more_opaque(site, body):
+    postures = body.arm.random_postures(80, np.random.default_rng(0))
+    weights = np.linspace(1, 0.01, 80) ** 4
+    Ghosts(site.scene, body).show(PostureSet(HandTarget((0, 0, 0)), postures, weights))
+    ends, opacities = [], []
+    for grade in range(4):
+        rods = site.scene.get_handle_by_name(f"/ghosts/{grade}")
+        turns = Rotation.from_quat(np.roll(rods.batched_wxyzs, -1, axis=1))
+        half = turns.apply(rods.batched_scales * (0, 0, 0.5))
+        ends += [*(rods.batched_positions + half), *(rods.batched_positions - half)]
+        opacities += [rods.opacity] * 2 * len(half)
+    gaps, nearest = KDTree(ends).query([TRUTH.hand_position(posture) for posture in postures])
+    assert list(np.flatnonzero(gaps < 1e-5)) == list(range(MOST_GHOSTS))
+    shown = np.take(opacities, nearest[:MOST_GHOSTS])
+    assert (np.diff(shown) <= 0).all() and shown[0] > 3 * shown[-1]
+
+
+def pointer(phase, x, y):
+    """From a camera 2 m up, through a point 1 m up."""
+    client = SimpleNamespace(camera=SimpleNamespace(position=np.array([0.0, 0, 2])))
+    return SimpleNamespace(
+        phase=phase, client=client, start_position=(0, 0, 1), end_position=(x, y, 1)
+    )
+
+
+def test_a_planar_drag_follows_the_line_of_sight_and_ends_when_it_is_let_go(site, body):
+    grip = Grip(site, "/grip", workspace_of(body), moved := Mock())
+    grip.follow_pointer(pointer("start", 0, 0))
+    grip.follow_pointer(pointer("update", 0.1, 0.2))
+    grip.follow_pointer(pointer("update", 500, 0))  # near the horizon
+    grip.is_held = False  # as after a stop
+    grip.follow_pointer(pointer("end", 0.2, 0.2))
+    assert moved.call_count == 1
+    assert moved.call_args.args[0] == pytest.approx([0.2, 0.4, 0])
+
+
+@pytest.mark.parametrize(
+    "obstacle",
+    [
+        Box((1, 2, 3), (0.1, 0.2, 0.3), (0, 0.6, 0, 0.8), "a"),
+        Sphere((1, 2, 3), 0.1, "a"),
+        Cylinder((1, 2, 3), 0.1, 0.5, (0.6, 0, 0, 0.8), "a"),
+    ],
+)
+def test_an_edit_changes_nothing_else_of_an_obstacle(obstacle):
+    again = Solid.of(obstacle).obstacle("a")
+    assert type(again) is type(obstacle)
+    np.testing.assert_equal(vars(again), vars(obstacle))
+
+
+@given(st.integers(1, 12), st.integers(1, 6), st.integers(1, 6))
+def test_a_heat_map_shows_each_number_once_with_row_0_lowest(count, height, width):
+    numbers = np.arange(count * height * width).reshape(count, height, width)
+    picture = tiled(np.stack([numbers // 256, numbers % 256, 0 * numbers + 255], -1))
+    shown = picture[picture[..., 2] == 255].astype(int) @ (256, 1, 0)
+    assert sorted(shown) == list(numbers.flat)
+    assert tuple(picture[height - 1, 0]) == (0, 0, 255)

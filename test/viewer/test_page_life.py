@@ -1,0 +1,131 @@
+"""The viewer node with no controller: what its page sends and says, and how the node starts."""
+
+import signal
+import socket
+from urllib.parse import urlsplit
+
+import psutil
+import pytest
+from diagnostic_msgs.msg import DiagnosticStatus
+from geometry_msgs.msg import PointStamped
+from playwright.sync_api import expect
+from sensor_msgs.msg import JointState, PointCloud2
+from trajectory_msgs.msg import JointTrajectory
+from visualization_msgs.msg import MarkerArray
+
+from support.browser import VIEWER_DOMAINS, address_of, chromium, drag, find_on_canvas, open_page
+from support.ros import PATIENCE, START_PATIENCE, Ros, wait_until
+from sure_reach.api.learning import learn
+from sure_reach.arm.urdf import read_arm
+from sure_reach.control.signals import Report
+from sure_reach.learning.model_file import save_model
+from sure_reach.nodes import qos
+from sure_reach.nodes.messages.heartbeat import Heartbeat, heartbeat_message
+from sure_reach.nodes.messages.status import status_message
+from sure_reach.task.failure import State
+from sure_reach.viewer.target_panel import TARGET
+
+MARKUP = "<img src=x onerror=document.title=1>{1+1}"
+ESCAPED = MARKUP.replace("<", "&lt;")
+LIMIT = '<limit lower="-2" upper="2" effort="1" velocity="1"/>'
+URDF = f"""<robot name="arm {ESCAPED}">
+  <link name="base"/><link name="lower"/><link name="tip"/>
+  <link name="upper"><visual><geometry><mesh filename="gone.stl"/></geometry></visual></link>
+  <joint name="{ESCAPED}" type="revolute"><parent link="base"/><child link="upper"/>
+    <axis xyz="0 0 1"/>{LIMIT}</joint>
+  <joint name="elbow" type="revolute"><parent link="upper"/><child link="lower"/>
+    <origin xyz="0 0 0.3"/><axis xyz="0 1 0"/>{LIMIT}</joint>
+  <joint name="end" type="fixed"><parent link="lower"/><child link="tip"/>
+    <origin xyz="0.3 0 0"/></joint>
+</robot>"""
+
+
+@pytest.fixture
+def ros():
+    with Ros(domains=VIEWER_DOMAINS) as ros:
+        yield ros
+
+
+@pytest.fixture
+def model(tmp_path):
+    (tmp_path / "arm.urdf").write_text(URDF)
+    arm = read_arm(tmp_path / "arm.urdf", "tip", collisions=False)
+    save_model(learn(arm, trust_urdf=True, planner="tree"), tmp_path / "arm.npz")
+    return tmp_path / "arm.npz"
+
+
+def pose_as_the_nodes(probe):
+    """Returns the timer that keeps them alive."""
+    beats = probe.publisher(DiagnosticStatus, "heartbeat")
+    states = probe.publisher(JointState, "joint_states")
+
+    def live():
+        beats.publish(heartbeat_message(Heartbeat("motor_controller", "1")))
+        states.publish(JointState(name=[MARKUP, "elbow"], position=[0.0, 0.0]))
+
+    report = status_message(Report(State.BLOCKED, 1, f"{MARKUP} is in the way.", 0.0123))
+    probe.publisher(DiagnosticStatus, "reach_status", profile=qos.LATCHED).publish(report)
+    return probe.node.create_timer(0.1, live)
+
+
+def test_a_page_tells_the_truth_as_text_and_sends_only_what_is_dragged(ros, model):
+    targets = ros.probe.listen(PointStamped, "target")
+    others = [
+        ros.probe.listen(PointStamped, "next_target"),
+        ros.probe.listen(MarkerArray, "obstacles"),
+    ]
+    with chromium() as browser:
+        viewer = ros.start("viewer", model=model, port=0)
+        address = address_of(ros, viewer)
+        page = open_page(browser, address)
+        bar = page.locator("#bar")
+        expect(bar).to_contain_text("No motor_controller is heard")
+        pose_as_the_nodes(ros.probe)
+        ros.probe.publish("goal_postures", PointCloud2())
+        ros.probe.publish("planned_path", JointTrajectory(joint_names=["knee"]))
+        wait_until(lambda: "knee" in ros.output(viewer), "a complaint")
+        expect(bar).to_contain_text(f"{MARKUP} is in the way. 12.30 mm")
+        expect(page.get_by_text(f"arm {MARKUP}", exact=True)).to_be_visible()
+        expect(page.get_by_text(MARKUP, exact=True)).to_be_attached()
+        assert page.title() == "sure_reach" and not page.locator("img[src=x]").count()
+        page.keyboard.press("Escape")
+        expect(bar).to_contain_text("Stop was not confirmed")
+
+        page.reload()
+        expect(page.get_by_text("Drag the green ball")).to_be_visible()
+        viewer.send_signal(signal.SIGINT)
+        assert viewer.wait(PATIENCE) == 0
+        expect(bar).to_contain_text("offline")
+        expect(page.get_by_role("button", name="Stop")).to_be_disabled()
+        viewer = ros.start("viewer", model=model, port=urlsplit(address).port)
+        assert address_of(ros, viewer) == address
+        expect(bar).to_contain_text("is in the way")
+        expect(page.get_by_role("button", name="Stop")).to_be_enabled()
+        assert not targets
+
+        page.locator(".mantine-Notification-closeButton").dispatch_event("click")
+        wait_until(lambda: page.locator(".tabler-icon-cloud-check").count(), "the scene's return")
+        drag(page, find_on_canvas(page, TARGET), (0, -40))
+        wait_until(lambda: targets and targets[-1].point.z > 0.35, "the drag")
+        page.wait_for_timeout(1000)
+        count = len(targets)
+        page.close()  # in mid-drag
+    viewer.send_signal(signal.SIGINT)
+    assert viewer.wait(PATIENCE) == 0
+    assert len(targets) == count and not any(others)
+
+
+def test_it_listens_on_loopback_and_moves_on_from_a_port_in_use(ros):
+    with socket.create_server(("127.0.0.1", 0)) as other:
+        taken = other.getsockname()[1]
+        viewer = ros.start("viewer", ball=True, port=taken)
+        port = urlsplit(address_of(ros, viewer)).port
+    assert port > taken and f"Port {taken} is in use." in ros.output(viewer)
+    sockets = psutil.Process(viewer.pid).net_connections("tcp")
+    assert [tuple(item.laddr) for item in sockets] == [("127.0.0.1", port)]
+
+
+def test_a_missing_model_is_named(ros, tmp_path):
+    viewer = ros.start("viewer", model=tmp_path / "gone.npz", port=0)
+    assert viewer.wait(START_PATIENCE) == 1
+    assert "gone.npz" in ros.output(viewer)
