@@ -35,7 +35,7 @@ from sure_reach.simulation.driver_controllers import (
 from sure_reach.simulation.imperfections import Imperfections, true_body
 from sure_reach.task.scene import read_scene
 
-_LONGEST_CATCH_UP = 0.5  # seconds; a longer step of the clock is a jump or a freeze
+_LONGEST_CATCH_UP = 3.0  # seconds; a longer step of the clock is a jump
 _TRACKER_PERIOD = 0.03
 _LOG_STEPS = 2
 

@@ -49,9 +49,8 @@ class Bridge:
     def status(self, now: float) -> Drive:
         reason = ""
         if self.state != DriveState.ENABLED:
-            hindrance = self._hindrance(now, _OLDEST_AT_REST)
-            advice = NOT_ENABLED if hindrance in (None, self._reason) else hindrance
-            reason = f"{self._reason} {advice}"
+            advice = self._hindrances(now, _OLDEST_AT_REST) or [NOT_ENABLED]
+            reason = " ".join(dict.fromkeys([self._reason, *advice]))
         setpoint = None if self._course is None else self._course.posture_at(self._along)
         return Drive(self.state, reason, **vars(self._limits), setpoint=setpoint, hardware=True)
 
@@ -59,8 +58,8 @@ class Bridge:
         """Returns why not, if so. Enabling sends the driver nothing."""
         if self.state == DriveState.ENABLED:
             return None
-        if hindrance := self._hindrance(now, OLDEST_READING):
-            return hindrance
+        if hindrances := self._hindrances(now, OLDEST_READING):
+            return " ".join(hindrances)
         if self.is_moving or not self._feedback.is_at_rest():
             return "The arm is still moving."
         last_sent = self._course.path.postures[-1] if self._course and self._has_sent else None
@@ -133,19 +132,17 @@ class Bridge:
         if elapsed > timeout:
             self.fault(_held_up(elapsed))
         straying = self._feedback.straying(self._course.posture_at(self._along), self.is_moving)
-        if self.state == DriveState.ENABLED and (
-            cause := self._hindrance(now, timeout) or straying
-        ):
+        for cause in filter(None, [*self._hindrances(now, timeout), straying]):
             self.fault(cause)
 
-    def _hindrance(self, now: float, timeout: float) -> str | None:
-        unknown = self.held.unknown
-        return (
-            self._feedback.hindrance(now, timeout)
-            or self.driver_problem
-            or (f"No joint_states have {unknown[0]}, which is to be held." if unknown else None)
-            or self._partners.absence(now)
+    def _hindrances(self, now: float, timeout: float) -> list[str]:
+        found = (
+            self._feedback.hindrance(now, timeout),
+            self.driver_problem,
+            *(f"No joint_states have {name}, which is to be held." for name in self.held.unknown),
+            self._partners.absence(now),
         )
+        return [hindrance for hindrance in found if hindrance]
 
     def _take_waiting(self, now: float) -> bool:
         """Paths that have piled up are all taken, since each leads to the start of the next."""

@@ -1,0 +1,93 @@
+"""Two arms in two namespaces, each with the feedback of a different kind of real driver."""
+
+import time
+
+import numpy as np
+import pytest
+from std_srvs.srv import Trigger
+
+from support import faults
+from support.hardware import DOMAINS, Hardware
+from support.ros import Probe, Ros
+
+HOBBY_SERVOS = {
+    "rate": 20,
+    "side_joints": "apart",
+    "velocities": "nan",
+    "encoder_step": 0.0015,
+    "deadband": 0.002,
+    "steady_offset": -0.01,
+    "backlash": 0.005,
+    "sag": 0.005,
+}
+POSITIONS_ONLY = {
+    "rate": 1000,
+    "controller": "forward",
+    "side_joints": "commanded",
+    "velocities": "none",
+}
+HIGH = np.array([0.5, 0.2, 0.8, 0.3])
+
+
+@pytest.fixture(scope="module")
+def arms(desk_files, tmp_path_factory):
+    kinds = {
+        "hobby": {"stand_in_driver": HOBBY_SERVOS},
+        "forward": {"stand_in_driver": POSITIONS_ONLY, "hardware_bridge": {"output": "positions"}},
+    }
+    with Ros(domains=DOMAINS) as ros:
+        probes = {name: Probe(ros.domain, name) for name in kinds}
+        try:
+            yield [
+                Hardware(
+                    ros,
+                    tmp_path_factory.mktemp(name),
+                    desk_files[1],
+                    name,
+                    probe=probes[name],
+                    **kind,
+                )
+                for name, kind in kinds.items()
+            ]
+        finally:
+            for probe in probes.values():
+                probe.close()
+
+
+def test_both_reach_at_once_and_then_stand_still(arms):
+    for arm in arms:
+        arm.enable()
+    for goal in (HIGH, HIGH + 0.1, HIGH):
+        stamps = [arm.send_until_taken(goal) for arm in arms]
+        for arm, stamp in zip(arms, stamps, strict=True):
+            assert arm.probe.outcome(stamp).state == "reached", arm.drives[-1]
+    arrived_at = time.monotonic() + 0.1
+    for arm in arms:
+        stretch = arm.arm.until(arrived_at + 0.8, since=arrived_at)
+        assert np.abs(stretch.postures - HIGH).max() < 0.01
+        assert np.ptp(stretch.setpoints, axis=0).max() == 0
+    log = arms[1].arm
+    assert np.ptp(log.table()[:, log.columns.index("setpoint/grip")]) == 0
+
+
+def test_stop_brakes_a_forward_controller_and_spares_the_other_arm(arms):
+    hobby, forward = arms
+    for arm in arms:
+        arm.enable()
+    stamp = forward.set_off(0.4)
+    forward.probe.call(Trigger, "stop")
+    struck_at = time.monotonic()
+    forward.drive("disabled", "stop")
+    assert faults.aftermath(forward, struck_at, stamp).rest <= 0.5
+    hobby.drive("enabled")
+
+
+def test_the_setpoint_waits_for_a_slow_arm(arms):
+    hobby = arms[0]
+    hobby.enable()
+    hobby.set("speed", 0.15)
+    began = time.monotonic()
+    hobby.go_to(hobby.arm.now().postures[-1] + [-0.45, 0, 0, 0])
+    hobby.set("speed", 10.0)
+    stretch = hobby.arm.since(began)
+    assert 0.05 < np.abs(stretch.setpoints - stretch.postures).max() < 0.2
