@@ -1,7 +1,10 @@
 """The stand-in driver, the bridge and the planner as processes, judged by the stand-in's log."""
 
+import io
 import json
+import os
 import time
+from contextlib import contextmanager, redirect_stdout
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +13,10 @@ from sensor_msgs.msg import JointState
 from std_srvs.srv import SetBool
 
 from support import desk_arm
-from support.ros import START_PATIENCE, wait_until
+from support.ros import START_PATIENCE, Ros, wait_until
 from sure_reach.nodes import qos
 from sure_reach.nodes.messages.drive import drive_status_of
-from sure_reach.nodes.processes import node_command
+from sure_reach.nodes.processes import LOOPBACK, node_command
 
 DOMAINS = range(40, 60)
 NODES = ("stand_in_driver", "hardware_bridge", "posture_memory", "motor_controller")
@@ -21,6 +24,19 @@ NODES = ("stand_in_driver", "hardware_bridge", "posture_memory", "motor_controll
 POST = {"shape": "box", "name": "post", "position": [0.38, 0, 0.1], "size": [0.06, 0.06, 0.2]}
 TABLE = {"shape": "box", "name": "table", "position": [0, 0, -0.05], "size": [2, 2, 0.1]}
 STILL = 0.01  # rad/s
+
+
+@contextmanager
+def quiet_ros():
+    """For benchmarks: on loopback, and with the nodes' output shown only after a failure."""
+    os.environ.update(LOOPBACK)
+    output = io.StringIO()
+    try:
+        with redirect_stdout(output), Ros(domains=DOMAINS) as ros:
+            yield ros
+    except AssertionError as error:
+        error.add_note(output.getvalue())
+        raise
 
 
 class Stretch(NamedTuple):

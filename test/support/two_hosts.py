@@ -39,7 +39,9 @@ def measure(folder, model, moments):
     """For each moment, the seconds to rest after a cut, and how a reach ends under 10% loss."""
     paths = os.pathsep.join([str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH", "")])
     command = [*_ISOLATED, sys.executable, "-m", __name__, folder, model, json.dumps(moments)]
-    subprocess.run(command, env={**os.environ, **_OVER_THE_CABLE, "PYTHONPATH": paths}, check=True)
+    environment = {**os.environ, **_OVER_THE_CABLE, "PYTHONPATH": paths}
+    result = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True)
+    assert result.returncode == 0, result.stdout
     return json.loads((folder / "results.json").read_text())
 
 
