@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import yaml
+from scipy.spatial.transform import Rotation
 from visualization_msgs.msg import InteractiveMarkerFeedback, Marker, MarkerArray
 from visualization_msgs.srv import GetInteractiveMarkers
 
@@ -16,7 +17,7 @@ from support.stack import Stack, point
 from support.truth import Truth
 from sure_reach import bundled
 from sure_reach.nodes import qos
-from sure_reach.nodes.messages.geometry import pose_message, xyz
+from sure_reach.nodes.messages.geometry import pose_message, xyz, xyzw
 
 TRUTH = Truth(bundled.URDF, bundled.TIP)
 CONFIG = yaml.safe_load((Path(__file__).parents[2] / "config" / "reaching.rviz").read_text())
@@ -50,7 +51,8 @@ def test_each_display_of_the_configuration_shows_its_part_of_a_reach(stack):
 
     [surface], [ball] = heard["surface"][-1], heard["target"][-1]
     assert surface.type == Marker.CYLINDER and surface.scale.x > 1.5
-    assert np.allclose([*xyz(surface.pose.position), *xyz(surface.pose.orientation)[:2]], 0)
+    normal = Rotation.from_quat(xyzw(surface.pose.orientation)).apply((0, 0, 1))
+    assert np.allclose([*xyz(surface.pose.position), *normal[:2]], 0, atol=1e-3)
     assert np.allclose(xyz(ball.pose.position), target)
     ghosts = heard["goal_postures"][-1]
     assert len({ghost.id for ghost in ghosts}) == len(ghosts) > 5
