@@ -2,6 +2,7 @@
 
 import hashlib
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock
@@ -16,6 +17,7 @@ from sure_reach.learning.body import Body
 from sure_reach.learning.model import Model
 from sure_reach.learning.model_file import load_model, save_model
 from sure_reach.learning.recording import Recording
+from sure_reach.task.values import checked_seed
 
 _SIMULATED_SAMPLES = 2000
 _SIMULATED_NOISE = 1e-4  # metres
@@ -41,6 +43,7 @@ def learn(
     frame the recording's positions are.
     """
     # Imported here, so that a node that finds the bundled model in the cache starts sooner.
+    from sure_reach.arm.pairs import with_pairs_for
     from sure_reach.arm.urdf import read_arm
     from sure_reach.learning.fit import fit_body
     from sure_reach.learning.recording_files import read_recording
@@ -50,8 +53,7 @@ def learn(
         raise SureReachError("Either trust the URDF or learn from a recording, not both.")
     if tracker_frame and recording is None:
         raise SureReachError("A tracker's frame is learned from a recording; give one.")
-    if seed < 0:
-        raise SureReachError(f"The seed must be 0 or more, not {seed}.")
+    checked_seed(seed)
     if not isinstance(arm, Arm):
         arm = read_arm(bundled.URDF, bundled.TIP) if arm is None else read_arm(arm)
     if isinstance(recording, str | Path):
@@ -63,8 +65,11 @@ def learn(
 
         if trust_urdf:
             body = Body.as_described(arm)
+        elif recording is None:
+            body = fit_body(arm, _simulated_babbling(arm, seed), seed=seed)
         else:
-            body = fit_body(arm, recording or _simulated_babbling(arm, seed), tracker_frame, seed)
+            body = fit_body(arm, recording, tracker_frame, seed)
+            body = replace(body, arm=with_pairs_for(arm, body.segment_poses))
         show(0.0)
         model = model_for(body, planner, seed, show)
         show(1.0)

@@ -23,6 +23,14 @@ def add_arm_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="D",
         help="a folder that holds packages or meshes; may be repeated",
     )
+    add(
+        "--xacro-arg",
+        type=_xacro_argument,
+        action="append",
+        default=[],
+        metavar="N:=V",
+        help="a value for the xacro argument N; may be repeated",
+    )
     add("--no-collisions", action="store_true", help="go without collision checks and obstacles")
 
 
@@ -35,4 +43,12 @@ def arm_of(arguments: argparse.Namespace) -> "Arm":
         srdf=arguments.srdf,
         package_paths=arguments.package_path,
         collisions=not arguments.no_collisions,
+        xacro_arguments=dict(arguments.xacro_arg),
     )
+
+
+def _xacro_argument(text: str) -> tuple[str, str]:
+    name, found, value = text.partition("=")
+    if not found or not name.removesuffix(":"):
+        raise argparse.ArgumentTypeError(f"write it as NAME:=VALUE, not {text!r}")
+    return name.removesuffix(":"), value

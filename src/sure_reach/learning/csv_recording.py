@@ -24,6 +24,7 @@ _NO_VALUE = {"", "na", "n/a", "#n/a", "null", "none", "-"}
 _UNIT = re.compile(r"(.*?)\s*[\[(]([^\[(]*)[\])]")
 _SI_UNITS = {"", "m", "s", "sec", "rad", "metres", "meters", "seconds", "radians"}
 _FORMULA_STARTS = ("=", "+", "-", "@")
+_cells = partial(csv.reader, skipinitialspace=True)
 
 
 def write_csv(recording: Recording, path: str | Path) -> None:
@@ -73,13 +74,9 @@ def read_csv(path: Path, joint_names: Sequence[str]) -> Recording:
     )
 
 
-def _cells(lines: Iterator[str] | list[str], separator: str):  # type: ignore[no-untyped-def]
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
-
-
-def _name_and_unit(cell: str) -> tuple[str, str]:
+def _name_and_unit(cell: str, joint_names: Sequence[str]) -> tuple[str, str]:
     cell = cell.strip().lstrip("#'").strip()
-    match = _UNIT.fullmatch(cell) if len(cell) < 200 else None
+    match = _UNIT.fullmatch(cell) if len(cell) < 200 and cell not in joint_names else None
     return (match[1], match[2].strip()) if match else (cell, "")
 
 
@@ -89,8 +86,10 @@ def _header(lines: Iterator[str], joint_names: Sequence[str]) -> tuple[int, str,
     best: tuple[int, int, str, list[str]] = (1, 0, "", [])
     for number, line in enumerate(islice(lines, _TITLE_LINES), 1):
         for separator in _SEPARATORS:
-            cells = next(_cells([line.removeprefix("# ")], separator), [])
-            found = len(wanted & {_name_and_unit(cell)[0].casefold() for cell in cells})
+            cells = next(_cells([line.removeprefix("# ")], delimiter=separator), [])
+            found = len(
+                wanted & {_name_and_unit(cell, joint_names)[0].casefold() for cell in cells}
+            )
             if found > best[0]:
                 best = found, number, separator, cells
         if best[0] == len(wanted):
@@ -105,7 +104,7 @@ def _header(lines: Iterator[str], joint_names: Sequence[str]) -> tuple[int, str,
 
 def _columns(header: list[str], joint_names: Sequence[str]) -> list[int]:
     """Where the time, each joint, and x, y and z are. A joint named x comes before the hand's."""
-    names, units = zip(*map(_name_and_unit, header), strict=True)
+    names, units = zip(*(_name_and_unit(cell, joint_names) for cell in header), strict=True)
     wanted = ["time", *joint_names, "x", "y", "z"]
     columns: list[int] = []
     missing = []
@@ -134,7 +133,7 @@ def _columns(header: list[str], joint_names: Sequence[str]) -> list[int]:
 def _table(
     lines: Iterator[str], header_line: int, separator: str, header: list[str], columns: list[int]
 ) -> Floats:
-    values, pick, rows = array("d"), itemgetter(*columns), _cells(lines, separator)
+    values, pick, rows = array("d"), itemgetter(*columns), _cells(lines, delimiter=separator)
     for row in rows:
         try:
             numbers = list(map(float, pick(row)))

@@ -6,7 +6,6 @@ import numpy as np
 
 from sure_reach.arm.description import Arm
 from sure_reach.arm.frames import fixed_frames
-from sure_reach.arm.pairs import with_pairs_for
 from sure_reach.arm.poses import moved
 from sure_reach.errors import SureReachError
 from sure_reach.learning.body import Body
@@ -58,8 +57,6 @@ def fit_body(arm: Arm, recording: Recording, tracker_frame: str = "", seed: int 
         tracker_frame,
         guess.tracker_pose if tracker_frame else None,
     )
-    if not estimate.prior.is_near_urdf(guess):
-        body = replace(body, arm=with_pairs_for(arm, body.segment_poses))
     margins, pair_notes = narrowed_margins(body, rng)
     remarks = [*notes(estimate, uncertainty, tracker_frame), *pair_notes]
     if recording.hand_frame not in ("", frame := tracker_frame or arm.root):

@@ -53,7 +53,7 @@ class Layout:
 
     @cached_property
     def smoothing(self) -> Ints:
-        """How far a tracker's filter, or a link's give, shifts the hand per unit of acceleration."""
+        """How far a tracker's filter, or a link's give, moves the hand for each m/s²."""
         return self.lag + 1
 
     @cached_property

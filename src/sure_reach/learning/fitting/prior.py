@@ -116,12 +116,14 @@ class Prior:
         squares = weights * (self.offsets(values) / default) ** 2
         accuracies = weights * measured * (spreads / default**2).clip(0, 1)
         for family in self.families:
-            total = max(squares[family].sum(), accuracies[family].sum()) + _STUBBORNNESS
+            total = squares[family].sum() + _STUBBORNNESS
             count = weights[family] @ measured[family] + _STUBBORNNESS
             if np.isin(family, self._zeros).any():
                 # Few zeros can be measured, and the tilts, refined before, hint at their size.
                 total += _HINT * (narrow[self.layout.tilts[0, 0]] / default[family[0]]) ** 2
                 count += _HINT
+            else:
+                total += accuracies[family].sum()
             narrow[family] = default[family] * min(np.sqrt(total / count), 4.0)
         return replace(self, narrow=narrow)
 

@@ -38,6 +38,14 @@ def registered(guess: Guess, prior: Prior) -> Guess:
         guess = guess.with_values(np.arange(len(best)), best)
 
 
+def upright(guess: Guess) -> Guess:
+    """The last link pivoted about the marker to the URDF's tilt, as an idle joint allows."""
+    layout, marker = guess.layout, guess.chain.hand[:, 3]
+    straight, shifts = guess.with_values(layout.tilts[-1], 0.0), layout.shifts[-1]
+    swing = (guess.chain.origins[-1] - straight.chain.origins[-1]) @ marker
+    return straight.with_values(shifts, guess.values[shifts] + swing[:3])
+
+
 def ambiguities(guess: Guess, prior: Prior) -> tuple[Floats, float]:
     """How far each moving link may be slid, and the last one turned, to another likely place."""
     slides, turn = np.zeros(len(guess.axes)), 0.0

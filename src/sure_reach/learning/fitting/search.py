@@ -45,8 +45,10 @@ class Search:
         bent = self._climbed([best], stiff=False)
         if not thorough:
             return bent
-        if not self._is_close(best):
-            best = self._best([best, *self._other_axes(best)], stiff=True)
+        blunders = self._prior.blunders(bent.values)[self._layout.mounts[1:, :4]] > 0.5
+        if not self._is_close(best) or blunders.sum() > 1:
+            starts = [*self._other_axes(self._urdf), *self._other_axes(best)]
+            best = self._best([best, *starts], stiff=True)
             bent = self._climbed([bent, self._climbed([best], stiff=True)], stiff=False)
         if not self._is_close(bent):
             starts = [self._tilted(self._random_start()) for _ in range(_WILD_STARTS)]
