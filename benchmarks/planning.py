@@ -149,7 +149,8 @@ def _against_planners(problems):
         )
         measured = (
             f"{max(ratio, 1 / ratio):.1f} times as {'fast' if ratio >= 1 else 'slow'}: "
-            f"{_median_ms(ours):.2f} ms against {_median_ms(theirs):.2f} ms; paths of {own:.2f} rad "
+            f"{_median_ms(ours):.2f} ms against {_median_ms(theirs):.2f} ms; "
+            f"paths of {own:.2f} rad "
             f"against {other:.2f}; {touching(scenes.truth_of('panda'), paths, problems)} "
             f"of its {solved(paths)} paths touch"
         )

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from support import scenes, sphere_arm
 from support.arms import public_arm
@@ -18,7 +19,7 @@ def test_reachable_poses_are_solved(name):
         target = scenes.pose_target(truth, posture)
         found = any_posture(body, target)
         assert np.all((body.arm.lower <= found) & (found <= body.arm.upper))
-        assert np.all(np.less(scenes.misses(truth, found, target), (3e-4, 3e-3)))
+        assert np.all(np.less(scenes.misses(truth, found, target), (1e-4, 1e-3)))
 
 
 def test_solutions_honour_gains_and_sag():
@@ -59,3 +60,16 @@ def test_the_resting_posture_is_free_and_can_move_every_way():
 def test_a_planar_arm_rests_with_its_elbow_bent():
     rest = resting_posture(Body.as_described(public_arm("bundled")))
     assert 0.3 < np.abs(rest[1:]).max() < 2.5
+
+
+def test_a_pose_just_out_of_reach_keeps_its_position():
+    """With two joints locked, five are left for six coordinates."""
+    body, truth = sphere_arm.model().body, sphere_arm.truth()
+    lower, upper = body.arm.lower.copy(), body.arm.upper.copy()
+    lower[[3, 4]] = upper[[3, 4]] = START[[3, 4]]
+    pose = scenes.pose_target(truth, START)
+    for axis in np.eye(3):
+        turn = Rotation.from_rotvec(0.007 * axis) * Rotation.from_quat(pose.orientation)
+        target = HandTarget(pose.position, turn.as_quat())
+        found = nearest_posture(body, target, START, lower, upper)
+        assert np.all(np.less(scenes.misses(truth, found, target), (5e-5, 0.00701)))

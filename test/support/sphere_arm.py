@@ -30,7 +30,8 @@ START = np.array([0.0, 0.5, 1.2, 0.0, 0.2, 0.6, 0.0])
 
 def _link(name, length):
     spheres = "".join(
-        f'<collision><origin xyz="0.01 0 {z}"/><geometry><sphere radius="0.025"/></geometry></collision>'
+        f'<collision><origin xyz="0.01 0 {z}"/>'
+        '<geometry><sphere radius="0.025"/></geometry></collision>'
         for z in np.linspace(0, length, int(length / 0.03) + 1)
     )
     inertia = '<inertia ixx="0.01" iyy="0.01" izz="0.01" ixy="0" ixz="0" iyz="0"/>'

@@ -12,11 +12,10 @@ from sure_reach.planners.choice import planner_of
 from sure_reach.planners.free_postures import free_postures
 from sure_reach.planners.interface import Plan, Planner
 from sure_reach.planners.targets import check_length
-from sure_reach.task.failure import RejectedError
 from sure_reach.task.posture_set import PostureSet
 from sure_reach.task.targets import Target, as_target
 from sure_reach.task.task import Task, Term
-from sure_reach.task.values import finite_vector
+from sure_reach.task.values import checked_seed, finite_vector
 
 
 def postures(model: Model, target: Target | ArrayLike, *, seed: int = 0) -> PostureSet:
@@ -24,7 +23,7 @@ def postures(model: Model, target: Target | ArrayLike, *, seed: int = 0) -> Post
 
     Raises a `SureReachError` whose `state` is `unreachable`, `blocked` or `rejected`.
     """
-    goals = _planner(model, 0.0).recall(as_target(target), _checked_seed(seed))
+    goals = _planner(model, 0.0).recall(as_target(target), checked_seed(seed))
     checker, first = CollisionChecker(model.body), goals.postures[0]
     is_free = checker.clearance(goals.postures, ROUNDING) > 0
     if is_free.any():
@@ -52,15 +51,9 @@ def plan(
     posture, planner = finite_vector("The start", start), _planner(model, room)
     check_length(model.arm, "The start", posture)
     task = Task.of(model.arm, posture, terms)
-    return planner.plan(posture, planner.recall(as_target(target), _checked_seed(seed)), task, seed)
+    return planner.plan(posture, planner.recall(as_target(target), checked_seed(seed)), task, seed)
 
 
 @lru_cache(maxsize=4)
 def _planner(model: Model, room: float) -> Planner:
     return planner_of(model, room)
-
-
-def _checked_seed(seed: int) -> int:
-    if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or seed < 0:
-        raise RejectedError(f"The seed must be a whole number from 0, not {seed!r:.40}.")
-    return seed

@@ -1,5 +1,6 @@
 """Answering planning requests, one line of JSON at a time."""
 
+import math
 import time
 from collections.abc import Iterator
 from typing import Any, TextIO
@@ -13,6 +14,7 @@ from sure_reach.task.failure import ReachError, RejectedError, State
 from sure_reach.task.fields import parse_json
 from sure_reach.task.request import request_of
 from sure_reach.task.scene import MAX_CHARACTERS
+from sure_reach.task.targets import HandTarget, Target
 
 
 def replies(model: Model, requests: TextIO, room: float, seed: int) -> Iterator[dict[str, Any]]:
@@ -37,10 +39,19 @@ def replies(model: Model, requests: TextIO, room: float, seed: int) -> Iterator[
                 model, request.start, request.target, request.terms, room=room, seed=own_seed
             )
             reply["path"] = found.path.tolist()
+            reply["reason"] = _projection(request.target, found.goals.target)
         except SureReachError as error:
             state = error.state if isinstance(error, ReachError) else State.REJECTED
             reply.update(status=state.value, reason=str(error))
         yield reply | {"seconds": round(time.perf_counter() - began, 6)}
+
+
+def _projection(asked: Target, planned: Target) -> str:
+    if isinstance(asked, HandTarget) and isinstance(planned, HandTarget):
+        shift = math.dist(asked.position, planned.position)
+        if shift > 1e-4:
+            return f"The target was moved {shift:.4f} m, into the plane of the arm."
+    return ""
 
 
 def _lines(file: TextIO) -> Iterator[str]:

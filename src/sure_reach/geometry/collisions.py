@@ -69,7 +69,7 @@ class CollisionChecker:
         """The link, and the obstacle or other link, that a kernel has blamed."""
         links, (link, other) = self.body.arm.links, divmod(culprit, CULPRITS)
         if other < len(self.obstacles):
-            return links[link].name, self.obstacles[other].name
+            return links[link].name, _label(self.obstacles[other])
         return links[link].name, links[other - len(self.obstacles)].name
 
     def is_clear(self, path: ArrayLike) -> bool:
@@ -114,3 +114,10 @@ class CollisionChecker:
         if rows.shape[1:] != (count,) or not np.isfinite(rows).all():
             raise SureReachError(f"A posture must be {count} finite numbers, one per joint.")
         return rows
+
+
+def _label(obstacle: Obstacle) -> str:
+    """One with no name of its own is told from the others by its place."""
+    if obstacle.name != type(obstacle).__name__.lower():
+        return obstacle.name
+    return f"{obstacle.name} at ({', '.join(f'{value:.3g}' for value in obstacle.position)})"

@@ -34,7 +34,6 @@ _ROWS = 6
 _JACOBIAN = SEGMENTS * _ROWS
 _SQUARE = _ROWS * _ROWS
 _CONVERGED = 1e-6  # of the arm's size
-_TURN_LEVER = 0.25  # the share of the arm's size that a radian counts as
 _LEAST_DAMPING = 1e-6
 _PULL = 0.5  # of the way to the anchor, per step
 _LONGEST_PULL = 0.35
@@ -45,6 +44,7 @@ class Aim(NamedTuple):
     pose: Floats  # a position and a quaternion
     rows: int  # 3 for the position alone, or 6
     size: float  # metres
+    turn_lever: float  # the share of that size that a radian counts as
     blind: Table  # float32: a unit vector along which a miss does not count, or zero
     lower: Floats
     upper: Floats
@@ -59,7 +59,7 @@ def _fill_error(aim: Aim, goal: Frame, hand: Frame, error: Scratch) -> tuple[Lan
     x, y, z = goal.x - hand.x, goal.y - hand.y, goal.z - hand.z
     chord = (dot(x, x) + dot(y, y) + dot(z, z)) * (0.5 if aim.rows == _ROWS else 0.0)
     turn = cross(hand.x, x) + cross(hand.y, y) + cross(hand.z, z)
-    turn *= _TURN_LEVER / sqrt(maximum(4 - chord, 1e-4))
+    turn *= aim.turn_lever / sqrt(maximum(4 - chord, 1e-4))
     for axis in range(3):
         error[axis], error[3 + axis] = shift[axis] * (1 / aim.size), turn[axis]
     return dot(shift, shift), chord
@@ -73,7 +73,7 @@ def _fill_jacobian(aim: Aim, frames: Scratch, hand: Frame, jacobian: Scratch) ->
         axis = frame.z * joint.gain
         shift = axis if joint.prismatic else cross(axis, hand.origin - frame.origin)
         shift = (shift - blind * dot(blind, shift)) * (1 / aim.size)
-        turn = axis * (0.0 if joint.prismatic else _TURN_LEVER)
+        turn = axis * (0.0 if joint.prismatic else aim.turn_lever)
         for row in range(3):
             jacobian[_ROWS * index + row] = shift[row]
             jacobian[_ROWS * index + 3 + row] = turn[row]
@@ -193,7 +193,7 @@ def descend(
             place(aim.joints, motions, frames)
             hand = attached(frames[count], aim.joints[count])
             shift, turn = _fill_error(aim, goal, hand, error)
-            miss = shift * (1 / aim.size**2) + turn * _TURN_LEVER**2
+            miss = shift * (1 / aim.size**2) + turn * aim.turn_lever**2
             better = ALL if step <= pulls else miss < least
             least, least_shift = where(better, miss, least), where(better, shift, least_shift)
             least_turn = where(better, turn, least_turn)

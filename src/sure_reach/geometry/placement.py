@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from sure_reach.arm.description import MAX_JOINTS
 from sure_reach.arrays import Floats
+from sure_reach.errors import SureReachError
 from sure_reach.geometry.lanes import (
     WIDTH,
     Lanes,
@@ -68,6 +69,8 @@ def set_poses(table: Table, poses: Floats) -> None:
 def joint_table(body: Body) -> Table:
     """A record per joint and a last one for the hand, each in the upright frame before it."""
     chain, upright = body.chain, upright_frames(body)
+    if len(upright) > SEGMENTS:  # the kernels' scratch has a fixed size
+        raise SureReachError(f"An arm has at most {MAX_JOINTS} joints, not {len(chain.axes)}.")
     table = np.zeros(len(upright), _JOINT)
     places = np.concatenate([chain.origins @ upright[1:], chain.hand[None]])
     set_poses(table, upright.transpose(0, 2, 1) @ places)

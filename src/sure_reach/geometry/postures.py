@@ -8,14 +8,15 @@ import numpy as np
 from sure_reach.arrays import Floats
 from sure_reach.geometry.collisions import CollisionChecker
 from sure_reach.geometry.lanes import WIDTH
-from sure_reach.geometry.solver import Solver
+from sure_reach.geometry.solver import EXACT, Solver
 from sure_reach.geometry.workspace import workspace_of
 from sure_reach.learning.body import Body
 from sure_reach.task.failure import BlockedError
 from sure_reach.task.obstacles import Obstacle
 from sure_reach.task.targets import HandTarget
 
-_MOST_BATCHES = 128
+_HASTY_BATCHES, _MOST_BATCHES = 16, 64
+_PATIENT_STEPS = 150
 _CANDIDATES = 1024
 _AMPLE = 0.05  # of the arm's size
 
@@ -36,12 +37,12 @@ def nearest_posture(
 
 def any_posture(body: Body, target: HandTarget) -> Floats | None:
     """The first posture found that reaches the target within the limits. It may not be free."""
-    solver = Solver(body, target)
-    for seeds in _seed_batches(body):
-        found = solver.solutions(solver.attempt(seeds, hasty=True))
-        if len(found):
+    solver, batches = Solver(body, target), _seed_batches(body)
+    for seeds in batches[:_HASTY_BATCHES]:
+        if len(found := solver.attempt(seeds, hasty=True).within(EXACT)):
             return found[0]
-    return None
+    attempts = solver.attempt(np.vstack(batches[_HASTY_BATCHES:]), steps=_PATIENT_STEPS)
+    return next(iter(solver.solutions(attempts)), None)
 
 
 @lru_cache(maxsize=16)

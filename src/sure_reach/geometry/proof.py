@@ -82,7 +82,7 @@ def obstruction(world: World, start: Floats, end: Floats, work: Ints) -> int:
         least, culprit = survey(world, motions, steps, room, 0.0, np.bool_(True))
         work[0] += 1
         doubts = (least < 0) & ((1 << lanes) - 1)
-        if least[0] == -np.inf or doubts & (half < _FINEST):
+        if least[0] == -np.inf or doubts & (half < _FINEST) or count + WIDTH > _PENDING:
             break
         while doubts:
             lane = first_lane(doubts)

@@ -15,7 +15,9 @@ from sure_reach.task.targets import HandTarget
 # Metres and radians. A near miss serves only where nothing is exact, as at the edge of the
 # workspace, or with fewer joints than the target has coordinates.
 EXACT = np.array([1e-5, 5e-5])
-NEAR = np.array([3e-4, 3e-3])
+NEAR = np.array([3e-4, 8e-3])
+_TURN_LEVER, _SHORT_LEVER = 0.25, 0.02
+_ALMOST = 0.05  # radians
 _STEPS = 40
 _PULLS = 14
 
@@ -50,6 +52,7 @@ class Solver:
             ),
             6 if is_pose else 3,
             space.size,
+            _TURN_LEVER,
             space.normal.astype(np.float32),
             self._lower,
             self._upper,
@@ -70,6 +73,8 @@ class Solver:
         misses, pulls = np.empty((len(postures), 2)), 0 if anchors is None else _PULLS
         drawn_to = postures if anchors is None else np.broadcast_to(anchors, postures.shape).copy()
         descend(self._aim, postures, drawn_to, pulls, pulls + steps, hasty, misses)
+        if self._aim.rows == 6 and not hasty and not (misses <= EXACT).all(axis=1).any():
+            self._favour_position(postures, misses)
         return Attempts(self._bounded(postures), misses)
 
     def solutions(self, attempts: Attempts) -> Floats:
@@ -79,6 +84,15 @@ class Solver:
     def near_misses(self, attempts: Attempts) -> Floats:
         """All that is close enough to count as reaching the target."""
         return attempts.within(NEAR + np.array([0.0, self._body.hand_turn_error]))
+
+    def _favour_position(self, postures: Floats, misses: Floats) -> None:
+        """Where a pose is just out of reach, leave the miss to its orientation."""
+        almost = (misses < [_ALMOST * _TURN_LEVER * self._aim.size, _ALMOST]).all(axis=1)
+        again, new_misses = self._bounded(postures[almost]), misses[almost]
+        descend(
+            self._aim._replace(turn_lever=_SHORT_LEVER), again, again, 0, _STEPS, False, new_misses
+        )
+        postures[almost], misses[almost] = again, new_misses
 
     def _bounded(self, postures: Floats) -> Floats:
         return np.minimum(np.maximum(postures, self._lower), self._upper, order="C")

@@ -10,7 +10,7 @@ from sure_reach.planners.memory import distinct, recall_postures
 from sure_reach.planners.windings import periods_of, wound_near
 from sure_reach.task.failure import BlockedError, UnreachableError
 from sure_reach.task.posture_set import PostureSet
-from sure_reach.task.targets import HandTarget, Target
+from sure_reach.task.targets import HandTarget, Target, as_target
 from sure_reach.task.task import Task
 
 _LEAST_SHARE = 0.01  # of this movement, so that it still breaks ties at full weight
@@ -35,7 +35,11 @@ def anticipated(
     assert task.next_target is not None
     body, wanted, weight = checker.body, task.next_target.target, task.next_target.weight
     try:
-        later = wanted if isinstance(wanted, PostureSet) else recall_postures(body, wanted, seed)
+        later = (
+            wanted
+            if isinstance(wanted, PostureSet)
+            else recall_postures(body, as_target(wanted), seed)
+        )
         afterwards = free_postures(checker, start, later, task, seed)[:_MOST]
     except (UnreachableError, BlockedError):
         return postures, np.zeros(len(postures))
