@@ -4,9 +4,10 @@ Babbling is timed per step against the dense float64 twin of the tests. The pape
 at full size on every core. Starts and targets are uniform random postures and their hands.
 
 Each disc, 3 to 10 cm in radius, stands on a link halfway along the path that was planned without
-it. PyBullet judges contact every 0.01 rad. Where the planner gives up, a flood on a 2° lattice with
-closed-form geometry and 5 mm of room decides whether a way existed. The best second movement is
-the least distance between the two closed-form goal curves, sampled every 0.1° of the wrist.
+it. The disc's and the lock's rows are whole reaches in PyBullet, and a second PyBullet world judges
+contact in each cycle. Where a reach fails, a flood on a 2° lattice with closed-form geometry and
+5 mm of room decides whether a way existed. The best second movement is the least distance between
+the two closed-form goal curves, sampled every 0.1° of the wrist.
 """
 
 import json
@@ -21,6 +22,7 @@ from benchmarks.table import Row, skipped
 from support import dense, planar
 from support.truth import Truth
 from sure_reach import bundled
+from sure_reach.api.reaching import reach
 from sure_reach.arm.urdf import read_arm
 from sure_reach.control.surroundings import PREFERRED_ROOM
 from sure_reach.experiments.reaching.controller import paper_codes
@@ -29,8 +31,8 @@ from sure_reach.experiments.reaching.run import reproduce
 from sure_reach.learning.babbling import babbling_commands
 from sure_reach.learning.body import Body
 from sure_reach.learning.kinematic_arm import KinematicArm
+from sure_reach.planners.choice import model_for, planner_of
 from sure_reach.planners.grid.constants import paper_constants
-from sure_reach.planners.grid.planner import GridPlanner, learn_weights
 from sure_reach.planners.grid.training import train
 from sure_reach.planners.warm_up import warm_up
 from sure_reach.task.failure import ReachError
@@ -42,6 +44,7 @@ from sure_reach.task.task import Task
 
 SEED = 2007
 ON_TARGET = 1e-3  # metres
+STILL = 1e-4  # radians
 ACCEPTED = {
     "within_3cm_percent": (89, 100),
     "steps_mean": (42, 52),
@@ -57,7 +60,8 @@ class Trials:
 
     def __init__(self, body: Body, count: int) -> None:
         self.body, self.count, self.rng = body, count, np.random.default_rng(SEED)
-        self.planner = GridPlanner(body, learn_weights(body, SEED), PREFERRED_ROOM)
+        self.model = model_for(body, "grid", SEED)
+        self.planner = planner_of(self.model, PREFERRED_ROOM)
         self.seconds = 0.0
         warm_up(self.planner, body)
 
@@ -75,6 +79,12 @@ class Trials:
         self.seconds = time.perf_counter() - began
         miss = np.linalg.norm(dense.planar_hand(path[-1]) - dense.planar_hand(goal))
         return path if miss < ON_TARGET else None
+
+    def movement(self, start: np.ndarray, goal: np.ndarray, *terms: object) -> np.ndarray | None:
+        """The same for the postures of a simulated reach."""
+        movement = reach(self.model, target_of(goal), terms, start=start)
+        miss = np.linalg.norm(dense.planar_hand(movement.postures[-1]) - dense.planar_hand(goal))
+        return movement.postures if movement.state == "reached" and miss < ON_TARGET else None
 
 
 def target_of(posture: np.ndarray) -> HandTarget:
@@ -170,9 +180,9 @@ def discs(trials: Trials) -> list[Row]:
     while len(rooms) + missed < trials.count:
         start, goal, centre, radius = disc_in_the_way(trials)
         disc = Cylinder([*centre, 0.0], radius, 0.3)
-        if (path := trials.path(start, goal, disc)) is not None:
+        is_planned = trials.path(start, goal, disc) is not None
+        if is_planned and (postures := trials.movement(start, goal, disc)) is not None:
             seconds.append(trials.seconds)
-            postures = planar.densely(path)
             near = postures[planar.disc_clearance(postures.T, centre, radius) < 0.025]
             gaps = [truth.obstacle_clearance(posture, [disc], base=False) for posture in near]
             rooms.append(min(gaps, default=0.025))
@@ -182,7 +192,7 @@ def discs(trials: Trials) -> list[Row]:
             impossible += 1
     contacts = int(np.sum(np.array(rooms) <= 0))
     measured = (
-        f"{len(rooms)} of {trials.count} planned, {contacts} with contact, median room "
+        f"{len(rooms)} of {trials.count} reached, {contacts} with contact, median room "
         f"{1000 * np.median(rooms):.0f} mm; {impossible} more had no way"
     )
     met = len(rooms) >= 0.99 * trials.count and contacts == 0
@@ -193,15 +203,15 @@ def discs(trials: Trials) -> list[Row]:
 
 
 def locks(trials: Trials) -> Row:
-    planned = moved = 0
+    reached = moved = 0
     for trial in range(trials.count):
         (start, goal), joint = trials.postures(2), trial % 3
         goal[joint] = start[joint]
-        path = trials.path(start, goal, LockedJoint(trials.body.arm.joint_names[joint]))
+        path = trials.movement(start, goal, LockedJoint(trials.body.arm.joint_names[joint]))
         if path is not None:
-            planned, moved = planned + 1, moved + int((path[:, joint] != start[joint]).any())
-    measured = f"{planned} of {trials.count} planned, and it moved in {moved}"
-    met = planned >= 0.99 * trials.count and moved == 0
+            reached, moved = reached + 1, moved + int(np.ptp(path[:, joint]) > STILL)
+    measured = f"{reached} of {trials.count} reached, and it moved in {moved}"
+    met = reached >= 0.99 * trials.count and moved == 0
     return Row("Bundled arm, one joint locked", measured, "99%, and that joint still", met)
 
 
