@@ -79,7 +79,7 @@ def test_what_the_model_cannot_learn_counts_as_its_error():
         ("so101", {"flipped": ("shoulder_lift", "elbow_flex"), "zero_errors": {"elbow_flex": 0.3}}),
         ("so101", {"flipped": ("wrist_roll",), "length_errors": {"elbow_flex": 0.02}}),
         ("panda", {"zero_errors": {"panda_joint1": -np.pi / 2, "panda_joint2": np.pi}}),
-        ("panda", {"flipped": ("panda_joint4",), "length_errors": {"panda_joint7": 0.02}}),
+        ("panda", {"flipped": ("panda_joint4",), "length_errors": {"panda_joint7": 0.05}}),
         ("panda", {"flipped": ("panda_joint7",), "marker_offset": (0.03, -0.02, 0.04)}),
         ("stretch", {"flipped": ("joint_arm_l2", "joint_wrist_yaw")}),
     ],

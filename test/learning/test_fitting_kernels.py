@@ -56,7 +56,7 @@ def test_loads_are_the_slope_of_the_potential_energy(name):
 @given(generators)
 def test_interpolation_is_a_hermite_spline(rng):
     times, readings = rng.uniform(0.1, 1, 12).cumsum(), rng.normal(size=(12, 3))
-    before, after = np.clip(np.arange(12) + [[-1], [1]], 0, 11)
+    before, after = np.add.outer([-1, 1], np.arange(12)).clip(0, 11)
     slopes = (readings[after] - readings[before]) / (times[after] - times[before])[:, None]
     moments = np.append(rng.uniform(-1, 13, 30), times)
     twin = CubicHermiteSpline(times, readings, slopes)(moments.clip(times[0], times[-1]))
@@ -99,7 +99,7 @@ def test_the_jacobian_matches_differences(name):
     free = layout.geometry_and(*EFFECTS)
     guess = Guess.as_described(layout).flipped(1).with_values(free, rng.normal(0, 0.02, len(free)))
     guess = guess.with_values(layout.tilts[2], [0.9, -0.6]).with_values(layout.sag, 0.0)
-    guess = guess.with_values(layout.smoothing, 0.0)
+    guess = guess.with_values(layout.smoothing, 0.0).with_values(layout.backlash, 1e-3)
     samples = samples.accelerated_as(guess)
     # The tracker's columns hold where the sightings lie on the model.
     misses = Comparison(guess, samples).residuals @ guess.tracker_pose[:3, :3]

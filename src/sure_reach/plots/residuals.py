@@ -37,7 +37,7 @@ def plot_residuals(report: Report, path: str | Path | None = None) -> "Figure":
     sizes.semilogx(np.sort(distances).clip(1e-3), shares, label="learned")
     sizes.semilogx(np.sort(report.urdf_distances * 1e3).clip(1e-3), shares, label="URDF")
     sizes.set(title="Distance from the sightings", xlabel="mm", ylabel="% of sightings within")
-    sizes.legend(loc="lower right")
+    sizes.legend(loc="upper left")
     if path is not None:
         with replacing(Path(path)) as draft:
             figure.savefig(draft, dpi=100)

@@ -9,6 +9,7 @@ from sure_reach.arm.description import Arm
 from sure_reach.arrays import Floats, Ints
 
 EFFECTS = ("lag", "smoothing", "backlash", "gain", "sag")
+IDLE = 0.002  # of the arm's size: a marker this near an axis is not moved by it
 _SLIDE_PER_TURN = 0.1  # of the arm's size
 
 

@@ -12,7 +12,7 @@ from sure_reach.learning.fitting.layout import EFFECTS
 from sure_reach.learning.fitting.loads import loadings
 from sure_reach.learning.fitting.look_alikes import look_alikes
 from sure_reach.learning.fitting.prior import Prior
-from sure_reach.learning.fitting.registration import registered, upright
+from sure_reach.learning.fitting.registration import registered
 from sure_reach.learning.fitting.samples import Comparison, Samples
 
 _IN_MOTION = ("lag", "smoothing")
@@ -88,10 +88,7 @@ def _likeliest(
     guess = ranked([guess, guess.flipped_about(last, middle)])[0][1]
     if prior.is_near_urdf(guess):
         return guess, None
-    others = look_alikes(guess, prior)[:6]
-    if Comparison(guess, samples).idle_joints()[-1]:
-        others = [min(other, upright(other), key=prior.cost_of) for other in [guess, *others]]
-    others = [registered(other, prior) for other in others]
+    others = [registered(other, prior) for other in look_alikes(guess, prior)[:6]]
     others = [other for other in others if prior.cost_of(other) < prior.cost_of(guess) + 30]
     (least, guess), *rest = ranked([guess, *sorted(others, key=prior.cost_of)[:3]])
     rivals = [other for cost, other in rest if cost < least + _CLOSE_CALL and _differ(other, guess)]

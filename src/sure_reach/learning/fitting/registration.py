@@ -11,11 +11,13 @@ import numpy as np
 
 from sure_reach.arrays import Floats
 from sure_reach.learning.fitting.guess import Guess
+from sure_reach.learning.fitting.layout import IDLE
 from sure_reach.learning.fitting.prior import Prior
 
 _CREDIBLE = 0.9
 _PARALLEL = 0.99
 _SLIDES = np.linspace(-0.15, 0.15, 401)  # of the arm's size
+_SWINGS = np.linspace(-0.6, 0.6, 401)
 _TURNS = np.linspace(-np.pi, np.pi, 1440, endpoint=False)
 
 
@@ -38,14 +40,6 @@ def registered(guess: Guess, prior: Prior) -> Guess:
         guess = guess.with_values(np.arange(len(best)), best)
 
 
-def upright(guess: Guess) -> Guess:
-    """The last link pivoted about the marker to the URDF's tilt, as an idle joint allows."""
-    layout, marker = guess.layout, guess.chain.hand[:, 3]
-    straight, shifts = guess.with_values(layout.tilts[-1], 0.0), layout.shifts[-1]
-    swing = (guess.chain.origins[-1] - straight.chain.origins[-1]) @ marker
-    return straight.with_values(shifts, guess.values[shifts] + swing[:3])
-
-
 def ambiguities(guess: Guess, prior: Prior) -> tuple[Floats, float]:
     """How far each moving link may be slid, and the last one turned, to another likely place."""
     slides, turn = np.zeros(len(guess.axes)), 0.0
@@ -64,12 +58,13 @@ def ambiguities(guess: Guess, prior: Prior) -> tuple[Floats, float]:
 
 
 def _moves(guess: Guess, prior: Prior) -> Iterator[_Move]:
-    """Those that touch a blunder."""
+    """Those that could put a blunder in another place."""
     layout, values = guess.layout, guess.values
     is_blunder = (prior.blunders(values) > 0.2) | (prior.offsets(values) != values)
     is_blunder[layout.mounts[0]] = False
     if is_blunder[[layout.turns[-1], *layout.hand]].any() and not layout.arm.prismatic[-1]:
         yield _Move(slice(-1, None), True, _TURNS, _last_turns(guess))
+    yield from _wrist_swings(guess)
     amounts = _SLIDES * layout.size
     for first in range(int(layout.has_tracker_frame), len(guess.axes)):
         for direction in guess.bases[first + 1].T[0 if layout.arm.prismatic[first] else 2 :]:
@@ -79,14 +74,33 @@ def _moves(guess: Guess, prior: Prior) -> Iterator[_Move]:
                     yield _Move(slice(first, last + 1), False, amounts, rows)
 
 
+def _turned_back(point: Floats, axis: Floats, turns: Floats) -> Floats:
+    """(turns, 3): how far a point must move in a link, to stay put while the link turns."""
+    across = point - axis * (axis @ point)
+    return np.outer(np.cos(turns) - 1, across) - np.outer(np.sin(turns), np.cross(axis, point))
+
+
 def _last_turns(guess: Guess) -> Floats:
-    axis, marker = guess.axes[-1], guess.chain.hand[:3, 3]
-    centre, cos, sin = axis * (axis @ marker), np.cos(_TURNS)[:, None], np.sin(_TURNS)[:, None]
-    markers = centre + cos * (marker - centre) - sin * np.cross(axis, marker)
-    values = np.tile(guess.values, (len(_TURNS), 1))
+    values, marker = np.tile(guess.values, (len(_TURNS), 1)), guess.chain.hand[:3, 3]
     values[:, guess.layout.turns[-1]] += _TURNS
-    values[:, guess.layout.hand] += (markers - marker) @ guess.hand_basis
+    values[:, guess.layout.hand] += _turned_back(marker, guess.axes[-1], _TURNS) @ guess.hand_basis
     return values
+
+
+def _wrist_swings(guess: Guess) -> Iterator[_Move]:
+    """With the marker on the last axis, that axis may lie anywhere that passes through it."""
+    layout, origin, marker = guess.layout, guess.chain.origins[-1], guess.chain.hand[:, 3]
+    is_on_axis = np.linalg.norm(np.cross(marker[:3], guess.axes[-1])) < IDLE * layout.size
+    if len(guess.axes) < 3 or layout.arm.prismatic[-2:].any() or not is_on_axis:
+        return
+    in_wrist, axis = (origin @ marker)[:3], origin[:3, :3] @ guess.axes[-1]
+    radius = np.linalg.norm(np.cross(in_wrist, guess.axes[-2]))
+    moves = _turned_back(in_wrist, guess.axes[-2], _SWINGS)
+    values = np.tile(guess.values, (len(_SWINGS), 1))
+    values[:, layout.turns[-2]] += _SWINGS
+    values[:, layout.shifts[-1]] += moves - np.outer(moves @ axis, axis)
+    values[:, layout.hand] += np.outer(moves @ axis, guess.axes[-1] @ guess.hand_basis)
+    yield _Move(slice(-2, None), False, _SWINGS * radius, values)
 
 
 def _slides(guess: Guess, first: int, direction: Floats) -> Iterator[tuple[int, Floats]]:

@@ -10,10 +10,10 @@ from sure_reach.arrays import Bools, Floats, Ints
 from sure_reach.kernels import kernel
 from sure_reach.learning.chain import Chain, gravity_loads, segment_frames
 from sure_reach.learning.fitting.guess import Guess
+from sure_reach.learning.fitting.layout import IDLE
 from sure_reach.learning.fitting.playback import interpolated, play
 
 BLOCKS = 20
-_IDLE = 0.002  # of the arm's size
 _SPEED_WINDOW = 0.02  # seconds, long enough to smooth an encoder's steps
 _CURVE_WINDOW = 0.1
 
@@ -120,7 +120,7 @@ class Comparison:
     def idle_joints(self) -> Bools:
         """Those whose axes pass through the marker."""
         layout = self.guess.layout
-        return self.levers() * layout.joint_units < _IDLE * layout.size
+        return self.levers() * layout.joint_units < IDLE * layout.size
 
     def _joint_motions(self, effect: str) -> Floats:
         """(samples, joints): how far one unit of the effect moves each joint."""
