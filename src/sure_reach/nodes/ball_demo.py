@@ -26,7 +26,7 @@ def run(case: int, headless: bool, seed: int, targets: int | None) -> int:
         stage.start("ball_task", {"case": case, "seed": seed, "throw_seconds": float(not headless)})
         stage.start("ideomotor_agent", {"seed": seed})
         if not headless:
-            stage.start("viewer", {"ball": True})
+            stage.start("viewer", {"ball": True, "open_browser": True})
         audience.wait(audience.is_ready, "the agent to learn")
         if targets is not None:
             reached = sum(audience.ask() for _ in range(targets))
