@@ -15,7 +15,7 @@ def test_it_shows_the_ball_and_the_growing_weights_and_asks_for_a_goal():
         ros.start("ball_task", throw_seconds=0.0)
         page = open_page(browser, address_of(ros, ros.start("viewer", ball=True, port=0)))
         find_on_canvas(page, BALL)
-        weights = page.locator("#root img")
+        weights = page.locator("img[src^=blob]")
         blank = weights.get_attribute("src")
         ros.start("ideomotor_agent")
         expect(page.locator("#bar-state")).to_have_text("ready", timeout=1000 * START_PATIENCE)

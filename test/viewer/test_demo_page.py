@@ -33,7 +33,7 @@ from sure_reach.nodes import qos
 from sure_reach.nodes.messages.geometry import xyz
 from sure_reach.nodes.messages.obstacles import scene_of
 from sure_reach.nodes.messages.stamps import nanoseconds_of
-from sure_reach.viewer.obstacle_panel import SELECTED
+from sure_reach.viewer.obstacle_view import SELECTED
 from sure_reach.viewer.target_panel import NEXT_TARGET, TARGET
 
 TRUTH = Truth(bundled.URDF, bundled.TIP)
@@ -93,7 +93,7 @@ def end_the_tour(ros, demo):
 def drag_the_target(visit):
     page = visit.page
     expect(page.locator("#bar")).to_contain_text("mm from the target")
-    picture = page.locator("#root img").get_attribute("src")
+    picture = page.locator("img[src^=blob]").get_attribute("src")
     assert not visit.targets, "Opening the page has sent a target."
     drag(page, find_on_canvas(page, TARGET), (50, 30))
     page.mouse.up()
@@ -102,7 +102,7 @@ def drag_the_target(visit):
     assert visit.probe.outcome(nanoseconds_of(last.header.stamp)).state in ("reached", "superseded")
     wait_until(lambda: np.linalg.norm(visit.hand() - xyz(visit.targets[-1].point)) < 0.001)
     assert last.point.y < HOME[1] - 0.05 and abs(last.point.z) < 0.001
-    expect(page.locator("#root img")).not_to_have_attribute("src", picture)  # the activation
+    expect(page.locator("img[src^=blob]")).not_to_have_attribute("src", picture)  # the activation
 
 
 def drag_the_next_target(visit):

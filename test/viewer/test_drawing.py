@@ -21,7 +21,7 @@ from sure_reach.task.posture_set import PostureSet
 from sure_reach.task.targets import HandTarget
 from sure_reach.viewer.dragging import Grip
 from sure_reach.viewer.figures import segment_shapes
-from sure_reach.viewer.ghosts import MOST_GHOSTS, Ghosts
+from sure_reach.viewer.ghosts import Ghosts
 from sure_reach.viewer.heat_map import tiled
 from sure_reach.viewer.site import Site
 from sure_reach.viewer.solids import Solid
@@ -69,9 +69,9 @@ def test_a_fine_mesh_is_thinned_and_keeps_its_form(tmp_path, monkeypatch):
     assert globe.area == pytest.approx(4 * np.pi * 0.1**2, rel=0.02)
 
 
-def test_ghosts_are_the_heaviest_postures_and_the_heavier_the_more_opaque(site, body):
-    postures = body.arm.random_postures(80, np.random.default_rng(0))
-    weights = np.linspace(1, 0.01, 80) ** 4
+def test_ghosts_span_the_set_and_the_heavier_the_more_opaque(site, body):
+    postures = body.arm.random_postures(99, np.random.default_rng(0))
+    weights = np.linspace(1, 0.01, 99) ** 4
     Ghosts(site.scene, body).show(PostureSet(HandTarget((0, 0, 0)), postures, weights))
     ends, opacities = [], []
     for grade in range(4):
@@ -81,8 +81,8 @@ def test_ghosts_are_the_heaviest_postures_and_the_heavier_the_more_opaque(site, 
         ends += [*(rods.batched_positions + half), *(rods.batched_positions - half)]
         opacities += [rods.opacity] * 2 * len(half)
     gaps, nearest = KDTree(ends).query([TRUTH.hand_position(posture) for posture in postures])
-    assert list(np.flatnonzero(gaps < 1e-5)) == list(range(MOST_GHOSTS))
-    shown = np.take(opacities, nearest[:MOST_GHOSTS])
+    assert list(np.flatnonzero(gaps < 1e-5)) == list(range(0, 99, 2))
+    shown = np.take(opacities, nearest[::2])
     assert (np.diff(shown) <= 0).all() and shown[0] > 3 * shown[-1]
 
 

@@ -14,7 +14,7 @@ from sure_reach.viewer.solids import Batch
 GHOST = (90, 165, 255)
 MOST_GHOSTS = 50
 # An opacity for each ghost would make the browser build a new shader for each set.
-_OPACITIES = (0.07, 0.14, 0.22, 0.32)
+_OPACITIES = (0.1, 0.17, 0.25, 0.35)
 _WIDTH = 0.014  # a share of the arm's size
 
 
@@ -30,15 +30,16 @@ class Ghosts:
         ]
 
     def show(self, goals: PostureSet | None) -> None:
-        """The heaviest postures, each as opaque as it is heavy."""
+        """Each is as opaque as it is heavy. The heaviest alone would all look alike."""
         for batch in self._grades:
             batch.handle.visible = goals is not None
         if goals is None:
             return
-        heaviest = np.argsort(-goals.weights, kind="stable")[:MOST_GHOSTS]
-        shares = goals.weights[heaviest] / goals.weights.max()
+        ranks = np.unique(np.linspace(0, len(goals.weights) - 1, MOST_GHOSTS).round().astype(int))
+        shown = np.argsort(-goals.weights, kind="stable")[ranks]
+        shares = goals.weights[shown] / goals.weights.max()
         grades = np.minimum((shares * len(_OPACITIES)).astype(int), len(_OPACITIES) - 1)
-        places = joint_places(self._body, goals.postures[heaviest])
+        places = joint_places(self._body, goals.postures[shown])
         for grade, batch in enumerate(self._grades):
             own = places[grades == grade]
             self._show_rods(batch, own[:, :-1].reshape(-1, 3), own[:, 1:].reshape(-1, 3))

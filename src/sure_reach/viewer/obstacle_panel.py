@@ -13,13 +13,13 @@ from sure_reach.geometry.workspace import Workspace
 from sure_reach.task.obstacles import UPRIGHT, Obstacle
 from sure_reach.viewer.controls import Controls, ObstacleKey
 from sure_reach.viewer.dragging import Grip
+from sure_reach.viewer.obstacle_view import ObstacleView
 from sure_reach.viewer.site import Site, paragraph
-from sure_reach.viewer.solids import KINDS, OBSTACLE, Batch, Kind, Solid, unit_mesh
+from sure_reach.viewer.solids import KINDS, Solid
 
 NAMESPACE = "viewer"
-SELECTED = (255, 110, 120)
 _NEW_SIZE = 0.13  # a share of the arm's size
-_MOST_LISTED = 100  # the others are selected by a click
+MOST_EDITABLE = 200  # the others are only drawn
 _NONE = "none"
 _SIZES = (0.005, 100.0)  # metres
 
@@ -39,15 +39,9 @@ class ObstaclePanel:
         self._selected: ObstacleKey | None = None
         self._shown: Solid | None = None
         self._listed: dict[str, ObstacleKey | None] = {}
-        self._drawn: dict[Kind, list[ObstacleKey]] = {}
         self._grip = Grip(site, "/selected", space, lambda place: self._change(position=place))
-        self._batches = {
-            kind: Batch(site.scene, f"/obstacles/{kind}", unit_mesh(kind), 0.85) for kind in KINDS
-        }
+        self._view = ObstacleView(site, self._select, self._drag)
         gui, relay, relay_value = site.gui, site.relay, site.relay_value
-        for kind, batch in self._batches.items():
-            batch.handle.on_click(relay(partial(self._pick, kind)))
-            batch.handle.on_drag(relay(partial(self._drag, kind)))
         gui.add_html(paragraph("Drag an obstacle to move it. The whole arm keeps clear of it."))
         self.adding = gui.add_button_group("Add", [kind.title() for kind in KINDS])
         self.adding.on_click(relay_value(self._add))
@@ -67,23 +61,21 @@ class ObstaclePanel:
     def show(self, obstacles: Mapping[ObstacleKey, Obstacle]) -> None:
         self.obstacles = obstacles
         solids = {key: Solid.of(obstacle) for key, obstacle in obstacles.items()}
-        for kind, batch in self._batches.items():
-            keys = self._drawn[kind] = [key for key, solid in solids.items() if solid.kind == kind]
-            colours = [SELECTED if key == self._selected else OBSTACLE for key in keys]
-            batch.show([solids[key] for key in keys], colours)
-        self._show_list()
+        own_first = sorted(obstacles, key=lambda key: (key != self._selected, key[0] != NAMESPACE))
+        editable = set(own_first[:MOST_EDITABLE])
+        self._view.show(solids, editable, self._selected)
+        self._show_list([key for key in obstacles if key in editable])
         self._show_fields(solids.get(self._selected) if self._selected else None)
 
-    def _show_list(self) -> None:
+    def _show_list(self, keys: list[ObstacleKey]) -> None:
         self._listed = {_NONE: None}
         chosen = _NONE
-        for number, (key, obstacle) in enumerate(self.obstacles.items(), 1):
-            if number <= _MOST_LISTED or key == self._selected:
-                name = obstacle.name
-                while name in self._listed:
-                    name = f"{name} ({number})"
-                self._listed[name] = key
-                chosen = name if key == self._selected else chosen
+        for number, key in enumerate(keys, 1):
+            name = self.obstacles[key].name
+            while name in self._listed:
+                name = f"{name} ({number})"
+            self._listed[name] = key
+            chosen = name if key == self._selected else chosen
         self._list.options, self._list.value = tuple(self._listed), chosen
 
     def _show_fields(self, solid: Solid | None) -> None:
@@ -104,13 +96,9 @@ class ObstaclePanel:
         self._selected, self._grip.is_held = key, False
         self.show(self.obstacles)
 
-    def _pick(self, kind: Kind, event: Any) -> None:
-        keys = self._drawn[kind]
-        self._select(keys[event.instance_index] if event.instance_index < len(keys) else None)
-
-    def _drag(self, kind: Kind, event: Any) -> None:
+    def _drag(self, key: ObstacleKey, event: Any) -> None:
         if event.phase == "start":
-            self._pick(kind, event)
+            self._select(key)
         self._grip.follow_pointer(event)
 
     def _add(self, label: str) -> None:

@@ -67,9 +67,9 @@ class Batch:
         self.handle.batched_colors = linear(_rows(colours, 3))
 
 
-def unit_mesh(kind: Kind) -> Any:
+def unit_mesh(kind: Kind, fine: bool = True) -> Any:
     if kind == "sphere":
-        return trimesh.creation.icosphere(subdivisions=3, radius=0.5)
+        return trimesh.creation.icosphere(subdivisions=3 if fine else 1, radius=0.5)
     mesh = trimesh.creation.box() if kind == "box" else trimesh.creation.cylinder(0.5, 1)
     mesh.unmerge_vertices()  # for sharp edges
     return mesh
