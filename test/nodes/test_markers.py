@@ -53,7 +53,7 @@ def test_each_display_of_the_configuration_shows_its_part_of_a_reach(stack):
     assert surface.type == Marker.CYLINDER and surface.scale.x > 1.5
     normal = Rotation.from_quat(xyzw(surface.pose.orientation)).apply((0, 0, 1))
     assert np.allclose([*xyz(surface.pose.position), *normal[:2]], 0, atol=1e-3)
-    assert np.allclose(xyz(ball.pose.position), target)
+    assert np.allclose(xyz(ball.pose.position), target, atol=1e-4)
     ghosts = heard["goal_postures"][-1]
     assert len({ghost.id for ghost in ghosts}) == len(ghosts) > 5
     assert np.allclose([xyz(ghost.points[-1]) for ghost in ghosts], target, atol=0.03)

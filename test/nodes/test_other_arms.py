@@ -1,11 +1,11 @@
-"""Real arms' descriptions through the nodes and PyBullet, judged by their true URDFs."""
+"""Real arms' descriptions, and bodies that differ from them, through the nodes and PyBullet."""
 
 import json
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from geometry_msgs.msg import PoseStamped
+from geometry_msgs.msg import PointStamped, PoseStamped
 from scipy.spatial.transform import Rotation
 from trajectory_msgs.msg import JointTrajectory
 
@@ -13,8 +13,9 @@ from support.data import shared_data
 from support.ros import Ros, wait_until
 from support.stack import Stack, limits_of, marker
 from support.truth import Truth, numbers
+from sure_reach import bundled
 from sure_reach.cli.main import main
-from sure_reach.nodes.messages.geometry import pose_message
+from sure_reach.nodes.messages.geometry import pose_message, xyz
 
 ARMS = {
     "so101": ("arms/so101/so101_new_calib.urdf", "gripper_frame_link", None),
@@ -73,8 +74,19 @@ def test_a_learned_body_reaches_to_the_millimetre_where_a_wrong_urdf_misses(name
             for target in map(truth.hand_position, postures):
                 assert stack.reach(target).state == "reached"
                 misses[source[0]].append(stack.miss(target))
-    print(misses)
     assert max(misses["--recording"]) < 0.001 < min(misses["--trust-urdf"])
+
+
+def test_a_tracker_makes_up_for_a_simulated_body_that_differs_from_the_model():
+    truth, target = Truth(bundled.URDF, bundled.TIP), (-0.4, 0.5, 0)
+    with Ros() as ros:
+        seen = ros.probe.listen(PointStamped, "hand_position", convert=lambda hand: xyz(hand.point))
+        stack = Stack(ros, truth, arm_simulation={"gain_error": 0.03, "tracker": False})
+        assert stack.reach(target).state == "reached" and not seen
+        stack.set("tracker", True, node="arm_simulation")
+        assert np.linalg.norm(np.subtract(wait_until(lambda: seen)[-1], target)) > 0.005
+        assert stack.reach(target).state == "reached"
+        assert np.linalg.norm(np.subtract(seen[-1], target)) < 0.001
 
 
 def test_a_panda_reaches_into_a_shelf_past_an_obstacle_that_appears_on_the_way(tmp_path):

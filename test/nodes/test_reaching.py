@@ -8,6 +8,7 @@ import psutil
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PointStamped, Pose, PoseStamped, Quaternion
+from rclpy.serialization import serialize_message
 from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import JointState, PointCloud2
 from std_srvs.srv import Trigger
@@ -25,6 +26,7 @@ from sure_reach.nodes.messages.stamps import nanoseconds_of
 TRUTH = Truth(bundled.URDF, bundled.TIP)
 RIGHT, LEFT = np.array([0.3, -1.2, -0.2]), np.array([1.4, -1.0, 0.1])
 AT_RIGHT, AT_LEFT = TRUTH.hand_position(RIGHT), TRUTH.hand_position(LEFT)
+FAR = TRUTH.hand_position([2.05, -0.2, 0])
 
 
 @pytest.fixture(scope="module")
@@ -101,28 +103,31 @@ def test_each_target_of_a_burst_is_answered_and_the_last_good_one_is_reached(sta
 
 def test_a_flood_ends_at_its_last_target_with_flat_memory(stack):
     nodes = [psutil.Process(process.pid) for process in stack.processes.values()]
+    burst = [serialize_message(point(share * AT_RIGHT)) for share in np.linspace(1, 0.95, 40)]
+    last = 0.9 * AT_RIGHT
 
-    def flood(count):
-        for share in np.linspace(0, 1, count):
-            stamp = stack.probe.send_target(point(AT_RIGHT + share * np.array([-0.1, 0, 0])))
-            time.sleep(0.001)
-        assert stack.probe.outcome(stamp).state == "reached"
+    def flood(bursts):
+        for _ in range(bursts):
+            for message in burst:
+                stack.probe.publisher(PointStamped, "target").publish(message)
+            time.sleep(0.04)
+        assert stack.reach(last).state == "reached"
         return np.array([node.memory_info().rss for node in nodes])
 
-    before, since = flood(300), len(stack.probe.reports)
-    assert (flood(1000) - before).max() < 10e6
-    assert stack.miss(AT_RIGHT + np.array([-0.1, 0, 0])) <= 0.001
-    assert len({report.target_id for report in stack.probe.reports[since:]}) < 1000
+    before, since = flood(10), len(stack.probe.reports)
+    assert (flood(50) - before).max() < 10e6
+    assert stack.miss(last) <= 0.001
+    assert len({report.target_id for report in stack.probe.reports[since:]}) < 50 * len(burst) / 2
 
 
 def test_stop_halts_the_arm_and_holds_targets_off(stack):
     beats = stack.probe.listen(DiagnosticStatus, "heartbeat")
-    stamp = stack.set_off(AT_LEFT)
+    stamp = stack.set_off(FAR)
     assert stack.probe.call(Trigger, "stop").success
     assert stack.reach(AT_LEFT).state == "rejected"
     assert stack.probe.outcome(stamp).state == "stopped"
     time.sleep(2.1)
-    assert stack.miss(AT_LEFT) > 0.01
+    assert stack.miss(FAR) > 0.01
     stops = {beat.node: beat.stops for beat in map(heartbeat_of, beats)}
     assert stops == {"motor_controller": 1, "posture_memory": 0}
     assert stack.reach(AT_RIGHT).state == "reached"
@@ -198,7 +203,7 @@ def test_the_arm_goes_round_an_obstacle_and_names_one_on_the_target(stack):
 
 
 def test_an_obstacle_that_is_not_understood_stops_the_arm_until_it_is_deleted(stack):
-    stamp = stack.set_off(AT_LEFT)
+    stamp = stack.set_off(FAR)
     stack.send_markers(marker((5, 5, 5), 0.1, Marker.MESH_RESOURCE, ns="vase", id=3))
     for report, state in (
         (stack.probe.outcome(stamp), "stopped"),
@@ -215,13 +220,24 @@ def test_an_obstacle_that_is_not_understood_stops_the_arm_until_it_is_deleted(st
 def test_obstacles_are_heard_from_any_kind_of_publisher_and_expire(running, profile):
     publisher = running.probe.node.create_publisher(MarkerArray, "obstacles", profile)
     cup = marker((2, 2, 0), 0.1, text="cup")
-    cup.lifetime.sec = 1
+    cup.lifetime.sec = 2
     if profile is qos.SENSOR:
         wait_until(publisher.get_subscription_count)
     publisher.publish(MarkerArray(markers=[cup]))
     running.wait_for_scene(["cup"])
     running.wait_for_scene([])
     running.probe.node.destroy_publisher(publisher)
+
+
+def test_a_flood_of_obstacles_stops_the_arm_until_it_is_read(stack):
+    since, markers = len(stack.probe.reports), [marker((9, 9, 9), 0.1, id=id) for id in range(100)]
+    flood = serialize_message(MarkerArray(markers=markers))
+    for _ in range(80):
+        stack.probe.publisher(MarkerArray, "obstacles").publish(flood)
+    stack.send_markers(Marker(action=Marker.DELETEALL))
+    assert stack.probe.report(lambda report: "faster" in report.reason, since).state == "stopped"
+    stack.probe.report(lambda report: report.state == "idle", since)
+    stack.wait_for_scene([])
 
 
 def test_the_floor_comes_and_goes_with_its_parameters(stack):

@@ -95,11 +95,15 @@ class Probe:
         yield
         timer.cancel()
 
-    def call(self, kind, service, **request):
+    def client(self, kind, service):
+        """It is returned once the service is there."""
         if service not in self._clients:
             self._clients[service] = self.node.create_client(kind, service)
         wait_until(self._clients[service].service_is_ready, f"the service {service}")
-        future = self._clients[service].call_async(kind.Request(**request))
+        return self._clients[service]
+
+    def call(self, kind, service, **request):
+        future = self.client(kind, service).call_async(kind.Request(**request))
         wait_until(future.done, f"an answer from {service}")
         return future.result()
 

@@ -4,6 +4,7 @@ import numpy as np
 from geometry_msgs.msg import Point, PointStamped, Pose, Vector3
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Header
+from std_srvs.srv import Trigger
 from visualization_msgs.msg import Marker, MarkerArray
 
 from support.ros import wait_until
@@ -37,7 +38,7 @@ class Stack:
     def __init__(self, ros, truth, model="", **parameters):
         self.ros, self.probe, self.truth = ros, ros.probe, truth
         self.postures = ros.probe.listen(JointState, "joint_states", convert=self._posture_of)
-        self.scenes = ros.probe.listen(MarkerArray, "scene", qos.LATCHED)
+        self.scenes = ros.probe.listen(MarkerArray, "scene", qos.LATCHED_LOSSLESS)
         # The machine that runs the tests may be busy.
         patient = {"reading_timeout": 1.0, **parameters.get("motor_controller", {})}
         parameters["motor_controller"] = patient
@@ -45,6 +46,9 @@ class Stack:
             node: ros.start(node, **{"model": model, **parameters.get(node, {})}) for node in NODES
         }
         ros.wait_for_idle()
+        # Discovered now, so that they are quick in the middle of a reach.
+        ros.probe.publisher(MarkerArray, "obstacles")
+        ros.probe.client(Trigger, "stop")
 
     @property
     def posture(self):

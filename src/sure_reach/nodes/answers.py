@@ -25,7 +25,7 @@ _LONGEST_OVERTAKING = 0.5  # seconds; a restarted posture memory, which counts a
 class Answers:
     """They come on three topics, so one can overtake another. This restores their order."""
 
-    def __init__(self, node: BaseNode, arm: Arm, on_goals: Callable[[], None]) -> None:
+    def __init__(self, node: BaseNode, arm: Arm, on_goals: Callable[[], object]) -> None:
         self._node, self._arm = node, arm
         self._goals = Inbox(node, PointCloud2, "goal_postures", qos.RELIABLE, on_goals)
         self._next_goals = Inbox(node, PointCloud2, "next_goal_postures", qos.RELIABLE)

@@ -35,14 +35,18 @@ _PAUSE = 1.0  # seconds between two reaches, for a person to follow
 
 
 def run(model: Model, path: str | None, headless: bool, seed: int, targets: int | None) -> int:
-    """`path` is the model's file, if it has one. Returns 1 if a target was not reached."""
+    """Returns 1 if a target was not reached.
+
+    `path` is the model's file: empty for the bundled arm's, and None if it has none yet.
+    """
     positions = random_targets(model.body, seed)
+    true_body = "learned" if path else "urdf"  # a model of our own was learned from the latter
     with tempfile.TemporaryDirectory() as folder, open_stage("sure_reach_demo") as stage:
         if path is None:
             save_model(model, path := f"{folder}/model.npz")
         solitude = Solitude(stage)
         sender = _Sender(stage, model.body)
-        stage.start("arm_simulation", {"model": path})
+        stage.start("arm_simulation", {"model": path, "body": true_body})
         stage.start("posture_memory", {"model": path})
         # A browser that opens can hold the simulator up for longer than a driver may take.
         stage.start("motor_controller", {"model": path, "reading_timeout": 0.5})

@@ -78,7 +78,7 @@ class Drawing:
             np.linspace(start, end, 2 + int(np.abs(end - start).max().clip(0, 10) / _PATH_STEP))
             for start, end in pairwise(waypoints)
         ]
-        hands = self._body.hand_position(np.vstack(legs)) if legs else []
+        hands = self._body.hand_position(np.vstack(legs or [waypoints]))
         return self.line("planned_path", hands, GREEN, 0.005)
 
     def status(self, report: Report) -> list[Marker]:

@@ -35,7 +35,7 @@ class Inbox:
         kind: type,
         topic: str,
         qos: QoSProfile,
-        on_arrival: Callable[[], None] | None = None,
+        on_arrival: Callable[[], object] | None = None,
     ) -> None:
         self._on_arrival = on_arrival
         self._taken: list[tuple[Any, dict[str, int]]] = []
@@ -48,12 +48,12 @@ class Inbox:
         """The waiting messages, oldest first."""
         return [message for message, _ in self.take_with_info()]
 
-    def take_with_info(self) -> list[tuple[Any, dict[str, int]]]:
+    def take_with_info(self, most: int | None = None) -> list[tuple[Any, dict[str, int]]]:
         """The same, each with its `source_timestamp` and `received_timestamp` in nanoseconds."""
         taken, self._taken = self._taken, []
         handle = self.subscription.handle
         with handle:
-            for _ in range(self.subscription.qos_profile.depth):
+            for _ in range(most or self.subscription.qos_profile.depth):
                 if (item := handle.take_message(self.subscription.msg_type, False)) is None:
                     break
                 taken.append(item)
@@ -84,8 +84,9 @@ class CatchAllInbox:
             elif publisher.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL:
                 self._add("latched", LATCHED_LOSSLESS)
 
-    def take(self) -> list[Any]:
-        taken = [item for inbox in self._inboxes.values() for item in inbox.take_with_info()]
+    def take_next(self) -> list[Any]:
+        """The oldest waiting message of each subscription."""
+        taken = [item for inbox in self._inboxes.values() for item in inbox.take_with_info(1)]
         taken.sort(key=lambda item: item[1]["received_timestamp"])
         return [message for message, _ in taken]
 

@@ -35,8 +35,8 @@ class MotorController(BaseNode):
         arm, frames = model.arm, Frames(self, model.body)
         planner = planner_of(model, PREFERRED_ROOM)
         self._loop = ReachLoop(model.body, planner, settings, ThreadPoolExecutor(1))
-        self._terms = StandingTerms(self, arm, frames, self._loop)
         rehearse(model.body, planner)
+        self._terms = StandingTerms(self, arm, frames, self._loop)
         self._output = ControllerOutput(self, arm)
         self._answers = Answers(self, arm, self._listen)
         self.create_service(Trigger, "stop", self._stop)
@@ -52,8 +52,7 @@ class MotorController(BaseNode):
 
     def wind_down(self) -> bool:
         if not self._is_ending:
-            self._is_ending = True
-            self._cycle()
+            self._is_ending, self._is_at_rest = True, self._is_starting(time.monotonic())
         return self._is_at_rest
 
     def _cycle(self) -> None:

@@ -30,21 +30,22 @@ class Scene:
         self._faults: dict[Key, str] = {}
         self._watched: dict[Key, Marker] = {}  # their frames are unknown so far, or followed
         self._ends: dict[Key, float] = {}
-        self._overflowed = False
+        self._loss: str | None = None
 
     @property
     def fault(self) -> str | None:
-        if self._overflowed:
-            return (
-                f"More than {MAX_OBSTACLES} obstacles were sent. "
-                "Send a DELETEALL marker, and then fewer."
-            )
+        if self._loss is not None:
+            return f"{self._loss} Send a DELETEALL marker, and then fewer."
         for (namespace, number), cause in self._faults.items():
             return (
                 f"An obstacle cannot be understood. {cause} "
                 f"Replace or delete the marker with ns {namespace!r:.80} and id {number}."
             )
         return None
+
+    def note_loss(self, cause: str) -> None:
+        """Markers may have been dropped, which is a fault until all are deleted."""
+        self._loss = cause
 
     def apply(self, now: float, markers: Iterable[Marker]) -> None:
         for marker in markers:
@@ -66,7 +67,7 @@ class Scene:
         key = (marker.ns, marker.id)
         is_new = key not in self.obstacles and key not in self._faults
         if is_new and len(self.obstacles) + len(self._faults) >= MAX_OBSTACLES:
-            self._overflowed = True
+            self.note_loss(f"More than {MAX_OBSTACLES} obstacles were sent.")
             return
         lifetime = nanoseconds_of(marker.lifetime)
         self._ends[key] = now + lifetime / BILLION if lifetime > _FOREVER_UP_TO else math.inf
@@ -101,7 +102,8 @@ class Scene:
         for key in [*self.obstacles, *self._faults]:
             if key[0] == namespace or not (namespace or key[0] == SCENE_FILE_NAMESPACE):
                 self._delete(key)
-        self._overflowed = self._overflowed and bool(namespace)
+        if not namespace:
+            self._loss = None
 
 
 def _is_same(obstacle: Obstacle, other: Obstacle | None) -> bool:

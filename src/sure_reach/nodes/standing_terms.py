@@ -1,6 +1,7 @@
 """The controller's task terms: from parameters, a scene file and the `obstacles` topic."""
 
 import math
+import time
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +48,9 @@ JOINT_PARAMETERS = (
 
 _FLOOR_SIZE = (20.0, 20.0, 1.0)
 _REFRESH_PERIOD = 0.1
+_READING_TIME = 0.1  # seconds of work on markers in a row, so that a flood cannot hold up `stop`
+_LONGEST_BACKLOG = 2.0  # seconds, after which the queue may have overflowed
+_TOO_FAST = "Obstacles come faster than they can be read."
 
 
 class StandingTerms:
@@ -62,6 +66,7 @@ class StandingTerms:
         self._heeded: dict[Key, Obstacle] = dict(self._scene.obstacles)
         self._unpublished: dict[Key, Obstacle] | None = None
         self._refusal: str | None = None
+        self._behind_since: float | None = None
         self._inbox = CatchAllInbox(node, MarkerArray, "obstacles")
         self._publisher = node.create_publisher(MarkerArray, "scene", qos.LATCHED)
         self.apply_values(node.values)
@@ -70,15 +75,15 @@ class StandingTerms:
     @property
     def objection(self) -> str | None:
         """Why the arm must not move: there is an obstacle that it would not avoid."""
-        return self._scene.fault or self._refusal
+        backlog = None if self._behind_since is None else _TOO_FAST
+        return backlog or self._scene.fault or self._refusal
 
     def apply_values(self, values: dict[str, Any]) -> None:
         """Raises, and changes nothing, if the values don't fit the arm."""
         self._heed(values, self._heeded)
 
     def listen(self) -> None:
-        for message in self._inbox.take():
-            self._scene.apply(self._now(), message.markers)
+        self._read_markers()
         if self._revision != self._scene.revision:
             self._revision = self._scene.revision
             try:
@@ -86,6 +91,21 @@ class StandingTerms:
                 self._refusal = None
             except SureReachError as error:
                 self._refusal = str(error)
+
+    def _read_markers(self) -> None:
+        began, worked = time.monotonic(), time.thread_time()
+        while True:
+            is_late = time.thread_time() > worked + _READING_TIME
+            if not (messages := self._inbox.take_next()):
+                self._behind_since = None
+                return
+            for message in messages:
+                self._scene.apply(self._now(), message.markers)
+            if is_late:
+                break
+        self._behind_since = self._behind_since or began
+        if began > self._behind_since + _LONGEST_BACKLOG:
+            self._scene.note_loss(_TOO_FAST)
 
     def _refresh(self) -> None:
         self._inbox.fit_publishers()

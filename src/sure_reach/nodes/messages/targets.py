@@ -1,5 +1,7 @@
 """`target`, `target_pose` and `target_posture`."""
 
+from typing import TypeAlias
+
 from geometry_msgs.msg import PointStamped, PoseStamped
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Header
@@ -11,7 +13,7 @@ from sure_reach.nodes.messages.stamps import stamp_message
 from sure_reach.task.failure import RejectedError
 from sure_reach.task.targets import HandTarget, PostureTarget, Target
 
-TargetMessage = PointStamped | PoseStamped | JointState
+TargetMessage: TypeAlias = PointStamped | PoseStamped | JointState
 TARGET_TOPICS = {PointStamped: "target", PoseStamped: "target_pose", JointState: "target_posture"}
 
 
