@@ -23,10 +23,11 @@
     <set_parameter name="floor" value="$(var floor)"/>
     <set_parameter name="floor_height" value="$(var floor_height)"/>
     <set_parameter name="goal_pose" value="false"/>
-    <set_parameters_from_file filename="$(var params_file)" unless="$(equals '$(var params_file)' '')"/>
+    <!-- The dash is there because `equals` cannot compare with an empty text. -->
+    <set_parameters_from_file filename="$(var params_file)" unless="$(equals '-$(var params_file)' -)"/>
 
     <group if="$(var bridge)">
-      <let name="has_trajectories" value="$(equals '$(var commands)' '')"/>
+      <let name="has_trajectories" value="$(equals '-$(var commands)' -)"/>
       <set_remap from="joint_trajectory" to="$(var joint_trajectory)"/>
       <set_remap from="commands" to="$(var commands)" unless="$(var has_trajectories)"/>
       <node pkg="sure_reach" exec="hardware_bridge" output="screen">

@@ -23,13 +23,15 @@ NODES = ("motor_controller", "posture_memory")
 class BridgeRig:
     """`frozen` holds any of controller, bridge, driver, readings and link."""
 
-    def __init__(self, model, streams=False, delay=lambda: 0.0, loss=0.0, **servo):
-        self.servo, self._streams = Servo(desk_arm.START, **servo), streams
+    def __init__(
+        self, model, streams=False, delay=lambda: 0.0, loss=0.0, start=desk_arm.START, **servo
+    ):
+        self.servo, self._streams = Servo(start, **servo), streams
         self.bridge, self._planner = Bridge(model.body, Limits(), streams), planner_of(model)
         self.loop = ReachLoop(model.body, self._planner)
-        start = self.servo.setpoint
+        start, self._joints = self.servo.setpoint, model.arm.joint_names
         self._driver = (
-            ForwardController(start) if streams else TrajectoryController(desk_arm.JOINTS, start)
+            ForwardController(start) if streams else TrajectoryController(self._joints, start)
         )
         self._delay, self._loss, self._rng = delay, loss, np.random.default_rng(0)
         self.frozen, self.clock_offset, self.stops, self.instance = set(), 1e9, 0, "first"
@@ -121,5 +123,5 @@ class BridgeRig:
         else:
             points = list(map(Waypoint, path.times, path.postures, path.velocities))
             self._driver.take(
-                desk_arm.JOINTS, points, 0.0, (self.servo.position, 0 * path.postures[0])
+                self._joints, points, 0.0, (self.servo.position, 0 * path.postures[0])
             )

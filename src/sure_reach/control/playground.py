@@ -66,7 +66,7 @@ class Playground:
 
     def next_goal(self, posture: Floats, visited: Floats) -> Floats:
         """Of a few postures with a free, straight way there, the one furthest from all visited."""
-        goals = self._rng.uniform(*self._goal_ranges, (_TRIES, len(posture)))
+        goals = self._random_postures(_TRIES)
         free = (goal for goal in goals if self.allows(np.array([posture, goal])))
         choices = np.array([goal for _, goal in zip(range(_CHOICES), free, strict=False)])
         if not len(choices):
@@ -74,9 +74,13 @@ class Playground:
         distances = np.linalg.norm((choices[:, None] - visited) / self._scales, axis=2)
         return choices[distances.min(axis=1).argmax()]
 
+    def _random_postures(self, count: int) -> Floats:
+        lower, upper = self._goal_ranges
+        return self._rng.uniform(lower, upper, (count, len(lower)))
+
     def _floor_rooms(self, checker: CollisionChecker) -> Floats:
         """A shoulder that sits low on its base can never rise; it keeps half its least height."""
-        postures = self._rng.uniform(*self._goal_ranges, (200, len(self._scales)))
+        postures = self._random_postures(200)
         rooms = np.full(len(self._scales) + 1, ROOM)
         for segment in range(1, len(rooms)):
             only = np.where(np.arange(len(rooms)) == segment, 0.0, -1.0)

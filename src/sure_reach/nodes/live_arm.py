@@ -69,14 +69,14 @@ class LiveArm:
             signal.signal(number, lambda received, _: self._signals.append(received))
 
     def wait_until_ready(self) -> None:
-        visit.wait(lambda: self._poll() or self._lack() is None, _START_PATIENCE)
+        visit.wait(lambda: self._lack() is None, _START_PATIENCE, self._poll)
         if (lack := self._lack()) is not None:
             raise SureReachError(lack)
         self.listen()
 
     def listen(self, seconds: float = visit.POLL) -> None:
         """Take what comes for that long. Raises if the arm may no longer move."""
-        visit.wait(self._poll, seconds)
+        visit.wait(bool, seconds, self._poll)
         if self._drive is None or time.monotonic() > self._drive_time + _LONGEST_SILENCE:
             raise SureReachError("No drive_status is coming from hardware_bridge.")
         if self._drive.state != DriveState.ENABLED:

@@ -10,12 +10,14 @@ from sure_reach.errors import SureReachError
 if TYPE_CHECKING:
     from sure_reach.simulation.arm import SimulatedArm
 
+_ROWS_PER_CONTACT_CHECK = 4  # with meshes, one check costs more than ten steps of the physics
+
 
 class TruthLog:
     """Times are seconds on this machine's steady clock. It may be read while it grows."""
 
     def __init__(self, path: Path, arm: "SimulatedArm", commanded: list[str]) -> None:
-        self._arm = arm
+        self._arm, self._rows, self._contacts = arm, 0, 0
         try:
             self._file = path.open("x", encoding="utf-8", newline="", buffering=1)
         except OSError as error:
@@ -27,5 +29,8 @@ class TruthLog:
 
     def add(self, time: float, command: Floats) -> None:
         arm = self._arm
+        if self._rows % _ROWS_PER_CONTACT_CHECK == 0:
+            self._contacts = len(arm.contacts())
+        self._rows += 1
         numbers = [time, *command, *arm.posture(), *arm.hand_pose()[:3, 3]]
-        self._writer.writerow([*(f"{number:.7f}" for number in numbers), len(arm.contacts())])
+        self._writer.writerow([*(f"{number:.7f}" for number in numbers), self._contacts])

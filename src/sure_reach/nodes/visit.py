@@ -29,11 +29,14 @@ def visiting(command: str, namespace: str) -> Iterator[Node]:
         rclpy.try_shutdown()
 
 
-def wait(condition: Callable[[], Any], seconds: float) -> bool:
+def wait(condition: Callable[[], Any], seconds: float, poll: Callable[[], Any] = bool) -> bool:
+    """Poll until the condition holds, and say whether it did in time. `bool` never holds."""
     deadline = time.monotonic() + seconds
-    while not (holds := bool(condition())) and time.monotonic() < deadline:
+    while True:
+        poll()
+        if (holds := bool(condition())) or time.monotonic() >= deadline:
+            return holds
         time.sleep(POLL)
-    return holds
 
 
 def call(node: Node, client: Any, request: Any, seconds: float = 3.0) -> Any:

@@ -86,13 +86,17 @@ class Course:
             bounds = np.array([velocity - accelerations * step, velocity + accelerations * step])
             bounds = np.sort(bounds[:, moving] / full[moving], axis=0)
             wanted = min(max(final_pace, bounds[0].max(initial=0)), bounds[1].min(initial=1))
-            new_pace = float(np.clip(wanted, *sorted([pace, final_pace])))
+            new_pace = float(np.clip(wanted, min(pace, final_pace), max(pace, final_pace)))
             along += (pace + new_pace) / 2 * step
             pace, velocity = new_pace, new_pace * full
             rows.append((along, pace))
         alongs, paces = np.array(rows).T
         postures, velocities = self.states(alongs)
-        ramp = Course(PathAhead(step * np.arange(len(rows)), postures, velocities * paces[:, None]))
+        ramp = Course(
+            PathAhead(
+                np.arange(len(rows), dtype=np.float64) * step, postures, velocities * paces[:, None]
+            )
+        )
         return (
             ramp if pace == 0 == final_pace else ramp.followed_by(self.after(along), ramp.duration)
         )

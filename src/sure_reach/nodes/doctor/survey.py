@@ -70,8 +70,8 @@ def survey(node: Node, joints: Sequence[str] | None) -> Survey:
         seen.joint_states += joint_states.take_with_info()
         seen.hand_positions += hand_positions.take()
 
-    visit.wait(lambda: hear_readings() or seen.joint_states, _LISTENING)
-    visit.wait(hear_readings, _LISTENING)
+    visit.wait(lambda: bool(seen.joint_states), _LISTENING, hear_readings)
+    visit.wait(bool, _LISTENING, hear_readings)
     return seen
 
 
