@@ -18,9 +18,11 @@ def test_the_tables_are_current(page):
 
 def test_each_node_s_parameters_are_in_a_table():
     names = [found[2] for page in PAGES for found in TABLE.finditer(page.read_text())]
-    documented = {parameter for name in names for parameter in declared(name)}
+    documented = {parameter.name for name in names for parameter in declared(name)}
     for module in pkgutil.iter_modules(nodes.__path__):
         source = Path(nodes.__path__[0], f"{module.name}.py")
         if source.is_file() and "\nPARAMETERS = " in source.read_text():
             own = import_module(f"sure_reach.nodes.{module.name}").PARAMETERS
-            assert set(own) <= documented, f"{module.name}.PARAMETERS is in no page"
+            assert {parameter.name for parameter in own} <= documented, (
+                f"{module.name}.PARAMETERS is in no page"
+            )
