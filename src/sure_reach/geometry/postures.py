@@ -41,7 +41,7 @@ def any_posture(body: Body, target: HandTarget) -> Floats | None:
     for seeds in batches[:_HASTY_BATCHES]:
         if len(found := solver.attempt(seeds, hasty=True).within(EXACT)):
             return found[0]
-    attempts = solver.attempt(np.vstack(batches[_HASTY_BATCHES:]), steps=_PATIENT_STEPS)
+    attempts = solver.attempt(np.concatenate(batches[_HASTY_BATCHES:]), steps=_PATIENT_STEPS)
     return next(iter(solver.solutions(attempts)), None)
 
 

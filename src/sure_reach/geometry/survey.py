@@ -116,7 +116,7 @@ def _overlapping(boxes: Table, block: int, low: Vectors, high: Vectors) -> int:
 
 @inline_kernel
 def _obstacle_gaps(
-    world: World, motion: _Motion, room: Lanes, least: Lanes, hasty: bool
+    world: World, motion: _Motion, room: Lanes, least: Lanes, hasty: np.bool_
 ) -> tuple[Lanes, int]:
     culprit = -1
     for index in range(len(world.roots)):
@@ -154,7 +154,7 @@ def _obstacle_gaps(
 
 @inline_kernel
 def _own_gaps(
-    world: World, motion: _Motion, least: Lanes, culprit: int, hasty: bool
+    world: World, motion: _Motion, least: Lanes, culprit: int, hasty: np.bool_
 ) -> tuple[Lanes, int]:
     stack = scratch((culprit, culprit), _STACK)
     for pair in range(len(world.pairs)):
@@ -192,12 +192,13 @@ def _own_gaps(
 
 @inner_kernel
 def survey(
-    world: World, motions: Scratch, steps: Scratch, room: Lanes, enough: float, hasty: bool
+    world: World, motions: Scratch, steps: Scratch, room: Lanes, enough: float, hasty: np.bool_
 ) -> tuple[Lanes, int]:
     """Each lane's bound, up to `enough`, and the culprit that last lowered one (-1 if none).
 
     `room` adds to the margin from obstacles. If `hasty`, the first contact in the middle of any
-    lane ends the work, with -inf in all of them.
+    lane ends the work, with -inf in all of them. It is NumPy's bool, since numba would compile
+    this once for each literal.
     """
     motion = _Motion(
         scratch(root_frame(), SEGMENTS),

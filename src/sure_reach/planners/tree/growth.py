@@ -22,6 +22,7 @@ from sure_reach.geometry.survey import World
 from sure_reach.planners.draws import SURVEYS, draw
 from sure_reach.planners.shortening import blend
 
+_Index = int | np.int64  # numba compiles a kernel anew for each literal, but not for an np.int64
 _NO_PARENT = -1
 _BLAMED = 256
 _SHORTEST = 0.3  # of the stride
@@ -57,7 +58,7 @@ def new_forest(bounds: Floats, capacity: int) -> Forest:
 
 
 @inner_kernel
-def _add(forest: Forest, tree: int, posture: Floats, parent: int) -> int:
+def _add(forest: Forest, tree: _Index, posture: Floats, parent: _Index) -> int:
     node = forest.counts[tree]
     forest.counts[tree] += 1
     forest.parents[tree, node], forest.hemmed[tree, node] = parent, False
@@ -69,7 +70,7 @@ def _add(forest: Forest, tree: int, posture: Floats, parent: int) -> int:
 
 
 @inner_kernel
-def _nearest_node(forest: Forest, tree: int, posture: Floats) -> tuple[int, float]:
+def _nearest_node(forest: Forest, tree: _Index, posture: Floats) -> tuple[int, float]:
     count, joints = forest.counts[tree], len(posture)
     least, blocks = spread(1e30), spread(0)
     for block in range((count + WIDTH - 1) // WIDTH):
@@ -86,7 +87,9 @@ def _nearest_node(forest: Forest, tree: int, posture: Floats) -> tuple[int, floa
 
 
 @inner_kernel
-def _link(world: World, forest: Forest, tree: int, node: int, end: Floats, ledger: Ints) -> bool:
+def _link(
+    world: World, forest: Forest, tree: _Index, node: _Index, end: Floats, ledger: Ints
+) -> bool:
     """Add `end` to a tree as a child of `node`, if the way is clear."""
     culprit = obstruction(world, forest.postures[tree, node], end, ledger)
     if culprit == CLEAR:

@@ -33,7 +33,7 @@ def with_room(search: Search, path: Floats, room: float) -> Floats:
         world = strict._replace(margins=margins, room=share * room, ends=anchors)
         if all(search.is_clear(world, a, b) for a, b in pairwise(path)):
             return path
-        others = []
+        others: list[Floats] = []
         while len(others) < _TRIES and (found := search.connect(world, ends[1:], _BUDGET)):
             others.append(search.shorten(world, found[0]))
         best = min(others, key=lambda other: cost_of(other, costs), default=None)

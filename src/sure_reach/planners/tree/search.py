@@ -20,6 +20,7 @@ from sure_reach.task.failure import BlockedError
 from sure_reach.task.task import Task
 
 MOST_GOALS = 512
+_GROWING_TIME = 0.75 * TIME_LIMIT
 _SLICE = 512  # surveys between looks at the clock
 _FIRST_RUN = 2048
 _STRIDES = (0.11, 0.04, 0.11, 0.015)  # of the bounds' diagonal
@@ -36,7 +37,7 @@ class Search:
     def __init__(self, checker: CollisionChecker, start: Floats, task: Task, seed: int) -> None:
         self.checker, self.start, self.task = checker, start, task
         self._ledger = ledger_for(seed)
-        self._deadline: float | None = None
+        self._seconds: list[float] = []  # of each slice
         self._blamed = self._ledger[:0]
 
     @property
@@ -63,15 +64,17 @@ class Search:
             pause, end, run = self.work, min(until, self.work + run), 2 * run
             while pause <= self.work < end and not self.is_late():  # short of a pause, it is full
                 pause = min(end, self.work + _SLICE)
-                if grow(world, forest, self.start, goals, stride, self._ledger, pause):
+                began = time.thread_time()
+                have_met = grow(world, forest, self.start, goals, stride, self._ledger, pause)
+                self._seconds.append(time.thread_time() - began)
+                if have_met:
                     return joined_path(forest)
                 self._blamed = forest.blamed
-                self._deadline = self._deadline or time.thread_time() + 0.8 * TIME_LIMIT
         return None
 
     def is_late(self) -> bool:
-        """The clock starts after the first slice, which may have had to compile its kernels."""
-        return self._deadline is not None and time.thread_time() > self._deadline
+        """The first slice does not count, since it may have had to compile its kernels."""
+        return sum(self._seconds[1:]) > _GROWING_TIME
 
     def shorten(self, world: World, path: Floats, effort: int = EFFORT) -> Floats:
         return shortened(world, path, self.task.costs, self._ledger, effort)
