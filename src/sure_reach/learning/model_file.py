@@ -109,7 +109,8 @@ def _pack(value: Any, name: str, arrays: Arrays) -> Any:
         return name
     if isinstance(value, Mapping):
         return {key: _pack(item, f"{name}/{key}", arrays) for key, item in value.items()}
-    if fields := _fields(type(value)):
+    kind: Any = type(value)
+    if fields := _fields(kind):
         return {key: _pack(getattr(value, key), f"{name}/{key}", arrays) for key in fields}
     if isinstance(value, tuple | list):
         return [_pack(item, f"{name}/{index}", arrays) for index, item in enumerate(value)]

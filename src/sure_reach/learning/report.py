@@ -65,7 +65,7 @@ class Report:
 
     def table(self) -> str:
         """The differences from the URDF, as aligned text."""
-        rows = [("Part", "Quantity", "Difference", "±", "Note")]
+        rows: list[tuple[str, ...]] = [("Part", "Quantity", "Difference", "±", "Note")]
         rows += [difference.cells() for difference in self.differences]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         return "\n".join(

@@ -15,7 +15,7 @@ def narrowed_margins(body: Body, rng: np.random.Generator) -> tuple[Floats, list
     Two links that pass each other closely at nearly every posture were built to. The margins to
     obstacles, in row 0, stay as they are.
     """
-    arm, margins, notes = body.arm, body.margins.copy(), []
+    arm, margins, notes = body.arm, body.margins.copy(), list[str]()
     if arm.spheres is None:
         return margins, notes
     frames = body.segment_poses(arm.random_postures(_POSTURES, rng))

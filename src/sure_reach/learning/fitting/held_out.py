@@ -59,7 +59,7 @@ class Folds:
         shares = np.einsum("ij,bji->b", covariance, self._curvatures)
         measured = shares.sum()
         found = np.einsum("bi,ij,bj->", slopes, covariance, slopes)
-        explained = covariance @ self._curvatures
+        explained = np.einsum("ij,bjk->bik", covariance, self._curvatures)  # BLAS would thread
         expected = measured - np.einsum("bij,bji->", explained, explained)
         return float(np.clip(expected / max(found, 1e-12), 1e-3, 1.0))
 

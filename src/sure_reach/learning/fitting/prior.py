@@ -50,7 +50,7 @@ class Prior:
             (layout.lag, 0.2, 0.2, 1.0),
             (layout.smoothing, 0.02, 0.02, 1.0),
         ]:
-            table[0, indices], table[1, indices], table[2, indices] = narrow, wide, odds
+            table[:, indices] = [np.full(indices.shape, each) for each in (narrow, wide, odds)]
         parts[layout.tilts[:, 1]], parts[layout.hand[1]] = layout.tilts[:, 0], layout.hand[0]
         shifts = np.append(layout.shifts, layout.hand)
         families = shifts, angles, layout.turns[~slides], layout.gain, layout.sag, layout.backlash
@@ -96,7 +96,7 @@ class Prior:
     def blunders(self, values: Floats) -> Floats:
         """The probability that each value is one."""
         usual, blunder = self._log_densities(self.offsets(values))
-        return self._membership @ np.exp(blunder - np.logaddexp(usual, blunder))
+        return np.exp(blunder - np.logaddexp(usual, blunder))[self._firsts.searchsorted(self.parts)]
 
     def precisions(self, values: Floats) -> Floats:
         """Of the one Gaussian that pulls on these values as the mixture does."""
@@ -138,20 +138,22 @@ class Prior:
         usual, blunder = self._peaks
         squares = -0.5 * offsets**2
         return (
-            usual + squares / self.narrow**2 @ self._membership,
-            blunder + squares / self.wide**2 @ self._membership,
+            usual + self._by_part(squares / self.narrow**2),
+            blunder + self._by_part(squares / self.wide**2),
         )
 
     @cached_property
     def _peaks(self) -> tuple[Floats, Floats]:
-        widening = np.log(self.wide / self.narrow) @ self._membership
-        blunder = np.log(self.odds[np.unique(self.parts)]) - widening
+        widening = self._by_part(np.log(self.wide / self.narrow))
+        blunder = np.log(self.odds[self._firsts]) - widening
         return np.zeros_like(blunder), blunder
 
+    def _by_part(self, terms: Floats) -> Floats:
+        return np.add.reduceat(terms, self._firsts, axis=-1)
+
     @cached_property
-    def _membership(self) -> Floats:
-        """(values, parts)."""
-        return (self.parts[:, None] == np.unique(self.parts)).astype(np.float64)
+    def _firsts(self) -> Ints:
+        return np.unique(self.parts)
 
     @cached_property
     def _zeros(self) -> Ints:

@@ -95,7 +95,7 @@ def _without_repeats(times: Floats, rows: Floats) -> tuple[Floats, Floats]:
 
 
 def _is_number(rows: Floats) -> Bools:
-    return ((rows < _LARGEST_VALUE) & (rows > -_LARGEST_VALUE)).all(axis=1)
+    return np.asarray(((rows < _LARGEST_VALUE) & (rows > -_LARGEST_VALUE)).all(axis=1))
 
 
 def _is_paired(reading_times: Floats, times: Floats) -> Bools:

@@ -98,8 +98,10 @@ class Search:
     def _random_start(self) -> Guess:
         zeros, guess = self._layout.turns[~self._layout.arm.prismatic], self._urdf
         for joint in np.flatnonzero(self._rng.random(len(self._middle)) < 0.5):
-            guess = guess.flipped(joint)
-        return guess.with_values(zeros, QUARTER_TURN * self._rng.integers(-1, 3, len(zeros)))
+            guess = guess.flipped(int(joint))
+        return guess.with_values(
+            zeros, self._rng.choice(QUARTER_TURN * np.arange(-1.0, 3.0), len(zeros))
+        )
 
     def _tilted(self, guess: Guess) -> Guess:
         tilts: Ints = np.intersect1d(self._layout.tilts, self._loose)

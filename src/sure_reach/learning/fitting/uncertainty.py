@@ -68,9 +68,21 @@ def uncertainty_of(estimate: Estimate, rng: np.random.Generator) -> Uncertainty:
 def _deviations(covariance: Floats, rng: np.random.Generator) -> Floats:
     spreads = np.sqrt(covariance.diagonal())
     scales = np.where(spreads > 0, spreads, 1.0)
-    variances, axes = np.linalg.eigh(covariance / np.outer(scales, scales))
-    draws = rng.standard_normal((_BODIES, len(spreads))) * np.sqrt(variances.clip(0))
-    return np.einsum("bj,ij->bi", draws, axes) * spreads
+    correlations = covariance / np.outer(scales, scales)
+    root = _cholesky((correlations + correlations.T) / 2)
+    return np.einsum("bj,ij->bi", rng.standard_normal((_BODIES, len(root))), root) * spreads
+
+
+def _cholesky(matrix: Floats) -> Floats:
+    """Unlike LAPACK's, this takes a singular matrix, and starts no threads."""
+    root, rest = np.zeros_like(matrix), matrix.copy()
+    for column in root.T:
+        pivot = rest.diagonal().argmax()
+        if rest[pivot, pivot] < 1e-12:
+            break
+        column[:] = rest[pivot] / np.sqrt(rest[pivot, pivot])
+        rest -= np.outer(column, column)
+    return root
 
 
 def _drawn(guess: Guess, deviation: Floats) -> Guess:
