@@ -49,6 +49,12 @@ def test_the_arm_comes_to_rest_and_stays_there(hardware, fault, detail):
     assert fault is not faults.halted or outcome.braking > 0
 
 
+def test_a_restart_of_the_posture_memory_is_a_fault_too(hardware):
+    count = len(hardware.probe.reports)
+    faults.killed(hardware, 0.4, "posture_memory")
+    assert any("posture_memory" in report.reason for report in hardware.probe.reports[count:])
+
+
 def test_a_jump_of_the_clock_changes_nothing(hardware):
     assert faults.clock_jumped(hardware, 0.4, -3600.0).largest_step < NO_JUMP
 

@@ -15,6 +15,7 @@ ROOM = 0.05  # metres to obstacles
 JOG = 0.05  # radians
 _OWN_ROOM = 0.02
 _INSET = 0.03  # radians between a goal and the range's ends, for overshoot and sag
+_SPARE = 1.06  # ways are chosen with more room, as the arm sets out a hair off its reading
 _TRIES = 500
 _CHOICES = 4
 
@@ -37,10 +38,13 @@ class Playground:
         self._goal_ranges = ranges + np.array([inset, -inset])
         to_obstacles, to_floor = CollisionChecker(body, obstacles), CollisionChecker(body, floor)
         own_room = np.clip(to_obstacles.own_clearance(start)[0] / 2, 0.0, _OWN_ROOM)
-        rooms = np.full(len(body.margins), ROOM)
-        self._checkers = (
-            _with_room(to_obstacles, rooms, own_room),
-            _with_room(to_floor, self._floor_rooms(to_floor), 0.0),
+        rooms, floor_rooms = np.full(len(body.margins), ROOM), self._floor_rooms(to_floor)
+        self._checkers, self._choosers = (
+            (
+                _with_room(to_obstacles, share * rooms, share * own_room),
+                _with_room(to_floor, share * floor_rooms, 0.0),
+            )
+            for share in (1.0, _SPARE)
         )
 
     def contact(self, posture: Floats) -> str | None:
@@ -48,16 +52,18 @@ class Playground:
         return next(filter(None, (checker.contact(posture) for checker in self._checkers)), None)
 
     def allows(self, path: Floats) -> bool:
-        """The arm may already stand a little outside the range, where the path begins."""
-        lower, upper = np.minimum(self.ranges[0], path[0]), np.maximum(self.ranges[1], path[0])
-        in_range = ((lower - 1e-9 <= path) & (path <= upper + 1e-9)).all()
-        return bool(in_range) and all(checker.is_clear(path) for checker in self._checkers)
+        return self._is_free(path, self._checkers)
+
+    def unwound(self, postures: Floats) -> Floats:
+        """Without the whole turns by which a continuous joint's first reading is off its range."""
+        off = np.atleast_2d(postures)[0] - self.ranges.mean(axis=0)
+        return postures - self._arm.continuous * 2 * np.pi * np.round(off / (2 * np.pi))
 
     def jogged(self, posture: Floats, joint: int) -> Floats:
         """The posture with that joint a few degrees on, to whichever side is free."""
         for step in (JOG, -JOG):
             goal = posture + step * self._scales * (np.arange(len(posture)) == joint)
-            if self.allows(np.array([posture, goal])):
+            if self._is_free(np.array([posture, goal]), self._choosers):
                 return goal
         raise SureReachError(
             f"{self._arm.joint_names[joint]} cannot move by {JOG * self._scales[joint]:g} either "
@@ -66,13 +72,20 @@ class Playground:
 
     def next_goal(self, posture: Floats, visited: Floats) -> Floats:
         """Of a few postures with a free, straight way there, the one furthest from all visited."""
-        goals = self._random_postures(_TRIES)
-        free = (goal for goal in goals if self.allows(np.array([posture, goal])))
+        goals, posture = self._random_postures(_TRIES), self.unwound(posture)
+        free = (goal for goal in goals if self._is_free(np.array([posture, goal]), self._choosers))
         choices = np.array([goal for _, goal in zip(range(_CHOICES), free, strict=False)])
         if not len(choices):
             raise SureReachError(f"No way on in the range keeps {ROOM:g} m from obstacles.")
         distances = np.linalg.norm((choices[:, None] - visited) / self._scales, axis=2)
         return choices[distances.min(axis=1).argmax()]
+
+    def _is_free(self, path: Floats, checkers: Sequence[CollisionChecker]) -> bool:
+        """The arm may already stand a little outside the range, where the path begins."""
+        path = self.unwound(path)
+        lower, upper = np.minimum(self.ranges[0], path[0]), np.maximum(self.ranges[1], path[0])
+        in_range = ((lower - 1e-9 <= path) & (path <= upper + 1e-9)).all()
+        return bool(in_range) and all(checker.is_clear(path) for checker in checkers)
 
     def _random_postures(self, count: int) -> Floats:
         lower, upper = self._goal_ranges

@@ -40,9 +40,9 @@ class DriverLink:
         listeners = list(self._listeners.values())
         for listener in listeners:
             self._ask(now, listener)
-        controllers = [
-            item for item in listeners if item.values and item.values[0].string_array_value
-        ]
+        # A controller that was killed lingers in the graph beside its successor of the same name.
+        answered = (item for item in listeners if item.values and item.values[0].string_array_value)
+        controllers = list({item.node: item for item in answered}.values())
         if not listeners:
             return f"Nothing subscribes to {self._topic} as {self._type}."
         if len(controllers) > 1:

@@ -97,10 +97,9 @@ def jog_description(body: Body, start: Floats, goal: Floats, joint: int) -> str:
 
 
 def shift_description(shift: Floats) -> str:
-    millimetres = 1000 * np.linalg.norm(shift)
-    return (
-        f"{millimetres:.0f} mm, mostly to {_side(shift)}" if millimetres >= 2 else "hardly at all"
-    )
+    parts = zip("xyz", np.round(1000 * shift).astype(int).tolist(), strict=True)
+    moved = [f"{size:+d} mm in {axis}" for axis, size in parts if abs(size) >= 2]
+    return ", ".join(moved) or "hardly at all"
 
 
 def _side(direction: Floats) -> str:

@@ -127,7 +127,7 @@ class Recorder:
         return f"{name} does not move as it says" if is_contrary or not is_right else None
 
     def _move(self, goal: Floats) -> None:
-        if np.abs(self._live.take.posture - goal).max() > 3 * JOG:
+        if np.abs(self._playground.unwound(self._live.take.posture) - goal).max() > 3 * JOG:
             raise SureReachError("Something else has moved the arm. Begin again.")
         report = self._live.go(goal, self._allows)
         if report.state != State.REACHED:

@@ -1,6 +1,7 @@
 """The stand-in driver's own account of what its arm really did."""
 
 import csv
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,6 +24,7 @@ class TruthLog:
         except OSError as error:
             raise SureReachError(f"Cannot begin the log {path}: {error.strerror}.") from error
         self._writer = csv.writer(self._file, lineterminator="\n")
+        self._scribe = ThreadPoolExecutor(1)  # a slow disk must not hold up the arm
         setpoints = [f"setpoint/{name}" for name in commanded]
         postures = [f"posture/{name}" for name in arm.body.arm.joint_names]
         self._writer.writerow(["time", *setpoints, *postures, "x", "y", "z", "contacts"])
@@ -33,4 +35,5 @@ class TruthLog:
             self._contacts = len(arm.contacts())
         self._rows += 1
         numbers = [time, *command, *arm.posture(), *arm.hand_pose()[:3, 3]]
-        self._writer.writerow([*(f"{number:.7f}" for number in numbers), self._contacts])
+        row = [*(f"{number:.7f}" for number in numbers), self._contacts]
+        self._scribe.submit(self._writer.writerow, row)
