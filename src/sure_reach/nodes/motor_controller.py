@@ -1,7 +1,6 @@
 """The node around the reach loop."""
 
 import time
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from std_srvs.srv import Trigger
@@ -19,6 +18,7 @@ from sure_reach.nodes.rehearsal import rehearse
 from sure_reach.nodes.roll_call import RollCall
 from sure_reach.nodes.runtime import BaseNode, run
 from sure_reach.nodes.senses import Senses
+from sure_reach.nodes.side_thread import SideThread
 from sure_reach.nodes.standing_terms import StandingTerms
 from sure_reach.planners.choice import planner_of
 from sure_reach.task.failure import ReachError, State
@@ -34,7 +34,8 @@ class MotorController(BaseNode):
         model, settings = model_at(self.values["model"]), settings_of(self.values)
         arm, frames = model.arm, Frames(self, model.body)
         planner = planner_of(model, PREFERRED_ROOM)
-        self._loop = ReachLoop(model.body, planner, settings, ThreadPoolExecutor(1))
+        self._planning = SideThread(self, self._set_off)
+        self._loop = ReachLoop(model.body, planner, settings, self._planning)
         rehearse(model.body, planner)
         self._terms = StandingTerms(self, arm, frames, self._loop)
         self._output = ControllerOutput(self, arm)
@@ -45,7 +46,7 @@ class MotorController(BaseNode):
         self._senses = Senses(self, arm, frames, self._loop, self._roll_call)
         self._started_at = time.monotonic()
         self._is_ending, self._is_at_rest = False, True
-        self.every(settings.period, self._cycle)
+        self._timer = self.every(settings.period, self._cycle)
 
     def apply_values(self, values: dict[str, Any]) -> None:
         self._terms.apply_values(values)
@@ -54,6 +55,16 @@ class MotorController(BaseNode):
         if not self._is_ending:
             self._is_ending, self._is_at_rest = True, self._is_starting(time.monotonic())
         return self._is_at_rest
+
+    def destroy_node(self) -> None:
+        self._planning.shutdown()
+        super().destroy_node()
+
+    def _set_off(self) -> None:
+        """A plan is ready, and a resting arm need not wait for the next cycle."""
+        if self._is_at_rest:
+            self._timer.reset()
+            self._cycle()
 
     def _cycle(self) -> None:
         now = self._listen()
