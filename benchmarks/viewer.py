@@ -24,7 +24,7 @@ import numpy as np
 from benchmarks.table import Row, skipped
 
 _TARGETS = {
-    "bundled arm": ((-0.4, 0.2, 0), (0.3, 0.3, 0)),
+    "bundled arm": ((-0.3, 0.4, 0), (0.45, 0.1, 0)),
     "Panda": ((0.3, -0.5, 0.3), (0.3, 0.5, 0.5)),
 }
 _PAIRS = 2  # of timed reaches in a round

@@ -27,6 +27,7 @@ from sure_reach.viewer.target_panel import TARGET
 
 MARKUP = "<img src=x onerror=document.title=1>{1+1}"
 ESCAPED = MARKUP.replace("<", "&lt;")
+Z_ARROW = (50, 140, 230)
 LIMIT = '<limit lower="-2" upper="2" effort="1" velocity="1"/>'
 URDF = f"""<robot name="arm {ESCAPED}">
   <link name="base"/><link name="lower"/><link name="tip"/>
@@ -106,8 +107,13 @@ def test_a_page_tells_the_truth_as_text_and_sends_only_what_is_dragged(ros, mode
 
         page.locator(".mantine-Notification-closeButton").dispatch_event("click")
         wait_until(lambda: page.locator(".tabler-icon-cloud-check").count(), "the scene's return")
-        drag(page, find_on_canvas(page, TARGET), (0, -40))
-        wait_until(lambda: targets and targets[-1].point.z > 0.35, "the drag")
+        drag(page, find_on_canvas(page, Z_ARROW), (10, -60))
+        page.mouse.up()
+        wait_until(lambda: targets and targets[-1].point.z > 0.33, "the arrow's drag")
+        assert (targets[-1].point.x, targets[-1].point.y) == pytest.approx((0.3, 0), abs=1e-5)
+        page.wait_for_timeout(500)
+        drag(page, find_on_canvas(page, TARGET), (-60, 0))
+        wait_until(lambda: targets[-1].point.x < 0.28, "the ball's drag")
         page.wait_for_timeout(1000)
         count = len(targets)
         page.close()  # in mid-drag

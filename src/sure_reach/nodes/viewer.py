@@ -22,7 +22,7 @@ PARAMETERS = (
     Parameter("ball", False, "Whether to show a ball task instead of an arm."),
     Parameter("controller", "motor_controller", "The node that has the joints' parameters."),
 )
-UPDATES_A_SECOND = 32  # a timer that is late skips a turn, and 30 must remain
+UPDATES_A_SECOND = 40  # a timer that is late skips a turn, and 30 must remain
 
 
 class Viewer(BaseNode):

@@ -4,6 +4,7 @@ from collections import deque
 
 import numpy as np
 import viser
+from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
 from sure_reach.arrays import Floats
@@ -112,11 +113,11 @@ class ArmView:
             seen[:, 2] = seen[:, 2].clip(foot - 0.3 * space.size)
         centre = (seen.min(axis=0) + seen.max(axis=0)) / 2
         self._site.frame(
-            centre, (0.52 if space.normal.any() else 0.42) * np.ptp(seen, axis=0).max(), view
+            centre, (0.52 if space.normal.any() else 0.48) * np.ptp(seen, axis=0).max(), view
         )
         turn = Rotation.align_vectors([normal], [[0, 0, 1]])[0]
         self._site.add_grid(space.size, ground, np.roll(turn.as_quat(), 1))
 
 
-def _segments(points: Floats) -> Floats:
-    return np.stack([points[:-1], points[1:]], axis=1)
+def _segments(points: Floats) -> NDArray[np.float32]:
+    return np.stack([points[:-1], points[1:]], axis=1).astype(np.float32)

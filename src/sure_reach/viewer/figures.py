@@ -73,4 +73,4 @@ def _joined(shapes: Sequence[Shape]) -> Shape:
     vertices, faces = trimesh.util.append_faces(
         [shape.vertices for shape in shapes], [shape.faces for shape in shapes]
     )
-    return Shape(vertices, faces.reshape(-1, 3), shapes[0].colour)
+    return Shape(vertices.astype(np.float64), faces.astype(np.int64), shapes[0].colour)

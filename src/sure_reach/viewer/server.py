@@ -55,8 +55,8 @@ def start_viser(listener: socket.socket, host: str, bar: Bar) -> viser.ViserServ
             is_bar = connection.request is not None and connection.request.path == BAR_PATH
             await (bar.serve if is_bar else scene)(connection)
 
-        options = {"sock": listener, "process_request": answer}
-        return serve(route, **(given | options | {"logger": _quiet_logger()}))
+        given.update(sock=listener, process_request=answer, logger=_quiet_logger())
+        return serve(route, **given)
 
     with patch("websockets.asyncio.server.serve", guarded), redirect_stdout(io.StringIO()):
         server = viser.ViserServer("127.0.0.1", 0, verbose=False)

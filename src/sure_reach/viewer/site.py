@@ -38,7 +38,8 @@ class Site:
         name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(bound, bound)
         self.address = f"http://{f'[{name}]' if ':' in name else name}:{self.port}"
         self.server = start_viser(listener, host, self._bar)
-        self.scene, self.gui = self.server.scene, self.server.gui
+        self.scene = self.server.scene
+        self.gui: Any = self.server.gui  # its annotations make each field's value read-only
         self._furnish()
 
     @property

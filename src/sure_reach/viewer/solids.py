@@ -54,8 +54,8 @@ class Batch:
         )
 
     def show(self, solids: list[Solid], colours: list[Colour]) -> None:
-        positions, orientations, sizes = ([solid[field] for solid in solids] for field in (1, 2, 3))
-        self.place(positions, orientations, sizes, colours)
+        positions, sizes = [solid.position for solid in solids], [solid.size for solid in solids]
+        self.place(positions, [solid.orientation for solid in solids], sizes, colours)
 
     def place(
         self, positions: ArrayLike, orientations: ArrayLike, sizes: ArrayLike, colours: ArrayLike
