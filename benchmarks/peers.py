@@ -100,10 +100,8 @@ def vamp_path(problem):
         else:
             environment.add_capsule(vamp.Cylinder(*place, item.radius, item.length))
     start, goal = problem.start.tolist(), problem.goal.tolist()
-    began = time.perf_counter()
     found = planner(start, goal, environment, settings, sampler)
     if not found.solved:
-        return None, time.perf_counter() - began
+        return None, found.nanoseconds / 1e9
     simple = robot.simplify(found.path, environment, simplifying, sampler)
-    seconds = time.perf_counter() - began
-    return np.array(simple.path.numpy(), dtype=float), seconds
+    return np.array(simple.path.numpy(), float), (found.nanoseconds + simple.nanoseconds) / 1e9

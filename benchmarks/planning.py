@@ -1,8 +1,8 @@
 """Inverse kinematics and the tree planner on the public problems, beside their peers.
 
 Ours is timed as `sure_reach.plan` or `any_posture`, with input checks and the tables of obstacles;
-the peers' set-up is not timed. All take turns on each problem, by the wall clock. Paths are judged
-every 0.004 rad by NumPy code that shares nothing with the package.
+the peers' set-up is not timed, and VAMP reports its own time from C++. All take turns, by the wall
+clock. Paths are judged every 0.004 rad by NumPy code that shares nothing with the package.
 
 Poses for inverse kinematics are those of uniform random postures, and TRAC-IK starts mid-range.
 Solved means within the limits, 0.1 mm and 0.001 rad. Before OMPL, TRAC-IK starts from the start
@@ -36,7 +36,7 @@ def run(quick):
     rows = []
     for name in NAMES:
         warm_up(planner_of(scenes.model_of(name)), scenes.model_of(name).body)
-        rows += _one_posture(name, 500 if quick else 10_000)
+        rows += _one_posture(name, 300 if quick else 3000)
     problems = {name: scenes.problems_of(name)[:: 7 if quick else 1] for name in NAMES}
     rows += [_posture_targets(name, problems[name]) for name in NAMES]
     return rows + _against_planners(problems["panda"]) + _to_a_pose(problems["panda"])

@@ -45,7 +45,7 @@ def run(quick):
     problems = scenes.problems_of("panda")[:: 7 if quick else 1]
     return [
         *_learned_body(model, problems, 2 if quick else 4),
-        _locked_joint(model, truth, 14 if quick else 210),
+        _locked_joint(model, truth, 14 if quick else 105),
         *(
             _second_movement(model, truth, kind, 20 if quick else 200)
             for kind in ("position", "pose")
