@@ -6,7 +6,7 @@ from diagnostic_msgs.msg import DiagnosticStatus
 
 from sure_reach.errors import SureReachError
 from sure_reach.nodes import qos
-from sure_reach.nodes.messages.drive import drive_status_of
+from sure_reach.nodes.messages.diagnostics import values_of
 from sure_reach.nodes.stage import Stage
 
 _FIRST_LOOK = 0.4  # seconds
@@ -20,7 +20,8 @@ class Solitude:
     """
 
     def __init__(self, stage: Stage) -> None:
-        self._stage, self._has_heard_simulator = stage, False
+        self._stage = stage
+        self._has_heard_simulator = self._is_confirmed = False
         if stage.wait(self._count, _FIRST_LOOK):
             raise _refusal()
         stage.node.create_subscription(DiagnosticStatus, "drive_status", self._hear, qos.SENSOR)
@@ -28,12 +29,14 @@ class Solitude:
     def confirm(self) -> None:
         """Wait until the one drive that is there has said that it is simulated."""
         self._stage.wait(lambda: self._has_heard_simulator)
+        self._is_confirmed = True  # from here on, the controller itself halts for a rival
 
     def _count(self) -> int:
         return int(max(map(self._stage.node.count_publishers, ("drive_status", "reach_status"))))
 
     def _hear(self, message: DiagnosticStatus) -> None:
-        if drive_status_of(message).hardware or self._count() > 1:
+        is_hardware = values_of(message).get("hardware") == "true"
+        if is_hardware or (not self._is_confirmed and self._count() > 1):
             raise _refusal()
         self._has_heard_simulator = True
 
