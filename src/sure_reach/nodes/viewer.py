@@ -46,9 +46,11 @@ class Viewer(BaseNode):
         super().destroy_node()
 
     def _update(self) -> None:
-        with self._feed.site.server.atomic():
-            self._feed.site.take_inputs()
+        site = self._feed.site
+        with site.server.atomic():
+            site.take_inputs()
             self._feed.update()
+        site.server.flush()  # or viser waits for more, and merges two updates into one
 
 
 def _open_in_browser(address: str) -> None:

@@ -15,6 +15,8 @@ from sure_reach.task.task import Task, Term
 from sure_reach.viewer.heat_map import Picture, colours_of, tiled
 from sure_reach.viewer.site import Site, paragraph
 
+Neuron = tuple[int, ...]
+
 _DECADES = 12  # activation falls about tenfold from one neuron to the next
 _SWEEPS_A_SECOND = 10
 _HERE = (90, 255, 255)
@@ -30,6 +32,7 @@ class SpreadingPanel:
         self._job: Future[Floats] | None = None
         self._blank = np.zeros((1, *map(len, planner.posture_axes)))
         self._sweeps, self._began = self._blank, 0.0
+        self._shown: tuple[float, int, Neuron | None] | None = None
         roles = ("runs across", "runs up", "changes from tile to tile")
         axes = ", ".join(
             f"{name} {role}" for name, role in zip(arm.joint_names, roles, strict=False)
@@ -48,6 +51,7 @@ class SpreadingPanel:
 
     def clear(self) -> None:
         self._asked, self._job, self._sweeps = None, None, self._blank
+        self._shown = None
 
     def animate(self, posture: Floats | None) -> None:
         if self._job is not None and self._job.done():
@@ -56,9 +60,10 @@ class SpreadingPanel:
         sweep = int((time.monotonic() - self._began) * _SWEEPS_A_SECOND)
         if self._job is None and self._asked is not None and sweep > 1:  # a drag asks all the time
             self._job, self._asked = self._worker.submit(self._compute, *self._asked), None
-        picture = self._picture(min(sweep, len(self._sweeps) - 1), posture)
-        if not np.array_equal(picture, self._image.image):
-            self._image.image = picture
+        neuron = None if posture is None else self._neuron_at(posture)
+        shown = (self._began, min(sweep, len(self._sweeps) - 1), neuron)
+        if shown != self._shown:
+            self._shown, self._image.image = shown, self._picture(*shown[1:])
 
     def _compute(self, start: Floats, goals: PostureSet, terms: Sequence[Term]) -> Floats:
         try:
@@ -66,16 +71,16 @@ class SpreadingPanel:
         except ReachError:  # the controller's status gives the reason
             return self._blank
 
-    def _picture(self, sweep: int, posture: Floats | None) -> Picture:
+    def _picture(self, sweep: int, neuron: Neuron | None) -> Picture:
         activation = self._sweeps[sweep]
         shares = 1 + np.log10(activation.clip(1e-300)) / _DECADES
         colours = colours_of(np.where(activation > 0, shares.clip(0.12), 0))
-        if posture is not None:
-            colours[self._neuron_at(posture)] = _HERE
+        if neuron is not None:
+            colours[neuron] = _HERE
         across, up = (*activation.shape, 1)[:2]
         return tiled(colours.reshape(across, up, -1, 3).transpose(2, 1, 0, 3))
 
-    def _neuron_at(self, posture: Floats) -> tuple[int, ...]:
+    def _neuron_at(self, posture: Floats) -> Neuron:
         wrapped = np.where(self._arm.continuous, (posture + np.pi) % (2 * np.pi) - np.pi, posture)
         axes = zip(self._planner.posture_axes, wrapped, strict=True)
         return tuple(int(np.abs(axis - position).argmin()) for axis, position in axes)
