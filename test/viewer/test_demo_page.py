@@ -61,6 +61,7 @@ class Visit:
         wait_until(lambda: holds(self.probe.call(GetParameters, service, names=[name]).values[0]))
 
 
+@pytest.mark.timeout(600)  # it may be the first to compile the kernels
 def test_a_visit_to_the_demo(tmp_path):
     opened = tmp_path / "opened"
     with chromium() as browser, Ros(domains=VIEWER_DOMAINS) as ros:

@@ -114,8 +114,10 @@ def test_a_page_tells_the_truth_as_text_and_sends_only_what_is_dragged(ros, mode
         page.wait_for_timeout(500)
         drag(page, find_on_canvas(page, TARGET), (-60, 0))
         wait_until(lambda: targets[-1].point.x < 0.28, "the ball's drag")
-        page.wait_for_timeout(1000)
-        count = len(targets)
+        count = 0
+        while count < len(targets):
+            count = len(targets)
+            page.wait_for_timeout(1000)
         page.close()  # in mid-drag
     viewer.send_signal(signal.SIGINT)
     assert viewer.wait(PATIENCE) == 0
