@@ -97,9 +97,9 @@ def _reach_random_targets(stack, count: int) -> list[_Reach]:
         commands.clear()
         sent = time.monotonic()
         report = stack.reach(target)
-        hand = truth.hand_position(stack.postures[-1])
+        hand = truth.hand_position(stack.posture)
         time.sleep(0.1)
-        drift = np.linalg.norm(truth.hand_position(stack.postures[-1]) - hand)
+        drift = np.linalg.norm(truth.hand_position(stack.posture) - hand)
         miss, is_reached = float(np.linalg.norm(hand - target)), report.state == "reached"
         is_false = is_reached and (miss > report.tolerance or drift > 1e-4)
         reaches.append(

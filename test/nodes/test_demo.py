@@ -4,6 +4,7 @@ import re
 import signal
 import subprocess
 import sys
+import time
 
 import numpy as np
 import psutil
@@ -17,6 +18,7 @@ from support.stack import point
 from support.truth import Truth
 from sure_reach import bundled
 from sure_reach.nodes.messages.diagnostics import diagnostic
+from sure_reach.nodes.messages.stamps import nanoseconds_of
 
 DEMO = [sys.executable, "-m", "sure_reach", "demo"]
 
@@ -58,6 +60,8 @@ def test_it_waits_for_a_click_keeps_to_loopback_and_ends_cleanly_on_ctrl_c(ros):
     stamp = ros.probe.send_target(point(target), "clicked_point")
     assert ros.probe.outcome(stamp).state == "reached"
     assert {report.target_id for report in ros.probe.reports} == {0, stamp}
+    now = time.time_ns()
+    wait_until(lambda: nanoseconds_of(states[-1].header.stamp) > now, "joint_states")
     hand = Truth(bundled.URDF, bundled.TIP).hand_position(states[-1].position)
     assert np.linalg.norm(hand - target) <= 0.001
     demo.send_signal(signal.SIGINT)

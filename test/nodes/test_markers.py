@@ -47,6 +47,7 @@ def test_each_display_of_the_configuration_shows_its_part_of_a_reach(stack):
     stack.probe.send_target(point((0.4, 0.3, 0)), "next_target")
     assert stack.reach(target).state == "reached"
     wait_until(lambda: heard["status"][-1][0].text.startswith("reached"), "the status text")
+    stack.wait_for_rest()
     assert all(heard.values())
 
     [surface], [ball] = heard["surface"][-1], heard["target"][-1]

@@ -86,6 +86,7 @@ def test_a_tracker_makes_up_for_a_simulated_body_that_differs_from_the_model():
         stack.set("tracker", True, node="arm_simulation")
         assert np.linalg.norm(np.subtract(wait_until(lambda: seen)[-1], target)) > 0.005
         assert stack.reach(target).state == "reached"
+        stack.wait_for_rest()
         assert np.linalg.norm(np.subtract(seen[-1], target)) < 0.001
 
 

@@ -139,6 +139,7 @@ def test_the_path_ahead_begins_at_the_setpoint_and_bears_a_reading_s_stamp(stack
     paths, commands = listen(JointTrajectory, "path_ahead"), listen(JointState, "motor_commands")
     stack.wait_for_rest()
     stack.go_to(LEFT)
+    stack.wait_for_rest()
     assert {nanoseconds_of(path.header.stamp) for path in paths[-10:]} <= set(stamps)
     assert all(nanoseconds_of(path.points[0].time_from_start) == 0 for path in paths)
     assert not np.any([path.points[-1].velocities for path in paths])
@@ -167,14 +168,14 @@ def test_locks_and_ranges_change_at_run_time(stack):
     stack.set("joints.wrist.locked", True)
     since = len(stack.postures)
     assert stack.reach((0.1, 0.5, 0)).state == "reached"
-    assert np.ptp(stack.postures[since:], axis=0)[2] < 1e-3
+    assert np.ptp([stack.posture, *stack.postures[since:]], axis=0)[2] < 1e-3
     stack.set("joints.wrist.locked", False)
     stack.set("joints.wrist.lower", 0.5)
     refused = stack.probe.set_parameter("motor_controller", "joints.wrist.upper", 0.4)
     assert not refused.successful and "wrist" in refused.reason
-    assert stack.reach((0.2, 0.5, 0)).state == "reached"
-    assert stack.posture[2] > 0.499
+    report = stack.reach((0.2, 0.5, 0))
     stack.set("joints.wrist.lower", -math.inf)
+    assert report.state == "reached" and stack.posture[2] > 0.499
 
 
 def test_a_costly_joint_moves_less(stack):
@@ -195,6 +196,7 @@ def test_the_arm_goes_round_an_obstacle_and_names_one_on_the_target(stack):
     stack.wait_for_scene(["ball"])
     since = len(stack.postures)
     stack.go_to(LEFT)
+    stack.wait_for_rest()
     assert min(TRUTH.obstacle_clearance(posture, ball) for posture in stack.postures[since:]) > 0
     report = stack.reach(0.95 * centre)
     assert report.state == "blocked" and "ball" in report.reason

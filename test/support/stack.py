@@ -1,5 +1,7 @@
 """The three nodes of a simulated arm, seen from outside."""
 
+import time
+
 import numpy as np
 from geometry_msgs.msg import Point, PointStamped, Pose, Vector3
 from sensor_msgs.msg import JointState
@@ -9,6 +11,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from support.ros import wait_until
 from sure_reach.nodes import qos
+from sure_reach.nodes.messages.stamps import nanoseconds_of
 
 NODES = ("arm_simulation", "posture_memory", "motor_controller")
 
@@ -37,6 +40,7 @@ class Stack:
 
     def __init__(self, ros, truth, model="", **parameters):
         self.ros, self.probe, self.truth = ros, ros.probe, truth
+        self._stamp = self._stamp_before = 0  # the latter's posture is surely in the list
         self.postures = ros.probe.listen(JointState, "joint_states", convert=self._posture_of)
         self.scenes = ros.probe.listen(MarkerArray, "scene", qos.LATCHED_LOSSLESS)
         # The machine that runs the tests may be busy.
@@ -52,9 +56,9 @@ class Stack:
 
     @property
     def posture(self):
-        """From a message that came after this call."""
-        count = len(self.postures)
-        wait_until(lambda: len(self.postures) > count, "joint_states")
+        """From a message that was sent after this call, however far the probe is behind."""
+        now = time.time_ns()
+        wait_until(lambda: self._stamp_before > now, "joint_states")
         return self.postures[-1]
 
     def miss(self, position):
@@ -78,8 +82,8 @@ class Stack:
 
     def wait_for_rest(self):
         """The posture, once it has stayed the same for 25 messages."""
-        count = len(self.postures)
-        wait_until(lambda: len(self.postures) > count + 25, "joint_states")
+        now = time.time_ns()
+        wait_until(lambda: self._stamp_before > now + 0.3e9, "joint_states")
         wait_until(lambda: np.ptp(self.postures[-25:], axis=0).max() < 1e-4, "the arm to rest")
         return self.postures[-1]
 
@@ -99,5 +103,6 @@ class Stack:
         assert result.successful, result.reason
 
     def _posture_of(self, message):
+        self._stamp_before, self._stamp = self._stamp, nanoseconds_of(message.header.stamp)
         positions = dict(zip(message.name, message.position, strict=True))
         return np.array([positions[name] for name in self.truth.joint_names])
