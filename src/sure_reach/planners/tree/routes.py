@@ -19,15 +19,15 @@ from sure_reach.task.targets import HandTarget
 # Budgets, in surveys.
 _RETRY = 400
 _BRIEF = 3_000
-_IMPROVEMENT = 3_000
+_IMPROVEMENT = 2_000
 _USUAL = 30_000
 _PATIENT = 250_000
 
-_MOST_RETRIES = 10
+_MOST_RETRIES = 6
 _FAVOURITES = 6
 _STRAIGHT_TRIES = 24
 _CLOSE_ENOUGH = 0.01  # of the path's cost
-_ROUGH, _FINE = 60, 300  # efforts of shortening
+_ROUGH, _FINE = 60, 250  # efforts of shortening
 
 
 class _Route(NamedTuple):
