@@ -9,6 +9,7 @@ from typing import Any
 import rclpy
 from rclpy.exceptions import InvalidNamespaceException
 from rclpy.node import Node
+from rclpy.validate_namespace import validate_namespace
 
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.runtime import start_ros
@@ -19,12 +20,14 @@ POLL = 0.01  # seconds
 @contextmanager
 def visiting(command: str, namespace: str) -> Iterator[Node]:
     """A node on the user's own domain and discovery range."""
+    try:
+        validate_namespace(f"/{namespace.removeprefix('/')}")
+    except InvalidNamespaceException as error:
+        raise SureReachError(f"{namespace!r} is not a valid ROS namespace.") from error
     start_ros()
     try:
         name = f"sure_reach_{command}_{os.getpid()}"
         yield rclpy.create_node(name, namespace=namespace, start_parameter_services=False)
-    except InvalidNamespaceException as error:
-        raise SureReachError(f"{namespace!r} is not a valid ROS namespace.") from error
     finally:
         rclpy.try_shutdown()
 

@@ -32,7 +32,7 @@ def check_nodes(seen: Survey) -> Iterator[Finding]:
             fix = "End one, or give each arm a namespace of its own."
             yield Finding("PROBLEM", f"{' and another '.join(running)} are both running.", fix)
         else:
-            fix = "See the launch's output for why it ended. On two hosts, check the link."
+            fix = "See the launch's output; a first start is slow. On two hosts, check the link."
             yield Finding("PROBLEM", f"{names[0]} is not running, or is frozen.", fix)
 
 
