@@ -2,7 +2,6 @@
 
 import textwrap
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 from geometry_msgs.msg import Vector3
@@ -16,7 +15,8 @@ from sure_reach.learning.body import Body
 from sure_reach.nodes.messages.geometry import point_message, pose_message
 from sure_reach.nodes.messages.status import GOOD_STATES
 from sure_reach.task.posture_set import PostureSet
-from sure_reach.task.targets import HandTarget, Target
+from sure_reach.task.targets import Target
+from sure_reach.viewer.layout import hand_way, joint_places, place_of
 
 Colour = tuple[float, float, float, float]
 
@@ -24,7 +24,6 @@ MOST_GHOSTS = 50
 GREEN, YELLOW, RED = (0.2, 0.85, 0.4, 1.0), (1.0, 0.8, 0.2, 1.0), (1.0, 0.35, 0.3, 1.0)
 BLUE, WHITE = (0.45, 0.7, 1.0, 1.0), (1.0, 1.0, 1.0, 1.0)
 _PLANAR = 0.02  # the workspace's thickness, as a share of its width
-_PATH_STEP = 0.03  # radians between the drawn points of a path
 
 
 class Drawing:
@@ -50,36 +49,26 @@ class Drawing:
 
     def target(self, target: Target, namespace: str, colour: Colour) -> list[Marker]:
         ball = self._marker(namespace, Marker.SPHERE, colour, size=0.04)
-        ball.pose = pose_message(self.place_of(target))
+        ball.pose = pose_message(place_of(self._body, target))
         return [ball]
 
-    def place_of(self, target: Target) -> Floats:
-        if isinstance(target, HandTarget):
-            return target.position
-        return self._body.hand_position(target.posture)
-
     def ghosts(self, goals: PostureSet) -> list[Marker]:
-        """The heaviest postures as faint arms, each as opaque as it is heavy."""
-        heaviest = np.argsort(-goals.weights, kind="stable")[:MOST_GHOSTS]
-        alphas = 0.05 + 0.45 * goals.weights[heaviest] / goals.weights.max()
+        """An even sample of the postures as faint arms, each as opaque as it is heavy."""
+        ranks = np.unique(np.linspace(0, len(goals.weights) - 1, MOST_GHOSTS).astype(int))
+        shown = np.argsort(-goals.weights, kind="stable")[ranks]
+        alphas = 0.05 + 0.45 * goals.weights[shown] / goals.weights.max()
         ghosts = []
-        for rank, (index, alpha) in enumerate(zip(heaviest, alphas, strict=True)):
-            places = self._joint_places(goals.postures[index])
+        for rank, (index, alpha) in enumerate(zip(shown, alphas, strict=True)):
+            places = joint_places(self._body, goals.postures[index])
             ghosts += self.line("goal_postures", places, (*BLUE[:3], alpha), 0.012, rank)
         return ghosts
 
     def skeleton(self, posture: Floats) -> list[Marker]:
         """Mostly hidden in the links. It shows an arm whose meshes are missing."""
-        return self.line("skeleton", self._joint_places(posture), WHITE, 0.012)
+        return self.line("skeleton", joint_places(self._body, posture), WHITE, 0.012)
 
     def path(self, waypoints: Floats) -> list[Marker]:
-        """The hand's way, which curves where the joints run straight."""
-        legs = [
-            np.linspace(start, end, 2 + int(np.abs(end - start).max().clip(0, 10) / _PATH_STEP))
-            for start, end in pairwise(waypoints)
-        ]
-        hands = self._body.hand_position(np.vstack(legs or [waypoints]))
-        return self.line("planned_path", hands, GREEN, 0.005)
+        return self.line("planned_path", hand_way(self._body, waypoints), GREEN, 0.005)
 
     def status(self, report: Report) -> list[Marker]:
         text = self._marker(
@@ -104,10 +93,6 @@ class Drawing:
         line.id, line.scale = number, Vector3(x=width * self.span)
         line.points = [point_message(point) for point in points]
         return [line] if len(points) > 1 else []
-
-    def _joint_places(self, posture: Floats) -> Floats:
-        joints = self._body.segment_poses(posture)[1:, :3, 3]
-        return np.vstack([joints, self._body.hand_position(posture)])
 
     def _marker(self, namespace: str, kind: int, colour: Colour, size: float = 0.0) -> Marker:
         red, green, blue, alpha = map(float, colour)

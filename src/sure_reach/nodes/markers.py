@@ -23,6 +23,7 @@ from sure_reach.nodes.models import model_at
 from sure_reach.nodes.parameters import MODEL, Parameter
 from sure_reach.nodes.runtime import BaseNode, run
 from sure_reach.task.failure import State
+from sure_reach.viewer.layout import place_of
 
 PARAMETERS = (
     MODEL,
@@ -103,7 +104,7 @@ class Markers(BaseNode):
         goals = goals_of(message, self._body.arm)
         self._show("target", self._drawing.target(goals.target, "target", GREEN))
         self._show("goal_postures", self._drawing.ghosts(goals))
-        self._move_handle(self._drawing.place_of(goals.target))
+        self._move_handle(place_of(self._body, goals.target))
 
     def _draw_next_goals(self, message: PointCloud2) -> None:
         target = goals_of(message, self._body.arm).target

@@ -18,11 +18,10 @@ from sure_reach.nodes.messages.stamps import BILLION
 from sure_reach.nodes.parameters import Parameter
 from sure_reach.nodes.runtime import BaseNode
 from sure_reach.nodes.scene import Scene
-from sure_reach.task.joint_terms import JointCost, JointRange, LockedJoint
 from sure_reach.task.obstacles import Box, Obstacle
 from sure_reach.task.scene import read_scene
 from sure_reach.task.task import Term
-from sure_reach.task.values import MAX_MAGNITUDE
+from sure_reach.viewer.controls import JointSettings
 
 SCENE_PARAMETERS = (
     Parameter("scene_file", "", "A file of obstacles that are there from the start."),
@@ -132,15 +131,8 @@ def _floor(height: float) -> dict[Key, Obstacle]:
 def _joint_terms(arm: Arm, values: dict[str, Any]) -> list[Term]:
     terms: list[Term] = []
     for joint in arm.joint_names:
-        cost, locked, lower, upper = (
-            values[parameter.for_joint(joint).name] for parameter in JOINT_PARAMETERS
-        )
-        if cost != 1:
-            terms.append(JointCost(joint, cost))
-        if locked:
-            terms.append(LockedJoint(joint))
-        if (lower, upper) != (-math.inf, math.inf):
-            terms.append(JointRange(joint, max(lower, -MAX_MAGNITUDE), min(upper, MAX_MAGNITUDE)))
+        given = (values[parameter.for_joint(joint).name] for parameter in JOINT_PARAMETERS)
+        terms += JointSettings(*given).terms(joint)
     return terms
 
 
