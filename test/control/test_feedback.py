@@ -143,3 +143,14 @@ def test_the_tolerance_widens_to_what_the_model_can_promise(planar):
     report = planar.rig(body=replace(planar.body, hand_error=0.002)).reach(FAR)
     assert report.state == "reached"
     assert 0.004 < report.tolerance < 0.01
+
+
+@pytest.mark.parametrize("servo", [{"backlash": 0.03}, {"offset": -0.02}], ids=str)
+def test_no_reach_ends_nearer_to_a_limit_than_the_links_can_get(planar, servo):
+    body = replace(planar.body, backlash=np.full(3, servo.get("backlash", 0.0)))
+    rig = planar.rig(servo, body=body, start=[2.0, -0.6, -0.6], drive=HARDWARE)
+    target = planar.truth.hand_position([2.3, -0.9, 0.0])
+    report = rig.reach(target)
+    assert report.state == "reached", report.reason
+    assert planar.miss(rig, target) <= report.tolerance
+    assert (np.max(rig.setpoints, axis=0) <= planar.body.arm.upper).all()

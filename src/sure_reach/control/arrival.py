@@ -72,7 +72,8 @@ class Arrival:
             self._settings.tolerance,
             model_doubt,
             _spread(jacobian[:3] * doubts),
-            _ATTAINABLE + float(np.linalg.norm(least_miss[:3])),
+            # Homing by a tracker cannot get nearer than its noise.
+            _ATTAINABLE + float(np.linalg.norm(least_miss[:3])) + bias.any() * model_doubt / 2,
         )
         arrived = error <= allowed
         if self._is_posture:

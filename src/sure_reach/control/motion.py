@@ -13,8 +13,10 @@ from sure_reach.control.signals import Drive, DriveState, PathAhead, Settings
 from sure_reach.control.tracking import Tracking, Trail
 from sure_reach.geometry.collisions import CollisionChecker
 from sure_reach.learning.body import Body
+from sure_reach.task.task import Task
 
 _LARGEST_OFFSET = 0.08  # radians between setpoint and reading, beyond which something holds the arm
+_NO_OFFSET = 1e-4
 _DRIVE_DELAY = 0.1  # seconds until the drive's status has surely seen our last command
 
 
@@ -85,6 +87,14 @@ class Motion:
         arm = self._body.arm
         lower, upper = arm.lower - self._offset, arm.upper - self._offset
         return path.clip(np.minimum(lower, path[0]), np.maximum(upper, path[0]))
+
+    def attainable(self, task: Task) -> Task:
+        """The task without the ends of each range that play or the offset keep the links from."""
+        arm, play = self._body.arm, np.abs(self._body.backlash) / 2
+        offset = np.where(np.abs(self._offset) > _NO_OFFSET * self._scales, self._offset, 0.0)
+        lower = (arm.lower + play + (-offset).clip(0.0)).clip(task.lower, task.upper)
+        upper = (arm.upper - play - offset.clip(0.0)).clip(lower, task.upper)
+        return replace(task, lower=lower, upper=upper)
 
     def brake(self) -> None:
         self._trail, self._must_brake = None, True

@@ -85,6 +85,8 @@ class Reach:
             follower = motion.set_out(surroundings.checker)
         terms = surroundings.terms + ((self.next_target,) if self.next_target else ())
         task = Task.of(self._with.body.arm, follower.end, terms)
+        if isinstance(self._recalled.target, HandTarget):
+            task = motion.attainable(task)
         return self._with.planning.start(follower, self._recalled, task, surroundings.checker)
 
     def advance(self, now: float) -> None:

@@ -16,7 +16,7 @@ from sure_reach.learning.body import Body
 from sure_reach.task.next_target import NextTarget
 from sure_reach.task.obstacles import Box, Cylinder, Obstacle, Sphere
 from sure_reach.task.posture_set import PostureSet
-from sure_reach.task.targets import HandTarget, Target
+from sure_reach.task.targets import HandTarget, Target, as_target
 from sure_reach.task.task import Term
 
 _MOST_GHOSTS = 50
@@ -39,7 +39,8 @@ def draw_reach(
         if isinstance(term, Obstacle):
             canvas.solid(_mesh_of(term))
         elif isinstance(term, NextTarget):
-            following = term.target.target if isinstance(term.target, PostureSet) else term.target
+            given = term.target
+            following = given.target if isinstance(given, PostureSet) else as_target(given)
             canvas.line(_place_of(following, body), "X", color=_START, markersize=9)
     if goals is not None:
         shown = np.argsort(-goals.weights)[:: len(goals.weights) // _MOST_GHOSTS + 1]

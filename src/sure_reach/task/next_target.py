@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from numpy.typing import ArrayLike
+
 from sure_reach.task.failure import RejectedError
 from sure_reach.task.posture_set import PostureSet
 from sure_reach.task.targets import Target
@@ -16,7 +18,7 @@ class NextTarget:
     following movement's length decides. Planners recall the postures of a bare target themselves.
     """
 
-    target: Target | PostureSet
+    target: Target | PostureSet | ArrayLike
     weight: float = 0.5
 
     def __post_init__(self) -> None:
