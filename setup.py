@@ -63,6 +63,7 @@ setup(
         **EXTRAS,
         "all": [package for extra in EXTRAS.values() for package in extra],
         "test": TEST,
+        "bench": ["ompl", "pytracik"],
         "lint": ["ruff", "mypy", "import-linter", "types-PyYAML"],
     },
     entry_points={
