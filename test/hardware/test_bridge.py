@@ -154,6 +154,16 @@ def test_a_paused_simulator_resumes_with_no_jump(desk_model, streams, pause):
     assert np.abs(np.diff(rig.setpoints, axis=0)).max() < 0.02
 
 
+def test_a_simulator_that_stutters_is_not_sent_back(desk_model):
+    rig = under_way(desk_model)
+    rig.frozen = {"driver"}
+    rig.run(0.12)
+    rig.frozen = set()
+    rig.catch_up(0.12)
+    assert rig.outcome().state == "reached"
+    assert rig.speeds()[:, 0].min() > -0.1
+
+
 @pytest.mark.parametrize("jump", [-3600, -0.3, 0.3, 3600])
 def test_a_jump_of_the_drivers_clock_goes_unnoticed(desk_model, jump):
     rig = under_way(desk_model)

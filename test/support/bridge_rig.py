@@ -37,6 +37,7 @@ class BridgeRig:
         self.frozen, self.clock_offset, self.stops, self.instance = set(), 1e9, 0, "first"
         self.now, self._ticks, self._targets, self.stamp, self._used_stamp = 0.0, 0, 0, 0, 0
         self._paths, self._readings = deque(), {"bridge": None, "controller": None}
+        self._clock_step = 0.0
         self.setpoints, self.sent, self.reports = [], [], []
         self.run(0.5)
 
@@ -82,7 +83,13 @@ class BridgeRig:
     def _every(self, period):
         return self._ticks % round(period / TICK) == 0
 
+    def catch_up(self, seconds):
+        """The driver makes up for that much lost time at once."""
+        for _ in range(round(seconds / TICK)):
+            self._step_driver()
+
     def _step_driver(self):
+        self._clock_step += TICK
         self.servo.setpoint = self._driver.update(TICK)
         self.servo.tick()
         if self._every(self.servo.reading_period) and "readings" not in self.frozen:
@@ -114,7 +121,8 @@ class BridgeRig:
             self.bridge.observe(self.now, *reading)
         while self._paths and self._paths[0][0] <= self.now and "link" not in self.frozen:
             self.bridge.offer(*self._paths.popleft()[1:])
-        if not self.bridge.step(self.now, clock_runs="driver" not in self.frozen):
+        clock_step, self._clock_step = self._clock_step, 0.0
+        if not self.bridge.step(self.now, clock_step):
             return
         path = self.bridge.command(self.now)
         self.sent.append(path)

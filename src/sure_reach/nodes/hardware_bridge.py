@@ -20,7 +20,7 @@ from sure_reach.nodes.messages.drive import DriveStatus, drive_message
 from sure_reach.nodes.messages.heartbeat import heartbeat_of
 from sure_reach.nodes.messages.joints import PostureReader, positions_of
 from sure_reach.nodes.messages.paths import path_ahead_message, path_ahead_of
-from sure_reach.nodes.messages.stamps import nanoseconds_of
+from sure_reach.nodes.messages.stamps import BILLION, nanoseconds_of
 from sure_reach.nodes.models import model_at
 from sure_reach.nodes.parameters import MODEL, Parameter
 from sure_reach.nodes.runtime import BaseNode, run
@@ -96,7 +96,7 @@ class HardwareBridge(BaseNode):
     def _cycle(self) -> None:
         now, before = self._listen(), self._ros_time
         self._ros_time = self.get_clock().now().nanoseconds
-        if self._bridge.step(now, self._ros_time != before):
+        if self._bridge.step(now, (self._ros_time - before) / BILLION):
             self._send()
         if self._bridge.state != self._told:
             self._publish_status()

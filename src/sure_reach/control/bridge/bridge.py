@@ -38,6 +38,8 @@ class Bridge:
         self.state, self._reason = DriveState.DISABLED, "The hardware_bridge has just started."
         self._course: Course | None = None
         self._along = 0.0  # seconds into the course
+        self._paused = 0.0  # seconds for which the course has waited for a simulator's clock
+        self._unconfirmed = 0.0  # and for which it has gone on since that clock last did
         self._waiting: deque[tuple[PathAhead, int]] = deque(maxlen=64)
         self._stepped_at = -np.inf
         self._must_brake = self._has_sent = False
@@ -94,10 +96,10 @@ class Bridge:
         if self.state == DriveState.ENABLED:
             self._waiting.append((path, reading_stamp))
 
-    def step(self, now: float, clock_runs: bool = True) -> bool:
+    def step(self, now: float, clock_step: float | None = None) -> bool:
         """Whether the driver must be sent a `command`.
 
-        `clock_runs` is false if a simulator's clock has stood still since the last step.
+        `clock_step` is how far the driver's clock has gone since the last step, if it can pause.
         """
         elapsed, self._stepped_at = now - self._stepped_at, now
         if self._course is None:
@@ -107,12 +109,12 @@ class Bridge:
             self._follow(Course.resting(self._course.posture_at(self._along)))
             self.fault(_held_up(elapsed))
         was_moving, overdue = self.is_moving, self._feedback.is_overdue(now)
-        if clock_runs or not overdue:
-            self._along += min(elapsed, _LONGEST_STRIDE) if self._streams else elapsed
+        self._advance(elapsed, elapsed if clock_step is None else clock_step, overdue)
         self._watch(now, elapsed, was_moving)
         # A driver that has fallen silent may have paused too, and would jump to a later course.
-        is_new = not overdue and self._take_waiting(now)
-        if self._must_brake and (self._streams or not overdue):
+        may_send = not overdue and clock_step != 0
+        is_new = may_send and self._take_waiting(now)
+        if self._must_brake and (self._streams or may_send):
             is_new = self._brake() or is_new
         return is_new or (self._streams and was_moving)
 
@@ -125,6 +127,19 @@ class Bridge:
             course = self._course.after(self._along + now - self._stepped_at)
         self._has_sent = True
         return self.held.added_to(course.path)
+
+    def _advance(self, elapsed: float, clock_step: float, overdue: bool) -> None:
+        """The course pauses with a simulator. A clock that only stuttered makes up for that."""
+        if clock_step == 0 and overdue:
+            unconfirmed = 0.0 if self._streams else min(self._unconfirmed, self._along)
+            self._along -= unconfirmed
+            self._paused, self._unconfirmed = self._paused + unconfirmed + elapsed, 0.0
+            return
+        self._unconfirmed += elapsed
+        if clock_step != 0:
+            elapsed += min(self._paused, max(clock_step - elapsed, 0.0))
+            self._paused = self._unconfirmed = 0.0
+        self._along += min(elapsed, _LONGEST_STRIDE) if self._streams else elapsed
 
     def _watch(self, now: float, elapsed: float, was_moving: bool) -> None:
         assert self._course is not None
