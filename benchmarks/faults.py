@@ -93,13 +93,10 @@ def _jump_row(what: str, outcomes: list[faults.Outcome]) -> Row:
 
 
 def _latency(hardware: Hardware) -> Row:
-    with (
-        faults.overheard(hardware, "path_ahead") as paths,
-        faults.overheard(hardware, "joint_trajectory") as commands,
-    ):
-        for _ in range(3):
-            hardware.go_to(hardware.far_side())
-        came, went = (np.array([at for at, _ in take()]) for take in (paths, commands))
+    takes = [faults.overheard(hardware, topic) for topic in ("path_ahead", "joint_trajectory")]
+    for _ in range(3):
+        hardware.go_to(hardware.far_side())
+    came, went = (np.array([at for at, _ in take()]) for take in takes)
     came = came[came < went[-1]]
     median, high = 1000 * np.quantile(went[np.searchsorted(went, came)] - came, [0.5, 0.99])
     measured = f"median {median:.1f} ms; 99th percentile {high:.1f} ms"

@@ -7,7 +7,7 @@ hold against the safety limit and the benchmarks against the finer targets.
 import signal
 import threading
 import time
-from contextlib import contextmanager
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -89,17 +89,26 @@ def bad_readings(hardware, moment, kind):
     return aftermath(hardware, struck_at, stamp)
 
 
-@contextmanager
-def overheard(hardware, topic):
-    """Yields a function that gives the trajectories on a topic, each with the time it was sent."""
-    inbox = Inbox(hardware.probe.node, JointTrajectory, topic, QoSProfile(depth=5000))
+@cache  # to destroy a subscription or a client would race with the probe's executor
+def _inbox(probe, topic):
+    inbox = Inbox(probe.node, JointTrajectory, topic, QoSProfile(depth=2000))
     wait_until(inbox.subscription.get_publisher_count, f"a publisher of {topic}")
-    steady_less_wall = time.monotonic() - time.time()
-    yield lambda: [
+    return inbox
+
+
+@cache
+def _stop_client(probe):
+    return probe.node.create_client(Trigger, "stop")
+
+
+def overheard(hardware, topic):
+    """A function that gives a topic's trajectories from now on, each with the time it was sent."""
+    inbox, steady_less_wall = _inbox(hardware.probe, topic), time.monotonic() - time.time()
+    inbox.take()
+    return lambda: [
         (info["source_timestamp"] / 1e9 + steady_less_wall, message)
         for message, info in inbox.take_with_info()
     ]
-    hardware.probe.node.destroy_subscription(inbox.subscription)
 
 
 def _brakes(message):
@@ -109,27 +118,23 @@ def _brakes(message):
 
 def halted(hardware, moment, how):
     """By the service `stop`, by `enable` with false, or by Ctrl-C of the node that `how` names."""
-    with overheard(hardware, "joint_trajectory") as commands:
-        stop = hardware.probe.node.create_client(Trigger, "stop")  # found before the clock runs
-        wait_until(stop.service_is_ready, "the service stop")
-        stamp = hardware.set_off(moment)
-        struck_at = time.monotonic()
-        if how == "stop":
-            wait_until(stop.call_async(Trigger.Request()).done, "an answer from stop")
-        elif how == "disable":
-            hardware.probe.call(SetBool, "enable", data=False)
-        else:
-            hardware.processes[how].send_signal(signal.SIGINT)
-        heard_at = time.monotonic()
-        if how in hardware.processes:
-            assert hardware.processes[how].wait(20) == 0
-            hardware.start(how)
-        hardware.drive("fault" if how == "motor_controller" else "disabled")
-        outcome = aftermath(hardware, heard_at, stamp)
-        hardware.probe.node.destroy_client(stop)
-        braked_at = next(
-            (at for at, item in commands() if at > struck_at and _brakes(item)), np.nan
-        )
+    commands, stop = overheard(hardware, "joint_trajectory"), _stop_client(hardware.probe)
+    wait_until(stop.service_is_ready, "the service stop")
+    stamp = hardware.set_off(moment)
+    struck_at = time.monotonic()
+    if how == "stop":
+        wait_until(stop.call_async(Trigger.Request()).done, "an answer from stop")
+    elif how == "disable":
+        hardware.probe.call(SetBool, "enable", data=False)
+    else:
+        hardware.processes[how].send_signal(signal.SIGINT)
+    heard_at = time.monotonic()
+    if how in hardware.processes:
+        assert hardware.processes[how].wait(20) == 0
+        hardware.start(how)
+    hardware.drive("fault" if how == "motor_controller" else "disabled")
+    outcome = aftermath(hardware, heard_at, stamp)
+    braked_at = next((at for at, item in commands() if at > struck_at and _brakes(item)), np.nan)
     return outcome._replace(braking=braked_at - struck_at)
 
 
