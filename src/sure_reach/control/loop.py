@@ -76,6 +76,8 @@ class ReachLoop:
 
     def observe_drive(self, now: float, drive: Drive) -> None:
         self._motion.observe_drive(now, drive)
+        if (refusal := self._drive_refusal()) is not None:
+            self.halt(refusal)
 
     def set_terms(self, terms: Iterable[Term]) -> None:
         """Replace the standing task terms. If that raises, the old ones stay."""
@@ -128,8 +130,8 @@ class ReachLoop:
 
     def step(self, now: float) -> Step:
         self._motion.catch_up(now)
-        if (hindrance := self._silence(now) or self._drive_refusal()) is not None:
-            self.halt(hindrance)
+        if (silence := self._silence(now)) is not None:
+            self.halt(silence)
         self._report_readiness(now)
         self._heed_surroundings()
         new_path = None if self._reach is None else self._advance(now, self._reach)
@@ -157,8 +159,8 @@ class ReachLoop:
 
     def _advance(self, now: float, reach: Reach) -> Floats | None:
         if self._next_target is not None:
-            reach.next_target, self._next_target = self._next_target, None
-            reach.plan_again(now)
+            reach.anticipate(now, self._next_target)
+            self._next_target = None
         try:
             reach.advance(now)
         except ReachError as error:
@@ -180,7 +182,9 @@ class ReachLoop:
     def _heed_surroundings(self) -> None:
         surroundings, follower = self._workings.surroundings, self._motion.on_course
         if surroundings is not self._heeded and follower is not None:
-            if follower.is_clear(surroundings.checker):
+            # An arm that waits for its plan may stand inside a margin, which that plan will leave.
+            is_planning = self._reach is not None and self._reach.state == State.PLANNING
+            if (is_planning and follower.remaining == 0) or follower.is_clear(surroundings.checker):
                 follower.adapt_speed(surroundings.checker)
             else:
                 self._motion.brake()

@@ -17,6 +17,7 @@ from sure_reach.task.task import Task
 
 _LARGEST_OFFSET = 0.08  # radians between setpoint and reading, beyond which something holds the arm
 _NO_OFFSET = 1e-4
+_TELLING_SLIDE = 0.02  # radians of giving way that show whether the arm comes along
 _DRIVE_DELAY = 0.1  # seconds until the drive's status has surely seen our last command
 
 
@@ -35,7 +36,8 @@ class Motion:
         self.follower: Follower | None = None
         self._trail: Trail | None = None  # None while the follower only brakes or yields
         self._setpoint: Floats | None = None
-        self._offset = np.zeros_like(self._gains)
+        self._offset = self._offset_before_homing = self._sag = np.zeros_like(self._gains)
+        self._before_yield: tuple[Floats, Floats] | None = None  # setpoint and reading
         self._last_end: Floats | None = None
         self._must_brake = self._must_yield = False
 
@@ -61,15 +63,16 @@ class Motion:
     def is_held(self) -> bool:
         """Whether the resting arm is too far from its setpoint for sag to explain."""
         offset = self._readings.shortest(self._resting_setpoint() - self._readings.posture)
-        return bool((np.abs(offset) > _LARGEST_OFFSET * self._scales).any())
+        return bool((np.abs(offset) > _LARGEST_OFFSET * self._scales + self._sag).any())
 
     def observe_drive(self, now: float, drive: Drive) -> None:
         self.drive, self.drive_time = drive, now
         if drive.state != DriveState.ENABLED:
-            self.follower = self._trail = self._setpoint = None
-            self._offset, self._must_yield = np.zeros_like(self._offset), False
+            self.follower = self._trail = self._setpoint = self._before_yield = None
+            self._offset = self._offset_before_homing = np.zeros_like(self._offset)
+            self._must_yield = False
 
-    def set_out(self, checker: CollisionChecker) -> Follower:
+    def set_out(self, checker: CollisionChecker, homing: bool = False) -> Follower:
         """Begin a route where the settled arm is."""
         start = self._readings.resting_posture()
         if self._last_end is not None and checker.clearance(start[None])[0] <= 0:
@@ -78,6 +81,8 @@ class Motion:
             start = self._last_end if (np.abs(start - self._last_end) <= hair).all() else start
         self._setpoint = self._resting_setpoint()
         self._offset, self._must_brake = self._setpoint - start, False
+        if not homing:
+            self._offset_before_homing = self._offset
         self.follower = Follower(self._body, self.limits, self._settings.period, start)
         self._trail = Trail(self._body.arm, self.limits, start)
         return self.follower
@@ -109,6 +114,8 @@ class Motion:
         if self.follower is not None and self.drive.hardware:
             self.follower.advance(min(now - self._stepped_at, 5.0))
         self._stepped_at = now
+        if self._before_yield is not None and self.follower is None and self.settled:
+            self._learn_sag(*self._before_yield)
 
     def track(self, checker: CollisionChecker) -> Tracking | None:
         if self.follower is None or self._trail is None:
@@ -141,15 +148,26 @@ class Motion:
     @property
     def busy(self) -> bool:
         """Whether it is still braking or giving way."""
-        return self._must_yield or (self.follower is not None and self._trail is None)
+        is_yielding = self._must_yield or self._before_yield is not None
+        return is_yielding or (self.follower is not None and self._trail is None)
 
     def _yield_to_arm(self) -> None:
         if self.drive_time > self.moved_at + _DRIVE_DELAY:
-            self._setpoint = self._resting_setpoint()
+            self._setpoint, self._offset = self._resting_setpoint(), self._offset_before_homing
+            self._before_yield = self._setpoint, self._readings.posture
             start = self._setpoint - self._offset
             self.follower = Follower(self._body, self.limits, self._settings.period, start)
             self.follower.slide_to(start + self._readings.shortest(self._readings.posture - start))
             self._must_brake = self._must_yield = False
+
+    def _learn_sag(self, setpoint: Floats, reading: Floats) -> None:
+        """A joint that came along when the setpoint gave way is not held: it only sags."""
+        slide, moved = self._resting_setpoint() - setpoint, self._readings.posture - reading
+        is_telling = np.abs(slide) > _TELLING_SLIDE * self._scales
+        sags = is_telling & (np.abs(moved - slide) < np.abs(slide) / 4)
+        self._sag = np.where(sags, np.abs(self._readings.shortest(setpoint - reading)), self._sag)
+        self._offset_before_homing = np.where(sags, setpoint - reading, self._offset_before_homing)
+        self._before_yield = None
 
     def _resting_setpoint(self) -> Floats:
         if self.drive.setpoint is not None:

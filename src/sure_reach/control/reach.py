@@ -6,6 +6,7 @@ import numpy as np
 
 from sure_reach.arrays import Floats
 from sure_reach.control.arrival import Arrival, StalledError, Verdict
+from sure_reach.control.limits import joint_scales
 from sure_reach.control.motion import Motion
 from sure_reach.control.planning_job import Planning, PlanningJob
 from sure_reach.control.progress import Progress
@@ -18,13 +19,17 @@ from sure_reach.learning.body import Body
 from sure_reach.task.failure import BlockedError, State
 from sure_reach.task.next_target import NextTarget
 from sure_reach.task.posture_set import PostureSet
-from sure_reach.task.targets import HandTarget, Target
+from sure_reach.task.targets import HandTarget, PostureTarget, Target
 from sure_reach.task.task import Task
 
 _MOST_STRAYS = 5
 _MOST_HOMINGS = 25
+_MOST_TWITCHES = 10
 _ANSWER_TIME = 0.35  # seconds that a driver gets to act on a small correction
 _DRAG_STEP = 0.1  # metres between two targets of one drag
+_DRAG_TURN = 0.3  # the same in radians, for postures
+_NEARLY_THERE = 0.02  # metres
+_RESTLESS = "The arm does not come to rest at the end of its path."
 
 
 @dataclass
@@ -53,7 +58,7 @@ class Reach:
         self._arrival: Arrival | None = None  # None while a plan is wanted
         self._progress = Progress(now, workings.settings.stall_timeout)
         self._resting_since: float | None = None
-        self._strays = self._homings = 0
+        self._strays = self._homings = self._twitches = 0
 
     @property
     def error(self) -> float:
@@ -63,6 +68,12 @@ class Reach:
         body, target = self._with.body, self.goals.target
         hand = body.hand_position(self._with.readings.posture)
         return float(np.linalg.norm(hand - _position_of(target, body)))
+
+    def anticipate(self, now: float, next_target: NextTarget) -> None:
+        """Near its end a reach keeps the next target that it has, or a stream would prolong it."""
+        if self.next_target is None or self.error > _NEARLY_THERE:
+            self.next_target = next_target
+            self.plan_again(now)
 
     def plan_again(self, now: float) -> None:
         self._arrival = self.verdict = None
@@ -94,16 +105,20 @@ class Reach:
         tracking = motion.track(self._with.surroundings.checker)
         if tracking is not None and tracking.strayed:
             self._recover(now, tracking)
+        elif tracking is not None and tracking.waited > self._with.settings.stall_timeout:
+            raise StalledError(_why_behind(tracking))
         elif self._arrival is None:
             self._plan(now)
         elif tracking is None or motion.follower is None:
             self.plan_again(now)
         elif self._progress.is_stuck(now, motion.follower.remaining + tracking.lag):
-            raise StalledError(_why_stuck(tracking, motion.follower.remaining))
+            raise StalledError(_why_behind(tracking) if motion.follower.remaining else _RESTLESS)
         elif motion.follower.remaining == 0 and motion.settled:
             self._settle(now, self._arrival)
-        else:
-            self._resting_since = None
+        elif self._resting_since is not None:
+            self._resting_since, self._twitches = None, self._twitches + 1
+            if self._twitches > _MOST_TWITCHES:
+                raise StalledError(_RESTLESS)
 
     def _recover(self, now: float, tracking: Tracking) -> None:
         self._strays += 1
@@ -176,7 +191,7 @@ class Reach:
                 f"The hand stays {1000 * verdict.error:.1f} mm from the target, "
                 "and the arm does not follow the corrections."
             )
-        follower = motion.set_out(checker)
+        follower = motion.set_out(checker, homing=True)
         path = motion.within_limits(np.array([follower.end, verdict.aim]))
         if checker.is_clear(path):
             follower.extend(path, checker)
@@ -195,6 +210,9 @@ class Reach:
 
     def _is_near(self, target: Target) -> bool:
         own = self._recalled.target
+        if isinstance(own, PostureTarget) and isinstance(target, PostureTarget):
+            turns = self._with.readings.shortest(own.posture - target.posture)
+            return bool((np.abs(turns) < _DRAG_TURN * joint_scales(self._with.body.arm)).all())
         if not (isinstance(own, HandTarget) and isinstance(target, HandTarget)):
             return False
         return bool(np.linalg.norm(own.position - target.position) < _DRAG_STEP)
@@ -204,9 +222,7 @@ def _position_of(target: Target, body: Body) -> Floats:
     return target.position if isinstance(target, HandTarget) else body.hand_position(target.posture)
 
 
-def _why_stuck(tracking: Tracking, remaining: float) -> str:
-    if remaining == 0:
-        return "The arm does not come to rest at the end of its path."
+def _why_behind(tracking: Tracking) -> str:
     return (
         f"The arm does not follow: {tracking.joint} stays {tracking.lag:.3f} behind its setpoint."
     )

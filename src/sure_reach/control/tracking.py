@@ -17,6 +17,7 @@ _LEAD_TIME = 0.15  # and seconds at the top speed, for the delay of driver and r
 _CRUMB = 1e-3
 _SLOWEST_FOR_ROOM = 0.15
 _GRAZE = 2e-4  # metres
+_BUDGE = 0.01  # radians that a joint must move, to count as following
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Tracking:
     lag: float  # radians, of the joint that is furthest behind
     joint: str
     strayed: bool  # the arm has left the checked path, and the plan no longer holds
+    waited: float  # seconds for which that joint has been far behind, and has not budged
 
 
 class Trail:
@@ -34,6 +36,7 @@ class Trail:
         self._names, self._scales = arm.joint_names, joint_scales(arm)
         self._leads = _LEAD * self._scales + _LEAD_TIME * limits.speeds
         self._crumbs = deque([start], maxlen=300)
+        self._stuck_at, self._stuck_since = start, np.full(len(start), np.inf)
 
     def check(self, planned: Floats, readings: Readings, checker: CollisionChecker) -> Tracking:
         if np.abs(planned - self._crumbs[-1]).max() > _CRUMB:
@@ -53,7 +56,16 @@ class Trail:
             strayed = strayed or room < min(planned_room, 0.0) - unseen
         worst = int((behind / self._scales).argmax())
         lag = float(behind[worst] / self._scales[worst])
-        return Tracking(pace, lag, self._names[worst], bool(strayed))
+        waited = float(self._waits(behind, readings)[worst])
+        return Tracking(pace, lag, self._names[worst], bool(strayed), waited)
+
+    def _waits(self, behind: Floats, readings: Readings) -> Floats:
+        """They outlast a reach, so that repeating a target cannot hide a jammed joint."""
+        budged = np.abs(readings.posture - self._stuck_at) > _BUDGE * self._scales
+        follows = budged | (behind < _OFF_PATH * self._scales)
+        self._stuck_at = np.where(follows, readings.posture, self._stuck_at)
+        self._stuck_since = np.where(follows, readings.time, self._stuck_since)
+        return readings.time - self._stuck_since
 
 
 def _nearest_on(path: Floats, posture: Floats) -> Floats:
