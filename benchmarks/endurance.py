@@ -6,6 +6,7 @@ further off than the reported tolerance. Memory is each node's resident size at 
 that after the first tenth of the time.
 """
 
+import sys
 import tempfile
 import time
 from collections import Counter
@@ -55,6 +56,8 @@ def _reach(hardware: Hardware, target: np.ndarray) -> str:
     except AssertionError:
         return "unanswered"
     if report.state != "reached":
+        if report.state not in ("unreachable", "blocked"):
+            print(f"{report.state}: {report.reason}", file=sys.stderr)
         hardware.enable()
         return str(report.state)
     miss = np.linalg.norm(hardware.arm.now().hands[-1] - target)
