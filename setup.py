@@ -17,7 +17,7 @@ NODES = [
 EXTRAS = {
     "ros": ["ros-jazzy-rclpy[fastrtps]==7.1.6", "ros-jazzy-common-interfaces==5.3.6"],
     "sim": ["pybullet>=3.2.6"],
-    "viewer": ["viser>=1.1.1,<1.2", "websockets>=13"],
+    "viewer": ["viser>=1.1.1,<1.2", "websockets>=16"],
     "plots": ["matplotlib>=3.6"],
     "bags": ["rosbags>=0.10"],
     "gym": ["gymnasium>=1.0"],
