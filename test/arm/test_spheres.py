@@ -11,7 +11,8 @@ from scipy.spatial.distance import cdist
 from support.arms import LIMIT, ROD, joint, link, public_arm, read_text, robot, source, two_links
 from support.data import shared_data
 from support.truth import Truth, numbers, origin
-from sure_reach.arm.pairs import with_pairs_for
+from sure_reach.arm.learned_pairs import with_pairs_for
+from sure_reach.arm.limits import narrowing_notes
 from sure_reach.arm.urdf import read_arm
 from sure_reach.errors import SureReachError
 from sure_reach.simulation.imperfections import Imperfections, true_body
@@ -215,28 +216,38 @@ def test_a_wide_floor_is_covered_closely_as_far_as_the_arm_reaches(tmp_path):
     assert {"base", "lower"} in pair_names(arm)
 
 
-def test_links_that_can_touch_but_cannot_be_checked_need_the_users_word(tmp_path):
-    # A plate that turns 1 mm above another, and tilts into it at the end of its travel.
+def plates(last_joint):
+    """A plate that turns 1 mm above another, and can tilt into it."""
     plate = '<box size="0.3 0.3 0.05"/>'
-    text = robot(
+    return robot(
         link("base", plate, "0 0 -0.025"),
         link("upper"),
         link("middle", '<sphere radius="0.01"/>', "0 0 0.2"),
         link("lower", plate, "0 0 0.026"),
         joint("a", "base", "upper", xyz="0 0 0"),
         joint("b", "upper", "middle", xyz="0 0 0"),
-        joint(
-            "c",
-            "middle",
-            "lower",
-            xyz="0 0 0",
-            axis="0 1 0",
-            extra=LIMIT.replace('"-2"', '"0"').replace('upper="2"', 'upper="0.01"'),
-        ),
+        last_joint,
     )
-    with pytest.raises(SureReachError, match=r"'base' and 'lower' can touch.*--srdf"):
-        read_text(tmp_path, text)
+
+
+def test_limits_keep_links_apart_that_are_too_close_for_spheres(tmp_path):
+    limit = LIMIT.replace('"-2"', '"0"').replace('upper="2"', 'upper="0.01"')
+    text = plates(joint("c", "middle", "lower", xyz="0 0 0", axis="0 1 0", extra=limit))
+    arm = read_text(tmp_path, text)
+    # The plate's edge, 0.15 m from the axis, comes down by 1 mm.
+    assert 0.005 < arm.upper[2] < 0.001 / 0.15
+    assert (arm.lower.tolist(), arm.upper[:2].tolist()) == ([-2, -2, 0], [2, 2])
+    (note,) = narrowing_notes(arm)
+    assert note.startswith("c is kept between 0.000 and 0.006")
+    tilted = true_body(arm, Imperfections(zero_errors={"c": 0.003}))
+    assert 0.002 < with_pairs_for(arm, tilted.segment_poses).upper[2] < 0.001 / 0.15 - 0.003
     (tmp_path / "arm.srdf").write_text(robot('<disable_collisions link1="base" link2="lower"/>'))
-    assert {"base", "lower"} not in pair_names(
-        read_text(tmp_path, text, srdf=tmp_path / "arm.srdf")
-    )
+    allowed = read_text(tmp_path, text, srdf=tmp_path / "arm.srdf")
+    assert {"base", "lower"} not in pair_names(allowed)
+    assert allowed.upper[2] == 0.01
+
+
+def test_links_that_neither_spheres_nor_limits_keep_apart_need_the_users_word(tmp_path):
+    text = plates(joint("c", "middle", "lower", xyz="0 0 0", axis="0.003 0 1"))
+    with pytest.raises(SureReachError, match=r"'base' and 'lower' can touch.*--srdf"):
+        read_text(tmp_path, text.replace("revolute", "continuous"))

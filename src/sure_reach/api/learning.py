@@ -43,7 +43,7 @@ def learn(
     frame the recording's positions are.
     """
     # Imported here, so that a node that finds the bundled model in the cache starts sooner.
-    from sure_reach.arm.pairs import with_pairs_for
+    from sure_reach.arm.learned_pairs import with_pairs_for
     from sure_reach.arm.urdf import read_arm
     from sure_reach.learning.fit import fit_body
     from sure_reach.learning.recording_files import read_recording
@@ -69,7 +69,7 @@ def learn(
             body = fit_body(arm, _simulated_babbling(arm, seed), seed=seed)
         else:
             body = fit_body(arm, recording, tracker_frame, seed)
-            body = replace(body, arm=with_pairs_for(arm, body.segment_poses))
+            body = replace(body, arm=with_pairs_for(body.arm, body.segment_poses))
         show(0.0)
         model = model_for(body, planner, seed, show)
         show(1.0)

@@ -1,10 +1,8 @@
 """Which links must be kept from touching each other, found by trying postures."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from itertools import combinations
-from xml.etree import ElementTree
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -21,8 +19,8 @@ SegmentPoses = Callable[[Floats], Floats]
 NEAR = 0.002  # metres
 ALWAYS = 0.95  # the share of postures, as in MoveIt's setup assistant
 FEW = 1500  # postures that tell how often a pair touches
-_MANY = 8000  # postures that tell that it never does
-_MOST_JOINTS_FOR_NEVER = 3  # across more, samples are too sparse to tell
+MANY = 8000  # postures that tell that it never does
+MOST_JOINTS_FOR_NEVER = 3  # across more, samples are too sparse to tell
 
 
 class Survey:
@@ -33,11 +31,12 @@ class Survey:
     ) -> None:
         self._arm, self._hulls = arm, hulls
         rng = np.random.default_rng(0)
-        postures = arm.random_postures(_MANY, rng)
+        postures = arm.random_postures(MANY, rng)
         ends = np.where(rng.random(postures.shape) < 0.5, arm.lower, arm.upper)
         at_end = (rng.random(postures.shape) < 0.1) & ~arm.continuous
         place = segment_poses or partial(_described_poses, arm)
-        self._frames = place(np.where(at_end, ends, postures))
+        self.postures = np.where(at_end, ends, postures)
+        self._frames = place(self.postures)
         self._poses: dict[tuple[int, int, int], Floats] = {}
 
     def joints_between(self, pair: Pair) -> int:
@@ -56,8 +55,8 @@ class Survey:
 
     def never_near(self, pair: Pair) -> bool:
         joints = self.joints_between(pair)
-        counts = (100, FEW) if joints == 1 else (100, FEW, _MANY)
-        return joints <= _MOST_JOINTS_FOR_NEVER and not any(
+        counts = (100, FEW) if joints == 1 else (100, FEW, MANY)
+        return joints <= MOST_JOINTS_FOR_NEVER and not any(
             self.touching(pair, NEAR, count).any() for count in counts
         )
 
@@ -82,37 +81,6 @@ def moving_pairs(arm: Arm, robot: Robot, links: list[int]) -> list[Pair]:
         for one, other in combinations(links, 2)
         if arm.links[other].segment - arm.links[one].segment > (mounts[other] == one)
     ]
-
-
-def with_pairs_for(arm: Arm, segment_poses: SegmentPoses) -> Arm:
-    """The arm, with those pairs checked too that can touch only in a learned geometry.
-
-    Links that the URDF keeps apart may meet if a joint really turns the other way, or its zero
-    lies elsewhere. `segment_poses` maps (count, joints) postures to (count, segments, 4, 4).
-    """
-    if arm.spheres is None:
-        return arm
-    robot = Robot(ElementTree.fromstring(arm.urdf))
-    hulls = all_hulls(arm, robot)
-    described, learned = Survey(arm, hulls), Survey(arm, hulls, segment_poses)
-    checked = {(one, other) for one, other in arm.spheres.checked_pairs.tolist()}
-    checked |= {
-        pair
-        for pair in moving_pairs(arm, robot, list(hulls))
-        if pair not in checked and _newly_touching(pair, described, learned)
-    }
-    pairs = np.array(sorted(checked), dtype=np.int64).reshape(-1, 2)
-    return replace(arm, spheres=replace(arm.spheres, checked_pairs=pairs))
-
-
-def _newly_touching(pair: Pair, described: Survey, learned: Survey) -> bool:
-    """Links that sit close together at every posture may graze through a small error alone."""
-    return (
-        not described.touching(pair, 0.0, 100).any()
-        and described.touching(pair, 5 * NEAR, 100).mean() < ALWAYS
-        and bool(learned.touching(pair).any())
-        and not described.touching(pair).any()
-    )
 
 
 def _described_poses(arm: Arm, postures: Floats) -> Floats:

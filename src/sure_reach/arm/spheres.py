@@ -1,11 +1,13 @@
 """The arm's collision model: spheres that enclose its links, and the pairs to keep apart."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
 from sure_reach.arm.description import Arm, Spheres
 from sure_reach.arm.fixtures import Workspace
+from sure_reach.arm.limits import keeping_apart, share_of_postures
 from sure_reach.arm.link_spheres import LinkSpheres
 from sure_reach.arm.pairs import ALWAYS, FEW, NEAR, Pair, Survey, all_hulls, moving_pairs
 from sure_reach.arm.poses import inverse, moved
@@ -21,6 +23,7 @@ _EVEN_COUNT = 165  # spheres that are spread evenly
 _MOST_COUNT = 200  # with those that go where the arm comes close to itself
 _FINEST = 0.004  # the least tolerance worth more spheres, as a share of the arm's length
 _FEW_LOST = 0.01  # of the free postures
+_MANY_LOST = 0.5
 _TIGHTENINGS = 10
 _REWORKED = 24  # spheres in each tightening
 _SPLIT = 12  # of those
@@ -28,8 +31,11 @@ _SPLIT = 12  # of those
 Fits = dict[int, LinkSpheres]
 
 
-def enclosing_spheres(arm: Arm, robot: Robot, allowed: LinkPairs) -> Spheres:
-    """`allowed` holds an SRDF's pairs. If there are none, samples alone decide."""
+def with_spheres(arm: Arm, robot: Robot, allowed: LinkPairs) -> Arm:
+    """The arm with its spheres, and with narrower limits where spheres cannot keep links apart.
+
+    `allowed` holds an SRDF's pairs. If there are none, samples alone decide.
+    """
     _check_shapes(arm)
     hulls = all_hulls(arm, robot)
     workspace = Workspace.of(arm, hulls)
@@ -47,14 +53,27 @@ def enclosing_spheres(arm: Arm, robot: Robot, allowed: LinkPairs) -> Spheres:
     }
     free = ~np.any([np.zeros(FEW, bool), *touching.values()], axis=0)
     _tighten(fits, {pair: survey.poses(pair)[free] for pair in touching})
-    pairs = [pair for pair in touching if _can_be_checked(arm, pair, survey, fits, touching[pair])]
+    pairs = []
+    for pair, touches in touching.items():
+        clear = 1 - _overlaps(pair, survey.poses(pair), fits, 0.0).any(axis=1).mean()
+        is_distant = survey.joints_between(pair) > 1
+        if is_distant and clear < max(_MANY_LOST * (1 - touches.mean()), 1 - ALWAYS):
+            narrow = keeping_apart(arm, hulls, pair)
+            if narrow is not None and share_of_postures(narrow, arm) > clear:
+                arm = narrow
+                continue
+        if clear > 1 - ALWAYS:
+            pairs.append(pair)
+        elif is_distant and touches.any():
+            _refuse(arm, pair)
     rows = np.concatenate([fit.rows for fit in fits.values()])
-    return Spheres(
+    spheres = Spheres(
         centres=rows[:, :3].copy(),
         radii=rows[:, 3].copy(),
         links=np.repeat(list(fits), [len(fit.rows) for fit in fits.values()]),
         checked_pairs=np.array(pairs, dtype=np.int64).reshape(-1, 2),
     )
+    return replace(arm, spheres=spheres)
 
 
 def _check_shapes(arm: Arm) -> None:
@@ -138,15 +157,10 @@ def _placed(spheres: Floats, poses: Floats) -> Floats:
     return np.column_stack([centres, np.tile(spheres[:, 3], len(poses))])
 
 
-def _can_be_checked(arm: Arm, pair: Pair, survey: Survey, fits: Fits, touching: Bools) -> bool:
-    """Not if the links fit so closely that their spheres would forbid nearly every posture."""
-    if _overlaps(pair, survey.poses(pair), fits, 0.0).any(axis=1).mean() < ALWAYS:
-        return True
-    if touching.any() and survey.joints_between(pair) > 1:
-        one, other = (arm.links[link].name for link in pair)
-        raise SureReachError(
-            f"the links {one!r} and {other!r} can touch, but are always too close for spheres to "
-            "tell when. Make their collision shapes smaller or, if they may touch, say so in an "
-            "SRDF and pass it with --srdf"
-        )
-    return False
+def _refuse(arm: Arm, pair: Pair) -> None:
+    one, other = (arm.links[link].name for link in pair)
+    raise SureReachError(
+        f"the links {one!r} and {other!r} can touch, but are always too close for spheres to tell "
+        "when, and no joint limits keep them apart. Make their collision shapes smaller or, if "
+        "they may touch, say so in an SRDF and pass it with --srdf"
+    )

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -57,10 +56,10 @@ def read_arm(
     allowed = read_allowed_pairs(Path(srdf).expanduser(), packages, robot.links) if srdf else set()
     if not collisions:
         return arm
-    from sure_reach.arm.spheres import enclosing_spheres  # slow to import, and nodes never need it
+    from sure_reach.arm.spheres import with_spheres  # slow to import, and nodes never need it
 
     with _naming(path):
-        return replace(arm, spheres=enclosing_spheres(arm, robot, allowed))
+        return with_spheres(arm, robot, allowed)
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from sure_reach.learning.body import Body
 
 _SAMPLES = 256
 _FLAT = 1e-4  # of the size
+_WOBBLE = 0.02  # the same, for a marker that is meant to lie on an axis
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,9 +26,15 @@ def workspace_of(body: Body) -> Workspace:
     postures = body.arm.random_postures(_SAMPLES, np.random.default_rng(0))
     hands = body.hand_position(postures)
     size = max(float(np.linalg.norm(hands - body.chain.origins[0, :3, 3], axis=1).max()), 0.01)
-    described = Body.as_described(body.arm).hand_position(postures)
-    is_flat = np.ptp(described @ _thinnest_direction(described)) < _FLAT * size
+    last = Body.as_described(body.arm).segment_poses(postures)[:, -1, :3]
+    # A marker off the axis of a last joint that rolls leaves the tip's plane.
+    tips, markers = last @ body.arm.tip_pose[:, 3], last @ body.chain.hand[:, 3]
+    is_flat = _thickness(tips) < _FLAT * size and _thickness(markers) < _WOBBLE * size
     return Workspace(size, hands.mean(axis=0), _thinnest_direction(hands) * is_flat)
+
+
+def _thickness(points: Floats) -> float:
+    return float(np.ptp(points @ _thinnest_direction(points)))
 
 
 def _thinnest_direction(points: Floats) -> Floats:

@@ -82,6 +82,12 @@ def _document(body: Body) -> Element:
     for name, origin, axis in zip(arm.joint_names, chain.origins, chain.axes, strict=True):
         _set_origin(elements[name], np.linalg.inv(poses[robot.joints[name].parent]) @ origin)
         _child(elements[name], "axis").set("xyz", _numbers(axis))
+    for own in arm.joints:
+        if own.kind != "continuous":
+            _child(elements[own.name], "limit").attrib |= {
+                "lower": repr(float(own.lower)),
+                "upper": repr(float(own.upper)),
+            }
     if body.tracker_pose is not None and body.tracker_frame not in robot.links:
         _add_frame(document, body.tracker_frame, arm.root, body.tracker_pose)
     return document

@@ -14,6 +14,7 @@ from sure_reach.learning.fitting.descent import Noise
 from sure_reach.learning.fitting.findings import differences, notes
 from sure_reach.learning.fitting.guess import Guess
 from sure_reach.learning.fitting.layout import Layout
+from sure_reach.learning.fitting.limits import limited
 from sure_reach.learning.fitting.refinement import Estimate, refine
 from sure_reach.learning.fitting.samples import Comparison, Samples
 from sure_reach.learning.fitting.screening import Tally, screened
@@ -43,9 +44,11 @@ def fit_body(arm: Arm, recording: Recording, tracker_frame: str = "", seed: int 
     rough = Search(layout, samples, rng).run()
     check_search(rough, samples, rng)
     estimate = refine(rough, samples.at_most(MOST_FITTED))
+    arm, limit_notes = limited(estimate.guess, estimate.fit.postures)
+    guess = replace(estimate.guess, layout=replace(layout, arm=arm))
+    estimate = replace(estimate, fit=Comparison(guess, estimate.fit.samples))
     uncertainty = uncertainty_of(estimate, rng)
     check_estimate(estimate, uncertainty.unexplained, rng)
-    guess = estimate.guess
     body = Body(
         arm,
         guess.chain,
@@ -58,7 +61,7 @@ def fit_body(arm: Arm, recording: Recording, tracker_frame: str = "", seed: int 
         guess.tracker_pose if tracker_frame else None,
     )
     margins, pair_notes = narrowed_margins(body, rng)
-    remarks = [*notes(estimate, uncertainty, tracker_frame), *pair_notes]
+    remarks = [*notes(estimate, uncertainty, tracker_frame), *limit_notes, *pair_notes]
     if recording.hand_frame not in ("", frame := tracker_frame or arm.root):
         remarks.append(f"The positions name the frame {recording.hand_frame}, taken for {frame}.")
     report = _report(estimate, uncertainty, samples, tally, tuple(remarks))

@@ -14,6 +14,7 @@ from sure_reach.learning.fitting.uncertainty import Uncertainty
 from sure_reach.learning.report import Difference
 
 _NOT_FIXED = "the recording cannot fix it: the URDF's value stays"
+_ELSEWHERE = 0.1  # of the arm's size
 _NARROW = 0.5  # of a joint's range
 
 
@@ -113,6 +114,13 @@ def _doubts(estimate: Estimate, uncertainty: Uncertainty) -> Iterator[str]:
             "half a turn away, which would put links elsewhere. Compare the model with the arm "
             "in the viewer before you rely on its collision checks."
         )
+        place, other = guess.tracker_pose[:3, 3], estimate.rival.tracker_pose[:3, 3]
+        if np.linalg.norm(other - place) > _ELSEWHERE * guess.layout.size:
+            yield (
+                f"The tracker would then lie at {other.round(2).tolist()}, and not at "
+                f"{place.round(2).tolist()}. If it does, correct the signs in the URDF and learn "
+                f"again, or targets and obstacles in {guess.layout.arm.root} will be misplaced."
+            )
 
 
 def _coverage(estimate: Estimate) -> Floats:

@@ -16,6 +16,7 @@ from sure_reach.learning.fitting.layout import Layout
 QUARTER_TURN = np.pi / 2
 _QUARTER_TURN_COST = 4.5  # costs are negative log odds
 _FLIP_COST = 2.5
+_UPSIDE_DOWN_COST = 1.0  # more for the first joint, whose flip a camera's pose can stand in for
 _OTHER_AXIS_COST = 8.0
 _STUBBORNNESS = 0.02  # how many measured values a default spread counts as
 _HINT = 2.0
@@ -72,6 +73,7 @@ class Prior:
     def cost_of(self, guess: Guess) -> float:
         other_axes, flips = np.abs(guess.agreement) < 0.99, guess.agreement <= -0.99
         discrete = _OTHER_AXIS_COST * other_axes.sum() + _FLIP_COST * flips.sum()
+        discrete += _UPSIDE_DOWN_COST * (self.layout.has_tracker_frame and flips[0])
         return float(self.cost(guess.values) + discrete)
 
     def is_near_urdf(self, guess: Guess) -> bool:

@@ -72,11 +72,13 @@ def _likeliest(
 ) -> tuple[Guess, Guess | None]:
     """Among bodies that the search cannot tell apart; and the runner-up, if it is close."""
 
-    def ranked(starts: list[Guess]) -> list[tuple[float, Guess]]:
+    def ranked(starts: list[Guess], chance: float = 0.0) -> list[tuple[float, Guess]]:
+        """Misfits within `chance` of the least count as equal."""
         fits = [descend(registered(start, prior), samples, prior, free) for start in starts]
         fits = [descend(registered(fit.guess, prior), samples, prior, free) for fit in fits]
+        least = min(misfit(fit.residuals) for fit in fits)
         costs = [
-            misfit(fit.residuals)
+            max(misfit(fit.residuals) - least, chance)
             + prior.cost_of(fit.guess)
             + _CHANCE * (fit.idle_joints() & (fit.guess.agreement < 0.99)).any()
             for fit in fits
@@ -90,7 +92,7 @@ def _likeliest(
         return guess, None
     others = [registered(other, prior) for other in look_alikes(guess, prior)[:6]]
     others = [other for other in others if prior.cost_of(other) < prior.cost_of(guess) + 30]
-    (least, guess), *rest = ranked([guess, *sorted(others, key=prior.cost_of)[:3]])
+    (least, guess), *rest = ranked([guess, *sorted(others, key=prior.cost_of)[:3]], _CHANCE)
     rivals = [other for cost, other in rest if cost < least + _CLOSE_CALL and _differ(other, guess)]
     return guess, rivals[0] if rivals else None
 

@@ -15,6 +15,7 @@ _SIGHTINGS_PER_JOINT = 10
 _LEAST_TRAVEL = 0.02  # radians
 _LONGEST_GAP = 3.0  # times the usual time between readings
 _SLOWEST_STEP = 3.0  # seconds between the readings of a smooth movement
+_FASTEST = 1.5  # times the speed limit
 _LARGEST_VALUE = 1e12
 
 
@@ -67,11 +68,7 @@ def screened(layout: Layout, recording: Recording) -> tuple[Samples, Tally]:
         np.zeros((count, 3)),
     )
     _check_travel(layout, samples.at_most(20_000).postures())
-    if samples.moves_smoothly and (step := np.median(np.diff(reading_times))) > _SLOWEST_STEP:
-        raise SureReachError(
-            f"The times seem to be in milliseconds or nanoseconds: readings of one smooth movement "
-            f"are {step:.4g} apart. Convert them to seconds."
-        )
+    _check_times(layout, samples)
     return samples, tally
 
 
@@ -135,6 +132,20 @@ def _check_readings(layout: Layout, readings: Floats) -> None:
     steps = np.abs(np.diff(readings[:, arm.continuous], axis=0))
     if steps.size and 4 * np.pi < np.quantile(steps, 0.9) and np.abs(readings).max() <= 720:
         raise SureReachError("The joint readings seem to be in degrees. Convert them to radians.")
+
+
+def _check_times(layout: Layout, samples: Samples) -> None:
+    """A sweep or a grid with a rest at each point is smooth too, but too fast for milliseconds."""
+    step = np.median(np.diff(samples.reading_times))
+    if step <= _SLOWEST_STEP or not samples.moves_smoothly:
+        return
+    speeds = np.abs(np.diff(samples.readings[:100_000], axis=0)) / (step / 1000)
+    if np.median((speeds / layout.arm.max_speeds).max(axis=1)) < _FASTEST:
+        raise SureReachError(
+            f"The times seem to be in milliseconds or nanoseconds: readings of one smooth movement "
+            f"are {step:.4g} apart. Convert them to seconds or, if the arm rested at each, number "
+            "the rows 1, 2, 3 and so on in their place."
+        )
 
 
 def _check_travel(layout: Layout, postures: Floats) -> None:

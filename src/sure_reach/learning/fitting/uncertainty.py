@@ -149,9 +149,10 @@ def _unexplained(estimate: Estimate) -> float:
         is_inlier
     ]
     residuals = fit.residuals[is_inlier][apart]
-    neighbours = KDTree(postures[apart]).query(postures[apart], k=[2], eps=0.5)[1][:, 0]
     if len(apart) < 10:
         return 0.0
+    first, second = KDTree(postures[apart]).query(postures[apart], k=2, eps=0.5)[1].T
+    neighbours = np.where(second == np.arange(len(apart)), first, second)  # at rest, postures tie
     products = (residuals * residuals[neighbours]).sum(axis=1)
     chance = 2 * products.std() * np.sqrt(2 / len(products))
     return float(np.sqrt(products.mean())) if products.mean() > chance else 0.0
