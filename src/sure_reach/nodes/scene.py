@@ -84,7 +84,7 @@ class Scene:
             self.revision += self.obstacles.pop(key, None) is not None
         else:
             self._faults.pop(key, None)
-            if not _is_same(obstacle, self.obstacles.get(key)):
+            if not is_same(obstacle, self.obstacles.get(key)):
                 self.obstacles[key] = obstacle
                 self.revision += 1
         if (marker.frame_locked or key in self._faults) and not self._frames.is_fixed(header):
@@ -106,7 +106,8 @@ class Scene:
             self._loss = None
 
 
-def _is_same(obstacle: Obstacle, other: Obstacle | None) -> bool:
-    return type(other) is type(obstacle) and all(
-        np.array_equal(value, vars(other)[name]) for name, value in vars(obstacle).items()
+def is_same(obstacle: Obstacle, other: Obstacle | None) -> bool:
+    return other is obstacle or (
+        type(other) is type(obstacle)
+        and all(np.array_equal(value, vars(other)[name]) for name, value in vars(obstacle).items())
     )

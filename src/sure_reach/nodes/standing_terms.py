@@ -10,14 +10,14 @@ from visualization_msgs.msg import MarkerArray
 from sure_reach.arm.description import Arm
 from sure_reach.control.loop import ReachLoop
 from sure_reach.errors import SureReachError
-from sure_reach.nodes import qos
 from sure_reach.nodes.frames import Frames
 from sure_reach.nodes.inbox import CatchAllInbox
-from sure_reach.nodes.messages.obstacles import FLOOR_KEY, Key, obstacle_marker, replacing_markers
+from sure_reach.nodes.messages.obstacles import FLOOR_KEY, Key
 from sure_reach.nodes.messages.stamps import BILLION
 from sure_reach.nodes.parameters import Parameter
 from sure_reach.nodes.runtime import BaseNode
 from sure_reach.nodes.scene import Scene
+from sure_reach.nodes.scene_display import SceneDisplay
 from sure_reach.task.obstacles import Box, Obstacle
 from sure_reach.task.scene import read_scene
 from sure_reach.task.task import Term
@@ -63,11 +63,10 @@ class StandingTerms:
         self._scene = Scene(frames, read_scene(Path(path).expanduser()) if path else ())
         self._revision = self._scene.revision
         self._heeded: dict[Key, Obstacle] = dict(self._scene.obstacles)
-        self._unpublished: dict[Key, Obstacle] | None = None
         self._refusal: str | None = None
         self._behind_since: float | None = None
         self._inbox = CatchAllInbox(node, MarkerArray, "obstacles")
-        self._publisher = node.create_publisher(MarkerArray, "scene", qos.LATCHED)
+        self._display = SceneDisplay(node, arm.root)
         self.apply_values(node.values)
         node.every(_REFRESH_PERIOD, self._refresh)
 
@@ -110,15 +109,12 @@ class StandingTerms:
         self._inbox.fit_publishers()
         self.listen()  # first, since a waiting message may renew a lifetime
         self._scene.refresh(self._now())
-        if (avoided := self._unpublished) is not None:
-            self._unpublished = None
-            markers = (obstacle_marker(item, key, self._arm.root) for key, item in avoided.items())
-            self._publisher.publish(replacing_markers(markers))
+        self._display.publish()
 
     def _heed(self, values: dict[str, Any], obstacles: dict[Key, Obstacle]) -> None:
         avoided = obstacles | (_floor(values["floor_height"]) if values["floor"] else {})
         self._loop.set_terms([*avoided.values(), *_joint_terms(self._arm, values)])
-        self._heeded, self._unpublished = obstacles, avoided
+        self._heeded, self._display.unpublished = obstacles, avoided
 
     def _now(self) -> float:
         return float(self._node.get_clock().now().nanoseconds / BILLION)
