@@ -112,3 +112,23 @@ def test_a_drive_that_is_disabled_for_a_moment_ends_the_reach(planar):
     rig.loop.observe_drive(rig.now, replace(HARDWARE, state=DriveState.DISABLED))
     rig.loop.observe_drive(rig.now, HARDWARE)
     assert rig.answer(target).state == "stopped"
+
+
+def test_an_obstacle_that_cuts_every_new_plan_blocks_the_target(iiwa):
+    rig, end = iiwa.rig(executor=Late(3)), iiwa.start + np.eye(7)[0] * 2.0
+    plan, paths = rig.planner.plan, []
+
+    def watched_plan(*arguments):
+        made = plan(*arguments)
+        paths.append(made.path)
+        return made
+
+    def cut_the_plan():
+        shoulder, *others = paths[-1].T
+        middle = [1.0, *(np.interp(1.0, shoulder, joint) for joint in others)]
+        rig.loop.set_terms([Sphere(iiwa.body.hand_position(np.array(middle)), 0.03)])
+
+    rig.planner.plan = watched_plan
+    report = answer_under(rig, rig.send(PostureTarget(end)), cut_the_plan, 0.02)
+    assert report.state == "blocked"
+    assert "keep" in report.reason

@@ -45,7 +45,7 @@ class Arrival:
         self._body, self._settings, self._goal, self._task = body, settings, goal, task
         self._is_posture = isinstance(target, PostureTarget)
         self._pose = body.hand_pose(goal)
-        self._rows = 3
+        self._rows, self._model_is_wrong = 3, False
         if isinstance(target, HandTarget):
             self._pose[:3, 3] = target.position
             if target.orientation is not None:
@@ -97,6 +97,8 @@ class Arrival:
     def _bias(self, posture: Floats, sighting: Sighting | None) -> tuple[Floats, float]:
         """How far the real hand is from the modelled one, and the doubt in that."""
         doubt = _WORST_OVER_MEAN * self._body.hand_error
+        if sighting is None and self._model_is_wrong:
+            raise StalledError("The tracker has lost the hand, and the model alone is off here.")
         if sighting is None:
             return np.zeros(3), doubt
         bias = sighting.position - self._body.hand_position(posture)
@@ -106,7 +108,8 @@ class Arrival:
                 f"The tracker sees the hand {size:.3f} m from where the model has it. "
                 "Check the tracker's marker and frame, or learn the model again."
             )
-        tracker_knows_better = sighting.doubt < doubt or size > sighting.doubt + doubt
+        self._model_is_wrong = size > sighting.doubt + doubt
+        tracker_knows_better = sighting.doubt < doubt or self._model_is_wrong
         return (bias, sighting.doubt) if tracker_knows_better else (np.zeros(3), doubt)
 
     def _posture_on_target(self, posture: Floats, bias: Floats) -> Floats:

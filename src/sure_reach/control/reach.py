@@ -25,6 +25,7 @@ from sure_reach.task.task import Task
 _MOST_STRAYS = 5
 _MOST_HOMINGS = 25
 _MOST_TWITCHES = 10
+_MOST_SETBACKS = 50
 _ANSWER_TIME = 0.35  # seconds that a driver gets to act on a small correction
 _DRAG_STEP = 0.1  # metres between two targets of one drag
 _DRAG_TURN = 0.3  # the same in radians, for postures
@@ -58,7 +59,7 @@ class Reach:
         self._arrival: Arrival | None = None  # None while a plan is wanted
         self._progress = Progress(now, workings.settings.stall_timeout)
         self._resting_since: float | None = None
-        self._strays = self._homings = self._twitches = 0
+        self._strays = self._homings = self._twitches = self._setbacks = 0
 
     @property
     def error(self) -> float:
@@ -110,6 +111,7 @@ class Reach:
         elif self._arrival is None:
             self._plan(now)
         elif tracking is None or motion.follower is None:
+            self._count_setback()
             self.plan_again(now)
         elif self._progress.is_stuck(now, motion.follower.remaining + tracking.lag):
             raise StalledError(_why_behind(tracking) if motion.follower.remaining else _RESTLESS)
@@ -126,6 +128,11 @@ class Reach:
             raise StalledError(f"The arm keeps leaving its path, most of all {tracking.joint}.")
         self._with.motion.brake()
         self.plan_again(now)
+
+    def _count_setback(self) -> None:
+        self._setbacks += 1
+        if self._setbacks > _MOST_SETBACKS:
+            raise BlockedError("The obstacles keep moving into each new path.")
 
     def _plan(self, now: float) -> None:
         self._collect_plan(now)
@@ -151,6 +158,8 @@ class Reach:
                 self._arrival = Arrival(
                     self._with.body, self._with.settings, plan.goals.target, plan.path[-1], job.task
                 )
+            else:
+                self._count_setback()
         elif job.future.exception() is None and self._is_near(job.goals.target):
             # Under a drag each plan is a little out of date, and waiting would never end.
             self._follow(job, job.future.result().path)

@@ -31,12 +31,11 @@ class Sightings:
             self._seen.append((now, position))
 
     def worth_waiting(self, now: float, since: float, wanted_doubt: float) -> bool:
-        """Whether a live tracker needs more time to average out its noise."""
+        """Whether a live tracker needs more time, for enough looks or to average out its noise."""
         is_live = bool(self._seen) and now - self._seen[-1][0] < _SILENT_AFTER
-        if not is_live or now - since - self._lag > _LONGEST_LOOK:
-            return False
-        sighting = self.mean(since)
-        return sighting is None or sighting.doubt > wanted_doubt
+        if not is_live or (sighting := self.mean(since)) is None:
+            return is_live
+        return sighting.doubt > wanted_doubt and now - since - self._lag <= _LONGEST_LOOK
 
     def mean(self, since: float) -> Sighting | None:
         """Of the hand that has rested since then."""

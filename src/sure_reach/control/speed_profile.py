@@ -42,14 +42,16 @@ def profile_of(
             _HEADROOM * limits.hand_speed / point_rates[:, -1],
             (0.99 * limits.speeds / np.abs(tangents)).min(axis=1),
         )
-        if checker is not None:
-            at_points = speeds_for_room(
-                checker, postures, tangents, point_rates.max(axis=1), at_points
-            )
         in_bends = np.sqrt(limits.accelerations / 2 / bends).min(axis=1)
         top_speeds = np.min([*at_points.reshape(2, -1), in_bends], axis=0)
         spare = _HEADROOM * limits.accelerations - bends * top_speeds[:, None] ** 2
         accelerations = (spare / rates).min(axis=1)
+        # Room comes last: an obstacle may turn up when the arm is already at full speed.
+        if checker is not None:
+            for_room = speeds_for_room(
+                checker, postures, tangents, point_rates.max(axis=1), at_points
+            )
+            top_speeds = np.min([*for_room.reshape(2, -1), top_speeds], axis=0)
     exits = np.minimum(top_speeds, np.append(top_speeds[1:], 0.0))
     exits[np.isin(knots[1:], route.marks[route.radii == 0])] = 0.0
     braking = np.cumsum(2 * _HEADROOM * accelerations * lengths)
