@@ -53,7 +53,8 @@ def _corner_is_clear(legs: Floats, radius: float, checker: CollisionChecker, roo
     ends = corner.marks[1] + np.array([-radius, radius]).clip(-corner.marks[1])
 
     def least_clearance(steps: int) -> float:
-        return float(checker.clearance(corner.postures_at(np.linspace(*ends, steps + 1))).min())
+        distances = np.linspace(ends[0], ends[1], steps + 1)
+        return float(checker.clearance(corner.postures_at(distances)).min())
 
     estimate = least_clearance(8)
     if estimate <= room:

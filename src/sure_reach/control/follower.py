@@ -48,7 +48,7 @@ class Follower:
     def path_ahead(self) -> PathAhead:
         distances, speeds = self._glide(self.pace, self._period, _MOST_POINTS).T
         return PathAhead(
-            self._period * np.arange(len(distances)),
+            self._period * np.arange(len(distances), dtype=np.float64),
             self._route.postures_at(distances),
             self._route.tangents_at(distances) * speeds[:, None],
         )

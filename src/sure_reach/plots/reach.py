@@ -68,7 +68,7 @@ class _Canvas:
                 "This arm leaves the plane, so it needs axes with projection='3d'."
             )
         self._shown = np.delete(range(3), spans.argmin()) if is_flat else np.arange(3)
-        self.axes = axes or pyplot.figure().add_subplot(projection=None if is_flat else "3d")
+        self.axes: Any = axes or pyplot.figure().add_subplot(projection=None if is_flat else "3d")
         for label, index in zip("xyz", self._shown, strict=False):
             self.axes.set(**{f"{label}label": f"{'xyz'[index]} (m)"})
 
