@@ -11,6 +11,7 @@ from sure_reach.learning.body import Body
 _SAMPLES = 256
 _FLAT = 1e-4  # of the size
 _WOBBLE = 0.02  # the same, for a marker that is meant to lie on an axis
+_NEGLIGIBLE = 1e-3  # metres
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +19,7 @@ class Workspace:
     size: float  # metres, about the arm's reach
     centre: Floats
     normal: Floats  # of a planar arm's plane, which passes through `centre`; else zero
+    wobble: float  # how far such an arm's learned hand leaves that plane, if that is worth heeding
 
 
 @lru_cache(maxsize=16)
@@ -30,7 +32,9 @@ def workspace_of(body: Body) -> Workspace:
     # A marker off the axis of a last joint that rolls leaves the tip's plane.
     tips, markers = last @ body.arm.tip_pose[:, 3], last @ body.chain.hand[:, 3]
     is_flat = _thickness(tips) < _FLAT * size and _thickness(markers) < _WOBBLE * size
-    return Workspace(size, hands.mean(axis=0), _thinnest_direction(hands) * is_flat)
+    wobble = _thickness(hands) * is_flat
+    normal = _thinnest_direction(hands) * is_flat
+    return Workspace(size, hands.mean(axis=0), normal, wobble * (wobble > _NEGLIGIBLE))
 
 
 def _thickness(points: Floats) -> float:

@@ -5,6 +5,7 @@ import numpy as np
 from sure_reach.arrays import Floats
 from sure_reach.geometry.collisions import ROUNDING, CollisionChecker
 from sure_reach.geometry.solver import Solver
+from sure_reach.geometry.workspace import workspace_of
 from sure_reach.planners.memory import distinct, recall_postures, search_everywhere
 from sure_reach.planners.targets import checked_target
 from sure_reach.planners.windings import periods_of, wound_near
@@ -39,7 +40,8 @@ def free_postures(
     seeds = goals.postures[np.argsort(-goals.weights, kind="stable")[:_MOST_SEEDS]]
     attempts = solver.attempt(wound_near(seeds, start, periods, task))
     found = solver.solutions(attempts)
-    if task.restrictions or not len(found):
+    # On a planar arm that wobbles, only a short stretch of the set is at the target's height.
+    if task.restrictions or not len(found) or workspace_of(body).wobble:
         attempts = search_everywhere(solver, len(start), rng)
         found = np.vstack([found, wound_near(solver.solutions(attempts), start, periods, task)])
     nearest = found[(((found - start) * task.costs) ** 2).sum(axis=1).argsort()[:_PULLED]]

@@ -18,6 +18,7 @@ from sure_reach.task.task import Task
 
 OWN_SHARE = 0.25  # of the room from obstacles, that the arm's own links keep between them
 _CRAMPED = 1.5  # radians of path that it is worth to have all the room, and not none
+_OFF_HEIGHT = 2000.0  # the same, per metre
 _NEAR_THE_HAND = 0.15  # of the arm's size
 _NEAR_TURN = 0.6  # radians
 _SOFTNESS = 0.5  # the extra cost at which a posture's weight falls to 1 / e
@@ -50,14 +51,24 @@ def refine_goals(
     surcharges = np.zeros(len(postures))
     if looks_ahead(task):
         postures, surcharges = anticipated(checker, start, goals.target, postures, task, seed)
-    return ranked(goals.target, postures, surcharges + cramp(checker, postures, room), start, task)
+    surcharges = surcharges + drawbacks(checker, goals.target, postures, room)
+    return ranked(goals.target, postures, surcharges, start, task)
 
 
 def looks_ahead(task: Task) -> bool:
     return task.next_target is not None and task.next_target.weight > 0
 
 
-def cramp(checker: CollisionChecker, postures: Floats, room: float) -> Floats:
+def drawbacks(checker: CollisionChecker, target: Target, postures: Floats, room: float) -> Floats:
+    """Surcharges for a lack of room and, on a planar arm that wobbles, for the wrong height."""
+    surcharges, space = _cramp(checker, postures, room), workspace_of(checker.body)
+    if space.wobble and isinstance(target, HandTarget):
+        heights = (checker.body.hand_position(postures) - target.position) @ space.normal
+        return surcharges + _OFF_HEIGHT * np.abs(heights)
+    return surcharges
+
+
+def _cramp(checker: CollisionChecker, postures: Floats, room: float) -> Floats:
     """A surcharge on ending with less than `room`, where homing would soon be blocked."""
     if room == 0:
         return np.zeros(len(postures))

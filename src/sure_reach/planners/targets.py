@@ -25,7 +25,7 @@ def checked_target(body: Body, target: Target) -> Target:
         raise UnreachableError(
             f"The target is {abs(height):.3f} m off the plane in which this arm's hand moves."
         )
-    if abs(height) < 1e-12:
+    if abs(height) < space.wobble + 1e-12:
         return target
     return HandTarget(target.position - height * space.normal, target.orientation)
 

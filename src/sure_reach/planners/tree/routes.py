@@ -10,7 +10,7 @@ from sure_reach.geometry.lanes import WIDTH
 from sure_reach.geometry.solver import EXACT, Solver
 from sure_reach.geometry.survey import World
 from sure_reach.planners.free_postures import many_free_postures
-from sure_reach.planners.goals import Choices, cramp, looks_ahead, ranked
+from sure_reach.planners.goals import Choices, drawbacks, looks_ahead, ranked
 from sure_reach.planners.shortening import cost_of
 from sure_reach.planners.tree.search import MOST_GOALS, Search
 from sure_reach.planners.windings import long_ways, periods_of
@@ -113,7 +113,7 @@ def _slid(search: Search, world: World, choices: Choices, route: _Route, room: f
     shares = np.linspace(1, 0, WIDTH, endpoint=False)[:, None] ** 2
     anchors = path[-1] + shares * (path[-2] - path[-1])
     ends = solver.attempt(np.tile(path[-1], (WIDTH, 1)), anchors, steps=8).within(EXACT)
-    options = ranked(target, ends, cramp(search.checker, ends, room), path[-2], task)
+    options = ranked(target, ends, drawbacks(search.checker, target, ends, room), path[-2], task)
     for index in np.flatnonzero(options.costs < cost_of(path[-2:], task.costs) + route.surcharge):
         if search.is_clear(world, path[-2], options.postures[index]):
             return _Route(
