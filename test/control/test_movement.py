@@ -128,3 +128,12 @@ def test_the_arm_slows_where_room_is_short(planar):
         assert rig.reach(PostureTarget(end)).state == "reached"
         durations.append(rig.now)
     assert durations[1] > 1.5 * durations[0]
+
+
+def test_setpoints_that_are_off_the_readings_keep_the_hand_s_speed_limit(planar):
+    rig = planar.rig(
+        {"offset": np.array([0.0, -0.079, -0.079])}, drive=HARDWARE, start=[0, -1.5, -0.3]
+    )
+    assert rig.reach(PostureTarget([1.0, -1.5, -0.3])).state == "reached"
+    hands = planar.body.hand_position(np.array(rig.setpoints))
+    assert np.linalg.norm(np.diff(hands, axis=0), axis=1).max() <= 0.25 * rig.settings.period

@@ -1,8 +1,10 @@
-"""A tracker that is slow, or loses the hand, causes no false `reached`."""
+"""A tracker is waited for, and one that is slow or loses the hand causes no false `reached`."""
 
 from itertools import count
 
 import numpy as np
+
+from sure_reach.control.readings import Readings
 
 MODEL_ERROR, LOST = np.array([0.005, 0.0, 0.0]), np.full(3, np.nan)
 
@@ -32,3 +34,11 @@ def test_a_model_that_the_tracker_proved_wrong_does_not_stand_in_for_it(planar):
     report = rig.reach(target)
     assert report.state == "stalled"
     assert "tracker" in report.reason
+
+
+def test_rounding_of_times_never_interrupts_a_rest(planar):
+    readings, rests = Readings(planar.body), []
+    for tick in range(1000):
+        readings.add(tick * 0.01, planar.start, 1.5)
+        rests.append(readings.at_rest(0.0))
+    assert all(rests[20:])

@@ -24,6 +24,7 @@ class MotionLimits:
     speeds: Floats
     accelerations: Floats
     hand_speed: float
+    offset: Floats | None = None  # of the setpoint, at which a bridge measures the hand's speed
 
     @classmethod
     def of(cls, arm: Arm, settings: Settings, drive: Drive) -> "MotionLimits":

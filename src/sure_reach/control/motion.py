@@ -43,7 +43,8 @@ class Motion:
 
     @property
     def limits(self) -> MotionLimits:
-        return MotionLimits.of(self._body.arm, self._settings, self.drive)
+        limits = MotionLimits.of(self._body.arm, self._settings, self.drive)
+        return replace(limits, offset=self._offset) if self.drive.hardware else limits
 
     @property
     def on_course(self) -> Follower | None:

@@ -72,7 +72,7 @@ class Readings:
         if len(self._recent) < _FEWEST_IN_WINDOW:
             return False
         times = self._window()[0]
-        is_whole = times[-1] - times[0] >= REST_WINDOW
+        is_whole = times[0] <= times[-1] - REST_WINDOW  # rounded as in `_window`
         return bool(is_whole and times[0] >= since and not self.moving_joints().any())
 
     def resting_posture(self) -> Floats:

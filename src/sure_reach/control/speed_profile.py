@@ -35,6 +35,8 @@ def profile_of(
     inside = np.concatenate([knots[:-1] + lengths * 1e-3, knots[1:] - lengths * 1e-3])
     postures, tangents = route.postures_at(inside), route.tangents_at(inside)
     point_rates = _point_rates(body, postures, tangents)
+    if limits.offset is not None:
+        point_rates = point_rates.clip(_point_rates(body, postures + limits.offset, tangents))
     rates = np.abs(tangents).reshape(2, len(lengths), -1).max(axis=0)
     bends = np.abs(route.bends_at(knots[:-1] + lengths / 2))
     with np.errstate(divide="ignore"):
