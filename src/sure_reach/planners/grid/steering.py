@@ -16,6 +16,7 @@ _STEEPNESS = 10.0
 _STEPS_PER_CELL = 12  # the read-out needs 9 in a straight line
 _STRIDE = 4  # steps between waypoints
 _HOMING = 1.5  # cells
+_BEARABLE = 0.5  # radians of surcharge above the best goal's
 
 
 def goal_for(code: Code, problem: Problem) -> Floats:
@@ -68,7 +69,8 @@ def read_out(code: Code, activation: Floats, problem: Problem) -> Floats:
     bounds = (problem.lower, problem.upper)
     postures = follow(code, activation, problem.start, steps, step_sizes(code), *bounds)[::_STRIDE]
     last = np.abs((goals - postures[-1]) / code.spacing).max(axis=1)
-    goal = goals[np.argmax(last <= _HOMING)]
+    is_fit = problem.goals.surcharges <= problem.goals.surcharges[0] + _BEARABLE
+    goal = goals[np.argmax((last <= _HOMING) & is_fit)]
     cells = np.abs((goal - postures) / code.spacing).max(axis=1)
     return np.vstack([postures[: np.argmax(cells <= cells.min() + 0.5) + 1], goal])
 
