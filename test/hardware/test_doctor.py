@@ -15,8 +15,8 @@ from trajectory_msgs.msg import JointTrajectory
 from support.desk_arm import JOINTS
 from support.hardware import DOMAINS
 from support.ros import START_PATIENCE, Ros, wait_until
-from sure_reach.nodes import qos
-from sure_reach.nodes.driver_link import DriverLink
+from sure_reach.nodes.base import qos
+from sure_reach.nodes.drives.driver_link import DriverLink
 
 NAMESPACES = ("unwired", "renamed", "doubled", "gripper")
 

@@ -13,8 +13,8 @@ from sure_reach.control.playground import Playground
 from sure_reach.errors import SureReachError
 from sure_reach.learning.recording_files import read_recording
 from sure_reach.nodes.messages.stamps import stamp_message
-from sure_reach.nodes.recording_session import Output
-from sure_reach.nodes.take import Take, on_one_clock
+from sure_reach.nodes.record.session import Output
+from sure_reach.nodes.record.take import Take, on_one_clock
 from sure_reach.task.obstacles import Box, Sphere
 
 START = np.array(desk_arm.START)

@@ -3,7 +3,7 @@ import pytest
 
 from sure_reach.errors import SureReachError
 from sure_reach.ideomotor import ball_tasks
-from sure_reach.nodes.ball_cases import ball_case
+from sure_reach.nodes.ball.cases import ball_case
 from sure_reach.simulation.ball import Ball
 
 

@@ -12,7 +12,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from support.ros import START_PATIENCE, Ros, wait_until
 from sure_reach.ideomotor.weights_file import load_weights
-from sure_reach.nodes import qos
+from sure_reach.nodes.base import qos
 
 
 class Watcher:

@@ -26,7 +26,7 @@ def output_of(code, folder):
     return done.stdout
 
 
-@pytest.mark.parametrize("page", filter(code_of, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(code_of, PAGES)], ids=lambda page: page.name)
 def test_the_python_on_a_page_runs(page, tmp_path):
     assert output_of(f"{code_of(page)}\nprint('the end')", tmp_path).endswith("the end\n")
 

@@ -16,7 +16,7 @@ from support.ros import Ros, wait_until
 from support.stack import Stack, point
 from support.truth import Truth
 from sure_reach import bundled
-from sure_reach.nodes import qos
+from sure_reach.nodes.base import qos
 from sure_reach.nodes.messages.geometry import pose_message, xyz, xyzw
 
 TRUTH = Truth(bundled.URDF, bundled.TIP)

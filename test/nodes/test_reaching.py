@@ -19,7 +19,7 @@ from support.ros import Ros, wait_until
 from support.stack import Stack, marker, point
 from support.truth import Truth
 from sure_reach import bundled
-from sure_reach.nodes import qos
+from sure_reach.nodes.base import qos
 from sure_reach.nodes.messages.heartbeat import heartbeat_of
 from sure_reach.nodes.messages.stamps import nanoseconds_of
 

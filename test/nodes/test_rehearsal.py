@@ -12,7 +12,7 @@ from sure_reach.api.learning import bundled_model
 from sure_reach.api.reaching import reach
 from sure_reach.control.surroundings import PREFERRED_ROOM
 from sure_reach.learning.model import Model
-from sure_reach.nodes.rehearsal import rehearse
+from sure_reach.nodes.controller.rehearsal import rehearse
 from sure_reach.planners.choice import planner_of
 from sure_reach.task.failure import ReachError
 from sure_reach.task.joint_terms import JointCost, JointRange, LockedJoint

@@ -18,9 +18,9 @@ from support.stack import marker
 from sure_reach import bundled
 from sure_reach.arm.urdf import read_arm
 from sure_reach.learning.body import Body
-from sure_reach.nodes import scene as scene_module
-from sure_reach.nodes.frames import Frames
-from sure_reach.nodes.scene import Scene
+from sure_reach.nodes.base.frames import Frames
+from sure_reach.nodes.controller import scene as scene_module
+from sure_reach.nodes.controller.scene import Scene
 from sure_reach.task.failure import RejectedError
 from sure_reach.task.obstacles import Sphere
 from sure_reach.task.targets import HandTarget

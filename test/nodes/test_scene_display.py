@@ -1,6 +1,6 @@
 from types import SimpleNamespace
 
-from sure_reach.nodes import scene_display
+from sure_reach.nodes.controller import scene_display
 from sure_reach.nodes.messages.obstacles import scene_of
 from sure_reach.task.obstacles import Sphere
 

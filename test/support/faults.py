@@ -21,7 +21,7 @@ from support import desk_arm
 from support.hardware import STILL
 from support.ros import wait_until
 from support.stack import point
-from sure_reach.nodes.inbox import Inbox
+from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.messages.stamps import stamp_message
 
 WATCH = 0.8  # seconds after a fault, before anything is mended

@@ -14,9 +14,9 @@ from std_srvs.srv import SetBool
 
 from support import desk_arm
 from support.ros import START_PATIENCE, Ros, wait_until
-from sure_reach.nodes import qos
+from sure_reach.nodes.base import qos
+from sure_reach.nodes.demo.processes import LOOPBACK, node_command
 from sure_reach.nodes.messages.drive import drive_status_of
-from sure_reach.nodes.processes import LOOPBACK, node_command
 
 DOMAINS = range(40, 60)
 NODES = ("stand_in_driver", "hardware_bridge", "posture_memory", "motor_controller")

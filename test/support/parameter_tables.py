@@ -8,7 +8,7 @@ import re
 from importlib import import_module
 from pathlib import Path
 
-from sure_reach.nodes.parameters import markdown_table
+from sure_reach.nodes.base.parameters import markdown_table
 
 PAGES = sorted((Path(__file__).parents[2] / "docs").glob("*.md"))
 TABLE = re.compile(r"(<!-- parameters: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)

@@ -16,9 +16,9 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 
-from sure_reach.nodes import qos
+from sure_reach.nodes.base import qos
+from sure_reach.nodes.demo.processes import LOOPBACK, ProcessGroup, node_command
 from sure_reach.nodes.messages.status import LIVE_STATES, report_of
-from sure_reach.nodes.processes import LOOPBACK, ProcessGroup, node_command
 
 PATIENCE = 40.0  # seconds; only a failing test waits this long
 START_PATIENCE = 280.0  # the first start compiles the kernels

@@ -10,7 +10,7 @@ from std_srvs.srv import Trigger
 from visualization_msgs.msg import Marker, MarkerArray
 
 from support.ros import wait_until
-from sure_reach.nodes import qos
+from sure_reach.nodes.base import qos
 from sure_reach.nodes.messages.stamps import nanoseconds_of
 
 NODES = ("arm_simulation", "posture_memory", "motor_controller")

@@ -16,7 +16,7 @@ import numpy as np
 from support.faults import aftermath
 from support.hardware import DOMAINS, Hardware
 from support.ros import Ros, wait_until
-from sure_reach.nodes.processes import ProcessGroup
+from sure_reach.nodes.demo.processes import ProcessGroup
 
 _ISOLATED = ["unshare", "--map-root-user", "--net"]
 _CABLE = "ip link add name planner type veth peer name robot"

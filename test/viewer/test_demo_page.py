@@ -29,7 +29,7 @@ from support.ros import Ros, wait_until
 from support.stack import marker, point
 from support.truth import Truth
 from sure_reach import bundled
-from sure_reach.nodes import qos
+from sure_reach.nodes.base import qos
 from sure_reach.nodes.messages.geometry import xyz
 from sure_reach.nodes.messages.obstacles import scene_of
 from sure_reach.nodes.messages.stamps import nanoseconds_of

@@ -19,7 +19,7 @@ from sure_reach.api.learning import learn
 from sure_reach.arm.urdf import read_arm
 from sure_reach.control.signals import Report
 from sure_reach.learning.model_file import save_model
-from sure_reach.nodes import qos
+from sure_reach.nodes.base import qos
 from sure_reach.nodes.messages.heartbeat import Heartbeat, heartbeat_message
 from sure_reach.nodes.messages.status import status_message
 from sure_reach.task.failure import State

@@ -34,10 +34,10 @@ def run(arguments: argparse.Namespace) -> int:
         require_extra("viser", "viewer")
     options = (arguments.headless, arguments.seed, arguments.targets)
     if arguments.ball is not None:
-        from sure_reach.nodes import ball_demo
+        from sure_reach.nodes.demo import ball as ball_demo
 
         return ball_demo.run(arguments.ball, *options)
-    from sure_reach.nodes import arm_demo
+    from sure_reach.nodes.demo import arm as arm_demo
 
     return arm_demo.run(*_model_and_path(arguments), *options)
 

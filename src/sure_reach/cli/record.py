@@ -48,8 +48,8 @@ def run(arguments: argparse.Namespace) -> int:
         )
     require_extra("rclpy", "ros")
     from sure_reach.learning.model_file import load_model
-    from sure_reach.nodes.recorder import Wishes
-    from sure_reach.nodes.recording_session import record
+    from sure_reach.nodes.record.recorder import Wishes
+    from sure_reach.nodes.record.session import record
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     wishes = Wishes(arguments.seconds, arguments.spread, arguments.range, arguments.yes)

@@ -14,16 +14,16 @@ from sure_reach.arrays import Floats
 from sure_reach.control.signals import Drive, DriveState
 from sure_reach.errors import SureReachError, require_extra
 from sure_reach.geometry.postures import resting_posture
-from sure_reach.nodes import qos
-from sure_reach.nodes.inbox import Inbox
+from sure_reach.nodes.base import qos
+from sure_reach.nodes.base.inbox import Inbox
+from sure_reach.nodes.base.models import model_at
+from sure_reach.nodes.base.parameters import MODEL, SEED, Parameter
+from sure_reach.nodes.base.runtime import BaseNode, run
+from sure_reach.nodes.drives.simulated_faults import FAULT_PARAMETERS, truth_of
 from sure_reach.nodes.messages.commands import activations_of
 from sure_reach.nodes.messages.drive import DriveStatus, drive_message
 from sure_reach.nodes.messages.geometry import point_message
 from sure_reach.nodes.messages.joints import joint_state_message
-from sure_reach.nodes.models import model_at
-from sure_reach.nodes.parameters import MODEL, SEED, Parameter
-from sure_reach.nodes.runtime import BaseNode, run
-from sure_reach.nodes.simulated_faults import FAULT_PARAMETERS, truth_of
 
 PARAMETERS = (
     MODEL,

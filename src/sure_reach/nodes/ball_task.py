@@ -10,11 +10,11 @@ from visualization_msgs.msg import MarkerArray
 from sure_reach.arrays import Floats
 from sure_reach.errors import SureReachError
 from sure_reach.ideomotor.checks import check_whole
-from sure_reach.nodes import qos
-from sure_reach.nodes.ball_cases import SIZES, Move, ball_case
-from sure_reach.nodes.ball_markers import BallPicture
-from sure_reach.nodes.parameters import SEED, Parameter
-from sure_reach.nodes.runtime import BaseNode, run
+from sure_reach.nodes.ball.cases import SIZES, Move, ball_case
+from sure_reach.nodes.ball.markers import BallPicture
+from sure_reach.nodes.base import qos
+from sure_reach.nodes.base.parameters import SEED, Parameter
+from sure_reach.nodes.base.runtime import BaseNode, run
 
 CASE = Parameter(
     "case",

@@ -13,17 +13,17 @@ from sure_reach.control.bridge.bridge import Bridge
 from sure_reach.control.bridge.vetting import Limits
 from sure_reach.control.signals import DriveState, PathAhead
 from sure_reach.errors import SureReachError
-from sure_reach.nodes import qos
-from sure_reach.nodes.driver_link import DriverLink
-from sure_reach.nodes.inbox import Inbox
+from sure_reach.nodes.base import qos
+from sure_reach.nodes.base.inbox import Inbox
+from sure_reach.nodes.base.models import model_at
+from sure_reach.nodes.base.parameters import MODEL, Parameter
+from sure_reach.nodes.base.runtime import BaseNode, run
+from sure_reach.nodes.drives.driver_link import DriverLink
 from sure_reach.nodes.messages.drive import DriveStatus, drive_message
 from sure_reach.nodes.messages.heartbeat import heartbeat_of
 from sure_reach.nodes.messages.joints import PostureReader, positions_of
 from sure_reach.nodes.messages.paths import path_ahead_message, path_ahead_of
 from sure_reach.nodes.messages.stamps import BILLION, nanoseconds_of
-from sure_reach.nodes.models import model_at
-from sure_reach.nodes.parameters import MODEL, Parameter
-from sure_reach.nodes.runtime import BaseNode, run
 
 
 def _limit(name: str, description: str, unit: str, least: float, most: float) -> Parameter:

@@ -13,12 +13,12 @@ from sure_reach.errors import SureReachError
 from sure_reach.ideomotor.agent import Agent
 from sure_reach.ideomotor.checks import check_whole
 from sure_reach.ideomotor.weights_file import load_weights, save_weights
-from sure_reach.nodes import qos
-from sure_reach.nodes.ideomotor_exchange import Exchange
-from sure_reach.nodes.ideomotor_parameters import PARAMETERS, make_learner
-from sure_reach.nodes.ideomotor_reports import Reports
-from sure_reach.nodes.inbox import Inbox
-from sure_reach.nodes.runtime import BaseNode, run
+from sure_reach.nodes.ball.agent_parameters import PARAMETERS, make_learner
+from sure_reach.nodes.ball.agent_reports import Reports
+from sure_reach.nodes.ball.exchange import Exchange
+from sure_reach.nodes.base import qos
+from sure_reach.nodes.base.inbox import Inbox
+from sure_reach.nodes.base.runtime import BaseNode, run
 
 _CYCLE_SECONDS = 0.1  # it also acts as soon as a message comes
 

@@ -11,17 +11,17 @@ from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import Marker, MarkerArray
 
 from sure_reach.arrays import Floats
-from sure_reach.nodes import qos
-from sure_reach.nodes.drawing import GREEN, YELLOW, Drawing
-from sure_reach.nodes.inbox import Inbox
+from sure_reach.nodes.base import qos
+from sure_reach.nodes.base.inbox import Inbox
+from sure_reach.nodes.base.models import model_at
+from sure_reach.nodes.base.parameters import MODEL, Parameter
+from sure_reach.nodes.base.runtime import BaseNode, run
 from sure_reach.nodes.messages.goals import goals_of
 from sure_reach.nodes.messages.joints import PostureReader
 from sure_reach.nodes.messages.obstacles import replacing_markers
 from sure_reach.nodes.messages.paths import waypoints_of
 from sure_reach.nodes.messages.status import LIVE_STATES, report_of
-from sure_reach.nodes.models import model_at
-from sure_reach.nodes.parameters import MODEL, Parameter
-from sure_reach.nodes.runtime import BaseNode, run
+from sure_reach.nodes.rviz.drawing import GREEN, YELLOW, Drawing
 from sure_reach.task.failure import State
 from sure_reach.viewer.layout import place_of
 
@@ -60,7 +60,7 @@ class Markers(BaseNode):
         }
         self._handle = None
         if find_spec("interactive_markers") is not None:
-            from sure_reach.nodes.target_handle import TargetHandle
+            from sure_reach.nodes.rviz.target_handle import TargetHandle
 
             self._handle = TargetHandle(self, self._drawing, self._body.arm.root)
         self._joint_states = Inbox(self, JointState, "joint_states", qos.SENSOR)

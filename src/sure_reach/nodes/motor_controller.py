@@ -8,18 +8,18 @@ from std_srvs.srv import Trigger
 from sure_reach.control.loop import HOLD_OFF, ReachLoop
 from sure_reach.control.signals import Report
 from sure_reach.control.surroundings import PREFERRED_ROOM
-from sure_reach.nodes.answers import Answers
-from sure_reach.nodes.controller_output import SHUT_DOWN, ControllerOutput
-from sure_reach.nodes.controller_parameters import PARAMETERS, settings_of
-from sure_reach.nodes.frames import Frames
+from sure_reach.nodes.base.frames import Frames
+from sure_reach.nodes.base.models import model_at
+from sure_reach.nodes.base.runtime import BaseNode, run
+from sure_reach.nodes.controller.answers import Answers
+from sure_reach.nodes.controller.output import SHUT_DOWN, ControllerOutput
+from sure_reach.nodes.controller.parameters import PARAMETERS, settings_of
+from sure_reach.nodes.controller.rehearsal import rehearse
+from sure_reach.nodes.controller.roll_call import RollCall
+from sure_reach.nodes.controller.senses import Senses
+from sure_reach.nodes.controller.side_thread import SideThread
+from sure_reach.nodes.controller.standing_terms import StandingTerms
 from sure_reach.nodes.messages.goals import SupersededError
-from sure_reach.nodes.models import model_at
-from sure_reach.nodes.rehearsal import rehearse
-from sure_reach.nodes.roll_call import RollCall
-from sure_reach.nodes.runtime import BaseNode, run
-from sure_reach.nodes.senses import Senses
-from sure_reach.nodes.side_thread import SideThread
-from sure_reach.nodes.standing_terms import StandingTerms
 from sure_reach.planners.choice import planner_of
 from sure_reach.task.failure import ReachError, State
 from sure_reach.task.next_target import NextTarget

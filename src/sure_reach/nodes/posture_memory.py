@@ -8,16 +8,16 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PointStamped, PoseStamped
 from sensor_msgs.msg import PointCloud2
 
-from sure_reach.nodes import qos
-from sure_reach.nodes.frames import Frames
-from sure_reach.nodes.inbox import Inbox
+from sure_reach.nodes.base import qos
+from sure_reach.nodes.base.frames import Frames
+from sure_reach.nodes.base.inbox import Inbox
+from sure_reach.nodes.base.models import model_at
+from sure_reach.nodes.base.parameters import MODEL, SEED, Parameter
+from sure_reach.nodes.base.runtime import BaseNode, run
 from sure_reach.nodes.messages.goals import SupersededError, goals_message, refusal_message
 from sure_reach.nodes.messages.heartbeat import HEARTBEAT_PERIOD, Heartbeat, heartbeat_message
 from sure_reach.nodes.messages.stamps import nanoseconds_of
 from sure_reach.nodes.messages.targets import TARGET_TOPICS, target_of
-from sure_reach.nodes.models import model_at
-from sure_reach.nodes.parameters import MODEL, SEED, Parameter
-from sure_reach.nodes.runtime import BaseNode, run
 from sure_reach.planners.choice import planner_of
 from sure_reach.planners.warm_up import warm_up
 from sure_reach.task.failure import ReachError, RejectedError

@@ -6,7 +6,7 @@ import sys
 
 from sure_reach.files import cache_folder
 from sure_reach.learning.export import export_urdf, urdf_text
-from sure_reach.nodes.models import model_at
+from sure_reach.nodes.base.models import model_at
 
 
 def main() -> int:

@@ -15,17 +15,17 @@ from trajectory_msgs.msg import JointTrajectory
 from sure_reach.arm.frames import side_joint_positions
 from sure_reach.errors import SureReachError, require_extra
 from sure_reach.geometry.postures import resting_posture
-from sure_reach.nodes import qos
 from sure_reach.nodes.arm_simulation import typed_posture
-from sure_reach.nodes.inbox import Inbox
+from sure_reach.nodes.base import qos
+from sure_reach.nodes.base.inbox import Inbox
+from sure_reach.nodes.base.models import model_at
+from sure_reach.nodes.base.runtime import BaseNode, run
+from sure_reach.nodes.drives.simulated_faults import truth_of
+from sure_reach.nodes.drives.stand_in_log import TruthLog
+from sure_reach.nodes.drives.stand_in_parameters import PARAMETERS
 from sure_reach.nodes.messages.geometry import point_message
 from sure_reach.nodes.messages.joints import joint_state_message
 from sure_reach.nodes.messages.stamps import BILLION, nanoseconds_of, stamp_message
-from sure_reach.nodes.models import model_at
-from sure_reach.nodes.runtime import BaseNode, run
-from sure_reach.nodes.simulated_faults import truth_of
-from sure_reach.nodes.stand_in_log import TruthLog
-from sure_reach.nodes.stand_in_parameters import PARAMETERS
 from sure_reach.simulation.drive import TIME_STEP
 from sure_reach.simulation.driver_controllers import (
     ForwardController,

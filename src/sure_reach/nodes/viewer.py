@@ -5,8 +5,8 @@ import threading
 import webbrowser
 
 from sure_reach.errors import require_extra
-from sure_reach.nodes.parameters import MODEL, Parameter
-from sure_reach.nodes.runtime import BaseNode, run
+from sure_reach.nodes.base.parameters import MODEL, Parameter
+from sure_reach.nodes.base.runtime import BaseNode, run
 
 PARAMETERS = (
     MODEL,
@@ -27,8 +27,8 @@ UPDATES_A_SECOND = 40  # a timer that is late skips a turn, and 30 must remain
 
 class Viewer(BaseNode):
     def __init__(self) -> None:
-        from sure_reach.nodes.viewer_arm import ArmFeed
-        from sure_reach.nodes.viewer_ball import BallFeed
+        from sure_reach.nodes.page.arm import ArmFeed
+        from sure_reach.nodes.page.ball import BallFeed
 
         super().__init__("viewer", PARAMETERS)
         # An empty host would mean every interface.

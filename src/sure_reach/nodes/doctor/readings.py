@@ -7,9 +7,9 @@ from typing import Any
 
 from sensor_msgs.msg import JointState
 
+from sure_reach.nodes.base.graph import full_name, topics_of
 from sure_reach.nodes.doctor.finding import Finding
 from sure_reach.nodes.doctor.survey import OUR_NODES, Survey
-from sure_reach.nodes.graph import full_name, topics_of
 from sure_reach.nodes.messages.joints import positions_of
 from sure_reach.nodes.messages.stamps import BILLION, nanoseconds_of
 

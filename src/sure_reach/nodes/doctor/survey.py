@@ -12,9 +12,9 @@ from rclpy.node import Node
 from sensor_msgs.msg import JointState
 
 from sure_reach.errors import SureReachError
-from sure_reach.nodes import qos, visit
-from sure_reach.nodes.graph import topics_of, type_name
-from sure_reach.nodes.inbox import Inbox
+from sure_reach.nodes.base import qos, visit
+from sure_reach.nodes.base.graph import topics_of, type_name
+from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.messages.drive import DriveStatus, drive_status_of
 from sure_reach.nodes.messages.heartbeat import heartbeat_of
 

@@ -1,0 +1,1 @@
+"""The parts of `ball_task` and `ideomotor_agent`."""

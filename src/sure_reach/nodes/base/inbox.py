@@ -1,0 +1,95 @@
+"""Subscriptions that their node empties when it is ready for them.
+
+rclpy's executor spends far more on a callback than on taking a message, and it runs timers before
+subscriptions. So a node that is late would see old input, and its watchdogs would trip. A node
+that empties an inbox at the start of each cycle is cheap at any rate, and always up to date.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.subscription import Subscription
+
+from sure_reach.nodes.base.qos import LATCHED_LOSSLESS, LOSSLESS, SENSOR
+
+
+class _NoCallbacks(ReentrantCallbackGroup):
+    """Keeps messages from the executor, which still reports events such as incompatible QoS."""
+
+    def can_execute(self, entity: Any) -> bool:
+        return not isinstance(entity, Subscription)
+
+
+class Inbox:
+    """Holds the newest `qos.depth` messages of a topic.
+
+    With `on_arrival`, the executor calls that as soon as there is something to take.
+    """
+
+    def __init__(
+        self,
+        node: Node,
+        kind: type,
+        topic: str,
+        qos: QoSProfile,
+        on_arrival: Callable[[], object] | None = None,
+    ) -> None:
+        self._on_arrival = on_arrival
+        self._taken: list[tuple[Any, dict[str, int]]] = []
+        group = None if on_arrival else _NoCallbacks()
+        self.subscription = node.create_subscription(
+            kind, topic, self._arrive, qos, callback_group=group
+        )
+
+    def take(self) -> list[Any]:
+        """The waiting messages, oldest first."""
+        return [message for message, _ in self.take_with_info()]
+
+    def take_with_info(self, most: int | None = None) -> list[tuple[Any, dict[str, int]]]:
+        """The same, each with its `source_timestamp` and `received_timestamp` in nanoseconds."""
+        taken, self._taken = self._taken, []
+        handle = self.subscription.handle
+        with handle:
+            for _ in range(most or self.subscription.qos_profile.depth):
+                if (item := handle.take_message(self.subscription.msg_type, False)) is None:
+                    break
+                taken.append(item)
+        return taken
+
+    def _arrive(self, message: Any, info: dict[str, int]) -> None:
+        self._taken.append((message, info))
+        if self._on_arrival:
+            self._on_arrival()
+
+
+class CatchAllInbox:
+    """Hears every publisher, whatever its quality of service, with what it has latched.
+
+    No one subscription can, so it adds one for each kind of publisher that turns up. A message may
+    then come twice, which suits only messages that are safe to repeat.
+    """
+
+    def __init__(self, node: Node, kind: type, topic: str) -> None:
+        self._node, self._kind, self._topic = node, kind, topic
+        self._inboxes = {"reliable": Inbox(node, kind, topic, LOSSLESS)}
+
+    def fit_publishers(self) -> None:
+        topic = self._inboxes["reliable"].subscription.topic_name
+        for publisher in self._node.get_publishers_info_by_topic(topic):
+            if publisher.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT:
+                self._add("best effort", SENSOR)
+            elif publisher.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL:
+                self._add("latched", LATCHED_LOSSLESS)
+
+    def take_next(self) -> list[Any]:
+        """The oldest waiting message of each subscription."""
+        taken = [item for inbox in self._inboxes.values() for item in inbox.take_with_info(1)]
+        taken.sort(key=lambda item: item[1]["received_timestamp"])
+        return [message for message, _ in taken]
+
+    def _add(self, name: str, qos: QoSProfile) -> None:
+        if name not in self._inboxes:
+            self._inboxes[name] = Inbox(self._node, self._kind, self._topic, qos)

@@ -1,0 +1,144 @@
+"""What every node is built on, and how it is run."""
+
+import difflib
+import gc
+import re
+import signal
+import time
+import uuid
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import rclpy
+from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+
+from sure_reach.errors import SureReachError
+from sure_reach.nodes.base.parameters import Parameter
+from sure_reach.nodes.start import ENDING_SIGNALS
+
+WIND_DOWN_LIMIT = 5.0  # seconds that a node may take to come to rest before it exits
+_REPEAT_AFTER = 5.0  # seconds before the same complaint is logged again
+_MAX_COMPLAINTS = 20  # different ones in that time
+
+
+class BaseNode(Node):
+    """A node with checked parameters in `values`, and timers on the steady clock.
+
+    An exception in a callback is logged, and the node lives on.
+    """
+
+    def __init__(self, name: str, parameters: Iterable[Parameter] = (), **options: Any) -> None:
+        super().__init__(name, **options)
+        self.instance = uuid.uuid4().hex[:12]  # tells a restart from a pause
+        self.values: dict[str, Any] = {}
+        self._declared: dict[str, Parameter] = {}
+        self._steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
+        self._complaints: dict[str, float] = {}
+        self.declare(parameters)
+        self.add_on_set_parameters_callback(self._set_values)
+
+    def declare(self, parameters: Iterable[Parameter]) -> None:
+        for parameter in parameters:
+            descriptor = ParameterDescriptor(
+                description=parameter.description,
+                additional_constraints=parameter.valid_values,
+                read_only=not parameter.live,
+                dynamic_typing=True,  # so that 1 passes for 1.0; `checked` does the typing
+            )
+            given = self.declare_parameter(parameter.name, parameter.default, descriptor).value
+            self.values[parameter.name] = parameter.checked(given)
+            self._declared[parameter.name] = parameter
+
+    def undeclared_parameters(self) -> list[str]:
+        """Those given at the start that this node lacks. They may be meant for other nodes."""
+        return [name for name in self._parameter_overrides if not self.has_parameter(name)]
+
+    def apply_values(self, values: dict[str, Any]) -> None:
+        """Take up changed parameters before they become `self.values`, or raise to refuse them."""
+
+    def every(self, seconds: float, callback: Callable[[], Any]) -> Any:
+        """A timer that neither `use_sim_time` nor a jump of the clock affects."""
+        return self.create_timer(seconds, callback, clock=self._steady_clock)
+
+    def stamp(self) -> Any:
+        """The ROS time, for a message's header."""
+        return self.get_clock().now().to_msg()
+
+    def complain(self, sentence: str) -> None:
+        """Log a warning, but not at the rate of a stream of bad messages."""
+        now = time.monotonic()
+        recent = {text: at for text, at in self._complaints.items() if now - at < _REPEAT_AFTER}
+        if sentence not in recent and len(recent) < _MAX_COMPLAINTS:
+            recent[sentence] = now
+            self.get_logger().warning(sentence)
+        self._complaints = recent
+
+    def wind_down(self) -> bool:
+        """Whether the node may exit. After Ctrl-C it runs on, and is asked after each callback."""
+        return True
+
+    def _set_values(self, changes: list[Any]) -> SetParametersResult:
+        try:
+            changed = {
+                change.name: self._declared[change.name].checked(change.value)
+                for change in changes
+                if change.name in self._declared
+            }
+            if changed:
+                self.apply_values(self.values | changed)
+        except SureReachError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        self.values |= changed
+        return SetParametersResult(successful=True)
+
+
+def run(make_node: Callable[[], BaseNode]) -> int:
+    """Run a node until SIGINT or SIGTERM. A `SureReachError` from its start is passed on."""
+    start_ros()
+    try:
+        node = make_node()
+        try:
+            _warn_of_misspellings(node)
+            _spin(node)
+        finally:
+            node.destroy_node()
+    finally:
+        rclpy.try_shutdown()
+    return 0
+
+
+def start_ros() -> None:
+    """Start rclpy without its signal handlers, which end the context before an arm can brake."""
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:
+        cause = re.sub(r", at \S+:\d+", "", " ".join(str(error).split()))
+        raise SureReachError(f"ROS cannot start: {cause}") from error
+
+
+def _warn_of_misspellings(node: BaseNode) -> None:
+    for name in node.undeclared_parameters():
+        for meant in difflib.get_close_matches(name, node.values, n=1, cutoff=0.85):
+            node.complain(f"There is no parameter {name}, so it has no effect. Is {meant} meant?")
+
+
+def _spin(node: BaseNode) -> None:
+    signals: list[float] = []
+    for number in ENDING_SIGNALS:
+        signal.signal(number, lambda *_: signals.append(time.monotonic()))
+    node.every(0.2, lambda: None)  # Python handles a signal only once the executor wakes
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    gc.freeze()  # a full collection over numba's objects would take several control cycles
+    while not signals or not (node.wind_down() or time.monotonic() > signals[0] + WIND_DOWN_LIMIT):
+        try:
+            executor.spin_once()
+        except SureReachError as error:
+            node.complain(str(error))
+        except Exception as error:
+            node.complain(f"A callback failed with {error!r}.")
+    executor.shutdown()

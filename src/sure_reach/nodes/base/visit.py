@@ -1,0 +1,51 @@
+"""A command's short stay in a system that is already running."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import rclpy
+from rclpy.exceptions import InvalidNamespaceException
+from rclpy.node import Node
+from rclpy.validate_namespace import validate_namespace
+
+from sure_reach.errors import SureReachError
+from sure_reach.nodes.base.runtime import start_ros
+
+POLL = 0.01  # seconds
+
+
+@contextmanager
+def visiting(command: str, namespace: str) -> Iterator[Node]:
+    """A node on the user's own domain and discovery range."""
+    try:
+        validate_namespace(f"/{namespace.removeprefix('/')}")
+    except InvalidNamespaceException as error:
+        raise SureReachError(f"{namespace!r} is not a valid ROS namespace.") from error
+    start_ros()
+    try:
+        name = f"sure_reach_{command}_{os.getpid()}"
+        yield rclpy.create_node(name, namespace=namespace, start_parameter_services=False)
+    finally:
+        rclpy.try_shutdown()
+
+
+def wait(condition: Callable[[], Any], seconds: float, poll: Callable[[], Any] = bool) -> bool:
+    """Poll until the condition holds, and say whether it did in time. `bool` never holds."""
+    deadline = time.monotonic() + seconds
+    while True:
+        poll()
+        if (holds := bool(condition())) or time.monotonic() >= deadline:
+            return holds
+        time.sleep(POLL)
+
+
+def call(node: Node, client: Any, request: Any, seconds: float = 3.0) -> Any:
+    """The response, or None if there is none in time."""
+    if not client.wait_for_service(seconds):
+        return None
+    future = client.call_async(request)
+    rclpy.spin_until_future_complete(node, future, timeout_sec=seconds)
+    return future.result()

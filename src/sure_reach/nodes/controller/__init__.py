@@ -1,0 +1,1 @@
+"""The parts of `motor_controller`."""

@@ -1,0 +1,1 @@
+"""`sure-reach demo`."""

@@ -1,0 +1,135 @@
+"""`sure-reach demo`: start the arm's nodes, send them random targets, and report each."""
+
+import itertools
+import tempfile
+import time
+from collections.abc import Iterator
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticStatus
+from geometry_msgs.msg import PointStamped
+
+from sure_reach.arm.poses import moved
+from sure_reach.arrays import Floats
+from sure_reach.control.signals import Report
+from sure_reach.errors import SureReachError
+from sure_reach.geometry.collisions import CollisionChecker
+from sure_reach.learning.body import Body
+from sure_reach.learning.model import Model
+from sure_reach.learning.model_file import save_model
+from sure_reach.nodes.base import qos
+from sure_reach.nodes.base.inbox import Inbox
+from sure_reach.nodes.demo.solitude import Solitude
+from sure_reach.nodes.demo.stage import Stage, open_stage
+from sure_reach.nodes.messages.geometry import xyz
+from sure_reach.nodes.messages.status import LIVE_STATES, report_of
+from sure_reach.nodes.messages.targets import target_message
+from sure_reach.task.failure import State
+from sure_reach.task.targets import HandTarget
+
+_POOL = 2000  # random postures that the targets are drawn from
+_FIRST_START = 600.0  # seconds
+_USUAL_START = 8.0
+_LONGEST_REACH = 120.0
+_PAUSE = 1.0  # seconds between two reaches, for a person to follow
+
+
+def run(model: Model, path: str | None, headless: bool, seed: int, targets: int | None) -> int:
+    """Returns 1 if a target was not reached.
+
+    `path` is the model's file: empty for the bundled arm's, and None if it has none yet.
+    """
+    positions = random_targets(model.body, seed)
+    true_body = "learned" if path else "urdf"  # a model of our own was learned from the latter
+    with tempfile.TemporaryDirectory() as folder, open_stage("sure_reach_demo") as stage:
+        if path is None:
+            save_model(model, path := f"{folder}/model.npz")
+        solitude = Solitude(stage)
+        sender = _Sender(stage, model.body)
+        stage.start("arm_simulation", {"model": path, "body": true_body})
+        stage.start("posture_memory", {"model": path})
+        # A browser that opens can hold the simulator up for longer than a driver may take.
+        stage.start("motor_controller", {"model": path, "reading_timeout": 0.5})
+        if not headless:
+            stage.start("viewer", {"model": path, "open_browser": True})
+        sender.wait_until_ready()
+        solitude.confirm()
+        pause = 0.0 if headless else _PAUSE
+        if targets is not None:
+            reached = sum(
+                sender.reach(f"{number}/{targets}", next(positions), pause)
+                for number in range(1, targets + 1)
+            )
+            print(f"Reached {reached} of {targets} targets.", flush=True)
+            return int(reached < targets)
+        tour = "" if headless else "The arm reaches random targets until you send one. "
+        print(f"{tour}Targets go to the topic /target. Ctrl-C ends the demo.", flush=True)
+        for number in itertools.count(1):
+            if headless or sender.is_relieved:
+                break
+            sender.reach(str(number), next(positions), pause)
+        stage.wait()
+        return 0
+
+
+def random_targets(body: Body, seed: int) -> Iterator[Floats]:
+    """Where the hand is in random postures that are free of contact, without end."""
+    postures = body.arm.random_postures(_POOL, np.random.default_rng(seed))
+    free = postures[CollisionChecker(body).clearance(postures) > 0]
+    if not len(free):
+        raise SureReachError("The arm touches itself in every posture tried. Give it an SRDF.")
+    return itertools.cycle(body.hand_position(free))
+
+
+class _Sender:
+    def __init__(self, stage: Stage, body: Body) -> None:
+        self._stage, self._body, node = stage, body, stage.node
+        self.is_relieved = False  # whether somebody else has sent a target, or stopped the arm
+        self._is_ready, self._stamp = False, 0
+        self._answer: Report | None = None
+        self._targets = node.create_publisher(PointStamped, "target", qos.RELIABLE)
+        self._hands = Inbox(node, PointStamped, "hand_position", qos.SENSOR)
+        node.create_subscription(DiagnosticStatus, "reach_status", self._hear, qos.LATCHED_LOSSLESS)
+
+    def wait_until_ready(self) -> None:
+        def is_ready() -> bool:
+            return bool(self._is_ready and self._targets.get_subscription_count())
+
+        if not self._stage.wait(is_ready, _USUAL_START):
+            print("The first start compiles the kernels, which takes a while.", flush=True)
+        if not self._stage.wait(is_ready, _FIRST_START):
+            raise SureReachError(f"The nodes are not ready after {_FIRST_START:g} s.")
+
+    def reach(self, label: str, position: Floats, pause: float) -> bool:
+        """Send a target, print how that ends, and say whether it was reached."""
+        self._answer, self._stamp = None, self._stage.node.get_clock().now().nanoseconds
+        began = time.monotonic()
+        self._targets.publish(target_message(HandTarget(position), self._body.arm, self._stamp))
+        self._stage.wait(lambda: self._answer, _LONGEST_REACH)
+        answer: Report | None = self._answer
+        if answer is None:
+            raise SureReachError(f"A target got no answer in {_LONGEST_REACH:g} s.")
+        place = ", ".join(f"{value:z6.3f}" for value in position)
+        print(
+            f"Target {label} ({place}): {answer.state}, {1000 * self._error(position):.2f} mm off "
+            f"after {time.monotonic() - began:.1f} s. {answer.reason}".rstrip(),
+            flush=True,
+        )
+        self._stage.wait(seconds=pause)
+        return answer.state == State.REACHED
+
+    def _error(self, position: Floats) -> float:
+        """By the simulator's tracker, which is exact, rather than by the controller's word."""
+        if not (seen := self._hands.take()):
+            return float("nan")
+        frame = np.eye(4) if self._body.tracker_pose is None else self._body.tracker_pose
+        return float(np.linalg.norm(moved(np.array([xyz(seen[-1].point)]), frame) - position))
+
+    def _hear(self, message: DiagnosticStatus) -> None:
+        report = report_of(message)
+        if report.target_id not in (0, self._stamp):
+            self.is_relieved = True
+        self.is_relieved |= self._is_ready and report.state == State.STOPPED
+        self._is_ready |= report.state == State.IDLE
+        if report.target_id == self._stamp and report.state not in LIVE_STATES:
+            self._answer = report

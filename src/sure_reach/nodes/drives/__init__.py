@@ -1,0 +1,1 @@
+"""The parts of the simulator's, the bridge's and the stand-in driver's nodes."""

@@ -1,0 +1,1 @@
+"""The parts of `viewer`, which join the browser view to the topics."""

@@ -1,0 +1,109 @@
+"""Feeds the arm's page from the topics."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticStatus
+from sensor_msgs.msg import JointState, PointCloud2
+from trajectory_msgs.msg import JointTrajectory
+from visualization_msgs.msg import MarkerArray
+
+from sure_reach.errors import SureReachError
+from sure_reach.nodes.base import qos
+from sure_reach.nodes.base.inbox import Inbox
+from sure_reach.nodes.base.models import model_at
+from sure_reach.nodes.base.peers import SILENT_AFTER
+from sure_reach.nodes.base.runtime import BaseNode
+from sure_reach.nodes.messages.goals import goals_of
+from sure_reach.nodes.messages.joints import PostureReader
+from sure_reach.nodes.messages.obstacles import FLOOR_KEY, scene_of
+from sure_reach.nodes.messages.paths import waypoints_of
+from sure_reach.nodes.messages.stamps import nanoseconds_of
+from sure_reach.nodes.messages.status import report_of
+from sure_reach.nodes.page.controls import RosControls
+from sure_reach.viewer.arm_page import ArmPage, status_of
+from sure_reach.viewer.bar import Status
+from sure_reach.viewer.site import Site
+
+_NO_CONTROLLER = Status("waiting", "bad", "No motor_controller is heard.")
+
+
+class ArmFeed:
+    def __init__(self, node: BaseNode, host: str, port: int) -> None:
+        model = model_at(node.values["model"])
+        self._node, self._arm = node, model.arm
+        self._controls = RosControls(node, model.arm, lambda text: self.site.notify(text))
+        self.site: Site = Site(host, port, self._controls.stop)
+        self._page = ArmPage(self.site, model, self._controls)
+        self._postures = PostureReader(model.arm.joint_names)
+        self._status = Status("starting", "calm")
+        self._posture_at = self._controller_at = -math.inf
+        self._joint_states = Inbox(node, JointState, "joint_states", qos.SENSOR)
+        self._heartbeats = Inbox(node, DiagnosticStatus, "heartbeat", qos.RELIABLE)
+        self._reports = Inbox(node, DiagnosticStatus, "reach_status", qos.LATCHED_LOSSLESS)
+        self._sources: list[tuple[Inbox, Callable[[Any], None]]] = [
+            (Inbox(node, MarkerArray, "scene", qos.LATCHED), self._show_scene),
+            (Inbox(node, PointCloud2, "goal_postures", qos.RELIABLE), self._show_goals),
+            (Inbox(node, PointCloud2, "chosen_postures", qos.RELIABLE), self._show_goals),
+            (Inbox(node, PointCloud2, "next_goal_postures", qos.RELIABLE), self._show_next_goals),
+            (Inbox(node, JointTrajectory, "planned_path", qos.RELIABLE), self._show_path),
+        ]
+
+    def update(self) -> None:
+        now = time.monotonic()
+        posture = self._postures.read(self._joint_states.take())
+        if posture is not None and np.isfinite(posture).all():
+            self._page.show_posture(posture)
+            self._posture_at = now
+        if any(beat.name == "motor_controller" for beat in self._heartbeats.take()):
+            self._controller_at = now
+        for inbox, show in self._sources:
+            for message in inbox.take()[-1:]:
+                self._try(show, message)
+        for message in self._reports.take():
+            self._try(self._show_report, message)
+        if (settings := self._controls.news_of_joints(now, self.site.is_watched)) is not None:
+            self._page.show_joints(settings)
+        self._page.animate()
+        self.site.show_status(self._silence(now) or self._status)
+
+    def _silence(self, now: float) -> Status | None:
+        """A latched status outlives its truth."""
+        if now - self._controller_at > SILENT_AFTER:
+            return _NO_CONTROLLER
+        if now - self._posture_at > SILENT_AFTER:
+            joints = ", ".join(self._postures.missing)
+            return Status("waiting", "bad", f"No usable joint_states come for {joints}.")
+        return None
+
+    def _try(self, show: Callable[[Any], None], message: Any) -> None:
+        try:
+            show(message)
+        except SureReachError as error:
+            self._node.complain(str(error))
+
+    def _show_scene(self, message: MarkerArray) -> None:
+        obstacles = scene_of(message)
+        floor = obstacles.pop(FLOOR_KEY, None)
+        self._page.show_scene(obstacles, floor)
+
+    def _show_goals(self, message: PointCloud2) -> None:
+        self._page.show_goals(goals_of(message, self._arm), self._is_own(message))
+
+    def _show_next_goals(self, message: PointCloud2) -> None:
+        if not self._is_own(message):
+            self._page.show_next_goals(goals_of(message, self._arm))
+
+    def _show_path(self, message: JointTrajectory) -> None:
+        self._page.view.show_path(waypoints_of(message, self._arm.joint_names))
+
+    def _show_report(self, message: DiagnosticStatus) -> None:
+        report = report_of(message)
+        self._status = status_of(report)
+        self._page.show_report(report)
+
+    def _is_own(self, message: PointCloud2) -> bool:
+        return nanoseconds_of(message.header.stamp) in self._controls.stamps

@@ -1,0 +1,140 @@
+"""An arm behind running nodes, as `sure-reach record` sees and moves it."""
+
+import signal
+import time
+from collections import deque
+from collections.abc import Callable
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticStatus
+from geometry_msgs.msg import PointStamped
+from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import JointState
+from std_srvs.srv import Trigger
+from trajectory_msgs.msg import JointTrajectory
+from visualization_msgs.msg import MarkerArray
+
+from sure_reach.arm.description import Arm
+from sure_reach.arrays import Floats
+from sure_reach.control.signals import Drive, DriveState, Report
+from sure_reach.errors import SureReachError
+from sure_reach.nodes.base import qos, visit
+from sure_reach.nodes.base.graph import topics_of
+from sure_reach.nodes.base.inbox import Inbox
+from sure_reach.nodes.messages.drive import drive_status_of
+from sure_reach.nodes.messages.joints import joint_state_message
+from sure_reach.nodes.messages.obstacles import Key, scene_of
+from sure_reach.nodes.messages.paths import waypoints_of
+from sure_reach.nodes.messages.stamps import stamp_message
+from sure_reach.nodes.messages.status import LIVE_STATES, report_of
+from sure_reach.nodes.record.take import Take
+from sure_reach.task.obstacles import Obstacle
+
+_EVERY_READING = QoSProfile(depth=2000, reliability=ReliabilityPolicy.BEST_EFFORT)
+_START_PATIENCE = 10.0  # seconds
+_ANSWER_PATIENCE = 10.0
+_LONGEST_SILENCE = 3.0
+
+
+class LiveArm:
+    """Ctrl-C, a closed terminal and SIGTERM raise `KeyboardInterrupt`, but only inside `listen`."""
+
+    def __init__(self, node: Node, arm: Arm) -> None:
+        self._node, self._arm, self._signals = node, arm, list[int]()
+        if not visit.wait(lambda: topics_of(node, "motor_controller", JointState), _START_PATIENCE):
+            raise SureReachError(
+                f"No motor_controller is running in the namespace {node.get_namespace()}. "
+                "Launch hardware.launch.xml first; sure-reach doctor tells more."
+            )
+        visit.wait(lambda: topics_of(node, "motor_controller", PointStamped), _START_PATIENCE)
+        self._joint_states, self._hand = (
+            Inbox(
+                node, kind, (topics_of(node, "motor_controller", kind) or [name])[0], _EVERY_READING
+            )
+            for kind, name in ((JointState, "joint_states"), (PointStamped, "hand_position"))
+        )
+        self._drives = Inbox(node, DiagnosticStatus, "drive_status", qos.SENSOR)
+        self._statuses = Inbox(node, DiagnosticStatus, "reach_status", qos.LATCHED_LOSSLESS)
+        self._scenes = Inbox(node, MarkerArray, "scene", qos.LATCHED)
+        self._paths = Inbox(node, JointTrajectory, "planned_path", qos.RELIABLE)
+        self._targets = node.create_publisher(JointState, "target_posture", qos.RELIABLE)
+        self._stop = node.create_client(Trigger, "stop")
+        self.take = Take(arm)
+        self.scene: dict[Key, Obstacle] | None = None  # a new object after each change
+        self._drive: Drive | None = None
+        self._drive_time = -np.inf
+        self._reports: deque[Report] = deque(maxlen=100)
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, lambda received, _: self._signals.append(received))
+
+    def wait_until_ready(self) -> None:
+        visit.wait(lambda: self._lack() is None, _START_PATIENCE, self._poll)
+        if (lack := self._lack()) is not None:
+            raise SureReachError(lack)
+        self.listen()
+
+    def listen(self, seconds: float = visit.POLL) -> None:
+        """Take what comes for that long. Raises if the arm may no longer move."""
+        visit.wait(bool, seconds, self._poll)
+        if self._drive is None or time.monotonic() > self._drive_time + _LONGEST_SILENCE:
+            raise SureReachError("No drive_status is coming from hardware_bridge.")
+        if self._drive.state != DriveState.ENABLED:
+            raise SureReachError(f"The drive is not enabled. {self._drive.reason}")
+
+    def go(self, goal: Floats, allows: Callable[[Floats], bool]) -> Report:
+        """Send a target, and return its last report. Whatever cuts that short calls `stop`.
+
+        The way there is the controller's choice, so `allows` is asked about it, and again about
+        the rest of it when the obstacles change.
+        """
+        stamp, sent_at, scene = time.time_ns(), time.monotonic(), self.scene
+        self.listen(0)
+        self._paths.take()
+        self._targets.publish(
+            joint_state_message(self._arm.joint_names, goal, stamp_message(stamp))
+        )
+        try:
+            while True:
+                self.listen()
+                own = [report for report in self._reports if report.target_id == stamp]
+                if own and own[-1].state not in LIVE_STATES:
+                    return own[-1]
+                if not own and time.monotonic() > sent_at + _ANSWER_PATIENCE:
+                    raise SureReachError("The controller does not answer target_posture.")
+                ways = [waypoints_of(path, self._arm.joint_names) for path in self._paths.take()]
+                if scene is not self.scene:
+                    scene, ways = self.scene, [*ways, np.array([self.take.posture, goal])]
+                if not all(map(allows, ways)):
+                    raise SureReachError("The arm's way leaves the range or nears an obstacle.")
+        except BaseException:
+            visit.call(self._node, self._stop, Trigger.Request())
+            raise
+
+    def _poll(self) -> None:
+        if self._signals:
+            raise KeyboardInterrupt
+        self.take.add(self._joint_states.take_with_info(), self._hand.take_with_info())
+        for message in self._drives.take():
+            self._drive, self._drive_time = drive_status_of(message).drive, time.monotonic()
+        self._reports.extend(map(report_of, self._statuses.take()))
+        for message in self._scenes.take():
+            self.scene = scene_of(message)
+
+    def _lack(self) -> str | None:
+        advice = "sure-reach doctor tells more."
+        if not self.take.has_posture:
+            return (
+                f"Nothing on {self._joint_states.subscription.topic_name} has this model's joints, "
+                f"{', '.join(self._arm.joint_names)}; {advice}"
+            )
+        if not self.take.has_hand:
+            return (
+                f"No hand position is coming on {self._hand.subscription.topic_name}. A recording "
+                "needs a tracker that sees the hand; name its topic with hand_position:= at launch."
+            )
+        is_heard = self._targets.get_subscription_count() and self._stop.service_is_ready()
+        is_linked = is_heard and self._paths.subscription.get_publisher_count()
+        if not (is_linked and self._drive and self._reports and self.scene is not None):
+            return f"The nodes are not all there; {advice}"
+        return None

@@ -1,0 +1,138 @@
+"""Jogging and babbling a live arm."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sure_reach.arrays import Floats
+from sure_reach.control.limits import joint_scales
+from sure_reach.control.playground import JOG, ROOM, Playground
+from sure_reach.errors import SureReachError
+from sure_reach.learning.body import Body
+from sure_reach.nodes.messages.obstacles import FLOOR_KEY
+from sure_reach.nodes.record.dialogue import (
+    Dialogue,
+    jog_description,
+    shift_description,
+    with_range,
+)
+from sure_reach.nodes.record.live_arm import LiveArm
+from sure_reach.task.failure import State
+
+USUAL_SPREAD = 0.8  # radians to each side of the start
+_DOUBTFUL_SPREAD = 0.15
+_LOOK = 0.4  # seconds for which the tracker watches a resting hand
+_VISIBLE = 0.004  # metres that a hand must move for its direction to count
+_FAR_OFF = 0.15  # metres between the tracked hand and the model's; a marker's own offset is less
+_MOST_REFUSALS = 30
+_UNMOVED = (State.UNREACHABLE, State.BLOCKED)
+
+
+@dataclass(frozen=True)
+class Wishes:
+    seconds: float
+    spread: float | None
+    ranges: Sequence[Sequence[str]]  # each a joint and two numbers, as typed
+    confirmed: bool
+
+
+class Recorder:
+    def __init__(self, arm: LiveArm, body: Body, wishes: Wishes) -> None:
+        self._live, self._body, self._wishes = arm, body, wishes
+        self._dialogue = Dialogue(arm.listen, wishes.confirmed)
+        self._start = arm.take.posture
+        self._lay_out(self._ranges(USUAL_SPREAD))
+
+    def prepare(self) -> None:
+        """Jog each joint, and have the user confirm the range."""
+        if contact := self._playground.contact(self._start):
+            raise SureReachError(
+                f"The arm must start {ROOM:g} m from obstacles and clear of itself, but {contact}. "
+                "Move it into the open first, or correct floor_height."
+            )
+        print(f"Each joint will be jogged. Directions are in the frame {self._body.arm.root}.")
+        doubts = [*self._doubts_of_place(), *filter(None, map(self._jog, range(len(self._start))))]
+        if doubts:
+            print(f"\nThe URDF is badly wrong: {'; '.join(doubts)}.")
+            print("It can be learned, but until then NO COLLISION CHECK CAN BE TRUSTED.")
+            if self._wishes.confirmed and self._wishes.spread is None:
+                raise SureReachError(
+                    "The arm does not move as its model says. Choose a --spread within which "
+                    "it can hit nothing, whichever way its joints turn."
+                )
+        ranges = self._ranges(_DOUBTFUL_SPREAD if doubts else USUAL_SPREAD)
+        self._lay_out(self._dialogue.confirmed_ranges(self._body.arm, self._start, ranges))
+
+    def babble(self, after_each: Callable[[float], None]) -> None:
+        """`after_each` movement gets the seconds so far, while the arm rests."""
+        take, began, refusals = self._live.take, time.monotonic(), 0
+        take.begin()
+        visited = [self._start]
+        while time.monotonic() < began + self._wishes.seconds:
+            self._heed_scene()
+            goal = self._playground.next_goal(take.posture, np.array(visited[-200:]))
+            report = self._live.go(goal, self._allows)
+            refusals = refusals + 1 if report.state in _UNMOVED else 0
+            if report.state == State.REACHED:
+                visited.append(goal)
+            elif not 0 < refusals < _MOST_REFUSALS:
+                raise SureReachError(f"A movement ended as {report.state}. {report.reason}")
+            after_each(time.monotonic() - began)
+
+    def _ranges(self, spread: float) -> Floats:
+        arm, widths = self._body.arm, (self._wishes.spread or spread) * joint_scales(self._body.arm)
+        ranges = np.array([self._start - widths, self._start + widths]).clip(arm.lower, arm.upper)
+        for words in self._wishes.ranges:
+            ranges = with_range(arm, self._start, ranges, list(words))
+        return ranges
+
+    def _lay_out(self, ranges: Floats) -> None:
+        self._scene = self._live.scene
+        obstacles = dict(self._scene or {})
+        floor = [obstacles.pop(FLOOR_KEY)] if FLOOR_KEY in obstacles else []
+        self._playground = Playground(self._body, self._start, ranges, [*obstacles.values()], floor)
+
+    def _heed_scene(self) -> None:
+        if self._scene is not self._live.scene:
+            self._lay_out(self._playground.ranges)
+
+    def _allows(self, path: Floats) -> bool:
+        self._heed_scene()
+        return self._playground.allows(path)
+
+    def _doubts_of_place(self) -> list[str]:
+        seen = self._look()
+        off = 0.0 if seen is None else np.linalg.norm(seen - self._body.hand_position(self._start))
+        return [f"the tracker sees the hand {off:.2f} m from its place"] if off > _FAR_OFF else []
+
+    def _jog(self, joint: int) -> str | None:
+        """Move one joint and bring it back. Returns a clause if it did not move as modelled."""
+        self._heed_scene()
+        body, start = self._body, self._start
+        name, goal = body.arm.joint_names[joint], self._playground.jogged(start, joint)
+        print(f"\n{jog_description(body, start, goal, joint)}")
+        before = self._look()
+        self._dialogue.ask("Watch the arm, and press Enter to move it:", "")
+        self._move(goal)
+        after, is_contrary = self._look(), False
+        if before is not None and after is not None:
+            seen, expected = after - before, body.hand_position(goal) - body.hand_position(start)
+            print(f"The tracker saw the hand move {shift_description(seen)}.")
+            lengths = np.linalg.norm([seen, expected], axis=1)
+            is_contrary = lengths.min() > _VISIBLE and seen @ expected < 0.5 * lengths.prod()
+        is_right = self._dialogue.agrees(f"Did {name} move as it should? It then moves back.")
+        self._move(start)
+        return f"{name} does not move as it says" if is_contrary or not is_right else None
+
+    def _move(self, goal: Floats) -> None:
+        if np.abs(self._playground.unwound(self._live.take.posture) - goal).max() > 3 * JOG:
+            raise SureReachError("Something else has moved the arm. Begin again.")
+        report = self._live.go(goal, self._allows)
+        if report.state != State.REACHED:
+            raise SureReachError(f"A jog ended as {report.state}. {report.reason}")
+
+    def _look(self) -> Floats | None:
+        self._live.listen(_LOOK)
+        return self._live.take.hand_since(time.monotonic() - 0.75 * _LOOK)
