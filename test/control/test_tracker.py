@@ -42,3 +42,11 @@ def test_rounding_of_times_never_interrupts_a_rest(planar):
         readings.add(tick * 0.01, planar.start, 1.5)
         rests.append(readings.at_rest(0.0))
     assert all(rests[20:])
+
+
+def test_a_frozen_tracker_does_not_lead_the_hand_away(planar):
+    target = planar.targets(1)[0]
+    rig = planar.rig(tracker=lambda _: target + MODEL_ERROR)
+    report = rig.reach(target)
+    assert (report.state, "tracker" in report.reason) == ("stalled", True)
+    assert planar.miss(rig, target) < 0.03

@@ -19,6 +19,7 @@ _WORST_OVER_MEAN = 3.0  # how much a model's error exceeds its mean, at a bad po
 _ATTAINABLE = 2e-4  # metres, by an arm with fine encoders
 _ATTAINABLE_TURN = 2e-3
 _LARGEST_DISAGREEMENT = 0.1  # metres between tracker and model
+_PLAIN_TO_SEE = 0.02  # metres, which is more than play hides
 _DAMPING = 1e-3
 
 
@@ -46,6 +47,7 @@ class Arrival:
         self._is_posture = isinstance(target, PostureTarget)
         self._pose = body.hand_pose(goal)
         self._rows, self._model_is_wrong = 3, False
+        self._first_look: Floats | None = None  # the hand by the model, and by the tracker
         if isinstance(target, HandTarget):
             self._pose[:3, 3] = target.position
             if target.orientation is not None:
@@ -57,9 +59,6 @@ class Arrival:
     @property
     def uses_tracker(self) -> bool:
         return not self._is_posture
-
-    def distance(self, posture: Floats) -> float:
-        return float(np.linalg.norm(self._body.hand_position(posture) - self._pose[:3, 3]))
 
     def judge(self, readings: Readings, sighting: Sighting | None) -> Verdict:
         reading, doubts = readings.resting_posture(), readings.doubt()
@@ -101,7 +100,9 @@ class Arrival:
             raise StalledError("The tracker has lost the hand, and the model alone is off here.")
         if sighting is None:
             return np.zeros(3), doubt
-        bias = sighting.position - self._body.hand_position(posture)
+        hand = self._body.hand_position(posture)
+        self._check_tracker_follows(np.array([hand, sighting.position]))
+        bias = sighting.position - hand
         size = float(np.linalg.norm(bias))
         if size > _LARGEST_DISAGREEMENT:
             raise StalledError(
@@ -111,6 +112,14 @@ class Arrival:
         self._model_is_wrong = size > sighting.doubt + doubt
         tracker_knows_better = sighting.doubt < doubt or self._model_is_wrong
         return (bias, sighting.doubt) if tracker_knows_better else (np.zeros(3), doubt)
+
+    def _check_tracker_follows(self, look: Floats) -> None:
+        """Homing by a frozen tracker would lead the hand ever further from the target."""
+        if self._first_look is None:
+            self._first_look = look
+        modelled, seen = np.linalg.norm(look - self._first_look, axis=1)
+        if modelled > _PLAIN_TO_SEE and seen < modelled / 4:
+            raise StalledError(f"The tracker did not see the hand move by {modelled:.3f} m.")
 
     def _posture_on_target(self, posture: Floats, bias: Floats) -> Floats:
         """The plan's goal, moved by Gauss-Newton steps to make up for the bias."""
