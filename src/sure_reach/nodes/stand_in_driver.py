@@ -36,7 +36,7 @@ from sure_reach.simulation.imperfections import Imperfections, true_body
 from sure_reach.task.scene import read_scene
 
 _LONGEST_CATCH_UP = 3.0  # seconds; a longer step of the clock is a jump
-_MOST_STEPS = 60  # between two reports
+_LONGEST_SILENCE = 0.06  # seconds of catching up between two reports
 _TRACKER_PERIOD = 0.03
 _LOG_STEPS = 2
 
@@ -118,7 +118,7 @@ class StandInDriver(BaseNode):
             return
         self._due += elapsed if 0 < elapsed < _LONGEST_CATCH_UP else TIME_STEP
         ros_time += round(self.values["clock_offset"] * BILLION)
-        for _ in range(min(int(self._due / TIME_STEP), _MOST_STEPS)):
+        while self._due >= TIME_STEP and time.monotonic() < now + _LONGEST_SILENCE:
             while self._arrived and self._arrived[0][0] <= now - self._due + TIME_STEP:
                 self._obey(self._arrived.popleft()[1], ros_time)
             self._due -= TIME_STEP
