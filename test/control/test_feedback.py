@@ -154,3 +154,15 @@ def test_no_reach_ends_nearer_to_a_limit_than_the_links_can_get(planar, servo):
     assert report.state == "reached", report.reason
     assert planar.miss(rig, target) <= report.tolerance
     assert (np.max(rig.setpoints, axis=0) <= planar.body.arm.upper).all()
+
+
+def test_a_simulated_arm_waits_out_a_short_gap_in_its_readings(planar):
+    rig = planar.rig()
+    target = rig.send(FAR)
+    rig.run(0.3)
+    rig.sends_readings = False
+    rig.run(0.44)
+    assert np.abs(rig.speeds()[-1]).max() == 0
+    rig.sends_readings = True
+    assert rig.answer(target).state == "reached"
+    rig.assert_within_limits()

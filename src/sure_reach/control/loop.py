@@ -13,7 +13,7 @@ from sure_reach.control.planning_job import Planning
 from sure_reach.control.reach import Reach, Workings
 from sure_reach.control.readings import Readings
 from sure_reach.control.sightings import Sightings
-from sure_reach.control.signals import Drive, DriveState, Report, Settings, Step
+from sure_reach.control.signals import OLDEST_READING, Drive, DriveState, Report, Settings, Step
 from sure_reach.control.surroundings import Surroundings
 from sure_reach.learning.body import Body
 from sure_reach.planners.interface import Planner
@@ -203,7 +203,10 @@ class ReachLoop:
         age = now - self._readings.time
         if age == np.inf:
             return self._bad_reading or "No usable joint_states have come yet."
-        if age > (timeout := self._settings.reading_timeout):
+        timeout = self._settings.reading_timeout
+        if self._motion.drive.hardware:
+            timeout = min(timeout, OLDEST_READING)
+        if age > timeout:
             return self._bad_reading or f"The last usable joint_states are over {timeout:g} s old."
         if now - self._motion.drive_time > _DRIVE_TIMEOUT:
             return "No drive_status is coming from arm_simulation or hardware_bridge."

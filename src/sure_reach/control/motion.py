@@ -18,6 +18,7 @@ from sure_reach.task.task import Task
 _LARGEST_OFFSET = 0.08  # radians between setpoint and reading, beyond which something holds the arm
 _NO_OFFSET = 1e-4
 _TELLING_SLIDE = 0.02  # radians of giving way that show whether the arm comes along
+_BLIND = 0.15  # seconds without a reading, after which motor commands brake and wait for one
 _DRIVE_DELAY = 0.1  # seconds until the drive's status has surely seen our last command
 
 
@@ -122,7 +123,8 @@ class Motion:
         if self.follower is None or self._trail is None:
             return None
         tracking = self._trail.check(self.follower.posture, self._readings, checker)
-        self.follower.pace = tracking.pace
+        is_blind = self._stepped_at - self._readings.time > _BLIND and not self.drive.hardware
+        self.follower.pace = 0.0 if is_blind else tracking.pace
         return tracking
 
     def command(self, now: float) -> tuple[Floats | None, PathAhead | None]:

@@ -7,6 +7,8 @@ from sure_reach.arrays import Floats
 from sure_reach.task.failure import RejectedError, State
 from sure_reach.task.values import finite_number
 
+OLDEST_READING = 0.25  # seconds, from which hardware may still be moved
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -18,7 +20,9 @@ class Settings:
     max_joint_speed: float = 1.5
     max_joint_acceleration: float = 6.0
     max_hand_speed: float = 1.5  # m/s
-    reading_timeout: float = 0.25  # seconds without a joint reading before the arm is stopped
+    # Seconds without a joint reading before a reach is stopped. Fast DDS can hold a publisher up
+    # for 0.33 s when a process joins.
+    reading_timeout: float = 0.5
     stall_timeout: float = 2.0  # seconds without progress before a reach is stalled
     seed: int = 0
 

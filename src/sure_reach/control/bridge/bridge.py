@@ -11,11 +11,10 @@ from sure_reach.control.bridge.held_joints import HeldJoints
 from sure_reach.control.bridge.partners import Partners
 from sure_reach.control.bridge.vetting import Limits, Vetting
 from sure_reach.control.limits import joint_scales
-from sure_reach.control.signals import Drive, DriveState, PathAhead
+from sure_reach.control.signals import OLDEST_READING, Drive, DriveState, PathAhead
 from sure_reach.learning.body import Body
 
-OLDEST_READING = 0.25  # seconds, while the arm moves
-_OLDEST_AT_REST = 1.0
+_OLDEST_AT_REST = 1.0  # seconds
 _LARGEST_GAP = 0.01  # radians between the setpoint and a new path
 _LONGEST_STRIDE = 0.05  # seconds of a course between two positions for a forward controller
 NOT_ENABLED = "Call the service enable to let the arm move."

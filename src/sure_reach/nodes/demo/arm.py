@@ -48,8 +48,7 @@ def run(model: Model, path: str | None, headless: bool, seed: int, targets: int 
         sender = _Sender(stage, model.body)
         stage.start("arm_simulation", {"model": path, "body": true_body})
         stage.start("posture_memory", {"model": path})
-        # A browser that opens can hold the simulator up for longer than a driver may take.
-        stage.start("motor_controller", {"model": path, "reading_timeout": 0.5})
+        stage.start("motor_controller", {"model": path})
         if not headless:
             stage.start("viewer", {"model": path, "open_browser": True})
         sender.wait_until_ready()
