@@ -54,6 +54,6 @@ class ControllerOutput:
     def _report(self, report: Report) -> None:
         self._status.publish(status_message(report))
         if report.state == State.IDLE:
-            self._node.get_logger().info("Ready for a target.")
+            self._node.get_logger().info(report.reason or "Ready for a target.")
         elif report.state not in GOOD_STATES and report.reason != SHUT_DOWN:
             self._node.complain(f"{report.state}: {report.reason}")

@@ -10,7 +10,7 @@ from rclpy.publisher import Publisher
 
 from sure_reach.nodes.base.graph import full_name, type_name
 
-_PATIENCE = 2.0  # seconds that a listener gets to answer
+_PATIENCE = 2.0  # seconds that a listener gets to show a parameter service
 
 
 @dataclass
@@ -22,6 +22,10 @@ class _Listener:
     asked_at: float = 0.0
     values: list[Any] | None = None
 
+    def may_answer(self, now: float) -> bool:
+        is_on_its_way = self.question is not None or "_UNKNOWN_" in self.node
+        return self.values is None and now < self.found_at + _PATIENCE * (5 if is_on_its_way else 1)
+
 
 class DriverLink:
     """Asks each listener for its parameters. One that has no `joints` is not a controller."""
@@ -31,7 +35,7 @@ class DriverLink:
         self._topic, self._type = publisher.topic_name, type_name(publisher.msg_type)
         self._names = ["joints", "interface_name" if forward else "allow_partial_joints_goal"]
         self._listeners: dict[tuple[str, bytes], _Listener] = {}
-        self._has_met_controller = False
+        self._has_met_controller, self._is_early = False, True
         self.order = self._own  # the joints that a command must have
 
     def problem(self, now: float) -> str | None:
@@ -50,10 +54,8 @@ class DriverLink:
         if controllers:
             self._has_met_controller = True
             return self._misfit(controllers[0])
-        is_early = all(
-            item.values is None and now < item.found_at + _PATIENCE for item in listeners
-        )
-        if self._forward or is_early or self._has_met_controller:
+        self._is_early = self._is_early and any(item.may_answer(now) for item in listeners)
+        if self._forward or self._is_early or self._has_met_controller:
             return f"No subscriber to {self._topic} has told its parameter joints."
         return None  # a driver of its own kind; a trajectory names its joints
 
@@ -67,7 +69,8 @@ class DriverLink:
                 f"{controller.node} commands {other.string_value or 'an unknown interface'}, which "
                 "would go on after its sender's death. Use a controller that commands position."
             )
-        self.order = self._own if other.bool_value else joints
+        names_suffice = not self._forward and (other.bool_value or len(joints) == len(self._own))
+        self.order = self._own if names_suffice else joints
         return None
 
     def _find_listeners(self, now: float) -> None:
