@@ -1,4 +1,4 @@
-"""Print each topic's table. A topic is a module of this folder with `run(quick) -> list[Row]`."""
+"""Print each topic's method and table. A topic is a module here, with `run(quick) -> list[Row]`."""
 
 import argparse
 import sys
@@ -25,8 +25,9 @@ def main() -> int:
     sys.path.append(str(_FOLDER.parent / "test"))  # for the independent checks in support/
     missed = False
     for topic in arguments.topics or known:
-        rows = import_module(f"benchmarks.{topic}").run(arguments.quick)
-        print(f"## {topic}\n\n{markdown(rows)}\n", flush=True)
+        module = import_module(f"benchmarks.{topic}")
+        rows = module.run(arguments.quick)
+        print(f"## {topic}\n\n{module.__doc__}\n{markdown(rows)}\n", flush=True)
         missed |= any(row.met is not None and not row.met for row in rows)
     return int(missed)
 
