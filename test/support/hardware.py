@@ -203,4 +203,9 @@ class Hardware:
         stamp = self.send_until_taken(self.far_side())
         wait_until(lambda: np.ptp(self.arm.since(began).setpoints, axis=0).max() > 1e-3, "a start")
         time.sleep(seconds)
+        # It may be in a sharp corner, or held up by a process that has just joined.
+        wait_until(self._is_under_way, "the arm to be under way")
         return stamp
+
+    def _is_under_way(self):
+        return self.arm.since(time.monotonic() - 0.03).speeds().max(initial=0) > 10 * STILL
