@@ -6,6 +6,8 @@ ifdef ROS_DISTRO
 VENV_OPTIONS := --system-site-packages
 EXTRAS := sim,viewer,plots,bags,gym
 PINS = $(shell $(PYTHON) -c "import numpy; print('numpy==' + numpy.__version__)" 2>/dev/null)
+# numba fails at import beside the older coverage that comes with colcon.
+PINS += 'coverage>=7.6.1'
 else
 EXTRAS := all
 endif

@@ -17,6 +17,7 @@ from support.ros import START_PATIENCE, Ros, wait_until
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.demo.processes import LOOPBACK, node_command
 from sure_reach.nodes.messages.drive import drive_status_of
+from sure_reach.nodes.messages.status import LIVE_STATES
 
 DOMAINS = range(40, 60)
 NODES = ("stand_in_driver", "hardware_bridge", "posture_memory", "motor_controller")
@@ -199,13 +200,22 @@ class Hardware:
 
     def set_off(self, seconds=0.4):
         """Send the arm to the far side, and return the target's stamp that long after it starts."""
-        began = time.monotonic()
-        stamp = self.send_until_taken(self.far_side())
-        wait_until(lambda: np.ptp(self.arm.since(began).setpoints, axis=0).max() > 1e-3, "a start")
-        time.sleep(seconds)
-        # It may be in a sharp corner, or held up by a process that has just joined.
-        wait_until(self._is_under_way, "the arm to be under way")
-        return stamp
+        for _ in range(3):
+            stamp = self.send_until_taken(self.far_side())
+            # A target is sent again if its answer was not heard, and may then find the arm there.
+            if self._gets_under_way(stamp):
+                time.sleep(seconds)
+                if self._gets_under_way(stamp):
+                    return stamp
+        raise AssertionError(f"The arm does not set off: {self.probe.reports[-3:]}")
 
-    def _is_under_way(self):
-        return self.arm.since(time.monotonic() - 0.03).speeds().max(initial=0) > 10 * STILL
+    def _gets_under_way(self, stamp):
+        def has_ended():
+            own = (report for report in self.probe.reports if report.target_id == stamp)
+            return any(report.state not in LIVE_STATES for report in own)
+
+        def is_moving():
+            return self.arm.since(time.monotonic() - 0.03).speeds().max(initial=0) > 10 * STILL
+
+        wait_until(lambda: has_ended() or is_moving(), "the arm to move")
+        return not has_ended()
