@@ -9,18 +9,18 @@ from collections.abc import Callable
 from typing import Any
 
 from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from rclpy.subscription import Subscription
 
 from sure_reach.nodes.base.qos import LATCHED_LOSSLESS, LOSSLESS, SENSOR
 
 
 class _NoCallbacks(ReentrantCallbackGroup):
-    """Keeps messages from the executor, which still reports events such as incompatible QoS."""
+    """Keeps messages from the executor."""
 
     def can_execute(self, entity: Any) -> bool:
-        return not isinstance(entity, Subscription)
+        return False
 
 
 class Inbox:
@@ -40,8 +40,11 @@ class Inbox:
         self._on_arrival = on_arrival
         self._taken: list[tuple[Any, dict[str, int]]] = []
         group = None if on_arrival else _NoCallbacks()
+        # With Fast DDS, an event handler keeps the executor spinning while a message waits.
+        warns = on_arrival is not None and qos.reliability != ReliabilityPolicy.BEST_EFFORT
+        events = SubscriptionEventCallbacks(use_default_callbacks=warns)
         self.subscription = node.create_subscription(
-            kind, topic, self._arrive, qos, callback_group=group
+            kind, topic, self._arrive, qos, callback_group=group, event_callbacks=events
         )
 
     def take(self) -> list[Any]:

@@ -12,6 +12,7 @@ from typing import Any
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.clock import Clock, ClockType
+from rclpy.event_handler import PublisherEventCallbacks
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
@@ -40,6 +41,11 @@ class BaseNode(Node):
         self._complaints: dict[str, float] = {}
         self.declare(parameters)
         self.add_on_set_parameters_callback(self._set_values)
+
+    def create_publisher(self, *arguments: Any, **options: Any) -> Any:
+        """With no event handlers: the executor spends more on them than a node on its work."""
+        quiet = PublisherEventCallbacks(use_default_callbacks=False)
+        return super().create_publisher(*arguments, **{"event_callbacks": quiet} | options)
 
     def declare(self, parameters: Iterable[Parameter]) -> None:
         for parameter in parameters:
