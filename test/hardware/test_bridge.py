@@ -281,3 +281,10 @@ def test_the_bridge_needs_neither_pybullet_nor_the_planners(desk_files):
     )
     output = subprocess.check_output([sys.executable, "-c", script, desk_files[1]], text=True)
     assert output.strip() == "[]"
+
+
+def test_a_command_that_the_bridge_was_frozen_over_is_not_sent(desk_model):
+    rig = under_way(desk_model)
+    assert not rig.bridge.is_too_late(rig.now)
+    assert rig.bridge.is_too_late(rig.now + 1.0)
+    assert (rig.status.state, "held up" in rig.status.reason) == ("fault", True)

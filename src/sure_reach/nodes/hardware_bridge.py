@@ -4,6 +4,7 @@ import time
 
 from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticStatus
+from rclpy.serialization import serialize_message
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import SetBool
@@ -50,7 +51,7 @@ PARAMETERS = (
 
 _PERIOD = 0.01
 _STATUS_PERIOD = 0.1
-_LONGEST_HOLD_UP = 0.004
+_PATIENCES = (0.004, 0.004, 0.05, 0.05)  # seconds by which each try at a command may be late
 
 
 class HardwareBridge(BaseNode):
@@ -123,13 +124,18 @@ class HardwareBridge(BaseNode):
         return now
 
     def _send(self) -> None:
-        """A trajectory starts when it arrives, so one that we were held up over is made again."""
-        for _ in range(3):
+        """A trajectory starts when it arrives, so a late one would pull the arm back."""
+        for patience in _PATIENCES:
             now = time.monotonic()
-            message = self._message(self._bridge.command(now))
-            if time.monotonic() < now + _LONGEST_HOLD_UP:
-                break
-        self._output.publish(message)
+            if self._bridge.is_too_late(now):
+                return
+            # Serialised first, so that next to no time passes between the check and the sending.
+            data = serialize_message(self._message(self._bridge.command(now)))
+            if time.monotonic() < now + patience:
+                self._output.publish(data)
+                if (after := time.monotonic()) > now + _PATIENCES[-1]:
+                    self._output.publish(self._message(self._bridge.command(after)))
+                return
 
     def _message(self, command: PathAhead) -> Float64MultiArray | JointTrajectory:
         if self._streams:

@@ -117,6 +117,13 @@ class Bridge:
             is_new = self._brake() or is_new
         return is_new or (self._streams and was_moving)
 
+    def is_too_late(self, now: float) -> bool:
+        """Whether we were held up since the step, so that the arm has stopped and must stay so."""
+        if (delay := now - self._stepped_at) > OLDEST_READING:
+            self._has_sent = False  # the driver's setpoint is not the end of this course
+            self.fault(_held_up(delay))
+        return delay > OLDEST_READING
+
     def command(self, now: float) -> PathAhead:
         """The course from now on, or its present point if it `streams`, in `held.order`."""
         assert self._course is not None
