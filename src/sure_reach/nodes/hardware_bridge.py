@@ -113,6 +113,8 @@ class HardwareBridge(BaseNode):
             try:
                 beat = heartbeat_of(message)
                 self._bridge.hear(now, beat.node, beat.instance, beat.stops)
+                if beat.is_ending:
+                    self._bridge.fault(f"The {beat.node} has been shut down.")
             except SureReachError as error:
                 self.complain(str(error))
         for message in paths:

@@ -54,6 +54,7 @@ class MotorController(BaseNode):
     def wind_down(self) -> bool:
         if not self._is_ending:
             self._is_ending, self._is_at_rest = True, self._is_starting(time.monotonic())
+            self._roll_call.announce_end()
         return self._is_at_rest
 
     def destroy_node(self) -> None:

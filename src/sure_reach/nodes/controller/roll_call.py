@@ -21,7 +21,7 @@ class RollCall:
     """Sends the controller's heartbeat, and hears the others'."""
 
     def __init__(self, node: BaseNode) -> None:
-        self._node, self._stops = node, 0
+        self._node, self._stops, self._is_ending = node, 0, False
         self._peers = {kind: Peers() for kind in ("posture_memory", "motor_controller", _DRIVE)}
         self._inbox = Inbox(node, DiagnosticStatus, "heartbeat", qos.SENSOR)
         self._heart = node.create_publisher(DiagnosticStatus, "heartbeat", qos.RELIABLE)
@@ -33,6 +33,11 @@ class RollCall:
 
     def count_stop(self) -> None:
         self._stops += 1
+        self._beat()
+
+    def announce_end(self) -> None:
+        """The bridge brakes sooner on hearing this than by our paths."""
+        self._is_ending = True
         self._beat()
 
     def hear_drive(self, now: float, instance: str) -> None:
@@ -58,5 +63,5 @@ class RollCall:
         return None
 
     def _beat(self) -> None:
-        beat = Heartbeat("motor_controller", self._node.instance, self._stops)
+        beat = Heartbeat("motor_controller", self._node.instance, self._stops, self._is_ending)
         self._heart.publish(heartbeat_message(beat))

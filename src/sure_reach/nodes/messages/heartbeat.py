@@ -14,12 +14,15 @@ class Heartbeat:
     node: str  # the executable's name, even if the node was given another
     instance: str  # random for each start
     stops: int = 0  # how often the controller's `stop` has been called
+    is_ending: bool = False
 
 
 def heartbeat_message(beat: Heartbeat) -> DiagnosticStatus:
-    return diagnostic(beat.node, "alive", {"instance": beat.instance, "stops": beat.stops})
+    state = "ending" if beat.is_ending else "alive"
+    return diagnostic(beat.node, state, {"instance": beat.instance, "stops": beat.stops})
 
 
 def heartbeat_of(message: DiagnosticStatus) -> Heartbeat:
     with reading("heartbeat", message) as values:
-        return Heartbeat(message.name, values["instance"], int(values.get("stops", 0)))
+        stops = int(values.get("stops", 0))
+        return Heartbeat(message.name, values["instance"], stops, message.message == "ending")
