@@ -114,7 +114,7 @@ class HardwareBridge(BaseNode):
                 beat = heartbeat_of(message)
                 self._bridge.hear(now, beat.node, beat.instance, beat.stops)
                 if beat.is_ending:
-                    self._bridge.fault(f"The {beat.node} has been shut down.")
+                    self._bridge.hear_end(beat.node)
             except SureReachError as error:
                 self.complain(str(error))
         for message in paths:

@@ -91,6 +91,10 @@ class Bridge:
             self.disable("The service stop was called.")
         self._partners.hear(now, node, instance, stops)
 
+    def hear_end(self, node: str) -> None:
+        self._partners.miss(node)
+        self.fault(f"The {node} has been shut down.")
+
     def offer(self, path: PathAhead, reading_stamp: int) -> None:
         if self.state == DriveState.ENABLED:
             self._waiting.append((path, reading_stamp))

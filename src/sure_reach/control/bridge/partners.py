@@ -1,6 +1,7 @@
 """What the bridge knows from the other nodes' heartbeats."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 # Seconds. An arm stops by itself when paths cease, so these need not be short.
 _TIMEOUTS = {"motor_controller": 1.0, "posture_memory": 2.0}
@@ -27,6 +28,11 @@ class Partners:
     def hear(self, now: float, node: str, instance: str, stops: int) -> None:
         if node in _TIMEOUTS:
             self._last[node] = _Beat(now, instance, stops)
+
+    def miss(self, node: str) -> None:
+        """Count it as absent from now on."""
+        if node in self._last:
+            self._last[node] = replace(self._last[node], time=-math.inf)
 
     def absence(self, now: float) -> str | None:
         for node, timeout in _TIMEOUTS.items():
