@@ -57,10 +57,11 @@ def arms(desk_files, tmp_path_factory):
 def test_both_reach_at_once_and_then_stand_still(arms):
     for arm in arms:
         arm.enable()
+    time.sleep(3.5)  # processes that missed each other at the start meet at the next announcement
     for goal in (HIGH, HIGH + 0.1, HIGH):
         stamps = [arm.send_until_taken(goal) for arm in arms]
         for arm, stamp in zip(arms, stamps, strict=True):
-            assert arm.probe.outcome(stamp).state == "reached", arm.drives[-1]
+            arm.finish(stamp, goal)
     arrived_at = time.monotonic() + 0.1
     for arm in arms:
         stretch = arm.arm.until(arrived_at + 0.8, since=arrived_at)

@@ -54,6 +54,10 @@ def test_the_status_names_each_fault_and_only_a_new_target_moves_the_arm_again(r
     since = len(probe.reports)
     ros.start("posture_memory")
     ros.wait_for_idle(since)
+    # The probe cannot tell the new subscriber from the dead one, so it asks until it is answered.
+    with probe.repeating("target", point([9.0, 0.0, 0.0])):
+        probe.report(lambda report: report.state == "unreachable", since)
+    stack.wait_for_rest()
     assert stack.reach(TRUTH.hand_position(START)).state == "reached"
 
     commands = probe.listen(JointState, "motor_commands")
