@@ -22,7 +22,15 @@ EXTRAS = {
     "bags": ["rosbags>=0.10"],
     "gym": ["gymnasium>=1.0"],
 }
-TEST = ["pytest", "pytest-timeout", "pytest-xdist", "hypothesis", "playwright", "psutil"]
+TEST = [
+    "pytest",
+    "pytest-rerunfailures",
+    "pytest-timeout",
+    "pytest-xdist",
+    "hypothesis",
+    "playwright",
+    "psutil",
+]
 
 setup(
     name="sure_reach",

@@ -143,8 +143,9 @@ def clock_jumped(hardware, moment, seconds):
     stamp = hardware.set_off(moment)
     struck_at = time.monotonic()
     hardware.set("clock_offset", seconds)
-    assert hardware.probe.outcome(stamp).state == "reached"
+    report = hardware.probe.outcome(stamp)
     hardware.set("clock_offset", 0.0)
+    assert report.state == "reached", report.reason
     return Outcome(np.nan, hardware.arm.since(struck_at).largest_step())
 
 

@@ -1,6 +1,7 @@
 """The node between the controller's paths ahead and a ros2_control driver."""
 
 import time
+from dataclasses import replace
 
 from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticStatus
@@ -51,6 +52,7 @@ PARAMETERS = (
 
 _PERIOD = 0.01
 _STATUS_PERIOD = 0.1
+_CREEP_TIME = 3.0  # seconds for the one cycle's way that a late command may have left undone
 _PATIENCES = (0.004, 0.004, 0.05, 0.05)  # seconds by which each try at a command may be late
 
 
@@ -136,8 +138,16 @@ class HardwareBridge(BaseNode):
             if time.monotonic() < now + patience:
                 self._output.publish(data)
                 if (after := time.monotonic()) > now + _PATIENCES[-1]:
-                    self._output.publish(self._message(self._bridge.command(after)))
+                    self._replace_late_command(after)
                 return
+
+    def _replace_late_command(self, now: float) -> None:
+        """It may or may not have reached the driver in time. With no point at time 0, the driver
+        starts from wherever the arm has stopped."""
+        command = self._bridge.command(now)
+        if len(command.times) == 1:
+            command = replace(command, times=command.times + _CREEP_TIME)
+        self._output.publish(self._message(command))
 
     def _message(self, command: PathAhead) -> Float64MultiArray | JointTrajectory:
         if self._streams:
