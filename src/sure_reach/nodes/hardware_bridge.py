@@ -1,7 +1,6 @@
 """The node between the controller's paths ahead and a ros2_control driver."""
 
 import time
-from dataclasses import replace
 
 from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticStatus
@@ -133,21 +132,19 @@ class HardwareBridge(BaseNode):
             now = time.monotonic()
             if self._bridge.is_too_late(now):
                 return
-            # Serialised first, so that next to no time passes between the check and the sending.
-            data = serialize_message(self._message(self._bridge.command(now)))
+            command = self._bridge.command(now)
+            # Serialised first, so that next to no time passes between a check and a sending.
+            data, creep = (
+                serialize_message(self._message(path)) for path in (command, _creep_to_end(command))
+            )
             if time.monotonic() < now + patience:
                 self._output.publish(data)
-                if (after := time.monotonic()) > now + _PATIENCES[-1]:
-                    self._replace_late_command(after)
+                delay = time.monotonic() - now
+                if delay > command.times[-1] > 0:
+                    self._output.publish(creep)
+                elif delay > _PATIENCES[-1]:
+                    self._output.publish(self._message(self._bridge.command(now + delay)))
                 return
-
-    def _replace_late_command(self, now: float) -> None:
-        """It may or may not have reached the driver in time. With no point at time 0, the driver
-        starts from wherever the arm has stopped."""
-        command = self._bridge.command(now)
-        if len(command.times) == 1:
-            command = replace(command, times=command.times + _CREEP_TIME)
-        self._output.publish(self._message(command))
 
     def _message(self, command: PathAhead) -> Float64MultiArray | JointTrajectory:
         if self._streams:
@@ -186,6 +183,14 @@ class HardwareBridge(BaseNode):
             "The arm may move." if request.data else "The arm is halted."
         )
         return response
+
+
+def _creep_to_end(command: PathAhead) -> PathAhead:
+    """For after a command that may or may not have reached the driver in time. With no point at
+    time 0, the driver starts from wherever the arm has stopped."""
+    return PathAhead(
+        command.times[:1] + _CREEP_TIME, command.postures[-1:], command.velocities[-1:]
+    )
 
 
 def main() -> int:
