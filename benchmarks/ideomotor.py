@@ -20,21 +20,10 @@ import numpy as np
 import psutil
 
 from benchmarks.table import Row
+from support.trial_means import TRIAL_MEANS
 from sure_reach.ideomotor import ball_tasks, exploration, planning, traces
 from sure_reach.ideomotor.learner import Learner
 from sure_reach.ideomotor.scoring import score
-
-TRIAL_MEANS = {
-    "case1_n10_after_10": 68.6,
-    "case3_by_tuning_sd": [100, 76, 50, 25],
-    "case4_suboptimal": 75.0,
-    "case5_random": 68.8,
-    "case5_goal_directed": 75.5,
-    "case5_best_effect": 98.3,
-    "case5_best_action": 100,
-    "case5_without_planning": 88.9,
-    "case5_with_planning": 99.8,
-}
 
 
 def run(quick: bool) -> list[Row]:

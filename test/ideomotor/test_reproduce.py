@@ -6,23 +6,13 @@ from dataclasses import replace
 import pytest
 from matplotlib.image import imread
 
+from support.trial_means import TRIAL_MEANS
 from sure_reach.experiments.ideomotor import paper
 from sure_reach.experiments.ideomotor.conditions import run_conditions
 from sure_reach.experiments.ideomotor.results import details
 from sure_reach.experiments.ideomotor.run import FIGURES, reproduce
 
-TRIALS = {  # the means of a separate implementation
-    "case1_n10_after_10": 68.6,
-    "case3_by_tuning_sd": [100, 76, 50, 25],
-    "case4_suboptimal": 75,
-    "case5_random": 68.8,
-    "case5_goal_directed": 75.5,
-    "case5_best_effect": 98.3,
-    "case5_best_action": 100,
-    "case5_without_planning": 88.9,
-    "case5_with_planning": 99.8,
-    "case5_n96_untried_first_optimal": 100,
-}
+TRIALS = TRIAL_MEANS | {"case5_n96_untried_first_optimal": 100}
 
 
 def test_the_report_the_figures_and_the_trial_means(tmp_path):

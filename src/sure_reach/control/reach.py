@@ -15,6 +15,7 @@ from sure_reach.control.sightings import Sightings
 from sure_reach.control.signals import Settings
 from sure_reach.control.surroundings import Surroundings
 from sure_reach.control.tracking import Tracking
+from sure_reach.geometry.targets import position_of
 from sure_reach.learning.body import Body
 from sure_reach.task.failure import BlockedError, State
 from sure_reach.task.next_target import NextTarget
@@ -68,7 +69,7 @@ class Reach:
             return self.verdict.error
         body, target = self._with.body, self.goals.target
         hand = body.hand_position(self._with.readings.posture)
-        return float(np.linalg.norm(hand - _position_of(target, body)))
+        return float(np.linalg.norm(hand - position_of(target, body)))
 
     def anticipate(self, now: float, next_target: NextTarget) -> None:
         """Near its end a reach keeps the next target that it has, or a stream would prolong it."""
@@ -225,10 +226,6 @@ class Reach:
         if not (isinstance(own, HandTarget) and isinstance(target, HandTarget)):
             return False
         return bool(np.linalg.norm(own.position - target.position) < _DRAG_STEP)
-
-
-def _position_of(target: Target, body: Body) -> Floats:
-    return target.position if isinstance(target, HandTarget) else body.hand_position(target.posture)
 
 
 def _why_behind(tracking: Tracking) -> str:

@@ -12,11 +12,12 @@ from scipy.spatial.transform import Rotation
 
 from sure_reach.arrays import Floats
 from sure_reach.errors import SureReachError
+from sure_reach.geometry.targets import position_of
 from sure_reach.learning.body import Body
 from sure_reach.task.next_target import NextTarget
 from sure_reach.task.obstacles import Box, Cylinder, Obstacle, Sphere
 from sure_reach.task.posture_set import PostureSet
-from sure_reach.task.targets import HandTarget, Target, as_target
+from sure_reach.task.targets import Target, as_target
 from sure_reach.task.task import Term
 
 _MOST_GHOSTS = 50
@@ -41,7 +42,7 @@ def draw_reach(
         elif isinstance(term, NextTarget):
             given = term.target
             following = given.target if isinstance(given, PostureSet) else as_target(given)
-            canvas.line(_place_of(following, body), "X", color=_START, markersize=9)
+            canvas.line(position_of(following, body), "X", color=_START, markersize=9)
     if goals is not None:
         shown = np.argsort(-goals.weights)[:: len(goals.weights) // _MOST_GHOSTS + 1]
         shares = goals.weights[shown] / goals.weights.max()
@@ -51,7 +52,9 @@ def draw_reach(
         canvas.line(body.hand_position(_densely(path)), color=_TRAIL, linewidth=1.5)
         for stick, colour in zip(_sticks(body, path[[0, -1]]), (_START, _ARM), strict=True):
             canvas.line(stick, "o-", color=colour, linewidth=4, markersize=6)
-    canvas.line(_place_of(target, body), "X", color=_TRAIL, markersize=11, markeredgecolor="white")
+    canvas.line(
+        position_of(target, body), "X", color=_TRAIL, markersize=11, markeredgecolor="white"
+    )
     canvas.axes.set_aspect("equal")
     return canvas.axes
 
@@ -93,10 +96,6 @@ def _densely(path: Floats) -> Floats:
     marks = np.append(0.0, np.linalg.norm(np.diff(path, axis=0), axis=1).cumsum())
     places = np.union1d(marks, np.arange(0.0, marks[-1], _TRAIL_STEP))
     return np.column_stack([np.interp(places, marks, joint) for joint in path.T])
-
-
-def _place_of(target: Target, body: Body) -> Floats:
-    return target.position if isinstance(target, HandTarget) else body.hand_position(target.posture)
 
 
 def _mesh_of(obstacle: Obstacle) -> trimesh.Trimesh:
