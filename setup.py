@@ -24,7 +24,6 @@ EXTRAS = {
 }
 TEST = [
     "pytest",
-    "pytest-rerunfailures",
     "pytest-timeout",
     "pytest-xdist",
     "hypothesis",

@@ -34,6 +34,7 @@ _STOPPING = {
     "`joint_states` turn NaN": (faults.bad_readings, "nan"),
     "`joint_states` jump": (faults.bad_readings, "jumped"),
 }
+_STALLING = ("stand_in_driver", "hardware_bridge", "motor_controller")
 _HALTS = {
     "`stop`": "stop",
     "Disabling": "disable",
@@ -56,6 +57,10 @@ def run(quick: bool) -> list[Row]:
             hardware.enable()
             rows = [_latency(hardware), _busy(hardware, len(moments()))]
             rows += [*_stops(hardware, moments), _flood(hardware, 3 if quick else 10, rng)]
+            stalls = [faults.stalled(hardware, at, node) for node in _STALLING for at in moments()]
+            rows.append(
+                _jump_row("Driver, bridge or controller stalls for 0.33 s; reached", stalls)
+            )
             jumps = [faults.clock_jumped(hardware, at, rng.uniform(-1e4, 1e4)) for at in moments()]
             rows.append(_jump_row("The driver's clock jumps", jumps))
         with quiet_ros() as ros, faults.SimulatorClock(ros.probe) as clock:

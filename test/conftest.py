@@ -18,16 +18,6 @@ settings.load_profile("seeded")
 
 # A driver must keep real time, which it cannot beside a browser, a pool of workers or more drivers.
 _NEVER_TOGETHER = ("hardware/", "viewer/", "experiments/", "ideomotor/test_reproduce")
-# Fast DDS can stall a process for 0.33 s, or match it late, when another joins. A test between
-# processes is repeated only after such a sign, never after a wrong time, place or contact.
-_BETWEEN_PROCESSES = ("hardware/", "nodes/", "viewer/", "ideomotor/test_ball_nodes")
-_SIGNS_OF_A_STALL = [
-    "held up",
-    "joint_states (are|with)",
-    "lost or late",
-    "in vain",
-    "No heartbeat",
-]
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -37,5 +27,3 @@ def pytest_collection_modifyitems(items):
         file = item.nodeid.partition("::")[0].removeprefix("test/")
         group = "in_turn" if file.startswith(_NEVER_TOGETHER) else file
         item.add_marker(pytest.mark.xdist_group(group))
-        if file.startswith(_BETWEEN_PROCESSES):
-            item.add_marker(pytest.mark.flaky(reruns=2, only_rerun=_SIGNS_OF_A_STALL))

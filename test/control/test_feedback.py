@@ -98,7 +98,7 @@ def test_bad_readings_stop_the_arm_and_are_named(planar, fault, cause):
     rig.run(1.0)
     fault(rig)
     rig.run(0.5)
-    report, resting = rig.answer(target, within=0.01), rig.servo.setpoint
+    resting, report = rig.servo.setpoint, rig.answer(target, within=0.3)
     assert report.state == "stopped"
     assert cause in report.reason
     rig.run(1.0)

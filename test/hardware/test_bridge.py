@@ -114,11 +114,43 @@ def test_a_part_that_fails_and_comes_back_leaves_the_arm_at_rest(desk_model, str
 def test_paths_from_before_a_link_healed_are_dropped(desk_model, streams):
     rig = under_way(desk_model, streams)
     cut_at, rig.frozen = rig.now, {"link"}
-    rig.run(0.7)
+    rig.run(0.8)
     rig.frozen = set()
     rig.run(1.0)
     assert rig.outcome().state == "stopped"
     assert rig.rest_after(cut_at) <= 0.35
+
+
+@both_outputs
+@pytest.mark.parametrize("part", ["controller", "bridge", "readings", "link"])
+@pytest.mark.parametrize("seconds", [0.26, 0.33, 0.66])
+def test_a_reach_goes_on_after_a_stall(desk_model, streams, part, seconds):
+    rig = under_way(desk_model, streams)
+    rig.frozen = {part}
+    rig.run(seconds)
+    rig.frozen = set()
+    assert rig.outcome().state == "reached", rig.status
+    assert_smooth(rig, acceleration=np.inf if streams and part == "bridge" else 4.4)
+    assert_on_the_straight_way(rig)
+
+
+def test_a_link_that_is_always_too_slow_ends_the_reach_with_that_reason(desk_model):
+    rig = BridgeRig(desk_model, delay=lambda: 0.3)
+    rig.enable()
+    rig.send(FAR)
+    assert (rig.outcome().state, "lost or late" in rig.outcome().reason) == ("stopped", True)
+    assert not rig.sent
+
+
+def test_stop_during_a_stall_is_not_forgotten(desk_model):
+    rig = under_way(desk_model)
+    stalled_at, rig.frozen = rig.now, {"link"}
+    rig.run(0.3)
+    rig.loop.stop(rig.now, "Stop.")
+    rig.frozen = set()
+    rig.run(2.0)
+    assert rig.outcome().state == "stopped"
+    assert rig.rest_after(stalled_at) <= 0.35
 
 
 @both_outputs
@@ -285,6 +317,45 @@ def test_the_bridge_needs_neither_pybullet_nor_the_planners(desk_files):
 
 def test_a_command_that_the_bridge_was_frozen_over_is_not_sent(desk_model):
     rig = under_way(desk_model)
-    assert not rig.bridge.is_too_late(rig.now)
-    assert rig.bridge.is_too_late(rig.now + 1.0)
-    assert (rig.status.state, "held up" in rig.status.reason) == ("fault", True)
+    last_end = rig.sent[-1].postures[-1]
+    rig.frozen = {"bridge"}
+    rig.run(0.02)
+    for path, stamp in rig.waiting_paths():
+        rig.bridge.offer(path, stamp)
+    assert rig.bridge.step(rig.now, 0.02, None)
+    rig.run(0.4)
+    assert rig.bridge.command(rig.now) is None
+    rig.frozen = set()
+    rig.run(0.01)
+    np.testing.assert_allclose(rig.status.setpoint, last_end, atol=1e-4)
+    assert rig.outcome().state == "reached"
+    assert_smooth(rig)
+
+
+def test_a_command_that_leaves_after_a_long_freeze_does_not_move_the_arm(desk_model):
+    rig = under_way(desk_model)
+    frozen_at, rig.hold_up = rig.now, 1.3
+    rig.run(2.5)
+    assert (rig.rejected, rig.status.state) == (1, "fault")
+    assert rig.rest_after(frozen_at) <= 0.35
+    rig.enable()
+    np.testing.assert_allclose(rig.status.setpoint, rig.servo.setpoint)
+
+
+@pytest.mark.parametrize("seconds", [0.06, 0.1, 0.33, 0.66])
+def test_a_command_that_leaves_late_does_not_pull_the_arm_back(desk_model, seconds):
+    rig = under_way(desk_model)
+    rig.hold_up = seconds
+    assert rig.outcome().state == "reached"
+    assert rig.speeds()[:, 0].min() > -0.01
+    assert_smooth(rig)
+
+
+def test_a_late_command_without_a_stamp_is_replaced_at_once(desk_model):
+    rig = under_way(desk_model)
+    rig.clock_offset += 100
+    rig.run(0.1)
+    rig.hold_up = 1.3
+    rig.run(1.4)
+    assert rig.rest_after(rig.now - 0.06) == 0
+    np.testing.assert_allclose(rig.status.setpoint, rig.servo.setpoint)

@@ -55,6 +55,11 @@ def test_a_restart_of_the_posture_memory_is_a_fault_too(hardware):
     assert any("posture_memory" in report.reason for report in hardware.probe.reports[count:])
 
 
+@pytest.mark.parametrize("node", ["stand_in_driver", "hardware_bridge", "motor_controller"])
+def test_a_reach_goes_on_after_a_stall(hardware, node):
+    assert faults.stalled(hardware, 0.4, node).largest_step < NO_JUMP
+
+
 def test_a_jump_of_the_clock_changes_nothing(hardware):
     assert faults.clock_jumped(hardware, 0.4, -3600.0).largest_step < NO_JUMP
 

@@ -61,7 +61,7 @@ def test_both_reach_at_once_and_then_stand_still(arms):
     for goal in (HIGH, HIGH + 0.1, HIGH):
         stamps = [arm.send_until_taken(goal) for arm in arms]
         for arm, stamp in zip(arms, stamps, strict=True):
-            arm.finish(stamp, goal)
+            arm.finish(stamp)
     arrived_at = time.monotonic() + 0.1
     for arm in arms:
         stretch = arm.arm.until(arrived_at + 0.8, since=arrived_at)

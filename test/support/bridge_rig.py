@@ -7,8 +7,10 @@ import numpy as np
 from support import desk_arm
 from support.rig import TICK, Servo
 from sure_reach.control.bridge.bridge import Bridge
+from sure_reach.control.bridge.dispatch import DriverClock
 from sure_reach.control.bridge.vetting import Limits
 from sure_reach.control.loop import ReachLoop
+from sure_reach.errors import SureReachError
 from sure_reach.planners.choice import planner_of
 from sure_reach.simulation.driver_controllers import (
     ForwardController,
@@ -18,10 +20,15 @@ from sure_reach.simulation.driver_controllers import (
 from sure_reach.task.targets import PostureTarget
 
 NODES = ("motor_controller", "posture_memory")
+SYSTEM_OFFSET = 1e9
 
 
 class BridgeRig:
-    """`frozen` holds any of controller, bridge, driver, readings and link."""
+    """`frozen` holds any of controller, bridge, driver, readings and link.
+
+    With `clock_offset` at `SYSTEM_OFFSET`, the driver shares the bridge's clock. `hold_up` freezes
+    the bridge for that many seconds within its next sending.
+    """
 
     def __init__(
         self, model, streams=False, delay=lambda: 0.0, loss=0.0, start=desk_arm.START, **servo
@@ -34,10 +41,12 @@ class BridgeRig:
             ForwardController(start) if streams else TrajectoryController(self._joints, start)
         )
         self._delay, self._loss, self._rng = delay, loss, np.random.default_rng(0)
-        self.frozen, self.clock_offset, self.stops, self.instance = set(), 1e9, 0, "first"
+        self.frozen, self.clock_offset, self.stops, self.instance = set(), SYSTEM_OFFSET, 0, "first"
+        self._age = 0.0
         self.now, self._ticks, self._targets, self.stamp, self._used_stamp = 0.0, 0, 0, 0, 0
         self._paths, self._readings = deque(), {"bridge": None, "controller": None}
-        self._clock_step = 0.0
+        self._clock_step, self._driver_clock = 0.0, DriverClock()
+        self.hold_up, self._held, self.rejected = 0.0, None, 0
         self.setpoints, self.sent, self.reports = [], [], []
         self.run(0.5)
 
@@ -80,6 +89,9 @@ class BridgeRig:
                     getattr(self, f"_step_{name}")()
             self.setpoints.append(self.servo.setpoint)
 
+    def waiting_paths(self):
+        return [self._paths.popleft()[1:] for _ in range(len(self._paths))]
+
     def _every(self, period):
         return self._ticks % round(period / TICK) == 0
 
@@ -94,6 +106,7 @@ class BridgeRig:
         self.servo.tick()
         if self._every(self.servo.reading_period) and "readings" not in self.frozen:
             self.stamp = round(1e9 * (self.now + self.clock_offset))
+            self._age = SYSTEM_OFFSET - self.clock_offset + 0.001
             self._readings = dict.fromkeys(self._readings, (self.servo.reading(), self.stamp))
 
     def _take_reading(self, reader):
@@ -107,7 +120,7 @@ class BridgeRig:
         if is_linked and (reading := self._take_reading("controller")):
             self.loop.observe(self.now, reading[0])
             self._used_stamp = reading[1]
-        if is_linked and self._every(0.1) and "bridge" not in self.frozen:
+        if is_linked and self._every(0.1) and "bridge" not in self.frozen and not self._held:
             self.loop.observe_drive(self.now, self.status)
             for node in NODES:
                 self.bridge.hear(self.now, node, self.instance, self.stops)
@@ -117,19 +130,35 @@ class BridgeRig:
             self._paths.append((self.now + self._delay(), step.path_ahead, self._used_stamp))
 
     def _step_bridge(self):
+        if self._held:
+            if self.now >= self._held[0]:
+                self._deliver(self._held[1])
+                self._held = None
+            return
         if reading := self._take_reading("bridge"):
             self.bridge.observe(self.now, *reading)
+            self._driver_clock.add(self._age)
         while self._paths and self._paths[0][0] <= self.now and "link" not in self.frozen:
             self.bridge.offer(*self._paths.popleft()[1:])
         clock_step, self._clock_step = self._clock_step, 0.0
-        if not self.bridge.step(self.now, clock_step):
-            return
-        path = self.bridge.command(self.now)
+        if self.bridge.step(self.now, clock_step, self._driver_clock.offset(SYSTEM_OFFSET)):
+            command = self.bridge.command(self.now)
+            if self.hold_up:
+                self._held, self.hold_up = (self.now + self.hold_up, command), 0.0
+            else:
+                self._deliver(command)
+
+    def _deliver(self, command):
+        path = command.path
         self.sent.append(path)
         if self._streams:
-            self._driver.take(path.postures[0])
-        else:
-            points = list(map(Waypoint, path.times, path.postures, path.velocities))
+            return self._driver.take(path.postures[0])
+        points = list(map(Waypoint, path.times, path.postures, path.velocities))
+        delay = 0.0 if command.start is None else command.start - self.now - self.clock_offset
+        try:
             self._driver.take(
-                self._joints, points, 0.0, (self.servo.position, 0 * path.postures[0])
+                self._joints, points, delay, (self.servo.position, 0 * path.postures[0])
             )
+        except SureReachError as error:
+            assert "past" in str(error)
+            self.rejected += 1

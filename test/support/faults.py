@@ -77,6 +77,19 @@ def frozen(hardware, moment, node):
     return aftermath(hardware, struck_at, stamp)
 
 
+def stalled(hardware, moment, node):
+    """For as long as Fast DDS can hold a process up. The reach must go on to its end."""
+    stamp = hardware.set_off(moment)
+    hardware.processes[node].send_signal(signal.SIGSTOP)
+    struck_at = time.monotonic()
+    time.sleep(0.33)
+    hardware.processes[node].send_signal(signal.SIGCONT)
+    hardware.finish(stamp)
+    stretch = hardware.arm.since(struck_at)
+    assert not stretch.contacts.any()
+    return Outcome(np.nan, stretch.largest_step())
+
+
 def bad_readings(hardware, moment, kind):
     stamp = hardware.set_off(moment)
     hardware.set("readings", kind)

@@ -25,7 +25,6 @@ NODES = ("stand_in_driver", "hardware_bridge", "posture_memory", "motor_controll
 POST = {"shape": "box", "name": "post", "position": [0.38, 0, 0.1], "size": [0.06, 0.06, 0.2]}
 TABLE = {"shape": "box", "name": "table", "position": [0, 0, -0.05], "size": [2, 2, 0.1]}
 STILL = 0.01  # rad/s
-SIGNS_OF_A_STALL = ("held up", "joint_states", "lost or late")
 
 
 @contextmanager
@@ -192,15 +191,10 @@ class Hardware:
         raise AssertionError(f"No target is taken: {self.probe.reports[-3:]}")
 
     def go_to(self, posture):
-        self.finish(self.send_until_taken(posture), posture)
+        self.finish(self.send_until_taken(posture))
 
-    def finish(self, stamp, posture):
-        """Fast DDS can stall a node for 0.33 s as processes find each other, which rightly stops
-        the arm. That is borne once; the benchmarks count such stops."""
+    def finish(self, stamp):
         report = self.probe.outcome(stamp)
-        if report.state == "stopped" and any(sign in report.reason for sign in SIGNS_OF_A_STALL):
-            self.enable()
-            report = self.probe.outcome(self.send_until_taken(posture))
         assert report.state == "reached", (report, self.drives[-1])
 
     def far_side(self):

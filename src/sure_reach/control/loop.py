@@ -24,6 +24,7 @@ from sure_reach.task.task import Term
 
 HOLD_OFF = 2.0  # seconds without a target after `stop`, before one is taken again
 _DRIVE_TIMEOUT = 1.0
+_MOST_RESTARTS = 5
 _DEFAULTS = Settings()
 
 
@@ -75,9 +76,12 @@ class ReachLoop:
         self._workings.sightings.add(now, np.array(position, dtype=float))
 
     def observe_drive(self, now: float, drive: Drive) -> None:
+        has_missed = drive.missed != self._motion.drive.missed
         self._motion.observe_drive(now, drive)
         if (refusal := self._drive_refusal()) is not None:
             self.halt(refusal)
+        elif has_missed:
+            self._start_again(now)
 
     def set_terms(self, terms: Iterable[Term]) -> None:
         """Replace the standing task terms. If that raises, the old ones stay."""
@@ -132,12 +136,24 @@ class ReachLoop:
         self._motion.catch_up(now)
         if (silence := self._silence(now)) is not None:
             self.halt(silence)
+        is_cut_off = self._motion.drive.hardware and now - self._readings.time > OLDEST_READING
+        if is_cut_off:
+            self._start_again(now)
         self._report_readiness(now)
         self._heed_surroundings()
-        new_path = None if self._reach is None else self._advance(now, self._reach)
+        new_path = None if self._reach is None or is_cut_off else self._advance(now, self._reach)
         activations, path_ahead = self._motion.command(now)
         reports, self._reports = self._reports, []
         return Step(activations, path_ahead, reports, new_path)
+
+    def _start_again(self, now: float) -> None:
+        """Hardware stops short when paths ahead are lost, or made from old readings."""
+        had_route = self._motion.let_go(now)
+        if self._reach is not None:
+            self._reach.restarts += had_route
+            self._reach.plan_again(now)
+            if self._reach.restarts > _MOST_RESTARTS:
+                self.halt("Paths ahead or joint_states keep being lost or late on their way.")
 
     def _report_readiness(self, now: float) -> None:
         """Between reaches, the status names what is wrong, and says `idle` once that is over."""
@@ -204,8 +220,6 @@ class ReachLoop:
         if age == np.inf:
             return self._bad_reading or "No usable joint_states have come yet."
         timeout = self._settings.reading_timeout
-        if self._motion.drive.hardware:
-            timeout = min(timeout, OLDEST_READING)
         if age > timeout:
             return self._bad_reading or f"The last usable joint_states are over {timeout:g} s old."
         if now - self._motion.drive_time > _DRIVE_TIMEOUT:

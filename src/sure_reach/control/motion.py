@@ -106,6 +106,14 @@ class Motion:
     def brake(self) -> None:
         self._trail, self._must_brake = None, True
 
+    def let_go(self, now: float) -> bool:
+        """Drop the route, on which hardware has stopped short. Returns whether there was one."""
+        had_route = self.follower is not None
+        self._must_yield |= self._before_yield is not None
+        self.follower = self._trail = self._before_yield = None
+        self.moved_at = now
+        return had_route
+
     def give_way(self) -> None:
         """Brake, then bring the setpoint back to the arm, so that nothing keeps pushing."""
         self.brake()

@@ -60,6 +60,7 @@ class Reach:
         self._arrival: Arrival | None = None  # None while a plan is wanted
         self._progress = Progress(now, workings.settings.stall_timeout)
         self._resting_since: float | None = None
+        self.restarts = 0  # after the hardware had missed a path ahead
         self._strays = self._homings = self._twitches = self._setbacks = 0
 
     @property

@@ -8,6 +8,8 @@ from sure_reach.task.failure import RejectedError, State
 from sure_reach.task.values import finite_number
 
 OLDEST_READING = 0.25  # seconds, from which hardware may still be moved
+# Seconds. Fast DDS can hold a process up for 0.33 s, twice in a row, when another one joins.
+LONGEST_SILENCE = 0.75
 
 
 @dataclass(frozen=True)
@@ -20,9 +22,7 @@ class Settings:
     max_joint_speed: float = 1.5
     max_joint_acceleration: float = 6.0
     max_hand_speed: float = 1.5  # m/s
-    # Seconds without a joint reading before a reach is stopped. Fast DDS can hold a publisher up
-    # for 0.33 s when a process joins.
-    reading_timeout: float = 0.5
+    reading_timeout: float = LONGEST_SILENCE  # without a joint reading, before a reach is stopped
     stall_timeout: float = 2.0  # seconds without progress before a reach is stalled
     seed: int = 0
 
@@ -49,6 +49,7 @@ class Drive:
     max_hand_speed: float = float("inf")
     setpoint: Floats | None = None  # the posture that it holds the arm at, if it has sent one
     hardware: bool = False  # it follows the path ahead in real time, not one command at a time
+    missed: int = 0  # how often it has left the path ahead, because that was lost or late
 
 
 @dataclass(frozen=True)

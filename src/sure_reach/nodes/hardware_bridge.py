@@ -2,17 +2,16 @@
 
 import time
 
-from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticStatus
-from rclpy.serialization import serialize_message
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import SetBool
 from trajectory_msgs.msg import JointTrajectory
 
 from sure_reach.control.bridge.bridge import Bridge
+from sure_reach.control.bridge.dispatch import Command, DriverClock
 from sure_reach.control.bridge.vetting import Limits
-from sure_reach.control.signals import DriveState, PathAhead
+from sure_reach.control.signals import DriveState
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.inbox import Inbox
@@ -24,7 +23,7 @@ from sure_reach.nodes.messages.drive import DriveStatus, drive_message
 from sure_reach.nodes.messages.heartbeat import heartbeat_of
 from sure_reach.nodes.messages.joints import PostureReader, positions_of
 from sure_reach.nodes.messages.paths import path_ahead_message, path_ahead_of
-from sure_reach.nodes.messages.stamps import BILLION, nanoseconds_of
+from sure_reach.nodes.messages.stamps import BILLION, nanoseconds_of, stamp_message
 
 
 def _limit(name: str, description: str, unit: str, least: float, most: float) -> Parameter:
@@ -51,8 +50,6 @@ PARAMETERS = (
 
 _PERIOD = 0.01
 _STATUS_PERIOD = 0.1
-_CREEP_TIME = 3.0  # seconds for the one cycle's way that a late command may have left undone
-_PATIENCES = (0.004, 0.004, 0.05, 0.05)  # seconds by which each try at a command may be late
 
 
 class HardwareBridge(BaseNode):
@@ -81,7 +78,8 @@ class HardwareBridge(BaseNode):
         self._paths = Inbox(self, JointTrajectory, "path_ahead", qos.SENSOR, self._cycle)
         self.create_service(SetBool, "enable", self._enable)
         self._status = self.create_publisher(DiagnosticStatus, "drive_status", qos.RELIABLE)
-        self._told, self._ros_time = DriveState.DISABLED, 0
+        self._told, self._told_missed = DriveState.DISABLED, 0
+        self._driver_clock, self._ros_time = DriverClock(), 0
         self._is_ending = False
         self._check_driver()
         self.every(_PERIOD, self._cycle)
@@ -98,18 +96,24 @@ class HardwareBridge(BaseNode):
     def _cycle(self) -> None:
         now, before = self._listen(), self._ros_time
         self._ros_time = self.get_clock().now().nanoseconds
-        if self._bridge.step(now, (self._ros_time - before) / BILLION):
+        # To be held up between the two clocks makes their difference smaller.
+        system_offset = max(time.time() - time.monotonic() for _ in range(3))
+        clock_offset = self._driver_clock.offset(system_offset)
+        if self._bridge.step(now, (self._ros_time - before) / BILLION, clock_offset):
             self._send()
-        if self._bridge.state != self._told:
+        if (self._bridge.state, self._bridge.missed) != (self._told, self._told_missed):
             self._publish_status()
 
     def _listen(self) -> float:
-        paths, joint_states = self._paths.take(), self._joint_states.take()
-        now = time.monotonic()
+        paths, taken = self._paths.take(), self._joint_states.take_with_info()
+        now, joint_states = time.monotonic(), [message for message, _ in taken]
         for message in joint_states:
             self._bridge.held.observe(positions_of(message))
         if (posture := self._postures.read(joint_states)) is not None:
-            self._bridge.observe(now, posture, nanoseconds_of(self._postures.stamp))
+            stamp = nanoseconds_of(self._postures.stamp)
+            self._bridge.observe(now, posture, stamp)
+            info = next(info for item, info in taken if item.header.stamp == self._postures.stamp)
+            self._driver_clock.add((info["received_timestamp"] - stamp) / BILLION)
         for message in self._heartbeats.take():
             try:
                 beat = heartbeat_of(message)
@@ -127,30 +131,14 @@ class HardwareBridge(BaseNode):
         return now
 
     def _send(self) -> None:
-        """A trajectory starts when it arrives, so a late one would pull the arm back."""
-        for patience in _PATIENCES:
-            now = time.monotonic()
-            if self._bridge.is_too_late(now):
-                return
-            command = self._bridge.command(now)
-            # Serialised first, so that next to no time passes between a check and a sending.
-            data, creep = (
-                serialize_message(self._message(path)) for path in (command, _creep_to_end(command))
-            )
-            if time.monotonic() < now + patience:
-                self._output.publish(data)
-                delay = time.monotonic() - now
-                if delay > command.times[-1] > 0:
-                    self._output.publish(creep)
-                elif delay > _PATIENCES[-1]:
-                    self._output.publish(self._message(self._bridge.command(now + delay)))
-                return
+        if (command := self._bridge.command(time.monotonic())) is not None:
+            self._output.publish(self._message(command))
 
-    def _message(self, command: PathAhead) -> Float64MultiArray | JointTrajectory:
+    def _message(self, command: Command) -> Float64MultiArray | JointTrajectory:
         if self._streams:
-            return Float64MultiArray(data=command.postures[0].tolist())
-        # A zero stamp means "now" on the driver's clock, whatever that shows.
-        return path_ahead_message(self._bridge.held.order, command, Time())
+            return Float64MultiArray(data=command.path.postures[0].tolist())
+        stamp = stamp_message(round((command.start or 0) * BILLION))
+        return path_ahead_message(self._bridge.held.order, command.path, stamp)
 
     def _check_driver(self) -> None:
         self._bridge.driver_problem = self._link.problem(time.monotonic())
@@ -164,6 +152,7 @@ class HardwareBridge(BaseNode):
         self._status.publish(
             drive_message(DriveStatus(drive, "hardware_bridge", self.instance, True))
         )
+        self._told_missed = drive.missed
         if drive.state != self._told:
             self._told = drive.state
             self.get_logger().info(f"{drive.state.capitalize()}. {drive.reason}")
@@ -183,14 +172,6 @@ class HardwareBridge(BaseNode):
             "The arm may move." if request.data else "The arm is halted."
         )
         return response
-
-
-def _creep_to_end(command: PathAhead) -> PathAhead:
-    """For after a command that may or may not have reached the driver in time. With no point at
-    time 0, the driver starts from wherever the arm has stopped."""
-    return PathAhead(
-        command.times[:1] + _CREEP_TIME, command.postures[-1:], command.velocities[-1:]
-    )
 
 
 def main() -> int:

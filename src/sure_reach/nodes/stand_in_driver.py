@@ -120,7 +120,7 @@ class StandInDriver(BaseNode):
         ros_time += round(self.values["clock_offset"] * BILLION)
         while self._due >= TIME_STEP and time.monotonic() < now + _LONGEST_SILENCE:
             while self._arrived and self._arrived[0][0] <= now - self._due + TIME_STEP:
-                self._obey(self._arrived.popleft()[1], ros_time)
+                self._obey(self._arrived.popleft()[1], ros_time - round(self._due * BILLION))
             self._due -= TIME_STEP
             self._step(now - self._due)
         # Above the physics' rate, a repeated posture still needs a stamp of its own.

@@ -1,21 +1,25 @@
 """Whether the arm may move, and what its driver is sent."""
 
 from collections import deque
+from dataclasses import replace
 
 import numpy as np
 
 from sure_reach.arrays import Floats
 from sure_reach.control.bridge.course import Course, spliced
+from sure_reach.control.bridge.dispatch import Command, Dispatch
 from sure_reach.control.bridge.feedback import Feedback
 from sure_reach.control.bridge.held_joints import HeldJoints
 from sure_reach.control.bridge.partners import Partners
 from sure_reach.control.bridge.vetting import Limits, Vetting
 from sure_reach.control.limits import joint_scales
-from sure_reach.control.signals import OLDEST_READING, Drive, DriveState, PathAhead
+from sure_reach.control.signals import LONGEST_SILENCE, OLDEST_READING, Drive, DriveState, PathAhead
 from sure_reach.learning.body import Body
 
 _OLDEST_AT_REST = 1.0  # seconds
+_AFTER_A_MISS = 1.0  # seconds in which the controller may not yet know where the arm has stopped
 _LARGEST_GAP = 0.01  # radians between the setpoint and a new path
+_LARGEST_GAP_AFTER_A_MISS = 0.001
 _LONGEST_STRIDE = 0.05  # seconds of a course between two positions for a forward controller
 NOT_ENABLED = "Call the service enable to let the arm move."
 
@@ -32,6 +36,7 @@ class Bridge:
         self._arm, self._limits, self._streams = body.arm, limits, streams
         self._vetting, self._partners = Vetting(body, limits), Partners()
         self._feedback = Feedback(body, limits.max_joint_speed)
+        self._dispatch = Dispatch()
         self.held = HeldJoints(body.arm.joint_names)
         self.driver_problem: str | None = None  # why the driver would not take our commands
         self.state, self._reason = DriveState.DISABLED, "The hardware_bridge has just started."
@@ -40,7 +45,8 @@ class Bridge:
         self._paused = 0.0  # seconds for which the course has waited for a simulator's clock
         self._unconfirmed = 0.0  # and for which it has gone on since that clock last did
         self._waiting: deque[tuple[PathAhead, int]] = deque(maxlen=64)
-        self._stepped_at = -np.inf
+        self._stepped_at = self._missed_at = -np.inf
+        self.missed = 0
         self._must_brake = self._has_sent = False
 
     @property
@@ -53,7 +59,10 @@ class Bridge:
             advice = self._hindrances(now, _OLDEST_AT_REST) or [NOT_ENABLED]
             reason = " ".join(dict.fromkeys([self._reason, *advice]))
         setpoint = None if self._course is None else self._course.posture_at(self._along)
-        return Drive(self.state, reason, **vars(self._limits), setpoint=setpoint, hardware=True)
+        limits = vars(self._limits)
+        return Drive(
+            self.state, reason, **limits, setpoint=setpoint, hardware=True, missed=self.missed
+        )
 
     def enable(self, now: float) -> str | None:
         """Returns why not, if so. Enabling sends the driver nothing."""
@@ -67,6 +76,7 @@ class Bridge:
         setpoint = self._feedback.starting_setpoint(last_sent)
         self._has_sent = setpoint is last_sent
         self._follow(Course.resting(setpoint))
+        self._dispatch.rest_at(setpoint)
         self.state, self._must_brake = DriveState.ENABLED, False
         return None
 
@@ -99,44 +109,54 @@ class Bridge:
         if self.state == DriveState.ENABLED:
             self._waiting.append((path, reading_stamp))
 
-    def step(self, now: float, clock_step: float | None = None) -> bool:
+    def step(self, now: float, clock_step: float, clock_offset: float | None) -> bool:
         """Whether the driver must be sent a `command`.
 
-        `clock_step` is how far the driver's clock has gone since the last step, if it can pause.
+        `clock_step` is how far the driver's clock has gone since the last step, as it can pause.
+        `clock_offset` is that clock's lead over `now`, if it is known.
         """
         elapsed, self._stepped_at = now - self._stepped_at, now
+        self._dispatch.begin_step(now, clock_offset)
         if self._course is None:
             return False
-        if self._streams and elapsed > OLDEST_READING and self.is_moving:
-            # The arm stopped when we did, and must not set off again only to brake.
-            self._follow(Course.resting(self._course.posture_at(self._along)))
-            self.fault(_held_up(elapsed))
+        is_busy = self.is_moving or bool(self._waiting)
+        if elapsed > OLDEST_READING and self.is_moving:
+            if self._streams:  # the arm stopped when we did, and must not set off at full speed
+                self._follow(Course.resting(self._course.posture_at(self._along)))
+            self._waiting.clear()
+            self._miss(now)
         was_moving, overdue = self.is_moving, self._feedback.is_overdue(now)
-        self._advance(elapsed, elapsed if clock_step is None else clock_step, overdue)
-        self._watch(now, elapsed, was_moving)
+        self._advance(elapsed, clock_step, overdue)
+        if ends := self._dispatch.possible_ends:
+            self._follow(Course.resting(self._feedback.nearest(ends)))
+        self._watch(now, elapsed, LONGEST_SILENCE if is_busy else _OLDEST_AT_REST)
         # A driver that has fallen silent may have paused too, and would jump to a later course.
         may_send = not overdue and clock_step != 0
         is_new = may_send and self._take_waiting(now)
         if self._must_brake and (self._streams or may_send):
             is_new = self._brake() or is_new
-        return is_new or (self._streams and was_moving)
+        must_repeat = self._dispatch.must_repeat and clock_step != 0
+        return is_new or must_repeat or (self._streams and was_moving)
 
-    def is_too_late(self, now: float) -> bool:
-        """Whether we were held up since the step, so that the arm has stopped and must stay so."""
-        if (delay := now - self._stepped_at) > OLDEST_READING:
-            self._has_sent = False  # the driver's setpoint is not the end of this course
-            self.fault(_held_up(delay))
-        return delay > OLDEST_READING
+    def command(self, now: float) -> Command | None:
+        """The course from now on, or its present point if it `streams`, in `held.order`.
 
-    def command(self, now: float) -> PathAhead:
-        """The course from now on, or its present point if it `streams`, in `held.order`."""
+        It is None if we were held up since the step, so that the arm has stopped by itself.
+        """
         assert self._course is not None
-        if self._streams:
-            course = Course.resting(self._course.posture_at(self._along))
-        else:
-            course = self._course.after(self._along + now - self._stepped_at)
+        delay = now - self._stepped_at
+        if delay > OLDEST_READING:
+            self._dispatch.withhold()
+            self._miss(now)
+            return None
         self._has_sent = True
-        return self.held.added_to(course.path)
+        if self._streams:
+            setpoint = self._course.posture_at(self._along)
+            self._dispatch.rest_at(setpoint)
+            command = Command(Course.resting(setpoint).path)
+        else:
+            command = self._dispatch.command(now, self._course.after(self._along + delay).path)
+        return replace(command, path=self.held.added_to(command.path))
 
     def _advance(self, elapsed: float, clock_step: float, overdue: bool) -> None:
         """The course pauses with a simulator. A clock that only stuttered makes up for that."""
@@ -151,11 +171,10 @@ class Bridge:
             self._paused = self._unconfirmed = 0.0
         self._along += min(elapsed, _LONGEST_STRIDE) if self._streams else elapsed
 
-    def _watch(self, now: float, elapsed: float, was_moving: bool) -> None:
+    def _watch(self, now: float, elapsed: float, timeout: float) -> None:
         assert self._course is not None
-        timeout = OLDEST_READING if was_moving or self._waiting else _OLDEST_AT_REST
         if elapsed > timeout:
-            self.fault(_held_up(elapsed))
+            self.fault(f"The hardware_bridge was held up for {elapsed:.2f} s.")
         straying = self._feedback.straying(self._course.posture_at(self._along), self.is_moving)
         for cause in filter(None, [*self._hindrances(now, timeout), straying]):
             self.fault(cause)
@@ -171,14 +190,20 @@ class Bridge:
 
     def _take_waiting(self, now: float) -> bool:
         """Paths that have piled up are all taken, since each leads to the start of the next."""
-        is_new = False
+        taken = []
         while self._waiting:
             path, stamp = self._waiting.popleft()
-            if self._feedback.age_of(now, stamp) <= OLDEST_READING:
-                is_new = self._take(path) or is_new
-        return is_new
+            is_fresh = self._feedback.age_of(now, stamp) <= OLDEST_READING
+            taken.append(is_fresh and self._take(now, path))
+        if taken and not taken[-1]:
+            self._miss(now)
+        return any(taken)
 
-    def _take(self, path: PathAhead) -> bool:
+    def _miss(self, now: float) -> None:
+        """The controller sees the count rise, and plans again from where the arm stops."""
+        self.missed, self._missed_at, self._must_brake = self.missed + 1, now, True
+
+    def _take(self, now: float, path: PathAhead) -> bool:
         assert self._course is not None
         old = self._course.after(self._along)
         if objection := self._vetting.objection(path, old.path.postures[0]):
@@ -186,11 +211,12 @@ class Bridge:
             return False
         course, gaps = spliced(old, Course(path), self._vetting.accelerations)
         gaps = np.abs(gaps) / joint_scales(self._arm)
-        if gaps.max() > _LARGEST_GAP:
-            name = self._arm.joint_names[gaps.argmax()]
-            self.fault(
-                f"A path ahead was refused: {name} would jump. Paths before it were lost or late."
-            )
+        has_missed = now < self._missed_at + _AFTER_A_MISS
+        if gaps.max() > (_LARGEST_GAP_AFTER_A_MISS if has_missed else _LARGEST_GAP):
+            sets_off = len(path.times) > 1 and not path.velocities[0].any()
+            if sets_off and not has_missed:
+                name = self._arm.joint_names[gaps.argmax()]
+                self.fault(f"A path ahead was refused: {name} would jump.")
             return False
         if not self.is_moving:
             self.held.set_out()
@@ -206,7 +232,3 @@ class Bridge:
 
     def _follow(self, course: Course) -> None:
         self._course, self._along = course, 0.0
-
-
-def _held_up(seconds: float) -> str:
-    return f"The hardware_bridge was held up for {seconds:.2f} s."

@@ -88,5 +88,8 @@ class Feedback:
         self._closest = np.zeros_like(self._closest)
         return self.posture
 
+    def nearest(self, setpoints: list[Floats]) -> Floats:
+        return min(setpoints, key=lambda setpoint: float(np.linalg.norm(self._errors(setpoint))))
+
     def _errors(self, setpoint: Floats) -> Floats:
         return np.abs(self._readings.shortest(setpoint - self.posture)) / self._scales

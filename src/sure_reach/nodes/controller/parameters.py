@@ -30,13 +30,7 @@ _SETTINGS = (
     ),
     _setting("max_joint_acceleration", "The same for acceleration.", "rad/s²", 0.05, 100),
     _setting("max_hand_speed", "The drive may allow less.", "m/s", 0.005, 10),
-    _setting(
-        "reading_timeout",
-        "The age of `joint_states` that ends a reach. On hardware it is at most 0.25 s.",
-        "s",
-        0.05,
-        2,
-    ),
+    _setting("reading_timeout", "The age of `joint_states` that ends a reach.", "s", 0.05, 2),
     _setting("stall_timeout", "The time without progress that ends a reach.", "s", 0.5, 60),
     SEED,
 )

@@ -29,6 +29,7 @@ def drive_message(status: DriveStatus) -> DiagnosticStatus:
         "source": status.source,
         "instance": status.instance,
         "hardware": str(status.hardware).lower(),
+        "missed": str(drive.missed),
         **{limit: float(getattr(drive, limit)) for limit in _LIMITS},
     }
     if drive.setpoint is not None:
@@ -48,9 +49,9 @@ def drive_status_of(message: DiagnosticStatus, arm: Arm | None = None) -> DriveS
             count = len(arm.joints) if arm else None
             setpoint = finite_vector("The setpoint on drive_status", numbers, count)
         state, reason = DriveState(message.message), values.get("reason", "")
-        hardware = values.get("hardware") == "true"
+        hardware, missed = values.get("hardware") == "true", int(values.get("missed", "0"))
         return DriveStatus(
-            Drive(state, reason, speed, acceleration, hand_speed, setpoint, hardware),
+            Drive(state, reason, speed, acceleration, hand_speed, setpoint, hardware, missed),
             values.get("source", message.name),
             values.get("instance", ""),
             hardware,
