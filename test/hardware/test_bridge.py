@@ -142,6 +142,58 @@ def test_a_link_that_is_always_too_slow_ends_the_reach_with_that_reason(desk_mod
     assert not rig.sent
 
 
+@both_outputs
+def test_a_reach_ends_though_the_controller_never_heard_of_the_disabling(desk_model, streams):
+    rig = under_way(desk_model, streams)
+    cut_at, rig.frozen = rig.now, {"link"}
+    rig.bridge.disable("Disabled.")
+    rig.run(0.4)
+    rig.enable()
+    rig.frozen = set()
+    assert rig.outcome().state == "stopped"
+    rig.run(1.0)
+    assert rig.rest_after(cut_at) <= 0.35
+
+
+@both_outputs
+@pytest.mark.parametrize("moment", np.arange(0.56, 0.9, 0.04).round(2))
+def test_paths_that_are_lost_at_the_end_of_a_movement_are_no_fault(desk_model, streams, moment):
+    rig = BridgeRig(desk_model, streams)
+    rig.enable()
+    rig.send(np.add(START, [0.4, 0, 0, 0]))
+    rig.run(moment)
+    rig.loss = 1.0
+    rig.run(0.33)
+    rig.loss = 0.0
+    assert rig.outcome().state == "reached", rig.status
+
+
+def test_a_forward_controller_does_not_stay_far_behind_after_a_hiccup(desk_model):
+    rig = under_way(desk_model, streams=True)
+    rig.frozen = {"bridge"}
+    rig.run(0.2)
+    rig.frozen = set()
+    rig.run(0.9)
+    assert np.abs(rig.speeds(rig.now - 0.05)).max() > 0.3
+    braked_at = rig.now
+    rig.loop.halt("An obstacle has come.")
+    rig.run(1.0)
+    assert rig.rest_after(braked_at) <= 0.5 / 4 + 0.04
+
+
+def test_stalls_without_number_do_not_end_a_reach_that_makes_headway(desk_model):
+    rig = BridgeRig(desk_model, start=(-1.5, 0.0, 0.6, 0.6))
+    rig.enable()
+    rig.send(FAR)
+    for _ in range(8):
+        rig.run(0.6)
+        rig.frozen = {"bridge"}
+        rig.run(0.33)
+        rig.frozen = set()
+    assert rig.status.missed >= 8
+    assert rig.outcome().state == "reached"
+
+
 def test_stop_during_a_stall_is_not_forgotten(desk_model):
     rig = under_way(desk_model)
     stalled_at, rig.frozen = rig.now, {"link"}

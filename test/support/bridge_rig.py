@@ -40,7 +40,7 @@ class BridgeRig:
         self._driver = (
             ForwardController(start) if streams else TrajectoryController(self._joints, start)
         )
-        self._delay, self._loss, self._rng = delay, loss, np.random.default_rng(0)
+        self._delay, self.loss, self._rng = delay, loss, np.random.default_rng(0)
         self.frozen, self.clock_offset, self.stops, self.instance = set(), SYSTEM_OFFSET, 0, "first"
         self._age = 0.0
         self.now, self._ticks, self._targets, self.stamp, self._used_stamp = 0.0, 0, 0, 0, 0
@@ -126,7 +126,7 @@ class BridgeRig:
                 self.bridge.hear(self.now, node, self.instance, self.stops)
         step = self.loop.step(self.now)
         self.reports += step.reports
-        if step.path_ahead is not None and self._rng.random() >= self._loss:
+        if step.path_ahead is not None and self._rng.random() >= self.loss:
             self._paths.append((self.now + self._delay(), step.path_ahead, self._used_stamp))
 
     def _step_bridge(self):
@@ -151,6 +151,7 @@ class BridgeRig:
     def _deliver(self, command):
         path = command.path
         self.sent.append(path)
+        self.bridge.note_sent(self.now)
         if self._streams:
             return self._driver.take(path.postures[0])
         points = list(map(Waypoint, path.times, path.postures, path.velocities))

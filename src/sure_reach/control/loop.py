@@ -76,6 +76,10 @@ class ReachLoop:
         self._workings.sightings.add(now, np.array(position, dtype=float))
 
     def observe_drive(self, now: float, drive: Drive) -> None:
+        if drive.state == DriveState.ENABLED and drive.halts != self._motion.drive.halts:
+            # The statuses that said so were lost.
+            reason = "It has since been enabled again."
+            self.observe_drive(now, replace(drive, state=DriveState.DISABLED, reason=reason))
         has_missed = drive.missed != self._motion.drive.missed
         self._motion.observe_drive(now, drive)
         if (refusal := self._drive_refusal()) is not None:
@@ -150,9 +154,8 @@ class ReachLoop:
         """Hardware stops short when paths ahead are lost, or made from old readings."""
         had_route = self._motion.let_go(now)
         if self._reach is not None:
-            self._reach.restarts += had_route
             self._reach.plan_again(now)
-            if self._reach.restarts > _MOST_RESTARTS:
+            if had_route and self._reach.count_restart() > _MOST_RESTARTS:
                 self.halt("Paths ahead or joint_states keep being lost or late on their way.")
 
     def _report_readiness(self, now: float) -> None:

@@ -30,6 +30,7 @@ _MOST_SETBACKS = 50
 _ANSWER_TIME = 0.35  # seconds that a driver gets to act on a small correction
 _DRAG_STEP = 0.1  # metres between two targets of one drag
 _DRAG_TURN = 0.3  # the same in radians, for postures
+_HEADWAY = 0.1  # radians
 _NEARLY_THERE = 0.02  # metres
 _RESTLESS = "The arm does not come to rest at the end of its path."
 
@@ -60,7 +61,7 @@ class Reach:
         self._arrival: Arrival | None = None  # None while a plan is wanted
         self._progress = Progress(now, workings.settings.stall_timeout)
         self._resting_since: float | None = None
-        self.restarts = 0  # after the hardware had missed a path ahead
+        self._restarted_at, self._restarts = workings.readings.posture, 0
         self._strays = self._homings = self._twitches = self._setbacks = 0
 
     @property
@@ -82,6 +83,16 @@ class Reach:
         self._arrival = self.verdict = None
         self.state = State.PLANNING
         self._restart_clocks(now)
+
+    def count_restart(self) -> int:
+        """How often hardware has now stopped short, since the arm last made headway."""
+        posture = self._with.readings.posture
+        if (
+            np.abs(posture - self._restarted_at) > _HEADWAY * joint_scales(self._with.body.arm)
+        ).any():
+            self._restarted_at, self._restarts = posture, 0
+        self._restarts += 1
+        return self._restarts
 
     def ask_for_plan(self, now: float) -> None:
         """Start planning, if the planner is free and there is a place to start from."""

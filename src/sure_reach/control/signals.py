@@ -50,6 +50,7 @@ class Drive:
     setpoint: Floats | None = None  # the posture that it holds the arm at, if it has sent one
     hardware: bool = False  # it follows the path ahead in real time, not one command at a time
     missed: int = 0  # how often it has left the path ahead, because that was lost or late
+    halts: int = 0  # how often it has ceased to be enabled
 
 
 @dataclass(frozen=True)

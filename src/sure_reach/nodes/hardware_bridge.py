@@ -133,6 +133,7 @@ class HardwareBridge(BaseNode):
     def _send(self) -> None:
         if (command := self._bridge.command(time.monotonic())) is not None:
             self._output.publish(self._message(command))
+            self._bridge.note_sent(time.monotonic())
 
     def _message(self, command: Command) -> Float64MultiArray | JointTrajectory:
         if self._streams:

@@ -17,9 +17,10 @@ from sure_reach.control.signals import LONGEST_SILENCE, OLDEST_READING, Drive, D
 from sure_reach.learning.body import Body
 
 _OLDEST_AT_REST = 1.0  # seconds
-_AFTER_A_MISS = 1.0  # seconds in which the controller may not yet know where the arm has stopped
-_LARGEST_GAP = 0.01  # radians between the setpoint and a new path
-_LARGEST_GAP_AFTER_A_MISS = 0.001
+_QUIET = 1.0  # seconds without a path, after which the controller knows where the setpoint is
+_LARGEST_GAP = 0.002  # radians between the course and a new path
+_LARGEST_FIRST_GAP = 0.01
+_LONGEST_LAG = 0.1  # seconds behind the controller, which brakes for obstacles from where it is
 _LONGEST_STRIDE = 0.05  # seconds of a course between two positions for a forward controller
 NOT_ENABLED = "Call the service enable to let the arm move."
 
@@ -45,8 +46,8 @@ class Bridge:
         self._paused = 0.0  # seconds for which the course has waited for a simulator's clock
         self._unconfirmed = 0.0  # and for which it has gone on since that clock last did
         self._waiting: deque[tuple[PathAhead, int]] = deque(maxlen=64)
-        self._stepped_at = self._missed_at = -np.inf
-        self.missed = 0
+        self._stepped_at = self._path_at = -np.inf
+        self.missed = self._halts = 0
         self._must_brake = self._has_sent = False
 
     @property
@@ -59,10 +60,8 @@ class Bridge:
             advice = self._hindrances(now, _OLDEST_AT_REST) or [NOT_ENABLED]
             reason = " ".join(dict.fromkeys([self._reason, *advice]))
         setpoint = None if self._course is None else self._course.posture_at(self._along)
-        limits = vars(self._limits)
-        return Drive(
-            self.state, reason, **limits, setpoint=setpoint, hardware=True, missed=self.missed
-        )
+        facts = {**vars(self._limits), "missed": self.missed, "halts": self._halts}
+        return Drive(self.state, reason, setpoint=setpoint, hardware=True, **facts)
 
     def enable(self, now: float) -> str | None:
         """Returns why not, if so. Enabling sends the driver nothing."""
@@ -84,6 +83,7 @@ class Bridge:
         """Brake along the course. The first reason stands until the next enabling."""
         if self.state == DriveState.ENABLED:
             self.state, self._reason, self._must_brake = state, reason, True
+            self._halts += 1
             self._waiting.clear()
 
     def fault(self, reason: str) -> None:
@@ -158,6 +158,11 @@ class Bridge:
             command = self._dispatch.command(now, self._course.after(self._along + delay).path)
         return replace(command, path=self.held.added_to(command.path))
 
+    def note_sent(self, now: float) -> None:
+        """Call it once a `command` has left, since the sending itself can be held up."""
+        if not self._streams:
+            self._dispatch.note_sent(now)
+
     def _advance(self, elapsed: float, clock_step: float, overdue: bool) -> None:
         """The course pauses with a simulator. A clock that only stuttered makes up for that."""
         if clock_step == 0 and overdue:
@@ -195,13 +200,14 @@ class Bridge:
             path, stamp = self._waiting.popleft()
             is_fresh = self._feedback.age_of(now, stamp) <= OLDEST_READING
             taken.append(is_fresh and self._take(now, path))
+            self._path_at = now
         if taken and not taken[-1]:
             self._miss(now)
         return any(taken)
 
     def _miss(self, now: float) -> None:
         """The controller sees the count rise, and plans again from where the arm stops."""
-        self.missed, self._missed_at, self._must_brake = self.missed + 1, now, True
+        self.missed, self._path_at, self._must_brake = self.missed + 1, now, True
 
     def _take(self, now: float, path: PathAhead) -> bool:
         assert self._course is not None
@@ -209,12 +215,12 @@ class Bridge:
         if objection := self._vetting.objection(path, old.path.postures[0]):
             self.fault(f"A path ahead was refused: {objection}.")
             return False
-        course, gaps = spliced(old, Course(path), self._vetting.accelerations)
+        course, gaps, lag = spliced(old, Course(path), self._vetting.accelerations)
         gaps = np.abs(gaps) / joint_scales(self._arm)
-        has_missed = now < self._missed_at + _AFTER_A_MISS
-        if gaps.max() > (_LARGEST_GAP_AFTER_A_MISS if has_missed else _LARGEST_GAP):
-            sets_off = len(path.times) > 1 and not path.velocities[0].any()
-            if sets_off and not has_missed:
+        is_first = now > self._path_at + _QUIET
+        sets_off = is_first and path.velocities.any() and not path.velocities[0].any()
+        if gaps.max() > (_LARGEST_FIRST_GAP if sets_off else _LARGEST_GAP) or lag > _LONGEST_LAG:
+            if sets_off:
                 name = self._arm.joint_names[gaps.argmax()]
                 self.fault(f"A path ahead was refused: {name} would jump.")
             return False

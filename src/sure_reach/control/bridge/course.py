@@ -8,9 +8,9 @@ from scipy.interpolate import CubicHermiteSpline
 from sure_reach.arrays import Floats
 from sure_reach.control.signals import PathAhead
 
-LONGEST_LAG = 0.2  # seconds that the driver may be behind the controller
+_SEARCHED = 0.2  # seconds of either course in which the other's start is looked for
 _GRAIN = 0.001  # seconds
-_MOMENTS = np.arange(0.0, LONGEST_LAG + _GRAIN / 2, _GRAIN)
+_MOMENTS = np.arange(0.0, _SEARCHED + _GRAIN / 2, _GRAIN)
 _VELOCITY_WEIGHT = 0.005  # seconds; it tells the two legs of a hairpin apart
 _RETIMING_STEP = 0.01
 _SLACK = 0.03  # seconds of acceleration that a change of speed may take at once
@@ -106,8 +106,8 @@ class Course:
         return CubicHermiteSpline(self.path.times, self.path.postures, self.path.velocities)
 
 
-def spliced(old: Course, new: Course, accelerations: Floats) -> tuple[Course, Floats]:
-    """The old course until it meets the new one, then that; and the gap where they meet.
+def spliced(old: Course, new: Course, accelerations: Floats) -> tuple[Course, Floats, float]:
+    """The old course until it meets the new one, then that; the gap where they meet; and when.
 
     Paths ahead take varying times to come. A late one starts behind the setpoint and an early one
     ahead of it, so starting each as it comes would make the setpoint jump to and fro.
@@ -125,4 +125,5 @@ def spliced(old: Course, new: Course, accelerations: Floats) -> tuple[Course, Fl
         # The old course had begun to brake, because the new one was long in coming.
         pace = np.clip(old_velocities[awaited] @ velocity / (velocity @ velocity), 0.0, 1.0)
         rest = rest.retimed(float(pace), 1.0, accelerations)
-    return old.followed_by(rest, min(_MOMENTS[awaited], old.duration)), gaps[best]
+    lag = min(_MOMENTS[awaited], old.duration)
+    return old.followed_by(rest, lag), gaps[best], lag

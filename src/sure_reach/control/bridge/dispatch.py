@@ -10,7 +10,7 @@ from sure_reach.control.signals import LONGEST_SILENCE, PathAhead
 
 _SAME_CLOCK = 0.02  # seconds within which the quickest reading comes, if it shares our clock
 _CLOCK_JUMP = 0.03
-_LATE = 0.05  # seconds from a command to the next step, after which we were held up
+_LATE = 0.05  # seconds that the sending of a command may take
 _SHORTEST_COMMAND = 0.15  # seconds; a driver rejects one that has ended by the time it comes
 
 
@@ -52,19 +52,26 @@ class Dispatch:
         self._offset: float | None = None
         self._stamped_with: float | None = None
         self._sent_at = -np.inf
-        self._just_sent: PathAhead | None = None
+        self._duration, self._was_late = 0.0, False
 
     def begin_step(self, now: float, clock_offset: float | None) -> None:
-        sent, self._just_sent, self._offset = self._just_sent, None, clock_offset
-        since = now - self._sent_at
-        if self._stamped_with is None:
-            self.must_repeat = sent is not None and since > _LATE
+        self._offset, self.must_repeat, self._was_late = clock_offset, self._was_late, False
+        if (
+            self._stamped_with is None
+            or self.possible_ends
+            or now > self._sent_at + LONGEST_SILENCE
+        ):
             return
-        if sent is not None and since > sent.times[-1]:
-            self.possible_ends = list(self._ends)
         # After a jump of its clock, the driver may have rejected the command, or keep it for later.
-        has_jumped = clock_offset is None or abs(clock_offset - self._stamped_with) > _CLOCK_JUMP
-        self.must_repeat = has_jumped and since < LONGEST_SILENCE and not self.possible_ends
+        self.must_repeat = (
+            clock_offset is None or abs(clock_offset - self._stamped_with) > _CLOCK_JUMP
+        )
+
+    def note_sent(self, now: float) -> None:
+        if self._stamped_with is None:
+            self._was_late = now > self._sent_at + _LATE
+        elif now > self._sent_at + self._duration:
+            self.possible_ends = list(self._ends)
 
     def rest_at(self, setpoint: Floats) -> None:
         self._ends.append(setpoint)
@@ -81,5 +88,5 @@ class Dispatch:
             rows = [*range(len(path.times)), -1]
             times = np.append(path.times, _SHORTEST_COMMAND + 0.01)
             path = PathAhead(times, path.postures[rows], path.velocities[rows])
-        self._just_sent, self._sent_at, self._stamped_with = path, now, self._offset
+        self._duration, self._sent_at, self._stamped_with = path.times[-1], now, self._offset
         return Command(path, None if self._offset is None else now + self._offset)

@@ -11,6 +11,7 @@ from sure_reach.nodes.messages.diagnostics import ERROR, OK, WARN, diagnostic, r
 from sure_reach.task.values import finite_vector
 
 _LIMITS = ("max_joint_speed", "max_joint_acceleration", "max_hand_speed")
+_COUNTS = ("missed", "halts")
 _LEVELS = {DriveState.ENABLED: OK, DriveState.DISABLED: WARN, DriveState.FAULT: ERROR}
 
 
@@ -29,7 +30,7 @@ def drive_message(status: DriveStatus) -> DiagnosticStatus:
         "source": status.source,
         "instance": status.instance,
         "hardware": str(status.hardware).lower(),
-        "missed": str(drive.missed),
+        **{count: str(getattr(drive, count)) for count in _COUNTS},
         **{limit: float(getattr(drive, limit)) for limit in _LIMITS},
     }
     if drive.setpoint is not None:
@@ -49,9 +50,10 @@ def drive_status_of(message: DiagnosticStatus, arm: Arm | None = None) -> DriveS
             count = len(arm.joints) if arm else None
             setpoint = finite_vector("The setpoint on drive_status", numbers, count)
         state, reason = DriveState(message.message), values.get("reason", "")
-        hardware, missed = values.get("hardware") == "true", int(values.get("missed", "0"))
+        hardware = values.get("hardware") == "true"
+        counts = {count: int(values.get(count, "0")) for count in _COUNTS}
         return DriveStatus(
-            Drive(state, reason, speed, acceleration, hand_speed, setpoint, hardware, missed),
+            Drive(state, reason, speed, acceleration, hand_speed, setpoint, hardware, **counts),
             values.get("source", message.name),
             values.get("instance", ""),
             hardware,
