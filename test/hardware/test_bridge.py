@@ -181,7 +181,7 @@ def test_a_forward_controller_does_not_stay_far_behind_after_a_hiccup(desk_model
     assert rig.rest_after(braked_at) <= 0.5 / 4 + 0.04
 
 
-def test_stalls_without_number_do_not_end_a_reach_that_makes_headway(desk_model):
+def test_many_stalls_do_not_end_a_reach_that_makes_headway(desk_model):
     rig = BridgeRig(desk_model, start=(-1.5, 0.0, 0.6, 0.6))
     rig.enable()
     rig.send(FAR)
