@@ -7,9 +7,10 @@ its mean and its worst over the seeds. A time is the whole fit with its uncertai
 the kernels are compiled. The baseline is the URDF as it stands.
 
 "Other formulas" come from the tests' own generator: a smoothing filter for the lag, play that is
-crossed at once, gain about the middle of the range, and a hand that drops with the square of its
-reach, as no jointed arm can. The long recordings are a Panda's at 1 kHz, in CSV, and each is
-learned by `sure-reach learn` in a process of its own.
+crossed at once, and gain about the middle of the range. Their sag is 10 mm at worst, in a form per
+row: a hand that drops with a power of its horizontal reach or of its distance from the base, links
+that bend as beams, or soft joints under masses that the learner does not know. The long recordings
+are a Panda's at 1 kHz, in CSV, and each is learned by `sure-reach learn` in a process of its own.
 """
 
 import os
@@ -24,6 +25,7 @@ import numpy as np
 
 from benchmarks.table import Row, skipped
 from support.other_arm import OtherArm
+from support.sag_forms import SAG_FORMS
 from sure_reach.arm.urdf import read_arm
 from sure_reach.learning.body import Body
 from sure_reach.learning.csv_recording import write_csv
@@ -59,7 +61,7 @@ def run(quick):
     return [
         *(row for name, arm in arms.items() for row in _noisy_rows(name, arm, seeds)),
         *(_sloppy_row(name, arm, seeds) for name, arm in arms.items()),
-        _other_formulas_row(arms, seeds),
+        *(_other_formulas_row(arms, form, seeds) for form in SAG_FORMS),
         _long_recording_row(arms["Panda"], *sources["Panda"], 200_000 if quick else 1_000_000),
     ]
 
@@ -100,13 +102,17 @@ def _sloppy_row(name, arm, seeds):
     return Row(what, _errors(*errors), "1.5 mm", errors[0].max() <= 1.5)
 
 
-def _other_formulas_row(arms, seeds):
-    figures = []
+def _other_formulas_row(arms, form, seeds):
+    figures, worst = [], 0.0
     for name, arm in arms.items():
-        others = [OtherArm(arm, seed, 0.05, np.radians(1), 0.01, 0.01) for seed in seeds]
+        others = [
+            OtherArm(arm, seed, 0.05, np.radians(1), 0.01, 0.01, sag_form=form) for seed in seeds
+        ]
         errors = [other.errors(fit_body(arm, other.recording())).mean() for other in others]
-        figures.append(f"{name} {np.mean(errors) * 1e3:.1f} mm")
-    return Row("The same four faults by other formulas", ", ".join(figures))
+        figures.append(f"{name} {np.mean(errors) * 1e3:.2f}")
+        worst = max(worst, max(errors) * 1e3)
+    what = f"The same four faults by other formulas, sag by {form}"
+    return Row(what, f"{', '.join(figures)} mm, at worst {worst:.2f}", "1.5 mm", worst <= 1.5)
 
 
 def _long_recording_row(arm, urdf, tip, rows):

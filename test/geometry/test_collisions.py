@@ -11,7 +11,11 @@ START = sphere_arm.START
 
 
 def bodies():
-    return {"described": sphere_arm.model().body, "worn": sphere_arm.worn_body()}
+    return {
+        "described": sphere_arm.model().body,
+        "worn": sphere_arm.worn_body(),
+        "drooping": sphere_arm.drooping_body(),
+    }
 
 
 @pytest.mark.parametrize("count", [0, 3, 40])
@@ -25,8 +29,9 @@ def test_clearances_match_the_urdf(count):
     assert found == pytest.approx(expected - ROUNDING, abs=4e-6)
 
 
-def test_clearances_honour_gains_sag_and_margins():
-    rng, body = np.random.default_rng(0), sphere_arm.worn_body()
+@pytest.mark.parametrize("name", ["worn", "drooping"])
+def test_clearances_honour_gains_sag_droop_and_margins(name):
+    rng, body = np.random.default_rng(0), bodies()[name]
     obstacles, postures = sphere_arm.clutter(rng, 20), body.arm.random_postures(200, rng)
     expected = sphere_arm.clearances(body, postures, obstacles) - 0.002 - ROUNDING
     checker = CollisionChecker(body, obstacles, margin=0.002)
@@ -36,7 +41,7 @@ def test_clearances_honour_gains_sag_and_margins():
     assert np.minimum(*parts) == pytest.approx(expected, abs=4e-6)
 
 
-@pytest.mark.parametrize("name", ["described", "worn"])
+@pytest.mark.parametrize("name", ["described", "worn", "drooping"])
 def test_a_movement_is_proven_clear_to_a_twentieth_of_a_millimetre(name):
     """The margin is set to just under, and just over, the least clearance along the movement."""
     rng, body, judged = np.random.default_rng(1), bodies()[name], 0
@@ -57,7 +62,7 @@ def test_a_movement_is_proven_clear_to_a_twentieth_of_a_millimetre(name):
             assert not CollisionChecker(body, obstacles, least + 1e-6).is_clear([start, end])
 
 
-@pytest.mark.parametrize("name", ["described", "worn"])
+@pytest.mark.parametrize("name", ["described", "worn", "drooping"])
 def test_sweep_bounds_the_change_of_clearance(name):
     rng, body = np.random.default_rng(2), bodies()[name]
     checker = CollisionChecker(body, [Box([0, 0, -1], [9, 9, 0.1]), Box([1.5, 0, 0], [0.1, 9, 9])])
@@ -65,6 +70,14 @@ def test_sweep_bounds_the_change_of_clearance(name):
     steps = 0.01 * np.eye(7)[rng.integers(7, size=2000)]
     change = checker.obstacle_clearance(postures + steps) - checker.obstacle_clearance(postures)
     assert 0.5 < (np.abs(change) / (steps @ checker.sweep)).max() < 1.001
+
+
+def test_droop_alone_can_bring_the_hand_onto_a_shelf():
+    worn, drooping = sphere_arm.worn_body(), sphere_arm.drooping_body()
+    level, turn = np.array([0, 1.4, 0.2, 0, 0, 0, 0]), 0.5 * np.eye(7)[0]
+    shelf = Sphere(worn.hand_position(level) - [0, 0, 0.045], 0.002)
+    assert CollisionChecker(worn, [shelf]).is_clear([level - turn, level + turn])
+    assert not CollisionChecker(drooping, [shelf]).is_clear([level - turn, level + turn])
 
 
 def test_a_speck_between_samples_is_found():

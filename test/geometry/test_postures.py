@@ -22,8 +22,9 @@ def test_reachable_poses_are_solved(name):
         assert np.all(np.less(scenes.misses(truth, found, target), (1e-4, 1e-3)))
 
 
-def test_solutions_honour_gains_and_sag():
-    body = sphere_arm.worn_body()
+@pytest.mark.parametrize("make_body", [sphere_arm.worn_body, sphere_arm.drooping_body])
+def test_solutions_honour_gains_sag_and_droop(make_body):
+    body = make_body()
     for posture in body.arm.random_postures(40, np.random.default_rng(0)):
         target = scenes.pose_target(body, posture)
         assert np.all(np.less(scenes.misses(body, any_posture(body, target), target), (2e-5, 1e-4)))
@@ -46,6 +47,11 @@ def test_a_target_out_of_reach_has_no_posture():
     body, far = sphere_arm.model().body, HandTarget([2, 0, 0])
     assert any_posture(body, far) is None
     assert nearest_posture(body, far, START) is None
+
+
+@pytest.mark.parametrize("far", [[2, 0, 0], [0, 0, 9], [0, 0, -40], [1e6, 0, 1e6]])
+def test_droop_brings_no_far_target_within_reach(far):
+    assert any_posture(sphere_arm.drooping_body(), HandTarget(far)) is None
 
 
 def test_the_resting_posture_is_free_and_can_move_every_way():

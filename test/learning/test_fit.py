@@ -38,6 +38,7 @@ def test_effects_that_are_not_there_are_left_out():
     body, _ = learned(bare_arm("panda"))
     assert (body.chain.gains == 1).all()
     assert not (body.tracker_lag or body.backlash.any() or body.chain.compliances.any())
+    assert not body.chain.droop.any()
 
 
 def test_lag_backlash_gain_and_sag_are_learned_together():
@@ -47,6 +48,7 @@ def test_lag_backlash_gain_and_sag_are_learned_together():
     np.testing.assert_allclose(body.backlash[:6], truth.backlash[:6], atol=2e-3)
     np.testing.assert_allclose(body.chain.gains[:6], truth.chain.gains[:6], atol=1e-3)
     assert (body.backlash[6], body.chain.gains[6]) == (0, 1)  # the marker is on that axis
+    assert not body.chain.droop.any()  # the joints explain all of it
 
 
 @pytest.mark.parametrize(
@@ -55,7 +57,7 @@ def test_lag_backlash_gain_and_sag_are_learned_together():
         ({"lag": 0.05}, 3e-4),
         ({"backlash": 0.017}, 3e-4),
         ({"gain": 0.01}, 3e-4),
-        ({"sag": 0.01}, 2e-3),
+        ({"sag": 0.01, "sag_form": "other masses"}, 5e-4),
     ],
 )
 def test_effects_help_where_they_follow_another_formula(fault, most):

@@ -99,6 +99,7 @@ def test_the_jacobian_matches_differences(name):
     free = layout.geometry_and(*EFFECTS)
     guess = Guess.as_described(layout).flipped(1).with_values(free, rng.normal(0, 0.02, len(free)))
     guess = guess.with_values(layout.tilts[2], [0.9, -0.6]).with_values(layout.sag, 0.0)
+    guess = guess.with_values(layout.droop, 0.0)
     guess = guess.with_values(layout.smoothing, 0.0).with_values(layout.backlash, 1e-3)
     samples = samples.accelerated_as(guess)
     # The tracker's columns hold where the sightings lie on the model.

@@ -75,10 +75,11 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
         ("model/body/chain/gains.npy", npy(np.ones(3)), "the gains"),
         ("model/body/chain/gains.npy", npy(np.array([1, np.nan])), "finite"),
         ("model/body/chain/gains.npy", npy(np.array([None, None])), "damaged"),
+        ("model/body/chain/droop.npy", npy(np.zeros(2)), "the droop"),
         ("model/body/margins.npy", npy(-np.ones((3, 3))), "the margins"),
         ("model/body/arm/spheres/links.npy", npy(np.array([1, 99])), "the spheres' links"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_wrong_entry_is_refused(name, content, cause, tmp_path):
     with pytest.raises(SureReachError, match=cause):

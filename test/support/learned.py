@@ -8,6 +8,7 @@ import numpy as np
 from support.arms import source
 from support.data import shared_data
 from sure_reach.arm.urdf import read_arm
+from sure_reach.learning.body import Body
 from sure_reach.learning.fit import fit_body
 from sure_reach.simulation.babbling import babble
 from sure_reach.simulation.imperfections import Imperfections, true_body
@@ -47,14 +48,14 @@ def learned(arm, samples=1000, seed=0, **faults):
     return fit_body(arm, recording, truth.tracker_frame), truth
 
 
-def _frames(body):
+def _frames(body, poses=Body.segment_poses):
     """At postures that were not recorded, and in the tracker's frame if there is one."""
-    frames = body.segment_poses(body.arm.random_postures(300, np.random.default_rng(99)))
+    frames = poses(body, body.arm.random_postures(300, np.random.default_rng(99)))
     return frames if body.tracker_pose is None else np.linalg.inv(body.tracker_pose) @ frames
 
 
 def hand_errors(body, truth):
-    learned, true = (_frames(one)[:, -1] @ one.chain.hand[:, 3] for one in (body, truth))
+    learned, true = (_frames(one, Body.hand_pose)[:, :3, 3] for one in (body, truth))
     return np.linalg.norm(learned - true, axis=1)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.signal import lfilter
 from scipy.spatial.transform import Rotation
 
+from support.sag_forms import SAG_FORMS
 from sure_reach.learning.recording import Recording
 
 RATE = 100
@@ -20,8 +21,9 @@ class OtherArm:
     lag: float = 0.0  # the time constant of the tracker's smoothing
     backlash: float = 0.0  # taken up at once when a joint reverses
     gain: float = 0.0  # about the middle of the range
-    sag: float = 0.0  # the hand drops with the square of its distance from the base
+    sag: float = 0.0  # how far the hand moves, where that is worst
     wobble: float = 0.0  # an eccentric encoder, once per turn
+    sag_form: str = "reach squared"
 
     def __post_init__(self):
         rng, count = np.random.default_rng(self.seed), len(self.arm.joints)
@@ -30,14 +32,14 @@ class OtherArm:
         self._lower = np.where(self.arm.continuous, -np.pi, self.arm.lower)
         self._upper = np.where(self.arm.continuous, np.pi, self.arm.upper)
         anywhere = rng.uniform(self._lower, self._upper, (2000, count))
-        self._stretch = np.hypot(*self._rigid_hands(anywhere)[:, :2].T).max()
+        self._sags = SAG_FORMS[self.sag_form]
+        self._worst = np.linalg.norm(self._sags(*self._skeleton(anywhere)), axis=1).max()
 
     def hands(self, readings):
         """With each joint in the middle of its play."""
         angles = readings + self.gain * (readings - (self._lower + self._upper) / 2)
-        hands = self._rigid_hands(angles + self.wobble * np.sin(2 * readings + 1))
-        hands[:, 2] -= self.sag * (np.hypot(*hands[:, :2].T) / self._stretch) ** 2
-        return hands
+        points, axes = self._skeleton(angles + self.wobble * np.sin(2 * readings + 1))
+        return points[:, -1] + self.sag / self._worst * self._sags(points, axes)
 
     def recording(self, every=4, noise=0.001, share_of_range=1.0):
         """Two minutes of sine waves, with every few readings a sighting, 2% of them outliers."""
@@ -57,12 +59,21 @@ class OtherArm:
         postures = self.arm.random_postures(1000, np.random.default_rng(99))
         return np.linalg.norm(body.hand_position(postures) - self.hands(postures), axis=1)
 
-    def _rigid_hands(self, angles):
-        points = np.tile(self.arm.tip_pose[:3, 3], (len(angles), 1))
-        for index, joint in reversed(list(enumerate(self.arm.joints))):
-            moves = np.outer(angles[:, index], joint.axis)
-            slides = joint.kind == "prismatic"
-            points = points + moves if slides else Rotation.from_rotvec(moves).apply(points)
-            points = self._turns[index].apply(points @ joint.origin[:3, :3].T)
-            points += joint.origin[:3, 3] + self._shifts[index]
-        return points
+    def _skeleton(self, angles):
+        """The rigid arm's joints and hand, and the axes that it turns about."""
+        turn, place = np.tile(np.eye(3), (len(angles), 1, 1)), np.zeros((len(angles), 3))
+        points, axes = [], []
+        for index, joint in enumerate(self.arm.joints):
+            place = place + turn @ (joint.origin[:3, 3] + self._shifts[index])
+            turn = turn @ self._turns[index].as_matrix() @ joint.origin[:3, :3]
+            axis, slides = turn @ joint.axis, joint.kind == "prismatic"
+            if slides:
+                place = place + axis * angles[:, index, None]
+            else:
+                turn = (
+                    turn @ Rotation.from_rotvec(np.outer(angles[:, index], joint.axis)).as_matrix()
+                )
+            points.append(place)
+            axes.append(axis * (not slides))
+        points.append(place + turn @ self.arm.tip_pose[:3, 3])
+        return np.stack(points, axis=1), np.stack(axes, axis=1)

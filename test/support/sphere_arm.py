@@ -82,6 +82,22 @@ def worn_body():
     return replace(body, chain=chain, margins=rng.uniform(0, 0.003, body.margins.shape))
 
 
+@cache
+def drooping_body():
+    """Worn, and some centimetres lower at full stretch."""
+    body = worn_body()
+    return replace(body, chain=body.chain._replace(droop=np.array([0.05, -0.01, 0.03])))
+
+
+def lowered(body, points):
+    """The twin of `drooped`."""
+    x, y, h = np.moveaxis(points - body.chain.origins[0, :3, 3], -1, 0)
+    across, up, up_squared = body.chain.droop
+    return points - np.multiply.outer(
+        across * (x**2 + y**2) + up * h + up_squared * h**2, [0, 0, 1]
+    )
+
+
 def clearances(body, postures, obstacles):
     """The twin of `CollisionChecker.clearance`, on the body's own float64 kinematics."""
     spheres = body.arm.spheres
@@ -93,9 +109,11 @@ def clearances(body, postures, obstacles):
     a, b = np.nonzero(is_checked[np.ix_(spheres.links, spheres.links)])
     inner, outer = np.sort([segments[a], segments[b]], axis=0)
     kept = spheres.radii[a] + spheres.radii[b] + body.margins[outer, inner]
-    gaps = [np.linalg.norm(points[:, a] - points[:, b], axis=2) - kept]
+    hanging = np.where(segments[:, None] > 0, lowered(body, points), points)
+    offsets = [each[:, a] - each[:, b] for each in (hanging, points)]
+    gaps = [np.linalg.norm(np.where(inner[:, None] == 0, *offsets), axis=2) - kept]
     for obstacle in obstacles:
-        gap = distances_to(obstacle, points) - spheres.radii - body.margins[0, segments]
+        gap = distances_to(obstacle, hanging) - spheres.radii - body.margins[0, segments]
         gaps.append(gap[:, segments > 0])
     return np.hstack(gaps).min(axis=1)
 

@@ -36,8 +36,8 @@ def run(arguments: argparse.Namespace) -> int:
     gaps = as_exported(body).hand_position(postures) - body.hand_position(postures)
     if (gap := np.linalg.norm(gaps, axis=1).mean()) > _WORTH_SAYING:
         print(
-            "A URDF cannot hold the learned encoder gains and sag, so its hand is on average "
-            f"{gap * 1000:.2f} mm from the model's."
+            "A URDF cannot hold the learned encoder gains, sag and droop, so its hand is on "
+            f"average {gap * 1000:.2f} mm from the model's."
         )
     if lacking:
         print(

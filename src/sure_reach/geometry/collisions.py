@@ -43,7 +43,7 @@ class CollisionChecker:
     @cached_property
     def sweep(self) -> Floats:
         """(joints,): the most that any clearance changes per unit of each joint's reading."""
-        levers = self.world.levers.max(axis=0)
+        levers = self.world.levers.max(axis=0) * (1 + float(self.world.droop["steepest"][0]))
         return (levers + levers @ self.world.sag_rates) * np.abs(self.body.chain.gains)
 
     def clearance(self, postures: ArrayLike, enough: float = np.inf) -> Floats:

@@ -9,6 +9,7 @@ from sure_reach.arrays import Floats, Ints
 from sure_reach.geometry.placement import Table, upright_frames
 from sure_reach.learning.body import Body
 from sure_reach.learning.chain import GRAVITY
+from sure_reach.learning.droop import steepest_droop
 
 # In depth-first order: a node's first child follows it, and `after` skips all that it holds.
 _NODE = np.dtype(
@@ -22,6 +23,7 @@ _NODE = np.dtype(
     ],
     align=True,
 )
+_DROOP = np.dtype([("centre", "f4", 3), ("terms", "f4", 3), ("steepest", "f4")], align=True)
 _Row = tuple[Floats, float, int, int, int, bool]
 _MOST_CHILDREN = 4
 _OVERTRAVEL = 1.1  # a slide may read a little past its limit
@@ -33,6 +35,7 @@ class Hulls(NamedTuple):
     pairs: Ints  # (pairs, 2) roots, the one nearer the base first
     levers: Floats  # (segments, joints): metres that any of a segment moves per unit of motion
     sag_rates: Floats  # (joints, joints): how much a row's sag can change per unit of motion
+    droop: Table  # one record
 
 
 @lru_cache(maxsize=16)
@@ -61,6 +64,7 @@ def hulls_of(body: Body) -> Hulls:
         np.array(pairs, dtype=np.int64).reshape(-1, 2),
         _sphere_levers(body, nodes, upright),
         _sag_rates(body),
+        _droop(body, nodes),
     )
 
 
@@ -116,6 +120,15 @@ def _sphere_levers(body: Body, nodes: Table, upright: Floats) -> Floats:
         if len(centres):
             levers[segment] = _levers(body, segment, centres)
     return levers
+
+
+def _droop(body: Body, nodes: Table) -> Table:
+    arm, chain = body.arm, body.chain
+    travels = np.maximum(np.abs(arm.lower), np.abs(arm.upper)) * np.abs(chain.gains)
+    links = np.linalg.norm(chain.origins[1:, :3, 3], axis=1).sum()
+    shapes = np.linalg.norm(nodes["centre"][nodes["segment"] > 0], axis=1).max(initial=0.0)
+    reach = links + _OVERTRAVEL * travels[chain.prismatic].sum() + shapes
+    return np.array([(chain.origins[0, :3, 3], chain.droop, steepest_droop(chain, reach))], _DROOP)
 
 
 def _sag_rates(body: Body) -> Floats:

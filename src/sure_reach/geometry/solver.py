@@ -9,6 +9,7 @@ from sure_reach.geometry.descent import Aim, descend
 from sure_reach.geometry.placement import joint_table
 from sure_reach.geometry.workspace import workspace_of
 from sure_reach.learning.body import Body
+from sure_reach.learning.droop import undrooped
 from sure_reach.task.obstacles import UPRIGHT
 from sure_reach.task.targets import HandTarget
 
@@ -45,10 +46,11 @@ class Solver:
         self._lower = body.arm.lower if lower is None else np.array(lower, np.float64)
         self._upper = body.arm.upper if upper is None else np.array(upper, np.float64)
         is_pose = target.orientation is not None
+        position = undrooped(body.chain, target.position)
         self._aim = Aim(
             joint_table(body),
             np.concatenate(
-                [target.position, UPRIGHT if target.orientation is None else target.orientation]
+                [position, UPRIGHT if target.orientation is None else target.orientation]
             ),
             6 if is_pose else 3,
             space.size,

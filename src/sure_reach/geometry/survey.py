@@ -47,6 +47,7 @@ class World(NamedTuple):
     pairs: Ints
     levers: Floats
     sag_rates: Floats
+    droop: Table
     solids: Table
     boxes: Table
     margins: Floats  # as in `Body`
@@ -98,6 +99,23 @@ def _centre(world: World, motion: _Motion, node: int) -> Vectors:
 
 
 @inline_kernel
+def _drooped(
+    world: World, node: int, centre: Vectors, velocity: Vectors, bend: Lanes
+) -> tuple[Vectors, Lanes]:
+    """A node's centre with its droop, and a bend that covers the droop's change along the step.
+
+    The spheres within a node drop by a little more or less than it, which the bend covers too.
+    """
+    droop, sphere = world.droop[0], world.nodes[node]
+    if droop.steepest == 0:
+        return centre, bend
+    at = centre - spread(droop.centre)
+    drop = dot(spread(droop.terms), vectors(at[0] * at[0] + at[1] * at[1], at[2], at[2] * at[2]))
+    away = sqrt(dot(velocity, velocity)) + bend + (0.0 if sphere.is_leaf else sphere.radius)
+    return centre - vectors(0, 0, drop), bend + droop.steepest * away
+
+
+@inline_kernel
 def _gaps(offset: Vectors, velocity: Vectors, kept: Lanes, bend: Lanes) -> tuple[Lanes, Lanes]:
     """The gap in the middle of the step, and the least that it can be along it."""
     distance = sqrt(dot(offset, offset))
@@ -125,7 +143,9 @@ def _obstacle_gaps(
         spin, drift = motion.spins[hull.segment], motion.drifts[hull.segment]
         bend, kept = motion.bends[hull.segment * SEGMENTS], room + world.margins[0, hull.segment]
         centre = _centre(world, motion, root)
-        extent = abs(cross(spin, centre) + drift) + (hull.radius + kept + bend + maximum(least, 0))
+        velocity = cross(spin, centre) + drift
+        centre, slack = _drooped(world, root, centre, velocity, bend)
+        extent = abs(velocity) + (hull.radius + kept + slack + maximum(least, 0))
         low, high = centre - extent, centre + extent
         low = vectors(lowest(low[0]), lowest(low[1]), lowest(low[2]))
         high = vectors(highest(high[0]), highest(high[1]), highest(high[2]))
@@ -137,11 +157,13 @@ def _obstacle_gaps(
                 solid, node = world.solids[other], root
                 while node < hull.after:
                     sphere, centre = world.nodes[node], _centre(world, motion, node)
+                    velocity = cross(spin, centre) + drift
+                    centre, slack = _drooped(world, node, centre, velocity, bend)
                     gap, bound = _gaps(
                         offset_from(solid, centre),
-                        cross(spin, centre) + drift,
+                        velocity,
                         kept + (sphere.radius + solid.skin),
-                        bend,
+                        slack,
                     )
                     node = node + 1 if bound < maximum(least, 0) else np.int64(sphere.after)
                     if sphere.is_leaf and bound < maximum(least, 0):
@@ -167,11 +189,11 @@ def _own_gaps(
             height -= 1
             near, far = stack[height]
             a, b, centre = world.nodes[near], world.nodes[far], _centre(world, motion, far)
+            velocity, slack = cross(spin, centre) + drift, bend
+            if inner == 0:  # two moving links droop alike where they meet
+                centre, slack = _drooped(world, far, centre, velocity, bend)
             gap, bound = _gaps(
-                centre - _centre(world, motion, near),
-                cross(spin, centre) + drift,
-                kept + (a.radius + b.radius),
-                bend,
+                centre - _centre(world, motion, near), velocity, kept + (a.radius + b.radius), slack
             )
             if not bound < maximum(least, 0):
                 continue

@@ -9,6 +9,7 @@ from sure_reach.arm.description import Arm
 from sure_reach.arrays import Floats
 from sure_reach.errors import SureReachError
 from sure_reach.learning.chain import Chain, segment_frames
+from sure_reach.learning.droop import drooped
 from sure_reach.learning.report import Report
 
 
@@ -52,11 +53,12 @@ class Body:
             compliances=np.zeros(count),
             masses=masses[1:],
             mass_centres=moments[1:] / np.where(masses > 0, masses, 1.0)[1:, None],
+            droop=np.zeros(3),
         )
         return cls(arm, chain, np.zeros(count), np.zeros((count + 1, count + 1)))
 
     def segment_poses(self, postures: ArrayLike) -> Floats:
-        """(..., segments, 4, 4)."""
+        """(..., segments, 4, 4), before droop."""
         given, count = np.asarray(postures, dtype=np.float64), len(self.arm.joints)
         if given.shape[-1:] != (count,):
             raise SureReachError(f"A posture has {count} joints, but the shape is {given.shape}.")
@@ -65,7 +67,13 @@ class Body:
 
     def hand_pose(self, postures: ArrayLike) -> Floats:
         """(..., 4, 4)."""
-        return self.segment_poses(postures)[..., -1, :, :] @ self.chain.hand
+        return self.hand_on(self.segment_poses(postures)[..., -1, :, :])
+
+    def hand_on(self, last_segment: Floats) -> Floats:
+        """The hand's poses, droop included, for (..., 4, 4) poses of the last segment."""
+        poses = last_segment @ self.chain.hand
+        poses[..., :3, 3] = drooped(self.chain, poses[..., :3, 3])
+        return poses
 
     def hand_position(self, postures: ArrayLike) -> Floats:
         """(..., 3)."""

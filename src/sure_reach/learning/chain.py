@@ -25,6 +25,7 @@ class Chain(NamedTuple):
     compliances: Floats
     masses: Floats  # (joints,), of the moving segments
     mass_centres: Floats  # (joints, 3), each in its segment
+    droop: Floats  # (3,); no segment's frame includes it: see `sure_reach.learning.droop`
 
 
 @kernel()

@@ -25,6 +25,7 @@ def check_body(body: Body) -> None:
     for name in ("gains", "compliances", "masses"):
         _check_array(f"the {name}", getattr(chain, name), count)
     _check_array("the centres of mass", chain.mass_centres, count, 3)
+    _check_array("the droop", chain.droop, 3)
     _check_array("the backlash", body.backlash, count)
     _check_array("the margins", body.margins, count + 1, count + 1)
     _require((body.margins >= 0).all(), "the margins")

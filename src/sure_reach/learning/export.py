@@ -48,7 +48,7 @@ def hand_link(body: Body) -> str:
 
 
 def as_exported(body: Body) -> Body:
-    """What a URDF can say of a body: no sag or backlash, and gains that are right at mid-range."""
+    """What a URDF can say of a body: no sag, droop or backlash, and gains right at mid-range."""
     arm, chain = body.arm, body.chain
     signs = np.sign(chain.gains)
     middles = (
@@ -60,6 +60,7 @@ def as_exported(body: Body) -> Body:
         axes=chain.axes * signs[:, None],
         gains=np.ones(len(signs)),
         compliances=np.zeros(len(signs)),
+        droop=np.zeros(3),
     )
     return replace(body, chain=plain, backlash=np.zeros(len(signs)))
 

@@ -9,6 +9,7 @@ from sure_reach.arrays import Floats
 from sure_reach.kernels import kernel
 from sure_reach.learning.body import Body
 from sure_reach.learning.chain import Chain, fill_frames
+from sure_reach.learning.droop import drooped
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +33,8 @@ class KinematicArm:
 
     def hands(self, postures: Floats) -> Floats:
         """(count, 3) hand positions, without the memory that all links' poses would take."""
-        return _hand_positions(self.body.chain, np.ascontiguousarray(postures))
+        chain = self.body.chain
+        return drooped(chain, _hand_positions(chain, np.ascontiguousarray(postures)))
 
 
 @kernel(inline="always")

@@ -121,7 +121,7 @@ class SimulatedArm:
         state = self._client.getLinkState(self._id, self._joints[-1], computeForwardKinematics=True)
         segment = np.eye(4)
         segment[:3, 3], segment[:3, :3] = state[4], Rotation.from_quat(state[5]).as_matrix()
-        return segment @ self.body.chain.hand
+        return self.body.hand_on(segment)
 
     def tracked_hand(self) -> Floats | None:
         """What the tracker reports, in its own frame; None if it has lost the marker."""

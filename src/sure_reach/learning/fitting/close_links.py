@@ -5,6 +5,7 @@ import numpy as np
 from sure_reach.arm.poses import moved
 from sure_reach.arrays import Floats
 from sure_reach.learning.body import Body
+from sure_reach.learning.droop import drooped
 
 _POSTURES = 200
 
@@ -28,9 +29,15 @@ def narrowed_margins(body: Body, rng: np.random.Generator) -> tuple[Floats, list
         (one, other), (inner, outer) = pair, sorted(arm.links[link].segment for link in pair)
         reaches = radii[owners == one, None] + radii[owners == other]
         names, margin = [arm.links[link].name for link in pair], body.margins[outer, inner]
-        if np.median(_gaps(centres[one][:15], centres[other][:15], reaches)) > 10 * margin:
+        these, those = (
+            drooped(body.chain, centres[link])
+            if inner == 0 < arm.links[link].segment  # two moving links droop alike where they meet
+            else centres[link]
+            for link in pair
+        )
+        if np.median(_gaps(these[:15], those[:15], reaches)) > 10 * margin:
             continue
-        gaps = _gaps(centres[one], centres[other], reaches)
+        gaps = _gaps(these, those, reaches)
         free = gaps[gaps > 0]
         if len(free) < 0.05 * _POSTURES:
             notes.append(

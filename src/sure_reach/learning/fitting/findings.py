@@ -8,6 +8,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from sure_reach.arrays import Floats, Ints
+from sure_reach.learning.chain import segment_frames
+from sure_reach.learning.droop import droop_terms
 from sure_reach.learning.fitting.layout import EFFECTS
 from sure_reach.learning.fitting.refinement import Estimate
 from sure_reach.learning.fitting.uncertainty import Uncertainty
@@ -52,11 +54,24 @@ def differences(estimate: Estimate) -> Iterator[Difference]:
                 unit = "share" if name == "gain" else "m" if slides else "rad"
                 yield row(joint.name, name, layout.effect(name)[own], unit)  # type: ignore[arg-type]
     yield row("hand", f"distance from {layout.arm.tip}", layout.hand, "m")
+    if "droop" in estimate.effects:
+        yield _droop(estimate)
     if "lag" in estimate.effects:
         yield row("tracker", "lag", layout.lag, "s")
     if "smoothing" in estimate.effects:
         shift = row("tracker", "smoothing", layout.smoothing, "m")
         yield replace(shift, note="at 1 m/s²; taken out of the recording, and nil at rest")
+
+
+def _droop(estimate: Estimate) -> Difference:
+    guess, layout = estimate.guess, estimate.guess.layout
+    hands = segment_frames(guess.chain, estimate.fit.postures)[:, -1, :3] @ guess.chain.hand[:, 3]
+    terms = droop_terms(guess.chain, hands) / layout.droop_units
+    drops = terms @ guess.values[layout.droop]
+    span = terms[drops.argmax()] - terms[drops.argmin()]
+    spread = np.sqrt(span @ estimate.covariance[np.ix_(layout.droop, layout.droop)] @ span)
+    note = "from least to most in the recording, besides the joints' sag"
+    return Difference("hand", "droop", float(np.ptp(drops)), float(spread), "m", note)
 
 
 def notes(estimate: Estimate, uncertainty: Uncertainty, tracker_frame: str) -> Iterator[str]:

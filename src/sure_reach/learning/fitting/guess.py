@@ -102,6 +102,7 @@ class Guess:
             compliances=self.values[layout.sag] / self.loading.greatest,
             masses=self.loading.masses,
             mass_centres=self.loading.centres,
+            droop=self.values[layout.droop] / layout.droop_units,
         )
 
     def twists(self) -> tuple[Floats, Ints]:

@@ -8,7 +8,7 @@ import numpy as np
 from sure_reach.arm.description import Arm
 from sure_reach.arrays import Floats, Ints
 
-EFFECTS = ("lag", "smoothing", "backlash", "gain", "sag")
+EFFECTS = ("lag", "smoothing", "backlash", "gain", "sag", "droop")
 IDLE = 0.002  # of the arm's size: a marker this near an axis is not moved by it
 _SLIDE_PER_TURN = 0.1  # of the arm's size
 
@@ -58,8 +58,18 @@ class Layout:
         return self.lag + 1
 
     @cached_property
+    def droop(self) -> Ints:
+        """How many metres each of its terms lowers a point that is the arm's size away."""
+        return self.smoothing + 1 + np.arange(3)
+
+    @cached_property
+    def droop_units(self) -> Floats:
+        """The terms' values there."""
+        return self.size ** np.array([2.0, 1.0, 2.0])
+
+    @cached_property
     def count(self) -> int:
-        return int(self.smoothing[0]) + 1
+        return int(self.droop[-1]) + 1
 
     @cached_property
     def shifts(self) -> Ints:

@@ -50,6 +50,7 @@ class Prior:
             (layout.backlash, 0.01 * units, 0.1 * units, 0.02),
             (layout.lag, 0.2, 0.2, 1.0),
             (layout.smoothing, 0.02, 0.02, 1.0),
+            (layout.droop, 0.02 * size, 0.02 * size, 1.0),
         ]:
             table[:, indices] = [np.full(indices.shape, each) for each in (narrow, wide, odds)]
         parts[layout.tilts[:, 1]], parts[layout.hand[1]] = layout.tilts[:, 0], layout.hand[0]

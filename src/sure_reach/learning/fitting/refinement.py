@@ -21,6 +21,8 @@ _FEW = 500  # samples, for choices between a few bodies
 _UNMEASURED = 0.1
 _CHANCE = 12.0  # log odds that a few more values can win by fitting the noise
 _CLOSE_CALL = 2.5  # log odds
+# Of the arm's size, by term. More is a tracker's distortion, and must stay unexplained.
+_MOST_DROOP = np.array([0.08, 0.03, 0.08])
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,10 +43,14 @@ class Estimate:
 def refine(guess: Guess, samples: Samples) -> Estimate:
     layout, prior = guess.layout, Prior.default(guess.layout)
     effects = [name for name in EFFECTS if samples.moves_smoothly or name not in _IN_MOTION]
+    effects.remove("droop")  # it joins last, or it would hide which loading explains the sag
     samples = samples.accelerated_as(guess)
     few, free = samples.at_most(_FEW), layout.geometry_and(*effects)
     guess, rival = _likeliest(guess, few, prior, free)
     fit = descend(_best_forms(guess, few, prior, free), samples, prior, free, precise=True)
+    if Folds(fit, prior, free := layout.geometry_and(*effects, "droop")).supports(layout.droop):
+        effects.append("droop")
+        fit = descend(fit.guess, samples, prior, free, precise=True)
     fit, effects = _supported(fit, prior, effects)
     free, trust = layout.geometry_and(*effects), 1.0
     for _ in range(2):
@@ -123,7 +129,9 @@ def _supported(fit: Comparison, prior: Prior, effects: list[str]) -> tuple[Compa
     while effects:
         folds = Folds(fit, prior, layout.geometry_and(*effects))
         weakest = min(effects, key=lambda name: folds.support(layout.effect(name)))
-        if folds.supports(layout.effect(weakest)):
+        if (np.abs(fit.guess.values[layout.droop]) > _MOST_DROOP * layout.size).any():
+            weakest = "droop"
+        elif folds.supports(layout.effect(weakest)):
             break
         effects = [name for name in effects if name != weakest]
         guess = fit.guess.with_values(layout.effect(weakest), 0.0)

@@ -9,6 +9,7 @@ from sure_reach.arm.poses import moved
 from sure_reach.arrays import Bools, Floats, Ints
 from sure_reach.kernels import kernel
 from sure_reach.learning.chain import Chain, gravity_loads, segment_frames
+from sure_reach.learning.droop import droop_terms, drooped
 from sure_reach.learning.fitting.guess import Guess
 from sure_reach.learning.fitting.layout import IDLE
 from sure_reach.learning.fitting.playback import interpolated, play
@@ -16,6 +17,7 @@ from sure_reach.learning.fitting.playback import interpolated, play
 BLOCKS = 20
 _SPEED_WINDOW = 0.02  # seconds, long enough to smooth an encoder's steps
 _CURVE_WINDOW = 0.1
+_DOWN = np.array([0.0, 0.0, -1.0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +86,7 @@ class Comparison:
         self._frames = segment_frames(guess.chain, self.postures)
         last, hand = self._frames[:, -1, :3], guess.chain.hand[:, 3]
         self._hands = np.einsum("nij,j->ni", last, hand)
-        self.residuals = moved(samples.seen, guess.tracker_pose) - self._hands
+        self.residuals = moved(samples.seen, guess.tracker_pose) - drooped(guess.chain, self._hands)
         self.residuals -= guess.values[guess.layout.smoothing] * samples.accelerations
 
     @cached_property
@@ -108,6 +110,9 @@ class Comparison:
             parts.append(np.einsum("nij,nj->ni", by_joint, self._joint_motions("lag"))[..., None])
         if layout.smoothing[0] in effects:
             parts.append(self.samples.accelerations[..., None])
+        if (terms := _among(layout.droop, effects)).any():
+            drops = droop_terms(guess.chain, self._hands) / layout.droop_units
+            parts.append(_DOWN[:, None] * drops[:, None, terms])
         return np.concatenate(parts, axis=2)
 
     def levers(self) -> Floats:

@@ -9,6 +9,7 @@ from sure_reach.arm.description import Arm
 from sure_reach.arm.poses import moved
 from sure_reach.arrays import Floats
 from sure_reach.learning.chain import segment_frames
+from sure_reach.learning.droop import drooped
 from sure_reach.learning.fitting.descent import Noise
 from sure_reach.learning.fitting.guess import Guess
 from sure_reach.learning.fitting.refinement import Estimate
@@ -90,8 +91,16 @@ def _drawn(guess: Guess, deviation: Floats) -> Guess:
 
 
 def _frames(guess: Guess, postures: Floats) -> Floats:
-    """As the tracker sees them. The base is where the tracker's learned frame has it."""
-    frames = segment_frames(guess.chain, postures)
+    """As the tracker sees them. The base is where the tracker's learned frame has it.
+
+    Each segment droops as its far end does, which for the last one is the hand.
+    """
+    chain = guess.chain
+    frames = segment_frames(chain, postures)
+    if chain.droop.any():
+        ends = np.vstack([chain.origins[1:, :, 3], chain.hand[:, 3]])
+        places = np.einsum("nsij,sj->nsi", frames[:, 1:, :3], ends)
+        frames[:, 1:, :3, 3] += drooped(chain, places) - places
     frames[:, 1:] = np.linalg.inv(guess.tracker_pose) @ frames[:, 1:]
     return frames
 
