@@ -58,6 +58,16 @@ def test_known_backlash_is_taken_up(subject):
     assert report.tolerance == 0.001
 
 
+def test_backlash_and_droop_are_both_made_up_for(iiwa):
+    play, drop = np.radians(1.0), 0.02
+    chain = iiwa.body.chain._replace(droop=np.array([drop, 0.0, 0.0]))
+    rig = iiwa.rig({"backlash": play}, replace(iiwa.body, chain=chain, backlash=np.full(7, play)))
+    for target in iiwa.targets(4):
+        assert rig.reach(target).state == "reached"
+        x, y, z = iiwa.truth.hand_position(rig.servo.links)
+        assert np.linalg.norm([x, y, z - drop * (x * x + y * y)] - target) <= 0.001
+
+
 def test_the_setpoint_waits_for_a_slow_arm(planar):
     rig = planar.rig({"top_speed": 0.05}, drive=HARDWARE)
     assert rig.reach(FAR).state == "reached"
