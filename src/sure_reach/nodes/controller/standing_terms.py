@@ -92,18 +92,20 @@ class StandingTerms:
 
     def _read_markers(self) -> None:
         began, worked = time.monotonic(), time.thread_time()
+        may_have_overflowed = began > (self._behind_since or began) + _LONGEST_BACKLOG
         while True:
             is_late = time.thread_time() > worked + _READING_TIME
             if not (messages := self._inbox.take_next()):
                 self._behind_since = None
                 return
+            if may_have_overflowed:  # noted first, or it would undo a DELETEALL that ends the flood
+                self._scene.note_loss(_TOO_FAST)
+                may_have_overflowed = False
             for message in messages:
                 self._scene.apply(self._now(), message.markers)
             if is_late:
                 break
         self._behind_since = self._behind_since or began
-        if began > self._behind_since + _LONGEST_BACKLOG:
-            self._scene.note_loss(_TOO_FAST)
 
     def _refresh(self) -> None:
         self._inbox.fit_publishers()
