@@ -11,6 +11,7 @@ from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import Marker, MarkerArray
 
 from sure_reach.arrays import Floats
+from sure_reach.geometry.targets import position_of
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.base.models import model_at
@@ -23,7 +24,6 @@ from sure_reach.nodes.messages.paths import waypoints_of
 from sure_reach.nodes.messages.status import LIVE_STATES, report_of
 from sure_reach.nodes.rviz.drawing import GREEN, YELLOW, Drawing
 from sure_reach.task.failure import State
-from sure_reach.viewer.layout import place_of
 
 PARAMETERS = (
     MODEL,
@@ -104,7 +104,7 @@ class Markers(BaseNode):
         goals = goals_of(message, self._body.arm)
         self._show("target", self._drawing.target(goals.target, "target", GREEN))
         self._show("goal_postures", self._drawing.ghosts(goals))
-        self._move_handle(place_of(self._body, goals.target))
+        self._move_handle(position_of(goals.target, self._body))
 
     def _draw_next_goals(self, message: PointCloud2) -> None:
         target = goals_of(message, self._body.arm).target

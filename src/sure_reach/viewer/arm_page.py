@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from sure_reach.arrays import Floats
 from sure_reach.control.signals import Report
+from sure_reach.geometry.targets import position_of
 from sure_reach.geometry.workspace import workspace_of
 from sure_reach.learning.model import Model
 from sure_reach.planners.choice import planner_of
@@ -18,7 +19,7 @@ from sure_reach.viewer.bar import Status
 from sure_reach.viewer.controls import Controls, JointSettings, ObstacleKey
 from sure_reach.viewer.ghosts import GHOST, Ghosts
 from sure_reach.viewer.joint_panel import JointPanel
-from sure_reach.viewer.layout import free_place, place_of
+from sure_reach.viewer.layout import free_place
 from sure_reach.viewer.obstacle_panel import ObstaclePanel
 from sure_reach.viewer.site import Site, legend, paragraph
 from sure_reach.viewer.spreading_panel import SpreadingPanel
@@ -69,12 +70,12 @@ class ArmPage:
         """The ball of a target from this page has moved on already, and must not jump back."""
         self._ghosts.show(goals)
         if not is_own:
-            self._targets.show_target(place_of(self._body, goals.target))
+            self._targets.show_target(position_of(goals.target, self._body))
         if self._spreading is not None and self.view.posture is not None:
             self._spreading.spread(self.view.posture, goals, self._terms())
 
     def show_next_goals(self, goals: PostureSet) -> None:
-        self._targets.show_next_target(place_of(self._body, goals.target))
+        self._targets.show_next_target(position_of(goals.target, self._body))
 
     def show_report(self, report: Report) -> None:
         if report.state == State.STOPPED:

@@ -9,14 +9,9 @@ from scipy.spatial import KDTree
 from sure_reach.arrays import Floats
 from sure_reach.geometry.workspace import workspace_of
 from sure_reach.learning.body import Body
-from sure_reach.task.targets import HandTarget, Target
 
 _PATH_STEP = 0.03  # radians between the drawn points of a path
 _MOST_PATH_POINTS = 2000
-
-
-def place_of(body: Body, target: Target) -> Floats:
-    return target.position if isinstance(target, HandTarget) else body.hand_position(target.posture)
 
 
 def joint_places(body: Body, posture: Floats) -> Floats:

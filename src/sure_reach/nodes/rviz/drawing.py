@@ -11,12 +11,13 @@ from visualization_msgs.msg import Marker
 
 from sure_reach.arrays import Floats
 from sure_reach.control.signals import Report
+from sure_reach.geometry.targets import position_of
 from sure_reach.learning.body import Body
 from sure_reach.nodes.messages.geometry import point_message, pose_message
 from sure_reach.nodes.messages.status import GOOD_STATES
 from sure_reach.task.posture_set import PostureSet
 from sure_reach.task.targets import Target
-from sure_reach.viewer.layout import hand_way, joint_places, place_of
+from sure_reach.viewer.layout import hand_way, joint_places
 
 Colour = tuple[float, float, float, float]
 
@@ -49,7 +50,7 @@ class Drawing:
 
     def target(self, target: Target, namespace: str, colour: Colour) -> list[Marker]:
         ball = self._marker(namespace, Marker.SPHERE, colour, size=0.04)
-        ball.pose = pose_message(place_of(self._body, target))
+        ball.pose = pose_message(position_of(target, self._body))
         return [ball]
 
     def ghosts(self, goals: PostureSet) -> list[Marker]:
