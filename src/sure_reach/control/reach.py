@@ -87,9 +87,8 @@ class Reach:
     def count_restart(self) -> int:
         """How often hardware has now stopped short, since the arm last made headway."""
         posture = self._with.readings.posture
-        if (
-            np.abs(posture - self._restarted_at) > _HEADWAY * joint_scales(self._with.body.arm)
-        ).any():
+        headway = _HEADWAY * joint_scales(self._with.body.arm)
+        if (np.abs(posture - self._restarted_at) > headway).any():
             self._restarted_at, self._restarts = posture, 0
         self._restarts += 1
         return self._restarts
