@@ -220,15 +220,14 @@ def test_an_obstacle_that_is_not_understood_stops_the_arm_until_it_is_deleted(st
 
 @pytest.mark.parametrize("profile", [qos.LATCHED, qos.SENSOR], ids=["latched", "best effort"])
 def test_obstacles_are_heard_from_any_kind_of_publisher_and_expire(running, profile):
-    publisher = running.probe.node.create_publisher(MarkerArray, "obstacles", profile)
     cup = marker((2, 2, 0), 0.1, text="cup")
     cup.lifetime.sec = 2
-    if profile is qos.SENSOR:
-        wait_until(publisher.get_subscription_count)
-    publisher.publish(MarkerArray(markers=[cup]))
-    running.wait_for_scene(["cup"])
-    running.wait_for_scene([])
-    running.probe.node.destroy_publisher(publisher)
+    with running.probe.passing_publisher(MarkerArray, "obstacles", profile) as publisher:
+        if profile is qos.SENSOR:
+            wait_until(publisher.get_subscription_count)
+        publisher.publish(MarkerArray(markers=[cup]))
+        running.wait_for_scene(["cup"])
+        running.wait_for_scene([])
 
 
 def test_a_flood_of_obstacles_stops_the_arm_until_it_is_read(stack):

@@ -84,6 +84,15 @@ class Probe:
         wait_until(lambda: found() >= subscribers, f"a subscriber to {topic}")
         return self._publishers[topic]
 
+    @contextmanager
+    def passing_publisher(self, kind, topic, profile):
+        """A publisher that is gone afterwards, and with it what it has latched."""
+        publisher = self.node.create_publisher(kind, topic, profile)
+        yield publisher
+        # On the spinning thread: rclpy raises there if another thread destroys what it waits on.
+        removal = self._executor.create_task(self.node.destroy_publisher, publisher)
+        wait_until(removal.done, f"the end of a publisher to {topic}")
+
     def publish(self, topic, message, subscribers=1):
         self.publisher(type(message), topic, subscribers).publish(message)
 
