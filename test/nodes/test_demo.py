@@ -61,7 +61,7 @@ def test_it_waits_for_a_click_keeps_to_loopback_and_ends_cleanly_on_ctrl_c(ros):
     assert ros.probe.outcome(stamp).state == "reached"
     assert {report.target_id for report in ros.probe.reports} == {0, stamp}
     now = time.time_ns()
-    wait_until(lambda: nanoseconds_of(states[-1].header.stamp) > now, "joint_states")
+    wait_until(lambda: states and nanoseconds_of(states[-1].header.stamp) > now, "joint_states")
     hand = Truth(bundled.URDF, bundled.TIP).hand_position(states[-1].position)
     assert np.linalg.norm(hand - target) <= 0.001
     demo.send_signal(signal.SIGINT)

@@ -50,6 +50,8 @@ class Stack:
             node: ros.start(node, **{"model": model, **parameters.get(node, {})}) for node in NODES
         }
         ros.wait_for_idle()
+        # The nodes may find each other seconds before the probe finds the simulator.
+        wait_until(lambda: self.postures, "joint_states")
         # Discovered now, so that they are quick in the middle of a reach.
         ros.probe.publisher(MarkerArray, "obstacles")
         ros.probe.client(Trigger, "stop")

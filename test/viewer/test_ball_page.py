@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 from std_msgs.msg import Int32
 
 from support.browser import VIEWER_DOMAINS, address_of, chromium, find_on_canvas, open_page
-from support.ros import START_PATIENCE, Ros
+from support.ros import START_PATIENCE, Ros, wait_until
 
 BALL = (255, 127, 25)
 
@@ -23,4 +23,4 @@ def test_it_shows_the_ball_and_the_growing_weights_and_asks_for_a_goal():
         page.get_by_role("slider").press("ArrowRight")
         page.get_by_role("button", name="Ask for it").click()
         expect(page.get_by_text("Goal 2: reached")).to_be_visible()
-        assert [goal.data for goal in goals] == [2]
+        assert [goal.data for goal in wait_until(lambda: goals, "the goal")] == [2]
