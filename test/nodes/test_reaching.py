@@ -140,7 +140,9 @@ def test_the_path_ahead_begins_at_the_setpoint_and_bears_a_reading_s_stamp(stack
     stack.wait_for_rest()
     stack.go_to(LEFT)
     stack.wait_for_rest()
-    assert {nanoseconds_of(path.header.stamp) for path in paths[-10:]} <= set(stamps)
+    borne = {nanoseconds_of(path.header.stamp) for path in paths[-10:]}
+    wait_until(lambda: stamps and stamps[-1] >= max(borne), "the probe to catch up")
+    assert borne <= set(stamps)
     assert all(nanoseconds_of(path.points[0].time_from_start) == 0 for path in paths)
     assert not np.any([path.points[-1].velocities for path in paths])
     assert np.allclose(paths[-1].points[0].positions, LEFT, atol=1e-3)
