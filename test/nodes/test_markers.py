@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import time
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -44,8 +45,14 @@ def test_each_display_of_the_configuration_shows_its_part_of_a_reach(stack):
     }
     wait_until(lambda: heard["trail"] and heard["status"], "the first markers")
     start, target = TRUTH.hand_position(stack.posture), (-0.2, 0.55, 0)
-    stack.probe.send_target(point((0.4, 0.3, 0)), "next_target")
-    wait_until(lambda: any(heard["next_target"]), "the next target")
+
+    def shows_a_next_target():
+        """Sent anew each time: the markers may find the posture memory seconds after the rest."""
+        stack.probe.send_target(point((0.4, 0.3, 0)), "next_target")
+        time.sleep(1)  # so that none is still under way when the reach begins
+        return any(heard["next_target"])
+
+    wait_until(shows_a_next_target, "the next target")
     assert stack.reach(target).state == "reached"
     wait_until(lambda: heard["status"][-1][0].text.startswith("reached"), "the status text")
     stack.wait_for_rest()
