@@ -63,7 +63,6 @@ setup(
         "pyyaml",
         "tqdm",
         "trimesh>=4",
-        "urdf-parser-py",
         "xacro",
     ],
     extras_require={

@@ -3,7 +3,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
-from urdf_parser_py.urdf import URDF
 
 from support.arms import joint, link, public_arm, read_text, source, two_links
 from support.truth import Truth, World
@@ -33,9 +32,9 @@ def wrong_body(arm, **faults):
 def test_pybullet_finds_the_learned_hand_and_each_link_in_its_place(name, tmp_path):
     body, path = wrong_body(public_arm(name)), tmp_path / "my arms" / "learned.urdf"
     assert export_urdf(Model(body, "tree"), path) == []
-    assert URDF.from_xml_string(path.read_text()).get_root() == body.arm.root
     world, posture = World(), body.arm.random_postures(1, np.random.default_rng(0))[0]
     loaded = world.loadURDF(str(path), useFixedBase=True)
+    assert world.getBodyInfo(loaded)[0].decode() == body.arm.root
     joints = [world.getJointInfo(loaded, index) for index in range(world.getNumJoints(loaded))]
     given = dict(zip(body.arm.joint_names, posture, strict=True))
     for info in joints:

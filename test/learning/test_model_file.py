@@ -69,7 +69,7 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("sure_reach.json", json.dumps({"format": 2}), "format 2, but .* upgrade"),
+        ("sure_reach.json", json.dumps({"format": 3}), "format 3, but .* upgrade"),
         ("sure_reach.json", json.dumps({"format": 1, "model": {}}), "damaged"),
         ("sure_reach.json", "[" * 100_000, "damaged"),
         ("model/body/chain/gains.npy", npy(np.ones(3)), "the gains"),

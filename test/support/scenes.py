@@ -52,8 +52,17 @@ def truth_of(name, urdf_text=None):
     return SphereTruth(urdf_text or urdf_of(name), TIPS[name], pairs)
 
 
+# Their goals lie beyond the soft limits in Panda's URDF, where the real arm cannot go.
+BEYOND_LIMITS = {"panda": ("table_pick/0031", "table_pick/0049", "table_under_pick/0003")}
+
+
 @cache
 def problems_of(name):
+    return [item for item in all_problems_of(name) if item.name not in BEYOND_LIMITS.get(name, ())]
+
+
+@cache
+def all_problems_of(name):
     lines = shared_data("scenes", name, "problems.jsonl").read_text().splitlines()
     return [
         Problem(

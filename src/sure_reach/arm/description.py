@@ -29,6 +29,7 @@ class Joint:
     upper: float
     max_speed: float
     max_effort: float
+    max_acceleration: float  # also for braking; inf if the URDF states none
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +77,7 @@ class Arm:
     links: tuple[Link, ...]
     tip_pose: Floats  # in the last segment
     spheres: Spheres | None  # None if it was read without collision shapes
+    misread: tuple[str, ...] = ()  # what the release that wrote a model file got wrong, for good
 
     @cached_property
     def joint_names(self) -> tuple[str, ...]:
@@ -92,6 +94,10 @@ class Arm:
     @cached_property
     def max_speeds(self) -> Floats:
         return np.array([joint.max_speed for joint in self.joints])
+
+    @cached_property
+    def max_accelerations(self) -> Floats:
+        return np.array([joint.max_acceleration for joint in self.joints])
 
     @cached_property
     def prismatic(self) -> Bools:

@@ -16,9 +16,7 @@ MAX_NESTING = 100
 MAX_MACRO_CALLS = 20_000
 
 
-def read_document(
-    path: Path, packages: Packages, arguments: Mapping[str, str] | None = None
-) -> Element:
+def read_document(path: Path, packages: Packages, arguments: Mapping[str, str] | None) -> Element:
     """The file's `<robot>` element, with xacro expanded."""
     try:
         with path.open("rb") as file:

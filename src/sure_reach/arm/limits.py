@@ -8,9 +8,9 @@ import numpy as np
 
 from sure_reach.arm.description import Arm, Joint
 from sure_reach.arm.hulls import Hull
+from sure_reach.arm.joint_limits import arm_joint
 from sure_reach.arm.pairs import MANY, MOST_JOINTS_FOR_NEVER, Pair, SegmentPoses, Survey
 from sure_reach.arm.robot import Robot
-from sure_reach.arm.tips import arm_joint
 from sure_reach.arrays import Bools, Floats
 
 _STEP = 0.01  # of a joint's range

@@ -1,17 +1,14 @@
 """A URDF's whole tree of links and joints, checked."""
 
-import io
 from collections import Counter
-from contextlib import redirect_stderr
 from dataclasses import dataclass
-from typing import Any
 from xml.etree.ElementTree import Element
 
 import numpy as np
-from urdf_parser_py import urdf
-from urdf_parser_py.xml_reflection.core import ParseError, Path
 
-from sure_reach.arm.poses import motion, pose_of
+from sure_reach.arm.attributes import Attributes, require_finite
+from sure_reach.arm.links import TreeLink, tree_link
+from sure_reach.arm.poses import motion
 from sure_reach.arrays import Floats
 from sure_reach.errors import SureReachError
 
@@ -29,10 +26,9 @@ class TreeJoint:
     child: str
     origin: Floats
     axis: Floats
-    lower: float
+    lower: float  # its hard stops
     upper: float
-    speed: float
-    effort: float
+    attributes: Attributes
     leader: str
     multiplier: float
     offset: float
@@ -47,11 +43,15 @@ class TreeJoint:
 
 
 class Robot:
-    """`links` holds urdf_parser_py's links by name, each after its parent."""
+    """`links` holds the links by name, each after its parent."""
 
     def __init__(self, document: Element) -> None:
         self.name = document.get("name", "robot")
-        links, joints = _parse_all(document, "link"), _parse_all(document, "joint")
+        links = {name: tree_link(item) for name, item in _by_name(document, "link").items()}
+        joints = {
+            name: Attributes(item, f"joint {name!r}")
+            for name, item in _by_name(document, "joint").items()
+        }
         self.joints = {name: _tree_joint(joint, joints) for name, joint in joints.items()}
         self.joint_above = _joints_by_child(list(self.joints.values()), links)
         order = _from_the_root(links, self.joint_above)
@@ -72,20 +72,7 @@ class Robot:
         return joint.multiplier * min(max(0.0, leader.lower), leader.upper) + joint.offset
 
 
-def origin_of(element: Any, owner: str) -> Floats:
-    """The pose in the `<origin>` of one of urdf_parser_py's objects."""
-    origin = element.origin or urdf.Pose()
-    xyz, rpy = origin.xyz or [0.0] * 3, origin.rpy or [0.0] * 3
-    require_finite([*xyz, *rpy], f"an <origin> of {owner}")
-    return pose_of(xyz, rpy)
-
-
-def require_finite(numbers: list[float], what: str) -> None:
-    if not np.isfinite(numbers).all():
-        raise SureReachError(f"{what} holds a number that is not finite")
-
-
-def _parse_all(document: Element, tag: str) -> dict[str, Any]:
+def _by_name(document: Element, tag: str) -> dict[str, Element]:
     elements = document.findall(tag)
     if len(elements) > MAX_LINKS:
         raise SureReachError(f"it has {len(elements)} {tag}s, and the limit is {MAX_LINKS}")
@@ -94,76 +81,66 @@ def _parse_all(document: Element, tag: str) -> dict[str, Any]:
             raise SureReachError(f"a <{tag}> has no name")
         if uses > 1:
             raise SureReachError(f"{uses} {tag}s are named {name!r}")
-    return {element.attrib["name"]: _parse(element) for element in elements}
+    return {element.attrib["name"]: element for element in elements}
 
 
-def _parse(element: Element) -> Any:
-    try:
-        with redirect_stderr(io.StringIO()):  # it complains of each vendor's extra tag
-            kind = urdf.Link if element.tag == "link" else urdf.Joint
-            return kind.from_xml(element, Path(element.tag))
-    except Exception as error:  # the library raises plain exceptions and assertions
-        cause = f"{error.e} (at {error.path})" if isinstance(error, ParseError) else error
-        raise SureReachError(f"{element.tag} {element.get('name')!r} is broken: {cause}") from error
-
-
-def _tree_joint(joint: Any, joints: dict[str, Any]) -> TreeJoint:
-    owner = f"joint {joint.name!r}"
-    if joint.type not in _KINDS:
-        raise SureReachError(f"{owner} is {joint.type}; the known types are {', '.join(_KINDS)}")
-    axis = np.array(joint.axis if joint.axis and joint.type != "fixed" else [1.0, 0.0, 0.0])
+def _tree_joint(joint: Attributes, joints: dict[str, Attributes]) -> TreeJoint:
+    kind = joint.text("type")
+    if kind not in _KINDS:
+        raise SureReachError(f"{joint.owner} is {kind}; the known types are {', '.join(_KINDS)}")
+    has_axis = kind != "fixed" and joint.has_child("axis")
+    axis = np.array(joint.child("axis").numbers("xyz", 3) if has_axis else [1.0, 0.0, 0.0])
     if not 0 < np.linalg.norm(axis) < np.inf:
-        raise SureReachError(f"the <axis> of {owner} has no direction")
-    lower, upper = _travel(joint, owner)
+        raise SureReachError(f"the <axis> of {joint.owner} has no direction")
+    lower, upper = _travel(joint, kind)
     return TreeJoint(
-        joint.name,
-        joint.type,
-        joint.parent,
-        joint.child,
-        origin_of(joint, owner),
+        joint.text("name"),
+        kind,
+        joint.child("parent").text("link"),
+        joint.child("child").text("link"),
+        joint.origin(),
         axis / np.linalg.norm(axis),
         lower,
         upper,
-        joint.limit.velocity if joint.limit else 0.0,
-        joint.limit.effort if joint.limit else 0.0,
+        joint,
         *_leader(joint, joints),
     )
 
 
-def _travel(joint: Any, owner: str) -> tuple[float, float]:
-    if joint.type == "fixed":
+def _travel(joint: Attributes, kind: str) -> tuple[float, float]:
+    if kind == "fixed":
         return 0.0, 0.0
-    if joint.type == "continuous":
+    if kind == "continuous":
         return -np.inf, np.inf
-    if joint.limit is None:
-        raise SureReachError(f"{owner} is {joint.type}, so it needs a <limit>")
-    lower, upper = float(joint.limit.lower or 0), float(joint.limit.upper or 0)
-    require_finite([lower, upper], f"the <limit> of {owner}")
+    if not joint.has_child("limit"):
+        raise SureReachError(f"{joint.owner} is {kind}, so it needs a <limit>")
+    lower, upper = (joint.child("limit").number(name, 0.0) for name in ("lower", "upper"))
+    require_finite([lower, upper], f"the <limit> of {joint.owner}")
     if lower > upper:
         raise SureReachError(
-            f"the lower limit of {owner}, {lower:g}, is above the upper, {upper:g}"
+            f"the lower limit of {joint.owner}, {lower:g}, is above the upper, {upper:g}"
         )
     return lower, upper
 
 
-def _leader(joint: Any, joints: dict[str, Any]) -> tuple[str, float, float]:
+def _leader(joint: Attributes, joints: dict[str, Attributes]) -> tuple[str, float, float]:
     """Follow `<mimic>` tags to the joint that moves by itself."""
-    multiplier, offset, seen = 1.0, 0.0, {joint.name}
-    while joint.mimic and joint.type != "fixed":
-        mimic = joint.mimic
-        if mimic.joint not in joints:
-            raise SureReachError(f"joint {joint.name!r} mimics {mimic.joint!r}, which is no joint")
-        if mimic.joint in seen:
-            raise SureReachError(f"joint {mimic.joint!r} mimics itself")
-        offset += multiplier * (mimic.offset or 0.0)
-        multiplier *= 1.0 if mimic.multiplier is None else mimic.multiplier
-        require_finite([multiplier, offset], f"the <mimic> of joint {joint.name!r}")
-        seen.add(mimic.joint)
-        joint = joints[mimic.joint]
-    return joint.name, multiplier, offset
+    multiplier, offset, seen = 1.0, 0.0, {joint.text("name")}
+    while joint.has_child("mimic") and joint.text("type") != "fixed":
+        mimic = joint.child("mimic")
+        if (leader := mimic.text("joint")) not in joints:
+            raise SureReachError(f"{joint.owner} mimics {leader!r}, which is no joint")
+        if leader in seen:
+            raise SureReachError(f"joint {leader!r} mimics itself")
+        offset += multiplier * mimic.number("offset", 0.0)
+        multiplier *= mimic.number("multiplier", 1.0)
+        require_finite([multiplier, offset], f"the <mimic> of {joint.owner}")
+        seen.add(leader)
+        joint = joints[leader]
+    return joint.text("name"), multiplier, offset
 
 
-def _joints_by_child(joints: list[TreeJoint], links: dict[str, Any]) -> dict[str, TreeJoint]:
+def _joints_by_child(joints: list[TreeJoint], links: dict[str, TreeLink]) -> dict[str, TreeJoint]:
     above: dict[str, TreeJoint] = {}
     for joint in joints:
         for link in (joint.parent, joint.child):
@@ -177,7 +154,7 @@ def _joints_by_child(joints: list[TreeJoint], links: dict[str, Any]) -> dict[str
     return above
 
 
-def _from_the_root(links: dict[str, Any], above: dict[str, TreeJoint]) -> list[str]:
+def _from_the_root(links: dict[str, TreeLink], above: dict[str, TreeJoint]) -> list[str]:
     if not links:
         raise SureReachError("it has no <link>")
     order = [name for name in links if name not in above]

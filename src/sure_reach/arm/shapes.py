@@ -6,22 +6,23 @@ from typing import Any
 from xml.etree.ElementTree import Element
 
 import numpy as np
-from urdf_parser_py import urdf
 
+from sure_reach.arm.attributes import require_finite
 from sure_reach.arm.description import Shape
+from sure_reach.arm.links import Geometry, TreeLink
 from sure_reach.arm.meshes import read_mesh
 from sure_reach.arm.packages import Packages
 from sure_reach.arm.poses import moved
-from sure_reach.arm.robot import origin_of, require_finite
 from sure_reach.errors import SureReachError
 
 MAX_SHAPES = 5000
 MAX_TRIANGLES = 10_000_000
 _CYLINDER_SIDES = 32
+_GLOBE_CORNERS = 200
 
 
 class ShapeReader:
-    """Reads each mesh file once. A link's primitives come before its meshes."""
+    """Reads each mesh file once."""
 
     def __init__(self, document: Element, packages: Packages) -> None:
         if len(document.findall("link/*/geometry")) > MAX_SHAPES:
@@ -35,24 +36,23 @@ class ShapeReader:
             for colour in material.findall("color")
         }
 
-    def visuals(self, link: Any) -> tuple[Shape, ...]:
+    def visuals(self, link: TreeLink) -> tuple[Shape, ...]:
         """Those that can be read: a missing picture is no reason to refuse an arm."""
         shapes: list[Shape] = []
-        for element in primitives_first(link.visuals):
+        for geometry in link.visuals:
             try:
-                parts = self._parts(element, link.name)
+                parts = self._parts(geometry, link.name)
             except SureReachError:
-                if not isinstance(element.geometry, urdf.Mesh):
+                if geometry.kind != "mesh":
                     raise
                 continue
-            colour = self._colour(element.material)
+            colour = self._colour(geometry.element.find("material"))
             shapes += [replace(part, colour=part.colour or colour) for part in parts]
         return self._counted(shapes)
 
-    def collisions(self, link: Any) -> tuple[Shape, ...]:
+    def collisions(self, link: TreeLink) -> tuple[Shape, ...]:
         """One shape for each element."""
-        elements = primitives_first(link.collisions)
-        return self._counted([_joined(self._parts(element, link.name)) for element in elements])
+        return self._counted([_joined(self._parts(item, link.name)) for item in link.collisions])
 
     def _counted(self, shapes: list[Shape]) -> tuple[Shape, ...]:
         self._triangles += sum(len(shape.faces) for shape in shapes)
@@ -62,14 +62,12 @@ class ShapeReader:
             )
         return tuple(shapes)
 
-    def _parts(self, element: Any, link: str) -> list[Shape]:
-        pose = origin_of(element, f"link {link!r}")
-        if isinstance(element.geometry, urdf.Mesh):
-            scale = element.geometry.scale or [1.0, 1.0, 1.0]
-            require_finite(scale, f"a mesh's scale in link {link!r}")
-            parts, pose = self._mesh(element.geometry.filename, link), pose * [*scale, 1.0]
+    def _parts(self, geometry: Geometry, link: str) -> list[Shape]:
+        if geometry.kind == "mesh":
+            require_finite(list(geometry.sizes), f"a mesh's scale in link {link!r}")
+            parts, pose = self._mesh(geometry.filename, link), geometry.pose * [*geometry.sizes, 1]
         else:
-            parts = [_primitive(element.geometry, link)]
+            parts, pose = [_primitive(geometry, link)], geometry.pose
         winding = -1 if np.linalg.det(pose) < 0 else 1
         return [
             Shape(moved(part.vertices, pose), part.faces[:, ::winding].copy(), part.colour)
@@ -88,21 +86,16 @@ class ShapeReader:
             self._meshes[path] = read_mesh(path)
         return self._meshes[path]
 
-    def _colour(self, material: Any) -> tuple[float, float, float, float] | None:
+    def _colour(self, material: Element | None) -> tuple[float, float, float, float] | None:
         if material is None:
             return None
-        rgba = (
-            material.color.rgba if material.color else self._colours.get(material.name, "").split()
-        )
+        own, named = material.find("color"), self._colours.get(material.get("name"), "")
+        rgba = (named if own is None else own.get("rgba", "")).split()
         try:
             red, green, blue, alpha = np.clip(np.array(rgba, dtype=float), 0, 1).tolist()
         except ValueError:
             return None
         return red, green, blue, alpha
-
-
-def primitives_first(elements: list[Any]) -> list[Any]:
-    return sorted(elements, key=lambda element: isinstance(element.geometry, urdf.Mesh))
 
 
 def _joined(parts: list[Shape]) -> Shape:
@@ -113,28 +106,34 @@ def _joined(parts: list[Shape]) -> Shape:
     )
 
 
-def _primitive(geometry: Any, link: str) -> Shape:
+def _primitive(geometry: Geometry, link: str) -> Shape:
     """Triangles around the primitive, so that what encloses them encloses it."""
-    if isinstance(geometry, urdf.Box):
-        sizes, corners = geometry.size, np.indices((2, 2, 2)).reshape(3, -1).T - 0.5
-    elif isinstance(geometry, urdf.Cylinder):
-        sizes, corners = [geometry.radius, geometry.radius, geometry.length], _unit_prism()
-    else:
-        sizes, corners = [geometry.radius] * 3, _unit_globe()
+    sizes = geometry.sizes
     if not all(0 <= size < np.inf for size in sizes):
         raise SureReachError(f"a shape of link {link!r} has a negative or infinite size")
+    if geometry.kind == "capsule":
+        globe = _unit_globe()
+        caps, ends = np.tile(globe, (2, 1)), np.repeat([[0, 0, -1], [0, 0, 1]], len(globe), axis=0)
+        outer, faces = np.unique(_outward_faces(caps + ends), return_inverse=True)
+        return Shape((caps * sizes[0] + ends * sizes[2])[outer], faces.reshape(-1, 3))
+    corners = {"box": _unit_cube, "cylinder": _unit_prism, "sphere": _unit_globe}[geometry.kind]()
     return Shape(corners * sizes, _outward_faces(corners))
+
+
+def _unit_cube() -> Any:
+    return 2.0 * np.indices((2, 2, 2)).reshape(3, -1).T - 1
 
 
 def _unit_prism() -> Any:
     angles = np.arange(_CYLINDER_SIDES) * 2 * np.pi / _CYLINDER_SIDES
     ring = np.column_stack([np.cos(angles), np.sin(angles)]) / np.cos(np.pi / _CYLINDER_SIDES)
-    return np.array([[x, y, z] for z in (-0.5, 0.5) for x, y in ring])
+    return np.array([[x, y, z] for z in (-1.0, 1.0) for x, y in ring])
 
 
-def _unit_globe(count: int = 200) -> Any:
+def _unit_globe() -> Any:
     from scipy.spatial import ConvexHull
 
+    count = _GLOBE_CORNERS
     heights, angles = np.linspace(-1, 1, count), np.arange(count) * np.pi * (3 - np.sqrt(5))
     widths = np.sqrt(1 - heights**2)
     corners = np.column_stack([widths * np.cos(angles), widths * np.sin(angles), heights])

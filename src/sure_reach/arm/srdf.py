@@ -1,6 +1,6 @@
 """The link pairs that an SRDF allows to touch."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from sure_reach.arm.documents import read_document
@@ -10,9 +10,14 @@ from sure_reach.errors import SureReachError
 LinkPairs = set[frozenset[str]]
 
 
-def read_allowed_pairs(path: Path, packages: Packages, links: Collection[str]) -> LinkPairs:
+def read_allowed_pairs(
+    path: Path,
+    packages: Packages,
+    links: Collection[str],
+    xacro_arguments: Mapping[str, str] | None,
+) -> LinkPairs:
     """Pairs with a link that this URDF lacks are passed over, as MoveIt does."""
-    document = read_document(path, packages)
+    document = read_document(path, packages, xacro_arguments)
 
     def pairs(tag: str) -> LinkPairs:
         return {

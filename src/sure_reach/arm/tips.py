@@ -2,12 +2,10 @@
 
 import re
 
-from sure_reach.arm.description import MAX_JOINTS, Joint
+from sure_reach.arm.description import MAX_JOINTS
 from sure_reach.arm.robot import Robot, TreeJoint
-from sure_reach.arrays import Floats
 from sure_reach.errors import SureReachError
 
-_UNSTATED_SPEED = 1.0
 _GRIPPER = re.compile("gripper|finger|jaw|knuckle|claw", re.IGNORECASE)
 
 
@@ -44,19 +42,6 @@ def chain_to(robot: Robot, tip: str) -> list[TreeJoint]:
                 "value, or make it fixed"
             )
     return chain
-
-
-def arm_joint(joint: TreeJoint, origin_in_segment: Floats) -> Joint:
-    return Joint(
-        name=joint.name,
-        kind=joint.kind,  # type: ignore[arg-type]
-        origin=origin_in_segment,
-        axis=joint.axis,
-        lower=joint.lower,
-        upper=joint.upper,
-        max_speed=joint.speed if 0 < joint.speed < float("inf") else _UNSTATED_SPEED,
-        max_effort=joint.effort if 0 < joint.effort < float("inf") else 0.0,
-    )
 
 
 def _moving(robot: Robot, link: str) -> list[TreeJoint]:

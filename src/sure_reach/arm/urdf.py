@@ -3,20 +3,21 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
 
 from sure_reach.arm.description import Arm, Link
 from sure_reach.arm.documents import read_document
+from sure_reach.arm.joint_limits import arm_joint
 from sure_reach.arm.packages import Packages
-from sure_reach.arm.robot import Robot, TreeJoint, origin_of, require_finite
+from sure_reach.arm.robot import Robot, TreeJoint
 from sure_reach.arm.shapes import ShapeReader
-from sure_reach.arm.srdf import read_allowed_pairs
-from sure_reach.arm.tips import arm_joint, chain_to, choose_tip
-from sure_reach.arrays import Floats
+from sure_reach.arm.srdf import LinkPairs, read_allowed_pairs
+from sure_reach.arm.tips import chain_to, choose_tip
 from sure_reach.errors import SureReachError
+
+_VERSIONS = ("1.0", "1.1", "1.2")
 
 
 def read_arm(
@@ -37,23 +38,29 @@ def read_arm(
     packages = Packages(path, package_paths)
     document = read_document(path, packages, xacro_arguments)
     with _naming(path):
+        _check_version(document)
         robot = Robot(document)
         tip = choose_tip(robot, tip)
         chain = chain_to(robot, tip)
         links = _links(robot, chain, ShapeReader(document, packages), collisions)
+        joints = tuple(
+            arm_joint(joint, links[joint.parent].pose_in_segment @ joint.origin) for joint in chain
+        )
     arm = Arm(
         name=robot.name,
         urdf=ElementTree.tostring(document, encoding="unicode"),
         root=robot.root,
         tip=tip,
-        joints=tuple(
-            arm_joint(joint, links[joint.parent].pose_in_segment @ joint.origin) for joint in chain
-        ),
+        joints=joints,
         links=tuple(sorted(links.values(), key=lambda link: link.segment)),
         tip_pose=links[tip].pose_in_segment,
         spheres=None,
     )
-    allowed = read_allowed_pairs(Path(srdf).expanduser(), packages, robot.links) if srdf else set()
+    allowed: LinkPairs = set()
+    if srdf:
+        allowed = read_allowed_pairs(
+            Path(srdf).expanduser(), packages, robot.links, xacro_arguments
+        )
     if not collisions:
         return arm
     from sure_reach.arm.spheres import with_spheres  # slow to import, and nodes never need it
@@ -70,6 +77,13 @@ def _naming(path: Path) -> Iterator[None]:
         raise SureReachError(f"Cannot use {path}: {error}.") from error
 
 
+def _check_version(document: ElementTree.Element) -> None:
+    if (version := document.get("version", "1.0").strip()) not in _VERSIONS:
+        raise SureReachError(
+            f"it states the URDF version {version!r}, and the known ones are {', '.join(_VERSIONS)}"
+        )
+
+
 def _links(
     robot: Robot, chain: list[TreeJoint], shapes: ShapeReader, collisions: bool
 ) -> dict[str, Link]:
@@ -83,15 +97,8 @@ def _links(
             segment, rigid = parent.segment, parent.rigid and not joint.moves
             pose = parent.pose_in_segment @ joint.pose(robot.rest_position(joint))
         solid = shapes.collisions(parsed) if collisions else ()
+        centre = parsed.inertial_pose[:3, 3].copy()
         links[name] = Link(
-            name, segment, pose, rigid, *_mass(parsed), shapes.visuals(parsed), solid
+            name, segment, pose, rigid, parsed.mass, centre, shapes.visuals(parsed), solid
         )
     return links
-
-
-def _mass(link: Any) -> tuple[float, Floats]:
-    if link.inertial is None:
-        return 0.0, np.zeros(3)
-    require_finite([link.inertial.mass], f"the <mass> of link {link.name!r}")
-    centre = origin_of(link.inertial, f"link {link.name!r}")[:3, 3]
-    return max(link.inertial.mass, 0.0), centre.copy()

@@ -30,9 +30,10 @@ class MotionLimits:
     def of(cls, arm: Arm, settings: Settings, drive: Drive) -> "MotionLimits":
         scales = joint_scales(arm)
         speeds = scales * min(settings.max_joint_speed, drive.max_joint_speed)
+        accelerations = scales * min(settings.max_joint_acceleration, drive.max_joint_acceleration)
         one_full_step_a_cycle = muscle_gains(arm) / settings.period
         return cls(
             np.min([speeds, arm.max_speeds, one_full_step_a_cycle], axis=0),
-            scales * min(settings.max_joint_acceleration, drive.max_joint_acceleration),
+            np.minimum(accelerations, arm.max_accelerations),
             min(settings.max_hand_speed, drive.max_hand_speed),
         )

@@ -49,7 +49,8 @@ def _check_arm(arm: Arm) -> None:
         _require(
             joint.lower <= joint.upper
             and bounded != (joint.kind == "continuous")
-            and joint.max_speed > 0,
+            and joint.max_speed > 0
+            and joint.max_acceleration > 0,
             f"the limits of {joint.name!r}",
         )
     for link in arm.links:

@@ -85,10 +85,7 @@ def _document(body: Body) -> Element:
         _child(elements[name], "axis").set("xyz", _numbers(axis))
     for own in arm.joints:
         if own.kind != "continuous":
-            _child(elements[own.name], "limit").attrib |= {
-                "lower": repr(float(own.lower)),
-                "upper": repr(float(own.upper)),
-            }
+            _set_limits(elements[own.name], repr(float(own.lower)), repr(float(own.upper)))
     if body.tracker_pose is not None and body.tracker_frame not in robot.links:
         _add_frame(document, body.tracker_frame, arm.root, body.tracker_pose)
     return document
@@ -115,6 +112,13 @@ def _add_frame(document: Element, name: str, parent: str, pose: Floats) -> None:
 
 def _set_origin(joint: Element, pose: Floats) -> None:
     _child(joint, "origin").attrib = {"xyz": _numbers(pose[:3, 3]), "rpy": _numbers(rpy_of(pose))}
+
+
+def _set_limits(joint: Element, lower: str, upper: str) -> None:
+    for limit in joint.findall("limit"):
+        limit.attrib |= {"lower": lower, "upper": upper}
+    for safety in joint.findall("safety_controller"):
+        safety.attrib |= {"soft_lower_limit": lower, "soft_upper_limit": upper}
 
 
 def _child(parent: Element, tag: str) -> Element:

@@ -18,9 +18,10 @@ from sure_reach.arrays import Floats
 from sure_reach.errors import SureReachError
 from sure_reach.files import replacing
 from sure_reach.learning.consistency import check_body
+from sure_reach.learning.format_1 import add_new_fields, corrected
 from sure_reach.learning.model import Model
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 500_000_000  # unpacked
 MAX_ARRAYS = 50_000
 _HEADER = "sure_reach.json"
@@ -46,14 +47,18 @@ def load_model(path: str | Path) -> Model:
     try:
         with zipfile.ZipFile(path) as archive:
             _check_size(archive, path)
-            stored = _read_header(archive, path)
+            format_, stored = _read_header(archive, path)
             arrays = {
                 name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name))
                 for name in archive.namelist()
                 if name.endswith(".npy")
             }
+        if format_ == 1:
+            add_new_fields(stored)
         model: Model = _unpack(stored, Model, "model", arrays)
         check_body(model.body)
+        if format_ == 1:
+            model = corrected(model)
     except OSError as error:
         raise SureReachError(
             f"Cannot read the model file {path}: {error.strerror or error}."
@@ -76,7 +81,7 @@ def _check_size(archive: zipfile.ZipFile, path: str | Path) -> None:
         )
 
 
-def _read_header(archive: zipfile.ZipFile, path: str | Path) -> Any:
+def _read_header(archive: zipfile.ZipFile, path: str | Path) -> tuple[int, Any]:
     if _HEADER not in archive.namelist():
         raise SureReachError(f"{path} is not a model file; `sure-reach learn` writes one.")
     header = json.loads(archive.read(_HEADER))
@@ -87,7 +92,7 @@ def _read_header(archive: zipfile.ZipFile, path: str | Path) -> Any:
             f"The model file {path} has format {header['format']}, but this sure_reach reads up "
             f"to {FORMAT}: upgrade it, or learn the model again."
         )
-    return header.get("model")
+    return header["format"], header.get("model")
 
 
 @cache

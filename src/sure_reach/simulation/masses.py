@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from sure_reach.arm.robot import Robot, origin_of
+from sure_reach.arm.robot import Robot
 from sure_reach.arrays import Floats
 from sure_reach.learning.body import Body
 from sure_reach.learning.chain import GRAVITY
@@ -39,11 +39,10 @@ def plausible_inertias(body: Body) -> tuple[Floats, Floats]:
     described = Robot(ElementTree.fromstring(body.arm.urdf)).links
     tensors = np.zeros((len(masses), 3, 3))
     for link in body.arm.links:
-        inertial = described[link.name].inertial
-        if link.segment and inertial is not None:
-            pose = link.pose_in_segment @ origin_of(inertial, link.name)
+        if link.segment:
+            pose = link.pose_in_segment @ described[link.name].inertial_pose
             turn, lever = pose[:3, :3], pose[:3, 3] - centres[link.segment - 1]
-            own = np.nan_to_num(inertial.inertia.to_matrix(), posinf=0.0, neginf=0.0)
+            own = np.nan_to_num(described[link.name].inertia, posinf=0.0, neginf=0.0)
             shifted = link.mass * (lever @ lever * np.eye(3) - np.outer(lever, lever))
             tensors[link.segment - 1] += turn @ own @ turn.T + shifted
     moments, axes = np.linalg.eigh(tensors)
