@@ -77,17 +77,22 @@ def test_a_learned_body_reaches_to_the_millimetre_where_a_wrong_urdf_misses(name
     assert max(misses["--recording"]) < 0.001 < min(misses["--trust-urdf"])
 
 
-def test_a_tracker_makes_up_for_a_simulated_body_that_differs_from_the_model():
-    truth, target = Truth(bundled.URDF, bundled.TIP), (-0.4, 0.5, 0)
+def test_a_tracker_makes_up_for_a_simulated_body_that_differs_from_its_urdf(tmp_path):
+    truth, target, model = Truth(bundled.URDF, bundled.TIP), (-0.4, 0.5, 0), tmp_path / "arm.npz"
+    assert main(["learn", "--trust-urdf", "--planner", "tree", "--out", str(model)]) == 0
     with Ros() as ros:
         seen = ros.probe.listen(PointStamped, "hand_position", convert=lambda hand: xyz(hand.point))
-        stack = Stack(ros, truth, arm_simulation={"gain_error": 0.03, "tracker": False})
+        faults = {"gain_error": 0.03, "lag": 0.5, "tracker": False}
+        stack = Stack(ros, truth, model, arm_simulation=faults)
         assert stack.reach(target).state == "reached" and not seen
         stack.set("tracker", True, node="arm_simulation")
         assert np.linalg.norm(np.subtract(wait_until(lambda: seen)[-1], target)) > 0.005
         assert stack.reach(target).state == "reached"
         stack.wait_for_rest()
         assert np.linalg.norm(np.subtract(seen[-1], target)) < 0.001
+        stack.set("tracker", False, node="arm_simulation")
+        report = stack.reach((0.3, 0.5, 0))
+        assert (report.state, "lost the hand" in report.reason) == ("stalled", True)
 
 
 def test_a_panda_reaches_into_a_shelf_past_an_obstacle_that_appears_on_the_way(tmp_path):

@@ -64,6 +64,7 @@ class Rig:
         self.loop = ReachLoop(body, planner, self.settings, executor)
         self.reports, self.setpoints, self.links = [], [], []
         self.sends_readings = self.steps_loop = True
+        self.camera = None  # a `support.camera.Camera`, for a tracker with a timing of its own
         self._gains = muscle_gains(body.arm)
         self._ticks = self._targets = 0
         self._ahead = None
@@ -124,6 +125,8 @@ class Rig:
             self.loop.observe(self.now, servo.reading())
         if self.tracker is not None and self._every(0.03):
             self.loop.observe_hand(self.now, self.tracker(servo.links))
+        if self.camera is not None:
+            self.camera.tick(self.now, servo.links, self.loop)
         if self._every(0.1):
             self.loop.observe_drive(self.now, replace(self.drive, setpoint=servo.setpoint))
         if self._every(self.settings.period):

@@ -6,27 +6,19 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from sure_reach.arrays import Floats
+from sure_reach.control.agreement import WORST_OVER_MEAN, Agreement
 from sure_reach.control.limits import joint_scales
 from sure_reach.control.readings import Readings
-from sure_reach.control.sightings import Sighting
+from sure_reach.control.sightings import PLAIN_TO_SEE, Sighting, frozen_tracker
 from sure_reach.control.signals import Settings
+from sure_reach.geometry.workspace import workspace_of
 from sure_reach.learning.body import Body
-from sure_reach.task.failure import ReachError, State
 from sure_reach.task.targets import HandTarget, PostureTarget, Target
 from sure_reach.task.task import Task
 
-_WORST_OVER_MEAN = 3.0  # how much a model's error exceeds its mean, at a bad posture
 _ATTAINABLE = 2e-4  # metres, by an arm with fine encoders
 _ATTAINABLE_TURN = 2e-3
-_LARGEST_DISAGREEMENT = 0.1  # metres between tracker and model
-_PLAIN_TO_SEE = 0.02  # metres, which is more than play hides
 _DAMPING = 1e-3
-
-
-class StalledError(ReachError):
-    """The arm does not get where it is sent."""
-
-    state = State.STALLED
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,34 +37,42 @@ class Arrival:
     ) -> None:
         self._body, self._settings, self._goal, self._task = body, settings, goal, task
         self._is_posture = isinstance(target, PostureTarget)
-        self._pose = body.hand_pose(goal)
-        self._rows, self._model_is_wrong = 3, False
         self._first_look: Floats | None = None  # the hand by the model, and by the tracker
+        self._normal = workspace_of(body).normal
+        self._rows = 3
+        # The target as it was asked for, which a plan's end may miss by a little.
+        self._pose = body.hand_pose(target.posture if isinstance(target, PostureTarget) else goal)
         if isinstance(target, HandTarget):
             self._pose[:3, 3] = target.position
             if target.orientation is not None:
-                self._pose[:3, :3], self._rows = (
-                    Rotation.from_quat(target.orientation).as_matrix(),
-                    6,
-                )
+                self._pose[:3, :3] = Rotation.from_quat(target.orientation).as_matrix()
+                self._rows = 6
 
     @property
     def uses_tracker(self) -> bool:
         return not self._is_posture
 
-    def judge(self, readings: Readings, sighting: Sighting | None) -> Verdict:
+    def judge(self, readings: Readings, sighting: Sighting | None, agreement: Agreement) -> Verdict:
         reading, doubts = readings.resting_posture(), readings.doubt()
         posture = reading if self._is_posture else reading + readings.link_shifts()
-        bias, model_doubt = self._bias(posture, sighting)
         miss, least_miss = self._misses(np.array([posture, self._goal]))
         jacobian = self._jacobian(posture)
+        reading_doubt = _spread(jacobian[:3] * doubts)
+        if self._is_posture:
+            bias, model_doubt = np.zeros(3), agreement.claimed
+        elif sighting is None:
+            bias, model_doubt = agreement.without_tracker()
+        else:
+            hand = self._body.hand_position(posture)
+            self._check_tracker_follows(np.array([hand, sighting.position]))
+            bias, model_doubt = agreement.with_tracker(hand, sighting, reading_doubt)
         error = float(np.linalg.norm(miss[:3] - bias))
+        attainable = _ATTAINABLE + float(np.linalg.norm(least_miss[:3]))
+        if bias.any():
+            # Homing cannot get nearer than the tracker's noise, nor leave a planar arm's plane.
+            attainable += model_doubt / 2 + min(abs(float(bias @ self._normal)), agreement.claimed)
         tolerance, allowed = _tolerance(
-            self._settings.tolerance,
-            model_doubt,
-            _spread(jacobian[:3] * doubts),
-            # Homing by a tracker cannot get nearer than its noise.
-            _ATTAINABLE + float(np.linalg.norm(least_miss[:3])) + bias.any() * model_doubt / 2,
+            self._settings.tolerance, model_doubt, reading_doubt, attainable
         )
         arrived = error <= allowed
         if self._is_posture:
@@ -82,7 +82,7 @@ class Arrival:
         if self._rows == 6:
             _, allowed_turn = _tolerance(
                 self._settings.turn_tolerance,
-                _WORST_OVER_MEAN * self._body.hand_turn_error,
+                WORST_OVER_MEAN * self._body.hand_turn_error,
                 _spread(jacobian[3:] * doubts),
                 _ATTAINABLE_TURN + float(np.linalg.norm(least_miss[3:])),
             )
@@ -93,42 +93,25 @@ class Arrival:
         aim = np.where(np.abs(move) > doubts / 2, posture + move + take_up, reading)
         return Verdict(arrived, error, tolerance, aim)
 
-    def _bias(self, posture: Floats, sighting: Sighting | None) -> tuple[Floats, float]:
-        """How far the real hand is from the modelled one, and the doubt in that."""
-        doubt = _WORST_OVER_MEAN * self._body.hand_error
-        if sighting is None and self._model_is_wrong:
-            raise StalledError("The tracker has lost the hand, and the model alone is off here.")
-        if sighting is None:
-            return np.zeros(3), doubt
-        hand = self._body.hand_position(posture)
-        self._check_tracker_follows(np.array([hand, sighting.position]))
-        bias = sighting.position - hand
-        size = float(np.linalg.norm(bias))
-        if size > _LARGEST_DISAGREEMENT:
-            raise StalledError(
-                f"The tracker sees the hand {size:.3f} m from where the model has it. "
-                "Check the tracker's marker and frame, or learn the model again."
-            )
-        self._model_is_wrong = size > sighting.doubt + doubt
-        tracker_knows_better = sighting.doubt < doubt or self._model_is_wrong
-        return (bias, sighting.doubt) if tracker_knows_better else (np.zeros(3), doubt)
-
     def _check_tracker_follows(self, look: Floats) -> None:
         """Homing by a frozen tracker would lead the hand ever further from the target."""
         if self._first_look is None:
             self._first_look = look
         modelled, seen = np.linalg.norm(look - self._first_look, axis=1)
-        if modelled > _PLAIN_TO_SEE and seen < modelled / 4:
-            raise StalledError(f"The tracker did not see the hand move by {modelled:.3f} m.")
+        if modelled > PLAIN_TO_SEE and seen < modelled / 4:
+            raise frozen_tracker(modelled)
 
     def _posture_on_target(self, posture: Floats, bias: Floats) -> Floats:
         """The plan's goal, moved by Gauss-Newton steps to make up for the bias."""
         task = self._task
         lower, upper = (np.where(task.locked, posture, bound) for bound in (task.lower, task.upper))
         goal = self._goal.clip(lower, upper)
+        # To chase its height, an arm that wobbles about a plane would swing far.
+        in_plane = np.eye(self._rows)
+        in_plane[:3, :3] -= np.outer(self._normal, self._normal)
         for _ in range(4):
             miss = (self._misses(goal[None])[0] - np.append(bias, np.zeros(3)))[: self._rows]
-            jacobian = self._jacobian(goal)[: self._rows]
+            miss, jacobian = in_plane @ miss, in_plane @ self._jacobian(goal)[: self._rows]
             downhill = jacobian.T @ miss
             jacobian[:, np.where(downhill > 0, goal >= upper, goal <= lower)] = 0.0
             damping = (_DAMPING**2 + miss @ miss) * np.eye(self._rows)

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from sure_reach.arrays import Floats
-from sure_reach.control.arrival import StalledError
+from sure_reach.control.agreement import Agreement
 from sure_reach.control.motion import Motion
 from sure_reach.control.planning_job import Planning
 from sure_reach.control.reach import Reach, Workings
@@ -17,7 +17,7 @@ from sure_reach.control.signals import OLDEST_READING, Drive, DriveState, Report
 from sure_reach.control.surroundings import Surroundings
 from sure_reach.learning.body import Body
 from sure_reach.planners.interface import Planner
-from sure_reach.task.failure import ReachError, RejectedError, State
+from sure_reach.task.failure import ReachError, RejectedError, StalledError, State
 from sure_reach.task.next_target import NextTarget
 from sure_reach.task.posture_set import PostureSet
 from sure_reach.task.task import Term
@@ -48,7 +48,8 @@ class ReachLoop:
             body,
             settings,
             self._readings,
-            Sightings(body.tracker_lag),
+            Sightings(body),
+            Agreement(body, settings.tolerance),
             self._motion,
             Planning(planner, executor, settings.seed),
             Surroundings.of(body, ()),
@@ -71,9 +72,14 @@ class ReachLoop:
         self._bad_reading = self._readings.add(now, reading, max(2 * limit, 1.5))
         if self._bad_reading is not None:
             self.halt(self._bad_reading)
+        else:
+            self._workings.sightings.add_posture(now, self._readings.posture)
 
-    def observe_hand(self, now: float, position: Floats) -> None:
-        self._workings.sightings.add(now, np.array(position, dtype=float))
+    def observe_hand(
+        self, now: float, position: Floats, stamp: float = 0.0, joints_stamp: float = 0.0
+    ) -> None:
+        """The stamps are the sample's and the newest joint reading's, in seconds, or 0 for none."""
+        self._workings.sightings.add(now, np.array(position, dtype=float), stamp, joints_stamp)
 
     def observe_drive(self, now: float, drive: Drive) -> None:
         if drive.state == DriveState.ENABLED and drive.halts != self._motion.drive.halts:

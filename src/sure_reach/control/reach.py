@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from sure_reach.arrays import Floats
-from sure_reach.control.arrival import Arrival, StalledError, Verdict
+from sure_reach.control.agreement import Agreement
+from sure_reach.control.arrival import Arrival, Verdict
 from sure_reach.control.limits import joint_scales
 from sure_reach.control.motion import Motion
 from sure_reach.control.planning_job import Planning, PlanningJob
@@ -17,7 +18,7 @@ from sure_reach.control.surroundings import Surroundings
 from sure_reach.control.tracking import Tracking
 from sure_reach.geometry.targets import position_of
 from sure_reach.learning.body import Body
-from sure_reach.task.failure import BlockedError, State
+from sure_reach.task.failure import BlockedError, StalledError, State
 from sure_reach.task.next_target import NextTarget
 from sure_reach.task.posture_set import PostureSet
 from sure_reach.task.targets import HandTarget, PostureTarget, Target
@@ -43,6 +44,7 @@ class Workings:
     settings: Settings
     readings: Readings
     sightings: Sightings
+    agreement: Agreement
     motion: Motion
     planning: Planning
     surroundings: Surroundings
@@ -198,7 +200,7 @@ class Reach:
             self._progress = Progress(now, self._with.settings.stall_timeout)
             return
         sighting = sightings.mean(since) if arrival.uses_tracker else None
-        self.verdict = arrival.judge(self._with.readings, sighting)
+        self.verdict = arrival.judge(self._with.readings, sighting, self._with.agreement)
         if self.verdict.arrived:
             self.state = State.REACHED
         elif now - motion.moved_at > _ANSWER_TIME:

@@ -40,3 +40,9 @@ class BlockedError(ReachError):
     """Postures reach the target, but an obstacle, the arm itself or a task term is in the way."""
 
     state = State.BLOCKED
+
+
+class StalledError(ReachError):
+    """The arm does not get where it is sent."""
+
+    state = State.STALLED

@@ -16,10 +16,14 @@ from sure_reach.nodes.controller.roll_call import RollCall
 from sure_reach.nodes.messages.drive import drive_status_of
 from sure_reach.nodes.messages.geometry import xyz
 from sure_reach.nodes.messages.joints import PostureReader
+from sure_reach.nodes.messages.stamps import BILLION, nanoseconds_of
 
 
 class Senses:
-    """Input counts as new when it is taken here, since its sender's clock may be anywhere."""
+    """Input counts as new when it is taken here, since its sender's clock may be anywhere.
+
+    The tracker's samples go on with their stamps, by which the loop tells their age.
+    """
 
     def __init__(
         self, node: BaseNode, arm: Arm, frames: Frames, loop: ReachLoop, roll_call: RollCall
@@ -62,4 +66,7 @@ class Senses:
     def _observe_hand(self, now: float, message: PointStamped) -> None:
         position = np.array(xyz(message.point))
         if np.isfinite(position).all():  # trackers send NaN for a lost marker
-            self._loop.observe_hand(now, self._frames.position_in_root(position, message.header))
+            position = self._frames.position_in_root(position, message.header)
+            stamps = (message.header.stamp, self.postures.stamp)
+            stamp, joints_stamp = (nanoseconds_of(stamp) / BILLION for stamp in stamps)
+            self._loop.observe_hand(now, position, stamp, joints_stamp)

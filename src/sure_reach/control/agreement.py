@@ -1,0 +1,67 @@
+"""Whether the body model or the tracker is believed, and what is remembered when they differ."""
+
+import numpy as np
+
+from sure_reach.arrays import Floats
+from sure_reach.control.sightings import Sighting
+from sure_reach.learning.body import Body
+from sure_reach.task.failure import StalledError
+
+WORST_OVER_MEAN = 3.0  # how much a model's error exceeds its mean, at a bad posture
+_LARGEST_CORRECTION = 0.1  # metres
+
+
+class Agreement:
+    """It outlives reaches. The methods return where the hand is, as seen from the modelled one,
+    and the uncertainty of that.
+
+    A learned model knows its error, so a tracker that contradicts it is as suspect as the model.
+    One that trusts its URDF does not know its error, and the tracker corrects it.
+    """
+
+    def __init__(self, body: Body, tolerance: float) -> None:
+        self._tolerance, self._is_learned = tolerance, body.hand_error > 0
+        self.claimed = WORST_OVER_MEAN * body.hand_error
+        self._shown = 0.0  # how far off the model may be, by the small gaps so far
+        self._refuted_by = 0.0  # the widest gap that neither uncertainty nor tolerance covers
+
+    def without_tracker(self) -> tuple[Floats, float]:
+        """A model that was far off at one posture may be off by any amount at another."""
+        if self._refuted_by:
+            raise StalledError(
+                "The tracker has lost the hand, and earlier saw it "
+                f"{1000 * self._refuted_by:.1f} mm from where the model had it. Bring the tracker "
+                "back or, if the tracker was at fault, restart motor_controller."
+            )
+        return np.zeros(3), max(self.claimed, self._shown)
+
+    def with_tracker(
+        self, modelled: Floats, sighting: Sighting, reading_doubt: float
+    ) -> tuple[Floats, float]:
+        bias = sighting.position - modelled
+        gap = float(np.linalg.norm(bias))
+        explained = self.claimed + sighting.doubt + reading_doubt
+        excess, either_way = max(gap - explained, 0.0), gap + sighting.doubt
+        if excess > self._tolerance:
+            self._refuted_by = max(self._refuted_by, gap)
+        elif excess or not self._is_learned:
+            self._shown = max(self._shown, either_way + (WORST_OVER_MEAN - 1) * excess)
+        if not self._is_learned:
+            if gap > _LARGEST_CORRECTION:
+                raise StalledError(
+                    f"The tracker sees the hand {gap:.3f} m from where the model has it. "
+                    "Check the tracker's marker and frame, or learn the model."
+                )
+            return bias, sighting.doubt
+        if excess > self._tolerance:
+            raise StalledError(
+                f"The tracker contradicts the learned model: it sees the hand {1000 * gap:.1f} mm "
+                f"from where the model has it, and their uncertainties allow "
+                f"{1000 * explained:.1f} mm. If the tracker or its marker has moved, put it back; "
+                "otherwise, or if the arm or its load has changed, record and learn again."
+            )
+        if excess or self._refuted_by:  # either may be right, so the promise must hold for both
+            return np.zeros(3), max(self.claimed, either_way)
+        if sighting.doubt < self.claimed:
+            return bias, sighting.doubt
+        return np.zeros(3), self.claimed
