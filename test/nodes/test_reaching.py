@@ -66,6 +66,32 @@ def test_a_goal_pose_gives_a_position_and_a_target_pose_an_orientation_too(runni
     assert np.allclose(TRUTH.hand_pose(running.posture), pose, atol=0.01)
 
 
+def test_only_clicks_are_projected_onto_the_plane(stack):
+    above = AT_RIGHT + np.array([0, 0, 0.07])
+    pose = Pose(position=point(above).point, orientation=Quaternion(w=1.0))
+    for message, topic, state in [
+        (point(above), "target", "unreachable"),
+        (PoseStamped(pose=pose), "target_pose", "unreachable"),
+        (point(above), "next_target", "rejected"),
+        (point(above), "clicked_point", "reached"),
+        (PoseStamped(pose=pose), "goal_pose", "reached"),
+    ]:
+        report = stack.probe.outcome(stack.probe.send_target(message, topic))
+        assert (report.state, "off the plane" in report.reason) == (state, state != "reached")
+
+
+def test_a_posture_may_name_a_gripper_only_where_it_is(stack):
+    def answer(gripper):
+        message = JointState(name=[*TRUTH.joint_names, "gripper"], position=[*RIGHT, gripper])
+        return stack.probe.outcome(stack.probe.send_target(message, "target_posture"))
+
+    assert "'gripper' is not in joint_states" in answer(0.2).reason
+    with stack.probe.repeating("joint_states", JointState(name=["gripper"], position=[0.2])):
+        wait_until(lambda: answer(0.2).state == "reached", "the gripper's reading")
+        report = answer(1.0)
+    assert (report.state, "'gripper' is at 0.2," in report.reason) == ("rejected", True)
+
+
 def test_a_zero_stamp_is_set_on_receipt(stack):
     since, before = len(stack.probe.reports), time.time_ns()
     stack.probe.publish("target", point(AT_RIGHT))

@@ -105,6 +105,8 @@ class Stack:
         assert result.successful, result.reason
 
     def _posture_of(self, message):
-        self._stamp_before, self._stamp = self._stamp, nanoseconds_of(message.header.stamp)
         positions = dict(zip(message.name, message.position, strict=True))
+        if self.truth.joint_names[0] not in positions:  # a gripper's own message
+            return self.postures[-1]
+        self._stamp_before, self._stamp = self._stamp, nanoseconds_of(message.header.stamp)
         return np.array([positions[name] for name in self.truth.joint_names])

@@ -1,6 +1,5 @@
 """Answering planning requests, one line of JSON at a time."""
 
-import math
 import time
 from collections.abc import Iterator
 from typing import Any, TextIO
@@ -14,7 +13,8 @@ from sure_reach.task.failure import ReachError, RejectedError, State
 from sure_reach.task.fields import parse_json
 from sure_reach.task.request import request_of
 from sure_reach.task.scene import MAX_CHARACTERS
-from sure_reach.task.targets import HandTarget, Target
+
+_NOTABLE_ERROR = 1e-4  # metres
 
 
 def replies(model: Model, requests: TextIO, room: float, seed: int) -> Iterator[dict[str, Any]]:
@@ -39,19 +39,12 @@ def replies(model: Model, requests: TextIO, room: float, seed: int) -> Iterator[
                 model, request.start, request.target, request.terms, room=room, seed=own_seed
             )
             reply["path"] = found.path.tolist()
-            reply["reason"] = _projection(request.target, found.goals.target)
+            if found.error > _NOTABLE_ERROR:
+                reply["reason"] = f"The path ends {found.error:.4f} m from the target."
         except SureReachError as error:
             state = error.state if isinstance(error, ReachError) else State.REJECTED
             reply.update(status=state.value, reason=str(error))
         yield reply | {"seconds": round(time.perf_counter() - began, 6)}
-
-
-def _projection(asked: Target, planned: Target) -> str:
-    if isinstance(asked, HandTarget) and isinstance(planned, HandTarget):
-        shift = math.dist(asked.position, planned.position)
-        if shift > 1e-4:
-            return f"The target was moved {shift:.4f} m, into the plane of the arm."
-    return ""
 
 
 def _lines(file: TextIO) -> Iterator[str]:

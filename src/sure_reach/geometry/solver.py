@@ -55,7 +55,8 @@ class Solver:
             6 if is_pose else 3,
             space.size,
             _TURN_LEVER,
-            space.normal.astype(np.float32),
+            # The height is left aside only where it is the arm's own wobble.
+            space.normal.astype(np.float32) * (not space.is_off_plane(target.position)),
             self._lower,
             self._upper,
             np.ones(len(self._lower)) if costs is None else _mobility(costs),

@@ -12,6 +12,7 @@ _SAMPLES = 256
 _FLAT = 1e-4  # of the size
 _WOBBLE = 0.02  # the same, for a marker that is meant to lie on an axis
 _NEGLIGIBLE = 1e-3  # metres
+_ROUNDED = 5e-4  # metres, as when a target is typed in whole millimetres
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +21,18 @@ class Workspace:
     centre: Floats
     normal: Floats  # of a planar arm's plane, which passes through `centre`; else zero
     wobble: float  # how far such an arm's learned hand leaves that plane, if that is worth heeding
+    leeway: float  # how far from that plane a target may lie
+
+    def height(self, position: Floats) -> float:
+        """Above a planar arm's plane; for any other arm, zero."""
+        return float((position - self.centre) @ self.normal)
+
+    def in_plane(self, position: Floats) -> Floats:
+        """The nearest point of a planar arm's plane; for any other arm, the position itself."""
+        return position - self.height(position) * self.normal
+
+    def is_off_plane(self, position: Floats) -> bool:
+        return abs(self.height(position)) > self.leeway
 
 
 @lru_cache(maxsize=16)
@@ -34,7 +47,9 @@ def workspace_of(body: Body) -> Workspace:
     is_flat = _thickness(tips) < _FLAT * size and _thickness(markers) < _WOBBLE * size
     wobble = _thickness(hands) * is_flat
     normal = _thinnest_direction(hands) * is_flat
-    return Workspace(size, hands.mean(axis=0), normal, wobble * (wobble > _NEGLIGIBLE))
+    # A target may be meant for the described plane, against which the learned one is tilted.
+    leeway = max(wobble, float(np.ptp(hands @ _thinnest_direction(tips))), _ROUNDED)
+    return Workspace(size, hands.mean(axis=0), normal, wobble * (wobble > _NEGLIGIBLE), leeway)
 
 
 def _thickness(points: Floats) -> float:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PointStamped, PoseStamped
-from sensor_msgs.msg import PointCloud2
+from sensor_msgs.msg import JointState, PointCloud2
 
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.frames import Frames
@@ -16,9 +16,11 @@ from sure_reach.nodes.base.parameters import MODEL, SEED, Parameter
 from sure_reach.nodes.base.runtime import BaseNode, run
 from sure_reach.nodes.messages.goals import SupersededError, goals_message, refusal_message
 from sure_reach.nodes.messages.heartbeat import HEARTBEAT_PERIOD, Heartbeat, heartbeat_message
+from sure_reach.nodes.messages.side_joints import SideJoints
 from sure_reach.nodes.messages.stamps import nanoseconds_of
 from sure_reach.nodes.messages.targets import TARGET_TOPICS, target_of
 from sure_reach.planners.choice import planner_of
+from sure_reach.planners.targets import clicked_target
 from sure_reach.planners.warm_up import warm_up
 from sure_reach.task.failure import ReachError, RejectedError
 from sure_reach.task.posture_set import PostureSet
@@ -50,13 +52,15 @@ class PostureMemory(BaseNode):
     def __init__(self) -> None:
         super().__init__("posture_memory", PARAMETERS)
         model = model_at(self.values["model"])
-        self._arm, self._planner = model.arm, planner_of(model)
+        self._body, self._arm, self._planner = model.body, model.arm, planner_of(model)
         warm_up(self._planner, model.body)
         self._frames = Frames(self, model.body)
         self._sequence, self._answered_at = itertools.count(1), 0.0
         self._goals = self.create_publisher(PointCloud2, "goal_postures", qos.RELIABLE)
         self._next_goals = self.create_publisher(PointCloud2, "next_goal_postures", qos.RELIABLE)
         self._refusals = self.create_publisher(DiagnosticStatus, "target_refusals", qos.LOSSLESS)
+        self._side_joints = SideJoints(model.arm)
+        self._joint_states = Inbox(self, JointState, "joint_states", qos.SENSOR_BACKLOG)
         kinds = {topic: kind for kind, topic in TARGET_TOPICS.items()}
         kinds |= {topic: kind for topic, kind in _CLICKS.items() if self.values[topic]}
         self._inboxes = {
@@ -102,6 +106,11 @@ class PostureMemory(BaseNode):
             target = target_of(message, self._arm)
             if isinstance(target, HandTarget):
                 target = self._frames.in_root(target, message.header)
+                if request.topic in _CLICKS:
+                    target = clicked_target(self._body, target.position)
+            elif len(message.name) > len(self._arm.joints):
+                self._side_joints.observe(self._joint_states.take())
+                self._side_joints.check(message)
             return self._planner.recall(target, self.values["seed"])
         except ReachError as error:
             return error

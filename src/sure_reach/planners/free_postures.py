@@ -12,7 +12,7 @@ from sure_reach.planners.windings import periods_of, wound_near
 from sure_reach.task.failure import BlockedError
 from sure_reach.task.posture_set import PostureSet
 from sure_reach.task.targets import HandTarget, PostureTarget
-from sure_reach.task.task import Task
+from sure_reach.task.task import Task, lock_slack
 
 LEAST_CLEARANCE = 4 * ROUNDING
 _MOST_SEEDS = 256
@@ -21,8 +21,6 @@ _PULLED = 63
 _ENOUGH = 8
 _NUDGES = (0.5, 0.3, 0.15, 0.1, 0.05, 0.02)  # radians
 _PARENTS = 16
-_AT_THE_LOCK = 5e-3  # radians, for readings that jitter
-_AT_THE_LOCK_METRES = 5e-4
 
 
 def free_postures(
@@ -30,6 +28,8 @@ def free_postures(
 ) -> Floats:
     """At least one posture. Joints go the short way round from `start`."""
     target = checked_target(checker.body, goals.target)
+    if task.conflict is not None:
+        raise BlockedError(task.conflict)
     if isinstance(target, PostureTarget):
         return _the_posture(checker, start, target, task)
     body, rng = checker.body, np.random.default_rng([seed, 1])
@@ -109,7 +109,7 @@ def _the_posture(
         goal = wound_near(goal, start, periods_of(checker.body, target), task)
     if task.restrictions:
         allowed = goal.clip(task.lower, task.upper)
-        slack = np.where(arm.prismatic, _AT_THE_LOCK_METRES, _AT_THE_LOCK) * task.locked + 1e-9
+        slack = lock_slack(arm) * task.locked + 1e-9
         if (beyond := np.abs(allowed - goal)[0] > slack).any():
             index = beyond.argmax()
             name, term = arm.joint_names[index], "lock on" if task.locked[index] else "range of"

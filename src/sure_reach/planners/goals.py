@@ -1,12 +1,13 @@
 """A goal set as the task leaves it: exact, free, within bounds, and ranked."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from sure_reach.arrays import Floats
 from sure_reach.geometry.collisions import CollisionChecker
 from sure_reach.geometry.postures import nearest_posture
+from sure_reach.geometry.targets import position_of
 from sure_reach.geometry.workspace import workspace_of
 from sure_reach.learning.body import Body
 from sure_reach.planners.anticipation import anticipated
@@ -78,14 +79,8 @@ def _cramp(checker: CollisionChecker, postures: Floats, room: float) -> Floats:
 
 
 def plan_of(body: Body, path: Floats, choices: Choices) -> Plan:
-    """A learned planar arm wobbles about its plane, so its target takes the height of the end."""
-    goals, normal = choices.as_set(), workspace_of(body).normal
-    if isinstance(target := goals.target, HandTarget) and normal.any():
-        height = (body.hand_position(path[-1]) - target.position) @ normal
-        goals = replace(
-            goals, target=HandTarget(target.position + height * normal, target.orientation)
-        )
-    return Plan(path, goals)
+    miss = body.hand_position(path[-1]) - position_of(choices.target, body)
+    return Plan(path, choices.as_set(), float(np.linalg.norm(miss)))
 
 
 def ranked(

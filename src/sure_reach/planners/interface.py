@@ -21,16 +21,14 @@ class Plan:
 
     path: Floats
     goals: PostureSet  # the set as the task refined and weighted it
+    error: float  # metres from the end's hand to the target, as where a planar arm wobbles
 
 
 class Planner(Protocol):
     """A posture memory and a motor controller. The same arguments give the same result."""
 
     def recall(self, target: Target, seed: int = 0) -> PostureSet:
-        """The posture memory. Raises `UnreachableError` or `RejectedError`.
-
-        The set's target is the one to reach, which for a planar arm lies in its plane.
-        """
+        """The posture memory. Raises `UnreachableError` or `RejectedError`."""
 
     def plan(self, start: Floats, goals: PostureSet, task: Task, seed: int = 0) -> Plan:
         """The motor controller. Raises a `ReachError` that names what is in the way."""

@@ -14,20 +14,26 @@ _TYPED_LIMIT = 1e-3  # radians or metres: 3.142 for a limit of pi
 
 
 def checked_target(body: Body, target: Target) -> Target:
-    """The target to reach: within the limits and, for a planar arm, in its plane."""
+    """The target to reach: within the limits and, for a planar arm, within its wobble."""
     if isinstance(target, PostureTarget):
         return _within_limits(body.arm, target)
     if not isinstance(target, HandTarget):
         raise RejectedError(f"A target is a HandTarget or a PostureTarget, not {target!r:.80}.")
     space = workspace_of(body)
-    height = float((target.position - space.centre) @ space.normal)
-    if abs(height) > _NEAR_THE_PLANE * space.size:
+    if space.is_off_plane(target.position):
         raise UnreachableError(
-            f"The target is {abs(height):.3f} m off the plane in which this arm's hand moves."
+            f"The target is {abs(space.height(target.position)):.4f} m off the plane in which this "
+            "arm's hand moves. The nearest point of that plane is "
+            f"{(space.in_plane(target.position).round(4) + 0.0).tolist()}."
         )
-    if abs(height) < space.wobble + 1e-12:
-        return target
-    return HandTarget(target.position - height * space.normal, target.orientation)
+    return target
+
+
+def clicked_target(body: Body, position: Floats) -> HandTarget:
+    """A click lands on whatever is drawn, so one near a planar arm's plane is meant for that."""
+    space = workspace_of(body)
+    is_near = abs(space.height(position)) <= _NEAR_THE_PLANE * space.size
+    return HandTarget(space.in_plane(position) if is_near else position)
 
 
 def check_length(arm: Arm, what: str, posture: Floats) -> None:

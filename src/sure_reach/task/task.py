@@ -7,6 +7,7 @@ import numpy as np
 
 from sure_reach.arm.description import Arm
 from sure_reach.arrays import Bools, Floats
+from sure_reach.errors import SureReachError
 from sure_reach.task.failure import RejectedError
 from sure_reach.task.joint_terms import JointCost, JointRange, LockedJoint
 from sure_reach.task.next_target import NextTarget
@@ -15,6 +16,8 @@ from sure_reach.task.obstacles import Obstacle
 Term = Obstacle | JointCost | JointRange | LockedJoint | NextTarget
 
 MAX_OBSTACLES = 10_000
+_AT_THE_LOCK = 5e-3  # radians, for readings that jitter
+_AT_THE_LOCK_METRES = 5e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +31,7 @@ class Task:
     obstacles: tuple[Obstacle, ...]
     next_target: NextTarget | None
     restrictions: tuple[str, ...]  # the locks and ranges in words, for reasons
+    conflict: str | None = None  # why the terms cannot all hold from this start
 
     @classmethod
     def of(cls, arm: Arm, start: Floats, terms: Iterable[Term] = ()) -> "Task":
@@ -41,18 +45,57 @@ class Task:
                 case NextTarget():
                     next_target = term
                 case JointCost(joint, cost):
-                    costs[arm.joint_index(joint)] = cost
+                    costs[_index_of(arm, joint)] = cost
                 case LockedJoint(joint):
-                    locked[arm.joint_index(joint)] = True
+                    locked[_index_of(arm, joint)] = True
                     restrictions.append(f"the lock on {joint}")
                 case JointRange():
-                    _narrow(lower, upper, arm.joint_index(term.joint), term)
+                    _narrow(lower, upper, _index_of(arm, term.joint), term)
                     restrictions.append(f"the range of {term.joint}")
                 case _:
                     raise RejectedError(f"{term!r:.80} is not a task term.")
         _check_obstacles(arm, len(obstacles))
+        conflict = _lock_outside_range(arm, start, locked, lower, upper)
         lower[locked] = upper[locked] = start[locked]
-        return cls(lower, upper, locked, costs, tuple(obstacles), next_target, tuple(restrictions))
+        return cls(
+            lower,
+            upper,
+            locked,
+            costs,
+            tuple(obstacles),
+            next_target,
+            tuple(restrictions),
+            conflict,
+        )
+
+
+def lock_slack(arm: Arm) -> Floats:
+    """How far from a position each locked joint may be, and still count as there."""
+    return np.where(arm.prismatic, _AT_THE_LOCK_METRES, _AT_THE_LOCK)
+
+
+def _index_of(arm: Arm, joint: str) -> int:
+    try:
+        return arm.joint_index(joint)
+    except SureReachError as error:
+        raise RejectedError(str(error)) from error
+
+
+def _lock_outside_range(
+    arm: Arm, start: Floats, locked: Bools, lower: Floats, upper: Floats
+) -> str | None:
+    if not locked.any():
+        return None
+    # A broken joint may rest a little past its limit, and only a narrower range objects to that.
+    inside = start.clip(arm.lower, arm.upper)
+    outside = locked & (np.abs(inside.clip(lower, upper) - inside) > lock_slack(arm))
+    if not outside.any():
+        return None
+    at = outside.argmax()
+    return (
+        f"The lock on {arm.joint_names[at]} holds it at {start[at]:g}, "
+        f"outside its range of {lower[at]:g} to {upper[at]:g}."
+    )
 
 
 def _narrow(lower: Floats, upper: Floats, index: int, term: JointRange) -> None:

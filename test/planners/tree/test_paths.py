@@ -11,6 +11,7 @@ from sure_reach.geometry.collisions import CollisionChecker
 from sure_reach.learning.body import Body
 from sure_reach.learning.model import Model
 from sure_reach.planners.shortening import shorten
+from sure_reach.planners.targets import clicked_target
 from sure_reach.planners.tree import growth
 from sure_reach.simulation.imperfections import Imperfections, true_body
 from sure_reach.task.obstacles import Box, Cylinder
@@ -137,8 +138,10 @@ def test_a_click_near_a_planar_arms_plane_is_projected(tilt):
     body = Body.as_described(public_arm("bundled"))
     body = true_body(body, Imperfections(turn_error=tilt), seed=1)
     model, start = Model(body, "tree"), [0.0, -1.0, 0.0]
-    assert len(postures(model, [0.2, 0.4, 0.03]).postures) > 30
-    found = plan(model, start, [0.2, 0.4, 0.03])
+    target = clicked_target(body, np.array([0.2, 0.4, 0.03]))
+    assert len(postures(model, target).postures) > 30
+    found = plan(model, start, target)
     hand = body.hand_position(found.path[-1])
-    assert hand == pytest.approx(found.goals.target.position, abs=2e-5)
+    assert np.linalg.norm(hand - target.position) == pytest.approx(found.error)
+    assert found.error < 2e-5 + tilt / 10
     assert hand[:2] == pytest.approx([0.2, 0.4], abs=1e-5 + tilt / 10)

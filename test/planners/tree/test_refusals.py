@@ -95,9 +95,9 @@ def test_a_start_inside_the_margin_moves_away():
     assert sphere_arm.clearances(body, dense(path[1:], 0.01), [shelf]).min() > 0
 
 
-def test_a_click_far_off_a_planar_arms_plane_is_unreachable():
+def test_a_target_far_off_a_planar_arms_plane_is_unreachable():
     model = Model(Body.as_described(public_arm("bundled")), "tree")
-    with pytest.raises(UnreachableError, match=r"0\.300 m off the plane"):
+    with pytest.raises(UnreachableError, match=r"0\.3000 m off the plane"):
         plan(model, [0, -1, 0], [0.2, 0.4, 0.3])
 
 

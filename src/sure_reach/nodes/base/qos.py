@@ -8,6 +8,8 @@ RELIABLE = QoSProfile(depth=10)
 LOSSLESS = QoSProfile(depth=1000)
 # Fits any publisher. The depth holds a cycle's worth at 1,000 Hz, from several publishers.
 SENSOR = QoSProfile(depth=64, reliability=ReliabilityPolicy.BEST_EFFORT)
+# The same for a reader that seldom looks, and must find a slow publisher among fast ones.
+SENSOR_BACKLOG = QoSProfile(depth=512, reliability=ReliabilityPolicy.BEST_EFFORT)
 # A late subscriber gets the last message.
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 # For subscribers to a latched topic that must not miss a message, such as `reach_status`.

@@ -1,5 +1,6 @@
 """`target`, `target_pose` and `target_posture`."""
 
+from collections import Counter
 from typing import TypeAlias
 
 from geometry_msgs.msg import PointStamped, PoseStamped
@@ -36,6 +37,9 @@ def target_of(message: TargetMessage, arm: Arm) -> Target:
     if not message.name and len(message.position) == len(arm.joints):
         return PostureTarget(list(message.position))
     positions = positions_of(message)
+    if len(positions) < len(message.position) == len(message.name):
+        twice = next(name for name, count in Counter(message.name).items() if count > 1)
+        raise RejectedError(f"The posture names the joint {twice!r:.80} twice.")
     if missing := [name for name in arm.joint_names if name not in positions]:
         raise RejectedError(
             f"A posture needs a name and a position for each of {', '.join(arm.joint_names)}, "
