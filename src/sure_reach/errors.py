@@ -14,3 +14,12 @@ def require_extra(module: str, extra: str) -> None:
             f"This needs {module}, from the extra '{extra}': "
             f"run pip install '.[{extra}]' in a clone of sure_reach."
         )
+
+
+def require_ros() -> None:
+    """Refuse to go on without rclpy, whose wheels exist only for some machines."""
+    if find_spec("rclpy") is None:
+        raise SureReachError(
+            "This needs rclpy. Source ROS 2 Jazzy or later or, on Linux x86-64 with Python 3.11 to "
+            "3.14, run pip install '.[ros]' in a clone of sure_reach."
+        )

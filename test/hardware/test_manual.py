@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 
 from support import desk_arm
+from support.hanging import with_hanging_teardown
 from support.hardware import DOMAINS, NODES, POST, TABLE, Hardware
 from support.ros import Ros, wait_until
 from support.stack import point
@@ -61,12 +62,12 @@ def relaunch(hardware, model):
 
 
 class Terminal:
-    """A command, and a user who answers it."""
+    """A command whose ROS hangs in its teardown, and a user who answers it."""
 
     def __init__(self, hardware, *words):
         self._own, theirs = pty.openpty()
         self.process = subprocess.Popen(
-            [*SURE_REACH, *map(str, words)],
+            with_hanging_teardown([*SURE_REACH, *words]),
             env={**os.environ, **hardware.ros.environment},
             **dict.fromkeys(("stdin", "stdout", "stderr"), theirs),
         )

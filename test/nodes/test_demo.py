@@ -33,6 +33,11 @@ def start(ros, *arguments):
     return ros.start_command("demo", [*DEMO, "--headless", *map(str, arguments)])
 
 
+def nodes_of(demo):
+    children = psutil.Process(demo.pid).children()
+    return [child for child in children if "sure_reach.nodes" in child.cmdline()]
+
+
 def have_ended(processes):
     return all(not item.is_running() or item.status() == psutil.STATUS_ZOMBIE for item in processes)
 
@@ -51,12 +56,12 @@ def test_it_reaches_random_targets_and_prints_each_error(ros, arm):
 
 def test_it_waits_for_a_click_keeps_to_loopback_and_ends_cleanly_on_ctrl_c(ros):
     states = ros.probe.listen(JointState, "joint_states")
-    demo = ros.start_command(
-        "demo", ["env", "ROS_AUTOMATIC_DISCOVERY_RANGE=OFF", *DEMO, "--headless"]
-    )
+    users = ["ROS_AUTOMATIC_DISCOVERY_RANGE=OFF", "RMW_IMPLEMENTATION=rmw_zenoh_cpp"]
+    demo = ros.start_command("demo", ["env", *users, *DEMO, "--headless"])
     ros.wait_for_idle()
-    nodes, target = psutil.Process(demo.pid).children(), (0.2, 0.6, 0)
+    nodes, target = nodes_of(demo), (0.2, 0.6, 0)
     assert [node.environ()["ROS_AUTOMATIC_DISCOVERY_RANGE"] for node in nodes] == ["LOCALHOST"] * 3
+    assert [node.environ()["RMW_IMPLEMENTATION"] for node in nodes] == ["rmw_fastrtps_cpp"] * 3
     stamp = ros.probe.send_target(point(target), "clicked_point")
     assert ros.probe.outcome(stamp).state == "reached"
     assert {report.target_id for report in ros.probe.reports} == {0, stamp}
@@ -72,12 +77,11 @@ def test_it_waits_for_a_click_keeps_to_loopback_and_ends_cleanly_on_ctrl_c(ros):
 @pytest.mark.parametrize("ending", ["terminated", "killed", "a node dies"])
 def test_no_process_outlives_it(ros, ending):
     demo = start(ros)
-    children = psutil.Process(demo.pid).children
-    wait_until(lambda: len(children()) == 3, "the nodes", START_PATIENCE)
-    nodes = children()
+    wait_until(lambda: len(nodes_of(demo)) == 3, "the nodes", START_PATIENCE)
+    nodes, family = nodes_of(demo), psutil.Process(demo.pid).children(recursive=True)
     {"terminated": demo.terminate, "killed": demo.kill, "a node dies": nodes[0].kill}[ending]()
     assert demo.wait(20) != 0
-    wait_until(lambda: have_ended(nodes), "the nodes to end")
+    wait_until(lambda: have_ended(family), "the nodes to end")
     assert ("has ended" in ros.output(demo)) == (ending == "a node dies")
 
 

@@ -2,15 +2,18 @@
 
 import argparse
 import os
-import signal
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sure_reach.cli.arm_options import add_arm_arguments, arm_of
-from sure_reach.errors import SureReachError, require_extra
+from sure_reach.errors import SureReachError, require_extra, require_ros
+from sure_reach.nodes.base.ending import EXIT_LIMIT, run_to_exit
+from sure_reach.nodes.demo.processes import keep_to_loopback
 
 if TYPE_CHECKING:
     from sure_reach.learning.model import Model
+
+_EXIT_LIMIT = 2 * EXIT_LIMIT  # its nodes end one after the other
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,11 +27,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    for number in (signal.SIGINT, signal.SIGTERM):
-        # Nothing is started yet, and an exception inside numba's compiler prints a traceback.
-        signal.signal(number, lambda received, _: os._exit(128 + received))
     _check(arguments)
-    require_extra("rclpy", "ros")
+    return run_to_exit(
+        "sure-reach",
+        lambda: _demonstrate(arguments),
+        # Nothing runs at first, and an exception inside numba's compiler prints a traceback.
+        on_signal=lambda number, _: os._exit(128 + number),
+        limit=_EXIT_LIMIT,
+    )
+
+
+def _demonstrate(arguments: argparse.Namespace) -> int:
+    keep_to_loopback()
+    require_ros()
     require_extra("pybullet", "sim")
     if not arguments.headless:
         require_extra("viser", "viewer")

@@ -3,7 +3,8 @@
 import argparse
 from pathlib import Path
 
-from sure_reach.errors import require_extra
+from sure_reach.errors import require_ros
+from sure_reach.nodes.base.ending import run_to_exit
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,7 +15,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    require_extra("rclpy", "ros")
+    return run_to_exit("sure-reach", lambda: _report(arguments))
+
+
+def _report(arguments: argparse.Namespace) -> int:
+    require_ros()
     from sure_reach.nodes.doctor import examine
 
     joints = None

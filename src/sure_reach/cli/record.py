@@ -2,13 +2,14 @@
 
 import argparse
 import os
-import signal
 import sys
 from pathlib import Path
 
-from sure_reach.errors import SureReachError, require_extra
+from sure_reach.errors import SureReachError, require_ros
+from sure_reach.nodes.base.ending import EXIT_LIMIT, run_to_exit
 
 _LONGEST = 3600.0  # seconds
+_SAVING_SHARE = 0.05  # of a recording's duration, which saving it may take
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -46,12 +47,16 @@ def run(arguments: argparse.Namespace) -> int:
             "This moves the arm, and needs a terminal to ask you about each joint and the range. "
             "If you have confirmed them before and the space is clear, add --yes."
         )
-    require_extra("rclpy", "ros")
+    limit = 2 * EXIT_LIMIT + _SAVING_SHARE * arguments.seconds  # it waits for `stop`, then saves
+    return run_to_exit("sure-reach", lambda: _record(arguments, out), limit=limit)
+
+
+def _record(arguments: argparse.Namespace, out: Path) -> int:
+    require_ros()
     from sure_reach.learning.model_file import load_model
     from sure_reach.nodes.record.recorder import Wishes
     from sure_reach.nodes.record.session import record
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     wishes = Wishes(arguments.seconds, arguments.spread, arguments.range, arguments.yes)
     record(load_model(arguments.model.expanduser()).body, out, arguments.namespace, wishes)
     return 0

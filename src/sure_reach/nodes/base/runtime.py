@@ -3,7 +3,6 @@
 import difflib
 import gc
 import re
-import signal
 import time
 import uuid
 from collections.abc import Callable, Iterable
@@ -18,10 +17,9 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from sure_reach.errors import SureReachError
+from sure_reach.nodes.base.ending import WIND_DOWN_LIMIT, at_teardown, note_signals
 from sure_reach.nodes.base.parameters import Parameter
-from sure_reach.nodes.start import ENDING_SIGNALS
 
-WIND_DOWN_LIMIT = 5.0  # seconds that a node may take to come to rest before it exits
 _REPEAT_AFTER = 5.0  # seconds before the same complaint is logged again
 _MAX_COMPLAINTS = 20  # different ones in that time
 
@@ -84,7 +82,10 @@ class BaseNode(Node):
         self._complaints = recent
 
     def wind_down(self) -> bool:
-        """Whether the node may exit. After Ctrl-C it runs on, and is asked after each callback."""
+        """Whether the node may exit. After Ctrl-C it runs on, and is asked after each callback.
+
+        Save files here, since `destroy_node` may be cut short.
+        """
         return True
 
     def _set_values(self, changes: list[Any]) -> SetParametersResult:
@@ -103,27 +104,26 @@ class BaseNode(Node):
 
 
 def run(make_node: Callable[[], BaseNode]) -> int:
-    """Run a node until SIGINT or SIGTERM. A `SureReachError` from its start is passed on."""
+    """Run a node until a signal ends it. A `SureReachError` from its start is passed on."""
     start_ros()
-    try:
-        node = make_node()
-        try:
-            _warn_of_misspellings(node)
-            _spin(node)
-        finally:
-            node.destroy_node()
-    finally:
-        rclpy.try_shutdown()
+    node = make_node()
+    at_teardown(node.destroy_node)
+    _warn_of_misspellings(node)
+    _spin(node)
     return 0
 
 
 def start_ros() -> None:
-    """Start rclpy without its signal handlers, which end the context before an arm can brake."""
+    """Start rclpy without its signal handlers, which end the context before an arm can brake.
+
+    Call it within `run_to_exit`, which shuts it down.
+    """
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:
         cause = re.sub(r", at \S+:\d+", "", " ".join(str(error).split()))
         raise SureReachError(f"ROS cannot start: {cause}") from error
+    at_teardown(rclpy.try_shutdown)
 
 
 def _warn_of_misspellings(node: BaseNode) -> None:
@@ -133,18 +133,20 @@ def _warn_of_misspellings(node: BaseNode) -> None:
 
 
 def _spin(node: BaseNode) -> None:
-    signals: list[float] = []
-    for number in ENDING_SIGNALS:
-        signal.signal(number, lambda *_: signals.append(time.monotonic()))
+    signals = note_signals()
     node.every(0.2, lambda: None)  # Python handles a signal only once the executor wakes
     executor = SingleThreadedExecutor()
+    at_teardown(executor.shutdown)
     executor.add_node(node)
     gc.freeze()  # a full collection over numba's objects would take several control cycles
-    while not signals or not (node.wind_down() or time.monotonic() > signals[0] + WIND_DOWN_LIMIT):
+    while not (signals and _may_exit(node, signals[0].time)):
         try:
             executor.spin_once()
         except SureReachError as error:
             node.complain(str(error))
         except Exception as error:
             node.complain(f"A callback failed with {error!r}.")
-    executor.shutdown()
+
+
+def _may_exit(node: BaseNode, asked_at: float) -> bool:
+    return node.wind_down() or time.monotonic() > asked_at + WIND_DOWN_LIMIT

@@ -12,6 +12,7 @@ from rclpy.node import Node
 from rclpy.validate_namespace import validate_namespace
 
 from sure_reach.errors import SureReachError
+from sure_reach.nodes.base.ending import at_teardown
 from sure_reach.nodes.base.runtime import start_ros
 
 POLL = 0.01  # seconds
@@ -19,17 +20,19 @@ POLL = 0.01  # seconds
 
 @contextmanager
 def visiting(command: str, namespace: str) -> Iterator[Node]:
-    """A node on the user's own domain and discovery range."""
+    """A node on the user's own domain and discovery range.
+
+    ROS is shut down only at the exit, so that a hang there costs no result and no file.
+    """
     try:
         validate_namespace(f"/{namespace.removeprefix('/')}")
     except InvalidNamespaceException as error:
         raise SureReachError(f"{namespace!r} is not a valid ROS namespace.") from error
     start_ros()
-    try:
-        name = f"sure_reach_{command}_{os.getpid()}"
-        yield rclpy.create_node(name, namespace=namespace, start_parameter_services=False)
-    finally:
-        rclpy.try_shutdown()
+    name = f"sure_reach_{command}_{os.getpid()}"
+    node = rclpy.create_node(name, namespace=namespace, start_parameter_services=False)
+    at_teardown(node.destroy_node)
+    yield node
 
 
 def wait(condition: Callable[[], Any], seconds: float, poll: Callable[[], Any] = bool) -> bool:

@@ -9,9 +9,25 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import IO, Any
 
+from sure_reach.nodes.base.ending import EXIT_LIMIT
+
 LOOPBACK = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_STATIC_PEERS": ""}
 _PR_SET_PDEATHSIG = 1
-_PATIENCE = 8.0  # seconds until SIGKILL
+_PATIENCE = EXIT_LIMIT + 1  # seconds until SIGKILL
+
+
+def keep_to_loopback() -> None:
+    """Confine this process and its children. Call it before rclpy is imported."""
+    os.environ.update(LOOPBACK)
+    os.environ.pop("ROS_DISCOVERY_SERVER", None)
+    # Zenoh ignores the discovery range, and its router listens on every interface.
+    if "zenoh" in os.environ.get("RMW_IMPLEMENTATION", ""):
+        os.environ["RMW_IMPLEMENTATION"] = "rmw_fastrtps_cpp"
+        print(
+            "Zenoh would open the demo to the network, so it uses Fast DDS. "
+            "To talk to it, set RMW_IMPLEMENTATION=rmw_fastrtps_cpp.",
+            flush=True,
+        )
 
 
 def node_command(

@@ -1,8 +1,6 @@
-"""What a demo runs on: nodes on loopback that end with it, and a node of its own to watch them."""
+"""What a demo runs on: nodes that end with it, and a node of its own to watch them."""
 
 import math
-import os
-import signal
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -12,20 +10,18 @@ import rclpy
 from rclpy.executors import SingleThreadedExecutor
 
 from sure_reach.errors import SureReachError
+from sure_reach.nodes.base.ending import at_teardown, note_signals
 from sure_reach.nodes.base.runtime import start_ros
-from sure_reach.nodes.demo.processes import LOOPBACK, ProcessGroup, node_command
-
-_ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+from sure_reach.nodes.demo.processes import ProcessGroup, node_command
 
 
 class Stage:
     """Made by `open_stage`. Ctrl-C takes effect only within `wait`, where nothing is half done."""
 
     def __init__(self, name: str, group: ProcessGroup) -> None:
-        self._group, self._signals = group, list[int]()
-        for number in _ENDING_SIGNALS:
-            signal.signal(number, lambda received, _: self._signals.append(received))
+        self._group, self._signals = group, note_signals()
         self.node = rclpy.create_node(name, start_parameter_services=False)
+        at_teardown(self.node.destroy_node)
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(self.node)
 
@@ -38,7 +34,7 @@ class Stage:
         deadline = time.monotonic() + seconds
         while True:
             if self._signals:
-                raise SystemExit(128 + self._signals[0])
+                raise SystemExit(128 + self._signals[0].number)
             if ended := self._group.ended():
                 raise SureReachError(f"The node {ended[0]} has ended, and so does the demo.")
             if condition():
@@ -50,11 +46,6 @@ class Stage:
 
 @contextmanager
 def open_stage(name: str) -> Iterator[Stage]:
-    os.environ.update(LOOPBACK)
-    os.environ.pop("ROS_DISCOVERY_SERVER", None)
     start_ros()
-    try:
-        with ProcessGroup() as group:
-            yield Stage(name, group)
-    finally:
-        rclpy.try_shutdown()
+    with ProcessGroup() as group:
+        yield Stage(name, group)

@@ -1,6 +1,5 @@
 """An arm behind running nodes, as `sure-reach record` sees and moves it."""
 
-import signal
 import time
 from collections import deque
 from collections.abc import Callable
@@ -20,6 +19,7 @@ from sure_reach.arrays import Floats
 from sure_reach.control.signals import Drive, DriveState, Report
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.base import qos, visit
+from sure_reach.nodes.base.ending import note_signals
 from sure_reach.nodes.base.graph import topics_of
 from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.messages.drive import drive_status_of
@@ -41,7 +41,7 @@ class LiveArm:
     """Ctrl-C, a closed terminal and SIGTERM raise `KeyboardInterrupt`, but only inside `listen`."""
 
     def __init__(self, node: Node, arm: Arm) -> None:
-        self._node, self._arm, self._signals = node, arm, list[int]()
+        self._node, self._arm = node, arm
         if not visit.wait(lambda: topics_of(node, "motor_controller", JointState), _START_PATIENCE):
             raise SureReachError(
                 f"No motor_controller is running in the namespace {node.get_namespace()}. "
@@ -65,8 +65,7 @@ class LiveArm:
         self._drive: Drive | None = None
         self._drive_time = -np.inf
         self._reports: deque[Report] = deque(maxlen=100)
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            signal.signal(number, lambda received, _: self._signals.append(received))
+        self._signals = note_signals()
 
     def wait_until_ready(self) -> None:
         visit.wait(lambda: self._lack() is None, _START_PATIENCE, self._poll)
