@@ -1,3 +1,4 @@
+import sys
 from glob import glob
 
 from setuptools import find_packages, setup
@@ -19,17 +20,26 @@ EXTRAS = {
     "sim": ["pybullet>=3.2.6"],
     "viewer": ["viser>=1.1.1,<1.2", "websockets>=16"],
     "plots": ["matplotlib>=3.6"],
-    "bags": ["rosbags>=0.10"],
+    "bags": ["rosbags>=0.11"],
     "gym": ["gymnasium>=1.0"],
 }
-TEST = [
-    "pytest",
-    "pytest-timeout",
-    "pytest-xdist",
-    "hypothesis",
-    "playwright",
-    "psutil",
+# `all` leaves ROS's wheels out where there are none, so that the rest still installs.
+HAS_ROS_WHEELS = "sys_platform=='linux' and platform_machine=='x86_64' and python_version<'3.15'"
+ALL = [
+    f"{package}; {HAS_ROS_WHEELS}" if extra == "ros" else package
+    for extra, packages in EXTRAS.items()
+    for package in packages
 ]
+TEST = [
+    "pytest>=7.4",
+    "pytest-timeout>=2.2",
+    "pytest-xdist>=3.4",
+    "hypothesis>=6.98",
+    "playwright>=1.41",
+    "psutil>=5.9.8",
+]
+# pip puts the executables into bin by itself. colcon builds no wheel, and follows setup.cfg.
+IS_WHEEL = not {"bdist_wheel", "editable_wheel"}.isdisjoint(sys.argv)
 
 setup(
     name="sure_reach",
@@ -47,6 +57,7 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/sure_reach"]),
         ("share/sure_reach", ["package.xml"]),
+        *([] if IS_WHEEL else [("bin", ["resource/sure-reach"])]),
         *[
             (f"share/sure_reach/{folder}", glob(f"{folder}/*.*"))
             for folder in ("launch", "urdf", "config")
@@ -56,18 +67,18 @@ setup(
         "numpy>=1.26",
         "scipy>=1.11",
         "numba>=0.59",
-        "filelock",
-        "joblib",
-        "platformdirs",
-        "pycollada",
-        "pyyaml",
-        "tqdm",
-        "trimesh>=4",
-        "xacro",
+        "filelock>=3.12.3",
+        "joblib>=1.4",
+        "platformdirs>=2.2",
+        "pycollada>=0.7",
+        "pyyaml>=6",
+        "tqdm>=4.40",
+        "trimesh>=4.4.1",
+        "xacro>=2.1",
     ],
     extras_require={
         **EXTRAS,
-        "all": [package for extra in EXTRAS.values() for package in extra],
+        "all": ALL,
         "test": TEST,
         "bench": ["ompl", "pytracik"],
         "lint": ["ruff", "mypy", "import-linter", "types-PyYAML"],
