@@ -37,6 +37,8 @@ TEST = [
     "hypothesis>=6.98",
     "playwright>=1.41",
     "psutil>=5.9.8",
+    "colcon-ros>=0.5",
+    "wheel>=0.42",
 ]
 # pip puts the executables into bin by itself. colcon builds no wheel, and follows setup.cfg.
 IS_WHEEL = not {"bdist_wheel", "editable_wheel"}.isdisjoint(sys.argv)
