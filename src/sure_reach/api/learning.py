@@ -8,7 +8,6 @@ from pathlib import Path
 from filelock import FileLock
 from tqdm import tqdm
 
-import sure_reach
 from sure_reach import bundled
 from sure_reach.arm.description import Arm
 from sure_reach.errors import SureReachError
@@ -17,6 +16,7 @@ from sure_reach.learning.body import Body
 from sure_reach.learning.model import Model
 from sure_reach.learning.model_file import load_model, save_model
 from sure_reach.learning.recording import Recording
+from sure_reach.source_hash import source_hash
 from sure_reach.task.values import checked_seed
 
 _SIMULATED_SAMPLES = 2000
@@ -108,8 +108,6 @@ def bundled_model(progress: bool = True) -> Model:
 
 def _bundled_digest() -> str:
     """A hash of all that the bundled arm's model is made from, the code included."""
-    package = Path(sure_reach.__file__).parent
-    sources = [bundled.URDF, *bundled.CONFIG.glob("paper*.yaml"), Path(__file__)]
-    for folder in ("arm", "learning", "planners/grid", "simulation"):
-        sources += (package / folder).rglob("*.py")
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(sources))).hexdigest()[:16]
+    files = [bundled.URDF, *sorted(bundled.CONFIG.glob("paper*.yaml"))]
+    contents = [source_hash(__name__).encode(), *(path.read_bytes() for path in files)]
+    return hashlib.sha256(b"".join(contents)).hexdigest()[:16]

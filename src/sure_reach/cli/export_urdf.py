@@ -27,7 +27,7 @@ def run(arguments: argparse.Namespace) -> int:
     model = load_model(arguments.model)
     if arguments.out.exists() and arguments.out.samefile(arguments.model):
         raise SureReachError(f"--out {arguments.out} would overwrite the model file.")
-    if arguments.out.exists() and arguments.out.suffix == ".xacro":
+    if arguments.out.exists() and arguments.out.resolve().suffix == ".xacro":
         raise SureReachError(f"--out would replace {arguments.out} by a plain URDF; name another.")
     lacking = export_urdf(model, arguments.out, keep_mesh_paths=arguments.keep_mesh_paths)
     body = model.body

@@ -1,0 +1,110 @@
+"""Whatever becomes of the cache, kernels give the answer of today's code."""
+
+import resource
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+import sure_reach
+from sure_reach import kernels
+from sure_reach.geometry import survey
+from sure_reach.kernels import kernel
+from sure_reach.planners.tree import growth
+from sure_reach.source_hash import source_hash
+
+
+def doubled(number):
+    return 2 * number
+
+
+def run_anew(number=21):
+    """The answer, as a new process would get it, and whether it came from the cache."""
+    compiled = kernel()(doubled)
+    return compiled(number), bool(compiled.stats.cache_hits)
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("SURE_REACH_CACHE", str(tmp_path / "cache"))
+    kernels._warn_once.cache_clear()
+    return tmp_path / "cache"
+
+
+@contextmanager
+def no_room():
+    """Each write to a file fails after its first bytes, as on a full disk."""
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda _: b"", lambda old: old[: len(old) // 2], lambda old: old[:900] + bytes(9) + old[909:]],
+    ids=["emptied", "truncated", "altered"],
+)
+def test_a_damaged_file_is_compiled_again_and_mended(cache, damage):
+    assert run_anew() == (42, False)
+    (file,) = cache.glob("kernels/*/*")
+    file.write_bytes(damage(file.read_bytes()))
+    assert [run_anew(), run_anew()] == [(42, False), (42, True)]
+
+
+def test_the_cache_may_be_deleted_while_a_program_runs(cache):
+    running = kernel()(doubled)
+    assert running(1) == 2
+    shutil.rmtree(cache)
+    assert running(0.25) == 0.5
+    assert [run_anew(0.25), run_anew(1)] == [(0.5, True), (2, False)]
+
+
+def test_a_full_disk_costs_only_time_and_says_so_once(cache, caplog):
+    with no_room():
+        answers = [run_anew(), run_anew()]
+    assert answers == [(42, False)] * 2
+    assert not list(cache.glob("kernels/*/*"))
+    assert caplog.text.count("SURE_REACH_CACHE") == 1
+
+
+def test_a_cache_that_cannot_be_made_costs_only_time(cache, caplog):
+    cache.touch()
+    assert [run_anew(), run_anew()] == [(42, False)] * 2
+    assert str(cache) in caplog.text
+
+
+def test_a_changed_constant_two_imports_away_is_noticed(tmp_path, cache):
+    sources = {
+        "__init__": "",
+        "far": "WIDTH = 16",
+        "near": "from . import far\nWIDTH = far.WIDTH",
+        "user": "from sure_reach.kernels import kernel\nfrom own.near import WIDTH\n"
+        "@kernel()\ndef width():\n    return WIDTH",
+    }
+    (tmp_path / "own").mkdir()
+    for width in ("16", "320"):
+        for name, text in sources.items():
+            (tmp_path / "own" / f"{name}.py").write_text(text.replace("16", width))
+        program = "import sys, own.user; sys.exit(own.user.width() != int(sys.argv[1]))"
+        path = f"import sys; sys.path[:0] = {[str(tmp_path), *sys.path]!r}; "
+        subprocess.run([sys.executable, "-c", path + program, width], check=True)
+
+
+def test_the_hash_of_the_collision_kernels_covers_the_simd_types(tmp_path, monkeypatch):
+    hashes = []
+    for edited in ("plots/reach.py", "cli/main.py", "geometry/lanes.py"):
+        copy = tmp_path / Path(edited).stem / "sure_reach"
+        shutil.copytree(sure_reach.__path__[0], copy, ignore=shutil.ignore_patterns("*.pyc"))
+        (copy / edited).write_text((copy / edited).read_text() + "EDITED = True\n")
+        for module in (survey, growth):
+            own = copy.parent.joinpath(*module.__name__.split(".")).with_suffix(".py")
+            monkeypatch.setattr(module, "__file__", str(own))
+        hashes.append([source_hash.__wrapped__(module.__name__) for module in (survey, growth)])
+    assert hashes[0] == hashes[1]
+    assert not set(hashes[2]) & set(hashes[0])
