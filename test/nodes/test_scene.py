@@ -144,6 +144,25 @@ def test_a_bad_marker_is_a_fault_until_it_is_replaced(scene, bad, cause):
     assert scene.fault is None
 
 
+@pytest.mark.parametrize("more", [[], [ball("a", 1)], [marker((0.5, 0, 0), 0.2, ns="a", id=1)]])
+def test_two_obstacles_with_one_key_in_one_array_are_a_fault(scene, transforms, more):
+    transforms["cart"] = shifted(1)
+    followed = ball("a", 1, header=Header(frame_id="cart"), frame_locked=True)
+    brief = marker((0.5, 0, 0), 0.2, ns="a", id=1, lifetime=Duration(sec=1))
+    scene.apply(0, [followed, ball("a", 2), brief, *more])
+    scene.refresh(10)
+    assert "same ns and id" in scene.fault and "ns 'a' and id 1" in scene.fault
+    scene.apply(11, [ball("a", 1)])
+    assert scene.fault is None and ("a", 1) in scene.obstacles
+
+
+@pytest.mark.parametrize("action", [Marker.DELETE, Marker.DELETEALL])
+def test_a_key_may_be_deleted_and_added_again_in_one_array(scene, action):
+    deletion, other = Marker(action=action), marker((0.5, 0, 0), 0.2)
+    scene.apply(0, [deletion, ball(), deletion, other])
+    assert scene.fault is None and scene.obstacles["", 0].position[0] == 0.5
+
+
 def test_a_marker_waits_for_its_frame_and_follows_it_only_if_locked(scene, transforms):
     cart = Header(frame_id="cart")
     scene.apply(0, [ball(id=0, header=cart), ball(id=1, header=cart, frame_locked=True)])

@@ -48,13 +48,15 @@ class Scene:
         self._loss = cause
 
     def apply(self, now: float, markers: Iterable[Marker]) -> None:
+        """The markers of one message, in which two different obstacles must not share a key."""
+        added: dict[Key, Marker | None] = {}
         for marker in markers:
             if marker.action == Marker.DELETEALL:
                 self._delete_all(marker.ns)
             elif marker.action == Marker.DELETE:
                 self._delete((marker.ns, marker.id))
             else:
-                self._add(now, marker)
+                self._add(now, marker, added)
 
     def refresh(self, now: float) -> None:
         """End lifetimes, and place the watched markers again."""
@@ -63,15 +65,25 @@ class Scene:
         for key, marker in list(self._watched.items()):
             self._place(key, marker)
 
-    def _add(self, now: float, marker: Marker) -> None:
+    def _add(self, now: float, marker: Marker, added: dict[Key, Marker | None]) -> None:
         key = (marker.ns, marker.id)
         is_new = key not in self.obstacles and key not in self._faults
         if is_new and len(self.obstacles) + len(self._faults) >= MAX_OBSTACLES:
             self.note_loss(f"More than {MAX_OBSTACLES} obstacles were sent.")
             return
         lifetime = nanoseconds_of(marker.lifetime)
-        self._ends[key] = now + lifetime / BILLION if lifetime > _FOREVER_UP_TO else math.inf
-        self._place(key, marker)
+        end = now + lifetime / BILLION if lifetime > _FOREVER_UP_TO else math.inf
+        if key in added and not is_new and marker != added[key]:
+            self._ends[key] = max(end, self._ends[key])
+            added[key] = None  # no later marker repeats them both
+            self._watched.pop(key, None)
+            self._reject(
+                key, "Two markers in one array have the same ns and id: give each its own."
+            )
+        else:
+            added[key] = marker
+            self._ends[key] = end
+            self._place(key, marker)
 
     def _place(self, key: Key, marker: Marker) -> None:
         header = Header(frame_id=marker.header.frame_id) if marker.frame_locked else marker.header
@@ -80,8 +92,7 @@ class Scene:
                 raise RejectedError(f"The action {marker.action} of {name_of(marker)} is unknown.")
             obstacle = self._frames.in_root(obstacle_of(marker), header)
         except RejectedError as error:
-            self._faults[key] = str(error)
-            self.revision += self.obstacles.pop(key, None) is not None
+            self._reject(key, str(error))
         else:
             self._faults.pop(key, None)
             if not is_same(obstacle, self.obstacles.get(key)):
@@ -91,6 +102,10 @@ class Scene:
             self._watched[key] = marker
         else:
             self._watched.pop(key, None)
+
+    def _reject(self, key: Key, cause: str) -> None:
+        self._faults[key] = cause
+        self.revision += self.obstacles.pop(key, None) is not None
 
     def _delete(self, key: Key) -> None:
         self.revision += self.obstacles.pop(key, None) is not None

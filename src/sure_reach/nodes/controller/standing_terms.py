@@ -114,9 +114,10 @@ class StandingTerms:
         self._display.publish()
 
     def _heed(self, values: dict[str, Any], obstacles: dict[Key, Obstacle]) -> None:
-        avoided = obstacles | (_floor(values["floor_height"]) if values["floor"] else {})
-        self._loop.set_terms([*avoided.values(), *_joint_terms(self._arm, values)])
-        self._heeded, self._display.unpublished = obstacles, avoided
+        floor = _floor(values["floor_height"]) if values["floor"] else {}
+        avoided = [*obstacles.values(), *floor.values()]  # both, if a marker has the floor's key
+        self._loop.set_terms([*avoided, *_joint_terms(self._arm, values)])
+        self._heeded, self._display.unpublished = obstacles, obstacles | floor
 
     def _now(self) -> float:
         return float(self._node.get_clock().now().nanoseconds / BILLION)
