@@ -76,6 +76,39 @@ def test_a_file_that_cannot_be_read_names_the_cause(text, cause, tmp_path):
         read_text(tmp_path, text)
 
 
+def with_notes(notes, place):
+    """A row for each note, at the times 0, 1, 2 and so on."""
+    rows = [["time", *NAMES, "x", "y", "z"]] + [[f"{t}", *"12345"] for t in range(len(notes))]
+    for row, note in zip(rows, ["note", *notes], strict=True):
+        row.insert(place, note)
+    return "".join(",".join(row) + "\n" for row in rows)
+
+
+@pytest.mark.parametrize("place", [0, 3, 6])
+@pytest.mark.parametrize(
+    "notes",
+    [
+        ["", '"bumped', "", ""],
+        ["", '"bumped', "", 'the 3" clamp', ""],
+        ["", '"bumped', '"again', ""],
+        ["", '"bumped'],
+        ["", '"bumped', *[""] * 20_000],
+    ],
+    ids=["to the end", "to an inch", "to another", "in the last row", "in a long file"],
+)
+def test_a_stray_quote_never_swallows_rows(notes, place, tmp_path):
+    with pytest.raises(SureReachError, match="line 3 opens a quote"):
+        read_text(tmp_path, with_notes(notes, place))
+
+
+@pytest.mark.parametrize("place", [0, 3, 6])
+def test_quoted_notes_may_hold_commas_quotes_and_line_breaks(place, tmp_path):
+    notes = ['"one, two"', '"a ""big"" bump"', '"first\n\n2 more, then"', '3" clamp', '"a" b']
+    recording = read_text(tmp_path, with_notes(notes, place))
+    assert recording.hand_times.tolist() == [0, 1, 2, 3, 4]
+    assert recording.hand_positions.tolist() == [[3, 4, 5]] * 5
+
+
 def test_other_files_are_refused(tmp_path, monkeypatch):
     with pytest.raises(SureReachError, match="UTF-8"):
         read_text(tmp_path, CLEAN, "utf-16")

@@ -19,9 +19,11 @@ from sure_reach.learning.recording import MAX_ROWS, Recording
 
 _LONGEST_LINE = 100_000
 _TITLE_LINES = 100
+_MOST_LINES_IN_A_ROW = 100
 _SEPARATORS = ",;\t| "
 _NO_VALUE = {"", "na", "n/a", "#n/a", "null", "none", "-"}
 _UNIT = re.compile(r"(.*?)\s*[\[(]([^\[(]*)[\])]")
+_NUMBER = re.compile(r'["\s]*[-+−]?[.,]?\d[-+\d.,eE]*["\s]*')
 _SI_UNITS = {"", "m", "s", "sec", "rad", "metres", "meters", "seconds", "radians"}
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _cells = partial(csv.reader, skipinitialspace=True)
@@ -133,18 +135,55 @@ def _columns(header: list[str], joint_names: Sequence[str]) -> list[int]:
 def _table(
     lines: Iterator[str], header_line: int, separator: str, header: list[str], columns: list[int]
 ) -> Floats:
-    values, pick, rows = array("d"), itemgetter(*columns), _cells(lines, delimiter=separator)
-    for row in rows:
+    values, pick = array("d"), itemgetter(*columns)
+    for line, row in _rows(lines, header_line, separator, columns):
         try:
             numbers = list(map(float, pick(row)))
             if len(row) > len(header) or not math.isfinite(numbers[0]):
                 raise ValueError
         except (ValueError, IndexError):
-            numbers = _untidy_row(row, header_line + rows.line_num, header, columns)
+            numbers = _untidy_row(row, line, header, columns)
         values.extend(numbers)
-        if rows.line_num > MAX_ROWS:
+        if line - header_line > MAX_ROWS:
             raise SureReachError(f"it has more than the limit of {MAX_ROWS:,} rows")
     return np.frombuffer(values).reshape(-1, len(columns))
+
+
+def _rows(
+    lines: Iterator[str], line: int, separator: str, columns: list[int]
+) -> Iterator[tuple[int, list[str]]]:
+    """Each row with its last line's number. A quoted cell may span lines, but not other rows."""
+    spanned: list[str] = []  # the lines of the row that is being read
+
+    def stray_quote() -> SureReachError:
+        return SureReachError(
+            f'line {line + 1} opens a quote (") that it does not close, so the rows after it '
+            "would be lost. Remove or close it"
+        )
+
+    def watched() -> Iterator[str]:
+        for text in lines:
+            spanned.append(text)
+            if len(spanned) > 1 and (
+                len(spanned) > _MOST_LINES_IN_A_ROW
+                or sum(_holds_data(item, separator, columns) for item in spanned) > 1
+            ):
+                raise stray_quote()
+            yield text
+        if spanned:
+            raise stray_quote()
+
+    for row in _cells(watched(), delimiter=separator):
+        line += len(spanned)
+        spanned.clear()
+        yield line, row
+
+
+def _holds_data(text: str, separator: str, columns: list[int]) -> bool:
+    """Whether the line, with its quotes taken for text, has a time and another number."""
+    cells = next(_cells([text], delimiter=separator, quoting=csv.QUOTE_NONE), [])
+    numeric = [index < len(cells) and bool(_NUMBER.fullmatch(cells[index])) for index in columns]
+    return numeric[0] and any(numeric[1:])
 
 
 def _untidy_row(row: list[str], line: int, header: list[str], columns: list[int]) -> list[float]:
