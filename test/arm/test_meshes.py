@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 import trimesh
+from scipy.spatial import ConvexHull
 
 from support.arms import link, read_text, two_links
+from sure_reach.arm.convex import hull_corners
 from sure_reach.errors import SureReachError
 
 SIZE = [0.1, 0.04, 0.02]
@@ -26,10 +28,45 @@ def extents(shapes):
     return np.ptp(np.concatenate([shape.vertices for shape in shapes]), axis=0)
 
 
-@pytest.mark.parametrize("name", ["a.stl", "a.STL", "a.obj", "a.dae", "a.ply", "a.glb", "a b.stl"])
+@pytest.mark.parametrize("name", ["a.stl", "a.STL", "a.obj", "a.dae", "a.ply", "a b.stl"])
 def test_each_format_gives_the_same_shape(tmp_path, name):
     write_box(tmp_path / name)
     np.testing.assert_allclose(extents(visuals(tmp_path, name)), SIZE, atol=1e-6)
+
+
+def test_a_glb_mesh_has_y_up(tmp_path):
+    lifted = trimesh.transformations.translation_matrix([0.1, 0.2, 0.3])
+    scene = trimesh.Scene()
+    scene.add_geometry(trimesh.creation.box(SIZE), transform=lifted)
+    scene.export(tmp_path / "a.glb")
+    (shape,) = visuals(tmp_path, "a.glb", 'scale="1 1 2"')
+    np.testing.assert_allclose(extents([shape]), [0.1, 0.02, 0.08], atol=1e-6)
+    np.testing.assert_allclose(shape.vertices.mean(axis=0), [0.2, -0.3, 0.4], atol=1e-6)
+
+
+@pytest.mark.parametrize("count", [11_000, 210_000])
+def test_the_hull_of_a_dense_mesh_is_coarser_and_still_holds_it(count):
+    points = np.random.default_rng(0).normal(size=(count, 3))
+    points *= 0.1 / np.linalg.norm(points, axis=1, keepdims=True)
+    corners = hull_corners(points)
+    planes = ConvexHull(corners).equations
+    assert len(corners) < 10_000
+    assert (points[:: count // 2000] @ planes[:, :3].T + planes[:, 3]).max() < 1e-9
+    assert np.linalg.norm(corners, axis=1).max() < 0.1012
+
+
+@pytest.mark.parametrize(
+    ("place", "cause"),
+    [
+        ("trimesh.load", r"a\.stl needs more memory"),
+        ("sure_reach.arm.hulls.convex_pieces", "memory"),
+    ],
+)
+def test_a_lack_of_memory_is_named(tmp_path, monkeypatch, place, cause):
+    write_box(tmp_path / "a.stl")
+    monkeypatch.setattr(place, lambda *_, **__: np.empty(2**59))
+    with pytest.raises(SureReachError, match=cause):
+        read_text(tmp_path, with_mesh("a.stl"))
 
 
 def test_scales_and_collada_units_count_and_a_mirror_keeps_faces_outward(tmp_path):

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -114,7 +118,12 @@ def test_side_joints_rest_near_zero_and_follow_their_leaders(tmp_path):
         ("sphere", "capsule", "link 'upper' is broken.*length"),
         ("0.02", "-0.02", "link 'upper' has a negative"),
         ("0.02", "20", "link 'upper' extend over.*millimetres"),
-        ("collision", "visual", "no moving link has a <collision>.*--no-collisions"),
+        ("collision", "gazebo", "no moving link has a <collision>.*--no-collisions"),
+        ("</geometry>", '<box size="1 1 1"/></geometry>', "'upper' is broken.*one shape"),
+        ("<robot", '<robot version="1.3"', "version '1.3', and the known ones are 1.0, 1.1, 1.2"),
+        ("<origin", '<origin quat_xyzw="0 0 0 0"', "'upper' is broken.*no rotation"),
+        ("<origin", '<origin quat_xyzw="0 0 1"', "'upper' is broken.*4 numbers"),
+        ("<origin", '<origin rpy="0 0 0" quat_xyzw="0 0 0 1"', "both rpy and quat_xyzw"),
         ("</robot>", '<link name="stray"/></robot>', "no joint connects.*'stray'"),
         ("</robot>", "<a>" * 200 + "</a>" * 200 + "</robot>", "limit of 100"),
         ("</robot>", "<link/>" * 1001 + "</robot>", "limit is 1000"),
@@ -161,6 +170,31 @@ def test_xacro_takes_arguments_and_names_one_that_is_missing(tmp_path):
     assert arm.joints[1].origin[0, 3] == pytest.approx(0.3)
     with pytest.raises(SureReachError, match="--xacro-arg half:=VALUE"):
         read_text(tmp_path, text, name="arm.xacro")
+
+
+def test_xacro_arguments_reach_the_srdf(tmp_path):
+    pair = '<disable_collisions link1="$(arg prefix)base" link2="lower"/>'
+    srdf = tmp_path / "arm.srdf.xacro"
+    srdf.write_text(xacro(robot('<xacro:arg name="prefix" default=""/>', pair)))
+    text = two_links().replace(link("base"), link("base", '<sphere radius="0.2"/>', "0 0 0"))
+    text = xacro(text.replace('"base"', '"$(arg prefix)base"'))
+    pairs = []
+    for semantics in (None, srdf):
+        arm = read_text(tmp_path, text, srdf=semantics, xacro_arguments={"prefix": "left_"})
+        pairs.append([[arm.links[at].name for at in two] for two in arm.spheres.checked_pairs])
+    assert pairs == [[["left_base", "lower"]], []]
+
+
+def test_ros_s_own_parser_on_the_path_is_no_obstacle(tmp_path):
+    (tmp_path / "urdf_parser_py").mkdir()
+    (tmp_path / "urdf_parser_py" / "__init__.py").write_text("raise TypeError('needs lxml')")
+    (tmp_path / "arm.urdf").write_text(two_links())
+    program = "import sure_reach as sr; print(*sr.load_arm('arm.urdf').joint_names)"
+    path = {"PYTHONPATH": os.pathsep.join([str(tmp_path), *map(os.path.abspath, sys.path)])}
+    said = subprocess.check_output(
+        [sys.executable, "-c", program], cwd=tmp_path, env=os.environ | path
+    )
+    assert said.split() == [b"a", b"b"]
 
 
 @pytest.mark.parametrize(

@@ -46,6 +46,14 @@ def test_format_1_still_opens():
     assert model.arm.spheres.radii.tolist() == [0.02, 0.02]
 
 
+def test_format_2_still_opens():
+    """Never write this file anew either."""
+    model = load_model(FORMAT_1.with_name("format_2.npz"))
+    np.testing.assert_allclose(model.body.hand_position([0, 0]), [0.6, 0, 0])
+    assert model.arm.max_accelerations.tolist() == [3, np.inf]
+    assert model.arm.upper.tolist() == [1.5, 2]
+
+
 def test_a_model_is_kept_exactly(tmp_path):
     model = replace(load_model(FORMAT_1), weights={"w": np.arange(6, dtype=np.float32)})
     save_model(model, tmp_path / "new" / "m.npz")

@@ -56,6 +56,16 @@ def test_limits_follow_a_flipped_sign_if_the_recording_shows_it(arm):
     assert float(limit.get("upper")) == body.arm.upper[0]
 
 
+def test_soft_limits_follow_a_flipped_sign_though_the_recording_passes_them(arm, tmp_path):
+    safety = '<safety_controller soft_lower_limit="-2" soft_upper_limit="0.2"/>'
+    text = described().replace(LIMIT, LIMIT + safety, 1)
+    soft = read_text(tmp_path, text, "tool", collisions=False)
+    body = fit_body(soft, recording_of(described(shoulder="0 -1 0"), anywhere(arm) * [-1, 1, 1]))
+    exported = read_text(tmp_path, urdf_text(body), "tool", collisions=False)
+    for found in (body.arm, exported):
+        assert (found.lower[0], found.upper[0]) == pytest.approx((-0.2, 2), abs=0.005)
+
+
 def test_limits_follow_a_servo_that_counts_from_half_a_turn(arm):
     body = fit_body(arm, recording_of(described(), anywhere(arm), offset=[np.pi, np.pi, 0]))
     np.testing.assert_allclose(body.arm.lower, [np.pi - 2.5, np.pi - 2, -2], atol=0.005)

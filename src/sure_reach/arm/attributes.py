@@ -4,12 +4,12 @@ No library reads them for us. `urdf_parser_py` knows only URDF 1.0, passes over 
 know, and is hidden by a ROS package of the same name that wants another XML library.
 """
 
-from xml.etree.ElementTree import Element
+from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from sure_reach.arm.poses import pose_of
+from sure_reach.arm.poses import pose_of, rpy_of
 from sure_reach.arrays import Floats
 from sure_reach.errors import SureReachError
 
@@ -72,3 +72,17 @@ class Attributes:
 def require_finite(numbers: list[float], what: str) -> None:
     if not np.isfinite(numbers).all():
         raise SureReachError(f"{what} holds a number that is not finite")
+
+
+def set_origin(element: Element, pose: Floats) -> None:
+    child_of(element, "origin").attrib = {"xyz": text_of(pose[:3, 3]), "rpy": text_of(rpy_of(pose))}
+
+
+def child_of(parent: Element, tag: str) -> Element:
+    """The first such child, which is added if there is none."""
+    found = parent.find(tag)
+    return SubElement(parent, tag) if found is None else found
+
+
+def text_of(numbers: Floats) -> str:
+    return " ".join(f"{value:.12g}" for value in numbers.round(12) + 0.0)

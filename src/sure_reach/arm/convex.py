@@ -8,10 +8,27 @@ from sure_reach.arrays import Floats
 
 _DEEPEST_HOLLOW = 0.06  # metres of free space that a hull may fill in
 _MOST_CUTS = 5
+_MOST_POINTS = 200_000
+_MOST_CORNERS = 10_000
+_CELLS = 300  # along the longest side of a coarser hull
 
 
 def hull_corners(points: Floats) -> Floats:
-    """The points that span their convex hull, which may be flat."""
+    """The points that span their convex hull, which may be flat.
+
+    The hull of a scan or of finely drawn CAD gives way to a coarser one around it.
+    """
+    if len(points) <= _MOST_POINTS and len(corners := _outermost(points)) <= _MOST_CORNERS:
+        return corners
+    low, cell = points.min(axis=0), max(np.ptp(points, axis=0).max(), 1e-6) / _CELLS
+    grid = (_CELLS + 1,) * 3
+    taken = np.unique(np.ravel_multi_index(((points - low) / cell).astype(int).T, grid))
+    outer = _outermost(np.column_stack(np.unravel_index(taken, grid)).astype(float))
+    cubes = (outer[:, None] + np.indices((2, 2, 2)).reshape(3, -1).T).reshape(-1, 3)
+    return low + cell * cubes[ConvexHull(cubes).vertices]
+
+
+def _outermost(points: Floats) -> Floats:
     if len(points) < 5:
         return points
     return points[ConvexHull(points, qhull_options="QJ").vertices]

@@ -77,7 +77,7 @@ class Arm:
     links: tuple[Link, ...]
     tip_pose: Floats  # in the last segment
     spheres: Spheres | None  # None if it was read without collision shapes
-    misread: tuple[str, ...] = ()  # what the release that wrote a model file got wrong, for good
+    misread: str = ""  # what an earlier release got wrong in a stored arm, if that cannot be mended
 
     @cached_property
     def joint_names(self) -> tuple[str, ...]:
@@ -106,6 +106,13 @@ class Arm:
     @cached_property
     def continuous(self) -> Bools:
         return np.array([joint.kind == "continuous" for joint in self.joints])
+
+    def require_well_read(self) -> None:
+        if self.misread:
+            raise SureReachError(
+                "This model is not safe to use, since the release that learned it misread its "
+                f"URDF: {self.misread}. Run `sure-reach learn` again, with the same options."
+            )
 
     def joint_index(self, name: str) -> int:
         if name not in self.joint_names:

@@ -24,11 +24,15 @@ def read_document(path: Path, packages: Packages, arguments: Mapping[str, str] |
     except OSError as error:
         raise SureReachError(f"Cannot read {path}: {error.strerror}.") from error
     robot = _parse(content, path)
-    if path.suffix.lower() == ".xacro" or any("xacro}" in item.tag for item in robot.iter()):
+    if path.suffix.lower() == ".xacro" or any(map(_needs_xacro, robot.iter())):
         robot = _parse(_expand(path, packages, dict(arguments or {})).encode(), path)
     if robot.tag != "robot":
         raise SureReachError(f"{path} must have <robot> at its top, not <{robot.tag}>.")
     return robot
+
+
+def _needs_xacro(element: Element) -> bool:
+    return "xacro}" in element.tag or any("$(arg " in value for value in element.attrib.values())
 
 
 def _parse(content: bytes, path: Path) -> Element:

@@ -29,6 +29,16 @@ def stated_joints(arm: Arm) -> list[Joint]:
     return [arm_joint(stated[joint.name], joint.origin) for joint in arm.joints]
 
 
+def hard_stops(arm: Arm) -> Floats:
+    """(joints, 2): the ends of each `<limit>`, or the soft limits of a joint that has no others."""
+    stated = Robot(ElementTree.fromstring(arm.urdf)).joints
+    ends = [
+        joint if stated[joint.name].kind == "continuous" else stated[joint.name]
+        for joint in stated_joints(arm)
+    ]
+    return np.array([(joint.lower, joint.upper) for joint in ends])
+
+
 def narrowed_joints(arm: Arm) -> Bools:
     stated = np.array([joint.upper - joint.lower for joint in stated_joints(arm)])
     return np.asarray(arm.upper - arm.lower < stated - 1e-9)

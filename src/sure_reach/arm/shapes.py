@@ -78,9 +78,9 @@ class ShapeReader:
         path = self._packages.mesh_file(reference)
         if path is None:
             raise SureReachError(
-                f"the collision mesh {reference} of link {link!r} is missing. Name the folder "
-                "that holds it with --package-path, or go without collision checks and "
-                "obstacles with --no-collisions"
+                f"the mesh {reference}, which gives link {link!r} its collision shape, is missing. "
+                "Name the folder that holds it with --package-path, or go without collision "
+                "checks and obstacles with --no-collisions"
             )
         if path not in self._meshes:
             self._meshes[path] = read_mesh(path)

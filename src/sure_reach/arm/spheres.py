@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from sure_reach.arm.bare_links import refuse_bodies_without_shape
 from sure_reach.arm.description import Arm, Spheres
 from sure_reach.arm.fixtures import Workspace
 from sure_reach.arm.limits import keeping_apart, share_of_postures
@@ -80,9 +81,10 @@ def _check_shapes(arm: Arm) -> None:
     solid = [link for link in arm.links if link.collisions]
     if not any(link.segment for link in solid):
         raise SureReachError(
-            "no moving link has a <collision> shape. Add them, or go without collision checks "
-            "and obstacles with --no-collisions"
+            "no moving link has a <collision> or <visual> shape. Add them, or go without "
+            "collision checks and obstacles with --no-collisions"
         )
+    refuse_bodies_without_shape(arm)
     for link in solid:
         extent = max(np.abs(shape.vertices).max() for shape in link.collisions)
         if extent > max(_LARGEST_LINK, 3 * _length(arm)) * (1 if link.segment else 100):

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
+from sure_reach.arm.bare_links import add_missing_collisions
 from sure_reach.arm.description import Arm, Link
 from sure_reach.arm.documents import read_document
 from sure_reach.arm.joint_limits import arm_joint
@@ -41,6 +42,9 @@ def read_arm(
         _check_version(document)
         robot = Robot(document)
         tip = choose_tip(robot, tip)
+        if collisions:
+            add_missing_collisions(document, robot, chain_to(robot, tip)[0])
+            robot = Robot(document)
         chain = chain_to(robot, tip)
         links = _links(robot, chain, ShapeReader(document, packages), collisions)
         joints = tuple(
@@ -75,6 +79,10 @@ def _naming(path: Path) -> Iterator[None]:
         yield
     except SureReachError as error:
         raise SureReachError(f"Cannot use {path}: {error}.") from error
+    except MemoryError as error:
+        raise SureReachError(
+            f"Cannot use {path}: its meshes need more memory than is left. Simplify the largest."
+        ) from error
 
 
 def _check_version(document: ElementTree.Element) -> None:

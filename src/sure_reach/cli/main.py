@@ -40,5 +40,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     except SureReachError as error:
         print(f"sure-reach: {error}", file=sys.stderr)
         return 1
+    except MemoryError:
+        print(
+            "sure-reach: There is not enough memory. Large meshes and long recordings take most.",
+            file=sys.stderr,
+        )
+        return 1
     except KeyboardInterrupt:
         return 130

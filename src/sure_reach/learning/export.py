@@ -7,8 +7,10 @@ from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
 
+from sure_reach.arm.attributes import child_of, set_origin, text_of
 from sure_reach.arm.mesh_export import write_meshes
-from sure_reach.arm.poses import motion, rpy_of
+from sure_reach.arm.older_versions import replace_quaternions, to_version_1_0
+from sure_reach.arm.poses import motion
 from sure_reach.arm.robot import Robot
 from sure_reach.arrays import Floats
 from sure_reach.files import replacing
@@ -21,16 +23,20 @@ def urdf_text(body: Body) -> str:
     return _text(_document(body))
 
 
-def export_urdf(model: Model, path: str | Path, *, keep_mesh_paths: bool = False) -> list[str]:
+def export_urdf(
+    model: Model, path: str | Path, *, keep_mesh_paths: bool = False, version_1_0: bool = False
+) -> list[str]:
     """Write the URDF and, in a folder beside it, the meshes that the model holds.
 
     Returns the names of the meshes that the model lacks. With `keep_mesh_paths` no mesh is
-    written, and all are named as in the original.
+    written, and all are named as in the original. `version_1_0` leaves out what later ones added.
     """
     path, document = Path(path).expanduser().absolute(), _document(model.body)
     with replacing(path) as draft:
         folder = path.with_name(f"{path.stem}_meshes")
         lacking = [] if keep_mesh_paths else write_meshes(model.arm, document, folder)
+        if version_1_0:
+            to_version_1_0(document)
         draft.write_text(_text(document), encoding="utf-8")
     return lacking
 
@@ -67,7 +73,9 @@ def as_exported(body: Body) -> Body:
 
 def _document(body: Body) -> Element:
     arm, chain = body.arm, as_exported(body).chain
+    arm.require_well_read()
     document = ElementTree.fromstring(arm.urdf)
+    replace_quaternions(document)
     robot = Robot(document)
     elements = {joint.get("name"): joint for joint in document.findall("joint")}
     poses = {link.name: link.pose_in_segment for link in arm.links}
@@ -79,10 +87,10 @@ def _document(body: Body) -> Element:
         for joint in robot.joints.values():
             if hand in (joint.parent, joint.child):
                 place = chain.hand if hand == joint.child else poses[hand] @ joint.origin
-                _set_origin(elements[joint.name], np.linalg.inv(moved_poses[joint.parent]) @ place)
+                set_origin(elements[joint.name], np.linalg.inv(moved_poses[joint.parent]) @ place)
     for name, origin, axis in zip(arm.joint_names, chain.origins, chain.axes, strict=True):
-        _set_origin(elements[name], np.linalg.inv(poses[robot.joints[name].parent]) @ origin)
-        _child(elements[name], "axis").set("xyz", _numbers(axis))
+        set_origin(elements[name], np.linalg.inv(poses[robot.joints[name].parent]) @ origin)
+        child_of(elements[name], "axis").set("xyz", text_of(axis))
     for own in arm.joints:
         if own.kind != "continuous":
             _set_limits(elements[own.name], repr(float(own.lower)), repr(float(own.upper)))
@@ -107,11 +115,7 @@ def _add_frame(document: Element, name: str, parent: str, pose: Floats) -> None:
     joint = SubElement(document, "joint", name=joint_name, type="fixed")
     SubElement(joint, "parent", link=parent)
     SubElement(joint, "child", link=name)
-    _set_origin(joint, pose)
-
-
-def _set_origin(joint: Element, pose: Floats) -> None:
-    _child(joint, "origin").attrib = {"xyz": _numbers(pose[:3, 3]), "rpy": _numbers(rpy_of(pose))}
+    set_origin(joint, pose)
 
 
 def _set_limits(joint: Element, lower: str, upper: str) -> None:
@@ -119,15 +123,6 @@ def _set_limits(joint: Element, lower: str, upper: str) -> None:
         limit.attrib |= {"lower": lower, "upper": upper}
     for safety in joint.findall("safety_controller"):
         safety.attrib |= {"soft_lower_limit": lower, "soft_upper_limit": upper}
-
-
-def _child(parent: Element, tag: str) -> Element:
-    found = parent.find(tag)
-    return SubElement(parent, tag) if found is None else found
-
-
-def _numbers(values: Floats) -> str:
-    return " ".join(f"{value:.12g}" for value in values.round(12) + 0.0)
 
 
 def _text(document: Element) -> str:

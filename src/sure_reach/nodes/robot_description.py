@@ -21,6 +21,6 @@ def main() -> int:
     # RViz reads meshes from files, so those in the model are unpacked into the cache.
     name = hashlib.sha256(urdf_text(model.body).encode()).hexdigest()[:16]
     path = cache_folder() / "descriptions" / f"{name}.urdf"
-    export_urdf(model, path)
+    export_urdf(model, path, version_1_0=True)
     sys.stdout.write(path.read_text(encoding="utf-8"))
     return 0

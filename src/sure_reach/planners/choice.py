@@ -25,11 +25,7 @@ def model_for(
 def planner_of(model: Model, room: float = 0.0) -> Planner:
     """`room` is the clearance in metres that paths keep where they can."""
     _check_name(model.planner)
-    if model.arm.misread:
-        raise SureReachError(
-            "This model is not safe to move with, since the release that learned it misread its "
-            f"URDF: {'; '.join(model.arm.misread)}. Run `sure-reach learn` again, as before."
-        )
+    model.arm.require_well_read()
     if model.planner == "grid":
         return GridPlanner(model.body, model.weights, room)
     return TreePlanner(model.body, room)

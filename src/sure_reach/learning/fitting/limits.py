@@ -7,7 +7,7 @@ such a joint, and then the recording tells: the arm cannot have moved past its s
 import numpy as np
 
 from sure_reach.arm.description import Arm
-from sure_reach.arm.limits import stated_joints, with_limits
+from sure_reach.arm.limits import hard_stops, stated_joints, with_limits
 from sure_reach.arrays import Floats
 from sure_reach.errors import SureReachError
 from sure_reach.learning.fitting.guess import Guess
@@ -20,6 +20,7 @@ def limited(guess: Guess, postures: Floats) -> tuple[Arm, list[str]]:
     layout, arm = guess.layout, guess.layout.arm
     limits, notes = np.column_stack([arm.lower, arm.upper]), []
     recorded = np.quantile(postures, [0.01, 0.99], axis=0).T
+    stops = hard_stops(arm)  # a recording may go beyond soft limits
     for index, joint in enumerate(stated_joints(arm)):
         if joint.kind == "continuous":
             continue
@@ -29,8 +30,9 @@ def limited(guess: Guess, postures: Floats) -> tuple[Arm, list[str]]:
         apart = np.where(limits[index] == stated, [-np.inf, np.inf], limits[index])
         sign, zero = _sign_and_zero(guess, index, stated.mean(), seen.mean())
         drawn, apart = np.sort(sign * stated - zero), np.sort(sign * apart - zero)
+        passed = _excess(seen, stops[index])
         runs = f"{joint.name} was recorded from {seen[0]:.3f} to {seen[1]:.3f}, beyond its limits"
-        if _excess(seen, stated) > slack > _excess(seen, drawn):
+        if passed > slack > _excess(seen, np.sort(sign * stops[index] - zero)):
             stated = drawn
             notes.append(
                 f"{runs}. With its learned sign and zero they are {drawn[0]:.3f} and "
