@@ -3,10 +3,13 @@
 import ast
 import hashlib
 import sys
+import threading
 from collections.abc import Iterator
 from functools import cache
 from importlib.util import resolve_name
 from pathlib import Path
+
+_PARSING = threading.Lock()  # Python 3.11's `ast.parse` fails in two threads at once
 
 
 @cache
@@ -31,7 +34,9 @@ def _read(home: Path, module: str) -> tuple[bytes, set[str]]:
     source, top = path.read_bytes(), module.partition(".")[0]
     package = ".".join(path.relative_to(home).parts[:-1])
     imported = set()
-    for statement in _statements(ast.parse(source)):
+    with _PARSING:
+        tree = ast.parse(source)
+    for statement in _statements(tree):
         if isinstance(statement, ast.Import):
             imported |= {alias.name for alias in statement.names}
         elif isinstance(statement, ast.ImportFrom):
