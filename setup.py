@@ -72,7 +72,7 @@ setup(
         "filelock>=3.12.3",
         "joblib>=1.4",
         "platformdirs>=2.2",
-        "pycollada>=0.7",
+        "pycollada>=0.7.2",
         "pyyaml>=6",
         "tqdm>=4.40",
         "trimesh>=4.4.1",
