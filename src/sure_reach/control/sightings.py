@@ -29,7 +29,7 @@ class Sighting:
 
     position: Floats
     doubt: float  # metres, three standard errors
-    samples: int
+    is_brief: bool = False  # it rests on few samples
 
 
 class Sightings:
@@ -43,7 +43,7 @@ class Sightings:
         self._repeated_until = -np.inf  # the time of the last message with the newest position
         self._posture_at_newest: Floats | None = None
         self._delay = LONGEST_DELAY  # the most that the samples' times are too late
-        self._noise: float | None = None  # metres, the root mean square at the last rest
+        self._noise = 0.0  # metres, the root mean square at the last rest
 
     def add_posture(self, now: float, posture: Floats) -> None:
         if not self._postures or now - self._postures[-1][0] >= _SPACING:
@@ -69,12 +69,13 @@ class Sightings:
             return False
         if (sighting := self.mean(since)) is None:
             return True
-        longest = _LONGEST_LOOK if sighting.samples >= _ENOUGH else _LONGEST_SLOW_LOOK
+        longest = _LONGEST_SLOW_LOOK if sighting.is_brief else _LONGEST_LOOK
         return sighting.doubt > wanted_doubt and self._looked_for(since) <= longest
 
     def mean(self, since: float) -> Sighting | None:
         """Of the hand that has rested since then. Raises if the tracker is frozen."""
-        positions = np.array([seen for time, seen in self._seen if time >= self._settled(since)])
+        settled = self._settled(since)
+        positions = np.array([seen for time, seen in self._seen if time >= settled])
         if len(positions) < _FEWEST:
             return self._steady(since, positions)
         distances = np.linalg.norm(positions - np.median(positions, axis=0), axis=1)
@@ -82,7 +83,8 @@ class Sightings:
         self._noise = float(np.sqrt(kept.var(axis=0, ddof=1).sum()))
         # Student's t, since few samples tell their own noise badly, and most of it lies in a plane.
         errors = stdtrit(2 * (len(kept) - 1), ndtr(_SIGMAS))
-        return Sighting(kept.mean(axis=0), errors * self._noise / np.sqrt(len(kept)), len(kept))
+        doubt = errors * self._noise / np.sqrt(len(kept))
+        return Sighting(kept.mean(axis=0), doubt, len(kept) < _ENOUGH)
 
     def _steady(self, since: float, fresh: Floats) -> Sighting | None:
         """A position that stays the same: the tracker is noiseless or coarse, or it is frozen."""
@@ -97,9 +99,9 @@ class Sightings:
         if (unseen := float(np.linalg.norm(now - then))) > PLAIN_TO_SEE:
             raise frozen_tracker(unseen)
         noise = np.linalg.norm(fresh - position, axis=1).max() if len(fresh) else 0.0
-        noise = max(float(noise), self._noise or 0.0)
+        noise = max(float(noise), self._noise)
         doubt = _SIGMAS * noise + unseen if noise > _NOISELESS else 0.0
-        return Sighting(position, doubt, _ENOUGH)
+        return Sighting(position, doubt)
 
     def _settled(self, since: float) -> float:
         """The time of the first sample that surely shows the resting hand."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sure_reach.arrays import Floats
 from sure_reach.learning.body import Body
@@ -23,13 +24,13 @@ class Workspace:
     wobble: float  # how far such an arm's learned hand leaves that plane, if that is worth heeding
     leeway: float  # how far from that plane a target may lie
 
-    def height(self, position: Floats) -> float:
+    def height(self, position: ArrayLike) -> float:
         """Above a planar arm's plane; for any other arm, zero."""
-        return float((position - self.centre) @ self.normal)
+        return float((np.asarray(position) - self.centre) @ self.normal)
 
-    def in_plane(self, position: Floats) -> Floats:
+    def in_plane(self, position: ArrayLike) -> Floats:
         """The nearest point of a planar arm's plane; for any other arm, the position itself."""
-        return position - self.height(position) * self.normal
+        return np.asarray(position) - self.height(position) * self.normal
 
     def is_off_plane(self, position: Floats) -> bool:
         return abs(self.height(position)) > self.leeway
