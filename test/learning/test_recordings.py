@@ -51,6 +51,8 @@ def read_text(folder, text, encoding="utf-8"):
         CLEAN.replace(",nan", ""),
         CLEAN.replace("nan", "#N/A"),
         CLEAN.replace("time,pan,lift,x", '"time (s)",pan [rad],lift,x [m]'),
+        CLEAN.replace("\n0.5", "\n# 0.2,1,1,1,1,1\n0.5"),
+        "note,time,pan,lift,x,y,z\n#1,0,0.5,-1.25,0.1,0.2,0.3\n# so, on\n#2,0.5,0.75,-1,,,",
         "z,y,x,note,lift,pan,time\n0.3,0.2,0.1,ok,-1.25,0.5,0\n,,,lost,-1,0.75,0.5",
     ],
 )
@@ -67,6 +69,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(text, tmp_path):
         (CLEAN.replace("0.75", "high"), "line 3 has 'high' in the column pan"),
         (CLEAN.replace(".", ","), "line 2 has 11 cells"),
         (CLEAN.replace("\n0,", "\n,"), "line 2 has no time"),
+        (CLEAN.replace("\n0,", "\n#DIV/0!,"), "line 2 has '#DIV/0!' in the column time"),
         (CLEAN.replace(",x", ",x (mm)"), "x is in millimetres"),
         (CLEAN.replace("pan", "pan [deg]"), "pan is in degrees"),
     ],

@@ -52,6 +52,12 @@ def narrowing_notes(arm: Arm) -> list[str]:
     ]
 
 
+def jerk_notes(arm: Arm) -> list[str]:
+    limited = ElementTree.fromstring(arm.urdf).findall("joint/limit[@jerk]/..")
+    names = [name for joint in limited if (name := joint.attrib["name"]) in arm.joint_names]
+    return [f"Motion does not keep to the jerk limit of {', '.join(names)}."] if names else []
+
+
 def share_of_postures(narrow: Arm, wide: Arm) -> float:
     widths = [(arm.upper - arm.lower)[~arm.continuous] for arm in (narrow, wide)]
     return float(np.prod(widths[0] / widths[1]))

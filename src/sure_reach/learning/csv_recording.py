@@ -24,6 +24,7 @@ _SEPARATORS = ",;\t| "
 _NO_VALUE = {"", "na", "n/a", "#n/a", "null", "none", "-"}
 _UNIT = re.compile(r"(.*?)\s*[\[(]([^\[(]*)[\])]")
 _NUMBER = re.compile(r'["\s]*[-+−]?[.,]?\d[-+\d.,eE]*["\s]*')
+_SPREADSHEET_ERROR = re.compile(r"#N/A|#[A-Z/0]+[!?]", re.IGNORECASE)
 _SI_UNITS = {"", "m", "s", "sec", "rad", "metres", "meters", "seconds", "radians"}
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _cells = partial(csv.reader, skipinitialspace=True)
@@ -186,9 +187,18 @@ def _holds_data(text: str, separator: str, columns: list[int]) -> bool:
     return numeric[0] and any(numeric[1:])
 
 
+def _is_comment(row: list[str], columns: list[int]) -> bool:
+    """A # also begins a spreadsheet's error value, or a note in the first column."""
+    if not row or not row[0].startswith("#"):
+        return False
+    if 0 in columns:
+        return not _SPREADSHEET_ERROR.fullmatch(row[0].strip())
+    return columns[0] >= len(row) or not _NUMBER.fullmatch(row[columns[0]])
+
+
 def _untidy_row(row: list[str], line: int, header: list[str], columns: list[int]) -> list[float]:
     """The numbers of a row with gaps or decimal commas; none if it holds no data."""
-    if row == header or (row and row[0].startswith("#") and row[0].casefold() not in _NO_VALUE):
+    if row == header or _is_comment(row, columns):
         return []
     if "".join(row[len(header) :]).strip():
         raise SureReachError(f"line {line} has {len(row)} cells, but the header has {len(header)}")

@@ -111,4 +111,4 @@ def _solid(link: Link, stated: TreeLink) -> Link:
         return link
     if len(link.visuals) != len(stated.visuals):  # a mesh was missing, or is in several parts
         raise SureReachError(f"the moving link {link.name!r} got no collision shape")
-    return replace(link, collisions=link.visuals)
+    return replace(link, collisions=tuple(replace(item, colour=None) for item in link.visuals))
