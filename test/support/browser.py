@@ -81,7 +81,17 @@ def drag(page, start, shift):
     page.mouse.move(start[0] + shift[0], start[1] + shift[1], steps=3)
 
 
+def type_into(field, text, last_key=None):
+    """Replace its text key by key, as a person does: slowly enough for the server to answer."""
+    field.click()
+    field.press("Control+a")
+    field.press("Backspace")
+    field.press_sequentially(text, delay=60)
+    if last_key:
+        field.press(last_key)
+
+
 def fields(page, label):
     """The inputs in the panel's visible row with this label."""
     name = page.locator("label:visible").filter(has_text=label)
-    return name.locator("xpath=ancestor::div[.//input][1]").locator("input")
+    return name.locator("xpath=ancestor::div[.//input][1]").locator("input:not([type=range])")

@@ -24,6 +24,7 @@ from support.browser import (
     fields,
     find_on_canvas,
     open_page,
+    type_into,
 )
 from support.ros import Ros, wait_until
 from support.stack import marker, point
@@ -113,6 +114,9 @@ def drag_the_next_target(visit):
     page.mouse.up()
     wait_until(lambda: visit.next_targets, "a next target")
     assert len(visit.targets) == count
+    assert np.isfinite([xyz(sent.point) for sent in visit.next_targets]).all()
+    fields(page, "Next target").uncheck()
+    wait_until(lambda: np.isnan(xyz(visit.next_targets[-1].point)).all(), "its withdrawal")
 
 
 def add_move_resize_and_remove_an_obstacle(visit):
@@ -125,7 +129,7 @@ def add_move_resize_and_remove_an_obstacle(visit):
     drag(page, find_on_canvas(page, SELECTED), (30, 0))
     page.mouse.up()
     visit.wait_for_scene(lambda sphere: sphere.position[0] > added.position[0] + 0.05)
-    fields(page, "Diameter").fill("0.06")
+    type_into(fields(page, "Diameter"), "0.06", "Enter")
     visit.wait_for_scene(lambda sphere: sphere.radius == pytest.approx(0.03))
     page.get_by_role("button", name="Remove").click()
     visit.wait_for_scene(lambda *obstacles: not obstacles)
@@ -144,6 +148,8 @@ def set_a_cost_and_see_a_lock(visit):
     page.get_by_role("tab", name="Joints").click()
     page.get_by_role("slider").first.press("ArrowRight")
     visit.wait_for_parameter("joints.shoulder.cost", lambda value: value.double_value == 1.5)
+    type_into(fields(page, "Cost").first, "0.5", "Enter")
+    visit.wait_for_parameter("joints.shoulder.cost", lambda value: value.double_value == 0.5)
     visit.probe.set_parameter("motor_controller", "joints.wrist.locked", True)
     expect(wrist := fields(page, "Locked").nth(2)).to_be_checked()
     wrist.click()

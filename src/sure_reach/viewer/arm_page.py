@@ -74,8 +74,9 @@ class ArmPage:
         if self._spreading is not None and self.view.posture is not None:
             self._spreading.spread(self.view.posture, goals, self._terms())
 
-    def show_next_goals(self, goals: PostureSet) -> None:
-        self._targets.show_next_target(position_of(goals.target, self._body))
+    def show_next_goals(self, goals: PostureSet | None) -> None:
+        place = None if goals is None else position_of(goals.target, self._body)
+        self._targets.show_next_target(place)
 
     def show_report(self, report: Report) -> None:
         if report.state == State.STOPPED:

@@ -1,14 +1,18 @@
 """The page of a ball task."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from sure_reach.arrays import Floats
+from sure_reach.viewer.fields import Form
 from sure_reach.viewer.heat_map import colours_of, tiled
 from sure_reach.viewer.site import Colour, Site, legend, paragraph
 from sure_reach.viewer.solids import KINDS, Batch, Solid, unit_mesh
+
+_GOAL = Form("Goal effect", ("Goal effect",), (1, 1), True, "Ask for it", (1, 1, 1))
 
 
 class Prop(NamedTuple):
@@ -40,8 +44,8 @@ class BallPage:
             )
             + legend([((140, 153, 166), "Grey marks: the effects."), ((25, 204, 77), "The goal.")])
         )
-        self._goal = gui.add_slider("Goal effect", 1, 2, 1, 1, disabled=True)
-        gui.add_button("Ask for it").on_click(site.relay(lambda _: send_goal(self._goal.value)))
+        self._send_goal, self._asked = send_goal, 1
+        self._goal = site.add_fields(_GOAL, self._ask)
         self._answer, self._rate = gui.add_html(""), gui.add_html("")
         self._progress = gui.add_progress_bar(0)
         with gui.add_folder("Weights"):
@@ -58,8 +62,8 @@ class BallPage:
         self._caption.visible = bool(text)
 
     def show_task(self, effects: int) -> None:
-        self._goal.max, self._goal.disabled = max(effects, 2), False
-        self._goal.value = min(self._goal.value, self._goal.max)
+        self._goal.form = replace(_GOAL, bounds=(1, effects), slider=(1, effects, 1))
+        self._goal.show(min(self._asked, effects))
 
     def show_answer(self, sentence: str) -> None:
         self._answer.content = paragraph(sentence)
@@ -76,3 +80,8 @@ class BallPage:
         self._axes.content = paragraph(
             f"Actions run across and effects run up{tiles}. The brightest is {strongest:.3g}."
         )
+
+    def _ask(self, numbers: Floats) -> None:
+        self._asked = int(numbers[0])
+        self._goal.show(self._asked)
+        self._send_goal(self._asked)

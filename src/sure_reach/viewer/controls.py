@@ -11,6 +11,8 @@ from sure_reach.task.values import MAX_MAGNITUDE
 
 ObstacleKey = tuple[str, int]
 
+COST_RANGE = (1e-3, 1e3)
+
 
 class JointSettings(NamedTuple):
     """Named like the controller's parameters."""
@@ -36,6 +38,8 @@ class Controls(Protocol):
     def send_target(self, position: Floats) -> None: ...
 
     def send_next_target(self, position: Floats) -> None: ...
+
+    def withdraw_next_target(self) -> None: ...
 
     def place_obstacle(self, key: ObstacleKey, obstacle: Obstacle) -> None: ...
 

@@ -13,6 +13,7 @@ from sure_reach.geometry.workspace import Workspace
 from sure_reach.task.obstacles import UPRIGHT, Obstacle
 from sure_reach.viewer.controls import Controls, ObstacleKey
 from sure_reach.viewer.dragging import Grip
+from sure_reach.viewer.fields import POSITION, Form
 from sure_reach.viewer.obstacle_view import ObstacleView
 from sure_reach.viewer.site import Site, paragraph
 from sure_reach.viewer.solids import KINDS, Solid
@@ -21,7 +22,12 @@ NAMESPACE = "viewer"
 _NEW_SIZE = 0.13  # a share of the arm's size
 MOST_EDITABLE = 200  # the others are only drawn
 _NONE = "none"
-_SIZES = (0.005, 100.0)  # metres
+_BOUNDS = (0.001, 100.0)  # metres
+_EDGES = Form("Size (m)", ("Size x", "Size y", "Size z"), _BOUNDS)
+_WIDTH = Form("Diameter (m)", ("Diameter",), _BOUNDS)
+_LENGTH = Form("Length (m)", ("Length",), _BOUNDS)
+_AXES_OF_SIZES = {_EDGES: [0, 1, 2], _WIDTH: [0, 1], _LENGTH: [2]}
+_SIZES_OF = {"box": [_EDGES], "sphere": [_WIDTH], "cylinder": [_WIDTH, _LENGTH]}
 
 
 class ObstaclePanel:
@@ -39,7 +45,7 @@ class ObstaclePanel:
         self._selected: ObstacleKey | None = None
         self._shown: Solid | None = None
         self._listed: dict[str, ObstacleKey | None] = {}
-        self._grip = Grip(site, "/selected", space, lambda place: self._change(position=place))
+        self._grip = Grip(site, "/selected", space, self._move)
         self._view = ObstacleView(site, self._select, self._drag)
         gui, relay, relay_value = site.gui, site.relay, site.relay_value
         gui.add_html(paragraph("Drag an obstacle to move it. The whole arm keeps clear of it."))
@@ -47,13 +53,10 @@ class ObstaclePanel:
         self.adding.on_click(relay_value(self._add))
         self._list = gui.add_dropdown("Selected", [_NONE])
         self._list.on_update(relay_value(lambda name: self._select(self._listed.get(name))))
-        self._position = gui.add_vector3("x, y, z (m)", (0.0, 0.0, 0.0), step=0.001)
-        self._position.on_update(relay_value(lambda place: self._change(position=place)))
-        self._edges = gui.add_vector3("Size (m)", (0.1, 0.1, 0.1), step=0.001)
-        self._width = gui.add_number("Diameter (m)", 0.1, step=0.001)
-        self._length = gui.add_number("Length (m)", 0.1, step=0.001)
-        for field, axes in ((self._edges, [0, 1, 2]), (self._width, [0, 1]), (self._length, [2])):
-            field.on_update(relay_value(partial(self._resize, axes)))
+        self._position = site.add_fields(POSITION, lambda place: self._change(position=place))
+        self._sizes = {
+            form: site.add_fields(form, partial(self._resize, form)) for form in _AXES_OF_SIZES
+        }
         self._removal = gui.add_button("Remove", color="gray")
         self._removal.on_click(relay(self._remove))
         self.show({})
@@ -79,18 +82,16 @@ class ObstaclePanel:
         self._list.options, self._list.value = tuple(self._listed), chosen
 
     def _show_fields(self, solid: Solid | None) -> None:
-        kind = solid.kind if solid else None
-        self._grip.arrows.visible = self._position.visible = self._removal.visible = bool(kind)
-        self._edges.visible, self._length.visible = kind == "box", kind == "cylinder"
-        self._width.visible = kind in ("sphere", "cylinder")
-        # Other obstacles may change all the time, which must not disturb the typing.
-        is_news = not (solid and self._shown and all(map(np.array_equal, solid, self._shown)))
-        self._shown = solid
+        self._shown, subject = solid, repr(self._selected)
+        self._grip.arrows.visible = self._position.html.visible = solid is not None
+        self._removal.visible = solid is not None
+        self._position.show(solid.position if solid else None, subject)
+        for form, row in self._sizes.items():
+            row.html.visible = solid is not None and form in _SIZES_OF[solid.kind]
+            axes = _AXES_OF_SIZES[form][: len(form.names)]
+            row.show(solid.size[axes] if solid else None, subject)
         if solid is not None:
             self._grip.put(solid.position)
-        if solid is not None and is_news:
-            self._position.value, self._edges.value = solid.position, solid.size
-            self._width.value, _, self._length.value = solid.size.tolist()
 
     def _select(self, key: ObstacleKey | None) -> None:
         self._selected, self._grip.is_held = key, False
@@ -112,17 +113,29 @@ class ObstaclePanel:
         solid = Solid(kind, place, np.array(UPRIGHT), np.full(3, size))
         self._controls.place_obstacle(self._selected, solid.obstacle(name))
 
-    def _resize(self, axes: list[int], lengths: Any) -> None:
-        """On the way to 0.2 a field holds 0, which is passed over."""
-        if self._shown is not None and _SIZES[0] <= np.min(lengths) <= np.max(lengths) <= _SIZES[1]:
-            size = self._shown.size.copy()
-            size[axes] = lengths
-            self._change(size=size)
+    def _move(self, place: Floats) -> None:
+        self._position.forget_entries()
+        self._change(position=place)
+
+    def _resize(self, form: Form, lengths: Floats) -> None:
+        size = self._size()
+        size[_AXES_OF_SIZES[form]] = lengths
+        self._change(size=size)
+
+    def _size(self) -> Floats:
+        assert self._shown is not None
+        size = self._shown.size.copy()
+        for form in _SIZES_OF[self._shown.kind]:
+            size[_AXES_OF_SIZES[form]] = self._sizes[form].numbers
+        return size
 
     def _change(self, **fields: Any) -> None:
-        if self._selected is not None and (old := self.obstacles.get(self._selected)):
-            changed = Solid.of(old)._replace(**fields).obstacle(old.name)
-            self._controls.place_obstacle(self._selected, changed)
+        """The rest comes from the fields, which know of entries that the scene lacks as yet."""
+        if self._shown and self._selected and (old := self.obstacles.get(self._selected)):
+            solid = self._shown._replace(position=self._position.numbers, size=self._size())
+            self._controls.place_obstacle(
+                self._selected, solid._replace(**fields).obstacle(old.name)
+            )
 
     def _remove(self, _: Any) -> None:
         if self._selected is not None:

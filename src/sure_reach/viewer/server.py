@@ -4,9 +4,10 @@ import errno
 import io
 import logging
 import socket
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import redirect_stdout
 from http import HTTPStatus
+from importlib.resources import files
 from typing import Any
 from unittest.mock import patch
 
@@ -16,7 +17,7 @@ from websockets.asyncio.server import ServerConnection
 from websockets.http11 import Request, Response
 
 from sure_reach.errors import SureReachError
-from sure_reach.viewer.bar import BAR_PATH, Bar, page_with_bar
+from sure_reach.viewer.channel import Channel
 from sure_reach.viewer.guard import CONTENT_POLICY, is_own_host, is_own_page, own_names
 
 _PORTS_TRIED = 100
@@ -35,9 +36,14 @@ def listen(host: str, port: int) -> socket.socket:
     raise SureReachError(f"The ports {ports[0]} to {ports[-1]} of {host} are all in use.")
 
 
-def start_viser(listener: socket.socket, host: str, bar: Bar) -> viser.ViserServer:
-    """viser has no way to check a request, so its one call of `serve` is taken over."""
-    serve, page, names = websockets.asyncio.server.serve, page_with_bar(), own_names(host)
+def start_viser(
+    listener: socket.socket, host: str, parts: Mapping[str, Channel]
+) -> viser.ViserServer:
+    """viser has no way to check a request, so its one call of `serve` is taken over.
+
+    Each of `parts` adds `<name>.html` to the page, and has its websocket at `/<name>`.
+    """
+    serve, page, names = websockets.asyncio.server.serve, _page_with(parts), own_names(host)
 
     def answer(connection: ServerConnection, request: Request) -> Response | None:
         hosts = request.headers.get_all("Host")
@@ -52,8 +58,8 @@ def start_viser(listener: socket.socket, host: str, bar: Bar) -> viser.ViserServ
 
     def guarded(scene: Callable[[ServerConnection], Awaitable[None]], *_: Any, **given: Any) -> Any:
         async def route(connection: ServerConnection) -> None:
-            is_bar = connection.request is not None and connection.request.path == BAR_PATH
-            await (bar.serve if is_bar else scene)(connection)
+            part = connection.request and parts.get(connection.request.path.removeprefix("/"))
+            await (part.serve if part else scene)(connection)
 
         given.update(sock=listener, process_request=answer, logger=_quiet_logger())
         return serve(route, **given)
@@ -69,6 +75,13 @@ def start_viser(listener: socket.socket, host: str, bar: Bar) -> viser.ViserServ
 def stop_viser(server: viser.ViserServer) -> None:
     with redirect_stdout(io.StringIO()):
         server.stop()
+
+
+def _page_with(parts: Iterable[str]) -> str:
+    page = (files("viser") / "client/build/index.html").read_text("utf-8")
+    ours = [(files("sure_reach.viewer") / f"{name}.html").read_text("utf-8") for name in parts]
+    head, body_tag, body = page.rpartition("<body>")
+    return "".join([head.replace("<title>Viser", "<title>sure_reach"), body_tag, *ours, body])
 
 
 def _document(connection: ServerConnection, path: str, page: str) -> Response:

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from sure_reach.arrays import Floats
 from sure_reach.viewer.bar import Bar, Status
+from sure_reach.viewer.fields import Fields, Form, Row
 from sure_reach.viewer.server import listen, start_viser, stop_viser
 
 Colour = tuple[int, int, int]
@@ -32,19 +33,20 @@ class Site:
     def __init__(self, host: str, port: int, on_stop: Callable[[], None] | None = None) -> None:
         self._inputs: deque[tuple[Callable[[Any], None], Any]] = deque(maxlen=_MOST_WAITING)
         self._notice, self._notice_ends = "", 0.0
-        self._bar = Bar(on_stop)
+        self._bar, self._fields = Bar(on_stop), Fields()
         listener = listen(host, port)
         bound, self.port = listener.getsockname()[:2]
         name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(bound, bound)
         self.address = f"http://{f'[{name}]' if ':' in name else name}:{self.port}"
-        self.server = start_viser(listener, host, self._bar)
+        parts = {"bar": self._bar.channel, "fields": self._fields.channel}
+        self.server = start_viser(listener, host, parts)
         self.scene = self.server.scene
         self.gui: Any = self.server.gui  # its annotations make each field's value read-only
         self._furnish()
 
     @property
     def is_watched(self) -> bool:
-        return self._bar.is_watched
+        return self._bar.channel.is_watched
 
     def relay(self, callback: Callable[[Any], None]) -> Listener:
         """A callback for viser. It passes on what a person did, and not the echo of our changes."""
@@ -54,7 +56,11 @@ class Site:
         """The same with a field's value as it was entered: by its turn, it may be overwritten."""
         return self._listener(callback, lambda event: event.target.value)
 
+    def add_fields(self, form: Form, on_entry: Callable[[Floats], None]) -> Row:
+        return self._fields.add(self.gui, form, on_entry)
+
     def take_inputs(self) -> None:
+        self._fields.update()  # first, since the click that leaves a field may select another thing
         while self._inputs:
             callback, event = self._inputs.popleft()
             callback(event)

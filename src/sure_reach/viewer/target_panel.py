@@ -1,14 +1,17 @@
 """The target and the next target."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from sure_reach.arrays import Floats
+from sure_reach.errors import SureReachError
 from sure_reach.geometry.workspace import Workspace
 from sure_reach.viewer.controls import Controls
 from sure_reach.viewer.dragging import Grip
+from sure_reach.viewer.fields import POSITION
 from sure_reach.viewer.site import Colour, Site, paragraph
 
 TARGET, NEXT_TARGET = (79, 220, 134), (255, 200, 60)
@@ -16,19 +19,18 @@ _RADIUS = 0.04  # a share of the arm's size
 
 
 class TargetPanel:
-    """Nothing is sent but for a drag, or a press of a button."""
+    """Nothing is sent but for a drag, a press of a button, or unticking Next target."""
 
     def __init__(self, site: Site, space: Workspace, controls: Controls) -> None:
         self._site, self._space, self._controls = site, space, controls
         self._has_target = self._has_next = False
+        self._moves = 0  # of the ball by this page; each discards what is typed and not yet sent
         self._target = self._ball("/target", TARGET, self._send)
         self._next = self._ball("/next_target", NEXT_TARGET, self._send_next)
         gui, relay = site.gui, site.relay
-        # Typing sends nothing: on the way to 0.25, the field holds 0 and 0.2.
-        self._typed = gui.add_vector3("x, y, z (m)", (0.0, 0.0, 0.0), step=0.001)
-        gui.add_button("Reach").on_click(relay(lambda _: self._jump(np.array(self._typed.value))))
+        self._typed = site.add_fields(replace(POSITION, button="Reach"), self._enter)
         self._looks_ahead = gui.add_checkbox("Next target", False)
-        self._looks_ahead.on_update(relay(self._toggle_next))
+        self._looks_ahead.on_update(site.relay_value(self._toggle_next))
         self._next_controls = (
             gui.add_html(
                 paragraph(
@@ -55,7 +57,7 @@ class TargetPanel:
         self._put(position)
 
     def show_next_target(self, position: Floats | None) -> None:
-        """None once a reach has used it up."""
+        """None once a reach has used it up, or it is withdrawn."""
         self._has_next = position is not None
         if position is not None:
             self._next.put(position)
@@ -68,25 +70,31 @@ class TargetPanel:
     def _put(self, position: Floats) -> None:
         self._target.arrows.visible = True
         self._target.put(position)
-        self._typed.value = self.place.round(3) + 0.0
+        self._typed.show(self.place, str(self._moves))
 
-    def _jump(self, position: Floats) -> None:
-        if np.isfinite(position).all():
-            self._target.put(position)
-            self._send(position)
+    def _enter(self, position: Floats) -> None:
+        if self._space.is_off_plane(position):
+            off = abs(self._space.height(position))
+            raise SureReachError(f"That is {off:.4f} m off the plane in which the hand moves.")
+        self._send(position)
 
     def _send(self, position: Floats) -> None:
+        self._moves += 1
+        position = self._space.in_plane(position)
         self.show_target(position)
         self._controls.send_target(position)
         if self._looks_ahead.value:  # second, or a reach under way would use it up
-            self._controls.send_next_target(self._next.place)
+            self._send_next(self._next.place)
 
     def _send_next(self, position: Floats) -> None:
         self._has_next = True
-        self._controls.send_next_target(position)
+        self._controls.send_next_target(self._space.in_plane(position))
 
-    def _toggle_next(self, _: Any) -> None:
-        if self._looks_ahead.value and not self._has_next:
+    def _toggle_next(self, is_ticked: bool) -> None:
+        if not is_ticked:
+            self._has_next = self._next.is_held = False
+            self._controls.withdraw_next_target()
+        elif not self._has_next:
             aside = np.cross(
                 self._space.normal if self._space.normal.any() else (0, 0, 1), self.place
             )
@@ -99,7 +107,7 @@ class TargetPanel:
         """The two change places, so that the hand can go to and fro."""
         ahead = self._next.place
         self._next.put(self.place)
-        self._jump(ahead)
+        self._send(ahead)
 
     def _ball(self, name: str, colour: Colour, on_move: Callable[[Floats], None]) -> Grip:
         grip = Grip(self._site, name, self._space, on_move)

@@ -21,7 +21,7 @@ from sure_reach.nodes.messages.stamps import BILLION
 from sure_reach.task.obstacles import Box, Obstacle
 from sure_reach.task.scene import read_scene
 from sure_reach.task.task import Term
-from sure_reach.viewer.controls import JointSettings
+from sure_reach.viewer.controls import COST_RANGE, JointSettings
 
 SCENE_PARAMETERS = (
     Parameter("scene_file", "", "A file of obstacles that are there from the start."),
@@ -33,7 +33,7 @@ JOINT_PARAMETERS = (
         "joints.<joint>.cost",
         1.0,
         "How many times its movement counts.",
-        range=(1e-3, 1e3),
+        range=COST_RANGE,
         live=True,
     ),
     Parameter("joints.<joint>.locked", False, "Whether it stays where it is.", live=True),

@@ -14,7 +14,9 @@ from visualization_msgs.msg import MarkerArray
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.inbox import Inbox
+from sure_reach.nodes.base.lasting import ChangesInbox
 from sure_reach.nodes.base.models import model_at
+from sure_reach.nodes.base.next_goals import NextGoalsInbox
 from sure_reach.nodes.base.peers import SILENT_AFTER
 from sure_reach.nodes.base.runtime import BaseNode
 from sure_reach.nodes.messages.goals import goals_of
@@ -44,16 +46,17 @@ class ArmFeed:
         self._joint_states = Inbox(node, JointState, "joint_states", qos.SENSOR)
         self._heartbeats = Inbox(node, DiagnosticStatus, "heartbeat", qos.RELIABLE)
         self._reports = Inbox(node, DiagnosticStatus, "reach_status", qos.LATCHED_LOSSLESS)
-        self._sources: list[tuple[Inbox, Callable[[Any], None]]] = [
-            (Inbox(node, MarkerArray, "scene", qos.LATCHED), self._show_scene),
+        self._sources: list[tuple[Inbox | NextGoalsInbox, Callable[[Any], None]]] = [
+            (ChangesInbox(node, "scene"), self._show_scene),
             (Inbox(node, PointCloud2, "goal_postures", qos.RELIABLE), self._show_goals),
             (Inbox(node, PointCloud2, "chosen_postures", qos.RELIABLE), self._show_goals),
-            (Inbox(node, PointCloud2, "next_goal_postures", qos.RELIABLE), self._show_next_goals),
+            (NextGoalsInbox(node), self._show_next_goals),
             (Inbox(node, JointTrajectory, "planned_path", qos.RELIABLE), self._show_path),
         ]
 
     def update(self) -> None:
         now = time.monotonic()
+        self._controls.backlog.tick(now)
         posture = self._postures.read(self._joint_states.take())
         if posture is not None and np.isfinite(posture).all():
             self._page.show_posture(posture)
@@ -93,8 +96,10 @@ class ArmFeed:
     def _show_goals(self, message: PointCloud2) -> None:
         self._page.show_goals(goals_of(message, self._arm), self._is_own(message))
 
-    def _show_next_goals(self, message: PointCloud2) -> None:
-        if not self._is_own(message):
+    def _show_next_goals(self, message: PointCloud2 | None) -> None:
+        if message is None:
+            self._page.show_next_goals(None)
+        elif not self._is_own(message):
             self._page.show_next_goals(goals_of(message, self._arm))
 
     def _show_path(self, message: JointTrajectory) -> None:

@@ -10,6 +10,7 @@ from geometry_msgs.msg import PointStamped
 from rcl_interfaces.srv import GetParameters, SetParameters
 from rclpy.exceptions import InvalidServiceNameException
 from rclpy.parameter import Parameter, parameter_value_to_python
+from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import Marker, MarkerArray
 
@@ -18,11 +19,13 @@ from sure_reach.arrays import Floats
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.runtime import BaseNode
+from sure_reach.nodes.messages.geometry import point_message
 from sure_reach.nodes.messages.obstacles import Key, deletion_marker, obstacle_marker
 from sure_reach.nodes.messages.stamps import nanoseconds_of
 from sure_reach.nodes.messages.targets import target_message
 from sure_reach.task.obstacles import Obstacle
 from sure_reach.task.targets import HandTarget
+from sure_reach.viewer.backlog import TOO_LATE, Backlog
 from sure_reach.viewer.controls import JointSettings
 
 _POLL_PERIOD = 0.5  # seconds
@@ -34,6 +37,7 @@ class RosControls:
 
     def __init__(self, node: BaseNode, arm: Arm, notify: Callable[[str], None]) -> None:
         self._node, self._arm, self._notify = node, arm, notify
+        self.backlog = Backlog()
         self.stamps: deque[int] = deque(maxlen=200)  # of the targets sent last
         self._targets = node.create_publisher(PointStamped, "target", qos.RELIABLE)
         self._next_targets = node.create_publisher(PointStamped, "next_target", qos.RELIABLE)
@@ -53,10 +57,18 @@ class RosControls:
         self._call(self._stop, Trigger.Request())
 
     def send_target(self, position: Floats) -> None:
-        self._send_point(self._targets, position)
+        if self.backlog.may_be_old(time.monotonic()):
+            self._notify(TOO_LATE)
+        else:
+            self._send_point(self._targets, position)
 
     def send_next_target(self, position: Floats) -> None:
         self._send_point(self._next_targets, position)
+
+    def withdraw_next_target(self) -> None:
+        header = Header(stamp=self._node.stamp(), frame_id=self._arm.root)
+        nowhere = PointStamped(header=header, point=point_message([math.nan] * 3))
+        self._publish(self._next_targets, nowhere)
 
     def place_obstacle(self, key: Key, obstacle: Obstacle) -> None:
         self._send_marker(obstacle_marker(obstacle, key, self._arm.root))

@@ -1,0 +1,52 @@
+"""Markers that outlast RViz's Reset, which erases them and asks for no latched message again."""
+
+import math
+import time
+from collections.abc import Iterable
+
+from rclpy.node import Node
+from rclpy.serialization import serialize_message
+from visualization_msgs.msg import Marker, MarkerArray
+
+from sure_reach.nodes.base import qos
+from sure_reach.nodes.base.inbox import Inbox
+from sure_reach.nodes.messages.obstacles import replacing_markers
+
+_PERIOD = 1.0  # seconds
+_MOST_A_SECOND = 200  # markers that are repeated: every subscriber has to read them
+
+
+class LastingMarkers:
+    """A latched topic whose last message is repeated, as bytes, which costs next to nothing."""
+
+    def __init__(self, node: Node, topic: str) -> None:
+        self._publisher = node.create_publisher(MarkerArray, topic, qos.LATCHED)
+        self._message, self._period, self._sent_at = b"", math.inf, 0.0
+
+    def show(self, markers: Iterable[Marker]) -> None:
+        """In place of all before them."""
+        shown = list(markers)
+        self._message = serialize_message(replacing_markers(shown))
+        self._period = max(_PERIOD, len(shown) / _MOST_A_SECOND) if shown else math.inf
+        self._send()
+
+    def repeat_if_due(self) -> None:
+        if time.monotonic() > self._sent_at + self._period:
+            self._send()
+
+    def _send(self) -> None:
+        self._publisher.publish(self._message)
+        self._sent_at = time.monotonic()
+
+
+class ChangesInbox(Inbox):
+    """Hears such a topic without its repeats."""
+
+    def __init__(self, node: Node, topic: str) -> None:
+        super().__init__(node, MarkerArray, topic, qos.LATCHED)
+        self._last: MarkerArray | None = None
+
+    def take(self) -> list[MarkerArray]:
+        changes = [message for message in super().take()[-1:] if message != self._last]
+        self._last = changes[0] if changes else self._last
+        return changes
