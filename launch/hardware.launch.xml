@@ -51,8 +51,8 @@
           <param name="model" value="$(var model)" type="str"/>
         </node>
         <let name="describe" value="$(exec-in-pkg robot_description sure_reach) &quot;$(var model)&quot;"/>
-        <let name="root" value="$(command '$(var describe) --root' warn)"/>
-        <node pkg="rviz2" exec="rviz2" args="-d $(find-pkg-share sure_reach)/config/reaching.rviz -f $(var root)"/>
+        <let name="fit" value="$(var describe) --rviz &quot;$(find-pkg-share sure_reach)/config/reaching.rviz&quot;"/>
+        <node pkg="rviz2" exec="rviz2" args="-d $(command '$(var fit)' warn)"/>
       </group>
     </group>
   </group>

@@ -33,8 +33,8 @@
       <node pkg="robot_state_publisher" exec="robot_state_publisher">
         <param name="robot_description" value="$(command '$(var describe)' warn)" type="str"/>
       </node>
-      <let name="root" value="$(command '$(var describe) --root' warn)"/>
-      <node pkg="rviz2" exec="rviz2" args="-d $(find-pkg-share sure_reach)/config/reaching.rviz -f $(var root)"/>
+      <let name="fit" value="$(var describe) --rviz &quot;$(find-pkg-share sure_reach)/config/reaching.rviz&quot;"/>
+      <node pkg="rviz2" exec="rviz2" args="-d $(command '$(var fit)' warn)"/>
     </group>
   </group>
 </launch>

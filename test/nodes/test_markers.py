@@ -1,5 +1,6 @@
 """What RViz is given: the markers, the draggable target, the description and the configuration."""
 
+import signal
 import subprocess
 import sys
 import time
@@ -9,31 +10,40 @@ from pathlib import Path
 import numpy as np
 import pytest
 import yaml
+from geometry_msgs.msg import PointStamped
 from scipy.spatial.transform import Rotation
-from visualization_msgs.msg import InteractiveMarkerFeedback, Marker, MarkerArray
+from visualization_msgs.msg import InteractiveMarkerFeedback as Feedback
+from visualization_msgs.msg import Marker, MarkerArray
 from visualization_msgs.srv import GetInteractiveMarkers
 
 from support.ros import Ros, wait_until
-from support.stack import Stack, point
+from support.stack import Stack, marker, point
 from support.truth import Truth
 from sure_reach import bundled
+from sure_reach.control.loop import HOLD_OFF
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.messages.geometry import pose_message, xyz, xyzw
 
 TRUTH = Truth(bundled.URDF, bundled.TIP)
-CONFIG = yaml.safe_load((Path(__file__).parents[2] / "config" / "reaching.rviz").read_text())
+CONFIG_PATH = Path(__file__).parents[2] / "config" / "reaching.rviz"
+CONFIG = yaml.safe_load(CONFIG_PATH.read_text())
 TOPICS = [
     display["Topic"]["Value"]
     for display in CONFIG["Visualization Manager"]["Displays"]
     if display["Class"].endswith("/MarkerArray")
+]
+[PUBLISH_POINT] = [
+    tool for tool in CONFIG["Visualization Manager"]["Tools"] if "PublishPoint" in tool["Class"]
 ]
 
 
 @pytest.fixture(scope="module")
 def stack():
     with Ros() as ros:
-        ros.start("markers")
-        yield Stack(ros, TRUTH)
+        markers = ros.start("markers")
+        stack = Stack(ros, TRUTH)
+        stack.processes["markers"] = markers
+        yield stack
 
 
 def test_each_display_of_the_configuration_shows_its_part_of_a_reach(stack):
@@ -41,7 +51,7 @@ def test_each_display_of_the_configuration_shows_its_part_of_a_reach(stack):
         topic.removeprefix("markers/"): stack.probe.listen(
             MarkerArray, topic, qos.LATCHED_LOSSLESS, lambda message: message.markers[1:]
         )
-        for topic in TOPICS
+        for topic in (*TOPICS, "markers/goal_postures")
     }
     wait_until(lambda: heard["trail"] and heard["status"], "the first markers")
     start, target = TRUTH.hand_position(stack.posture), (-0.2, 0.55, 0)
@@ -71,31 +81,65 @@ def test_each_display_of_the_configuration_shows_its_part_of_a_reach(stack):
         assert np.allclose([xyz(line.points[0]), xyz(line.points[-1])], [start, target], atol=0.005)
 
 
+def test_what_rviz_has_erased_comes_again(stack):
+    """After its Reset, RViz is as a subscriber that gets nothing latched."""
+    stack.send_markers(marker((0, -0.7, 0), 0.05, text="vase"))
+    stack.wait_for_scene(["vase"])
+    for topic, kind in (
+        ("scene", Marker.SPHERE),
+        ("markers/surface", Marker.CYLINDER),
+        ("markers/status", Marker.TEXT_VIEW_FACING),
+    ):
+        heard = stack.probe.listen(MarkerArray, topic)
+        assert [item.type for item in wait_until(heard.copy, topic)[0].markers[1:]] == [kind]
+
+
+def test_only_a_fresh_click_on_the_surface_is_a_target(stack):
+    assert PUBLISH_POINT["Single click"]  # or a drag that is meant to turn the view is a click
+    probe, topic = stack.probe, PUBLISH_POINT["Topic"]["Value"]
+    passed = probe.listen(PointStamped, "clicked_point")
+    texts = probe.listen(
+        MarkerArray, "markers/status", qos.LATCHED_LOSSLESS, lambda status: status.markers[-1].text
+    )
+    wait_until(lambda: texts, "the status")
+    probe.publish(topic, point((0.1, 0.3, 0.056)))  # the top of the upper arm
+    wait_until(lambda: any("not on the surface" in text for text in texts), "a refusal")
+
+    stack.processes["markers"].send_signal(signal.SIGSTOP)
+    probe.publish(topic, point((0.1, 0.5, 0)))
+    time.sleep(HOLD_OFF)  # a stop meanwhile would be forgotten by now
+    stack.processes["markers"].send_signal(signal.SIGCONT)
+    wait_until(lambda: any("held up" in text for text in texts), "a refusal")
+
+    with probe.repeating(topic, point((0.3, 0.4, 0.007))):
+        wait_until(lambda: passed, "a target")
+    assert np.allclose([xyz(click.point) for click in passed], (0.3, 0.4, 0), atol=1e-3)
+    wait_until(lambda: stack.miss((0.3, 0.4, 0)) < 0.001, "the hand")
+
+
 @pytest.mark.skipif(not find_spec("interactive_markers"), reason="needs interactive_markers")
 def test_dragging_the_handle_sends_the_arm_and_a_click_on_it_does_not(stack):
     def handles():
-        return stack.probe.call(
-            GetInteractiveMarkers, "target_handle/get_interactive_markers"
-        ).markers
+        service = "target_handle/get_interactive_markers"
+        return stack.probe.call(GetInteractiveMarkers, service).markers
 
-    [handle], since, places = (
-        wait_until(handles),
-        len(stack.probe.reports),
-        [(0.1, 0.6, 0), (0.2, 0.5, 0)],
-    )
-    events = (InteractiveMarkerFeedback.MOUSE_DOWN, InteractiveMarkerFeedback.POSE_UPDATE)
-    for event, place in zip(events, places, strict=True):
-        feedback = InteractiveMarkerFeedback(
-            header=handle.header,
-            marker_name=handle.name,
-            event_type=event,
-            pose=pose_message(place),
-        )
-        stack.probe.publish("target_handle/feedback", feedback)
-        stack.wait_for_rest()
-    stack.probe.report(lambda report: report.state == "reached", since)
-    assert len({report.target_id for report in stack.probe.reports[since:]}) == 1
-    assert stack.miss(places[1]) < 0.001
+    def send(*events):
+        for event, place in events:
+            feedback = Feedback(
+                header=handle.header,
+                marker_name=handle.name,
+                event_type=event,
+                pose=pose_message(place),
+            )
+            stack.probe.publish("target_handle/feedback", feedback)
+
+    targets = stack.probe.listen(PointStamped, "target")
+    [handle], start, end = wait_until(handles), (0.1, 0.6, 0), (0.2, 0.5, 0)
+    press = [(Feedback.POSE_UPDATE, start), (Feedback.MOUSE_DOWN, start)]
+    send(*press, *[(Feedback.POSE_UPDATE, (0.102, 0.6, 0))] * 5, (Feedback.MOUSE_UP, start))
+    send(*press, *[(Feedback.POSE_UPDATE, end)] * 5, (Feedback.MOUSE_UP, end))
+    wait_until(lambda: stack.miss(end) < 0.001, "the hand")
+    assert [xyz(target.point) for target in targets] == [pytest.approx(end, abs=1e-3)]
 
 
 def test_the_description_is_the_model_s_arm():
@@ -104,3 +148,6 @@ def test_the_description_is_the_model_s_arm():
     posture = [0.3, -1.0, 0.5]
     assert np.allclose(described.hand_pose(posture), TRUTH.hand_pose(posture), atol=1e-3)
     assert subprocess.check_output([*command, "--root"], text=True) == "base"
+    fitted = Path(subprocess.check_output([*command, "--rviz", CONFIG_PATH], text=True))
+    manager = yaml.safe_load(fitted.read_text())["Visualization Manager"]
+    assert manager["Displays"] == CONFIG["Visualization Manager"]["Displays"]

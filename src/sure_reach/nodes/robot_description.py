@@ -1,26 +1,54 @@
-"""Prints a model's URDF, for a launch file to hand to robot_state_publisher."""
+"""Prints what a launch file needs of a model: its URDF, its root, or RViz's configuration."""
 
 import argparse
 import hashlib
 import sys
+from pathlib import Path
 
-from sure_reach.files import cache_folder
+import yaml
+
+from sure_reach.errors import SureReachError
+from sure_reach.files import cache_folder, replacing
+from sure_reach.learning.body import Body
 from sure_reach.learning.export import export_urdf, urdf_text
 from sure_reach.nodes.base.models import model_at
+from sure_reach.nodes.rviz.view import fitted_configuration
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="robot_description", description=__doc__)
     parser.add_argument("model", nargs="?", default="", help="without it, the bundled arm's")
     parser.add_argument("--root", action="store_true", help="print only the root frame's name")
+    parser.add_argument(
+        "--rviz", type=Path, metavar="FILE", help="print the path of a copy that fits the arm"
+    )
     arguments = parser.parse_args()
     model = model_at(arguments.model)
     if arguments.root:
         sys.stdout.write(model.arm.root)
         return 0
+    if arguments.rviz:
+        sys.stdout.write(str(_fitted_copy(arguments.rviz, model.body)))
+        return 0
     # RViz reads meshes from files, so those in the model are unpacked into the cache.
-    name = hashlib.sha256(urdf_text(model.body).encode()).hexdigest()[:16]
-    path = cache_folder() / "descriptions" / f"{name}.urdf"
+    path = _cached(urdf_text(model.body), ".urdf")
     export_urdf(model, path, version_1_0=True)
     sys.stdout.write(path.read_text(encoding="utf-8"))
     return 0
+
+
+def _fitted_copy(original: Path, body: Body) -> Path:
+    """One that is there stays, since RViz saves the user's changes into it."""
+    try:
+        text = fitted_configuration(original.read_text(encoding="utf-8"), body)
+    except (OSError, ValueError, LookupError, TypeError, yaml.YAMLError) as error:
+        raise SureReachError(f"{original} is no RViz configuration with a view: {error}") from error
+    if not (path := _cached(text, ".rviz")).exists():
+        with replacing(path) as draft:
+            draft.write_text(text, encoding="utf-8")
+    return path
+
+
+def _cached(text: str, suffix: str) -> Path:
+    name = hashlib.sha256(text.encode()).hexdigest()[:16]
+    return cache_folder() / "descriptions" / f"{name}{suffix}"

@@ -12,7 +12,6 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
-from visualization_msgs.msg import MarkerArray
 
 from sure_reach.arm.description import Arm
 from sure_reach.arrays import Floats
@@ -22,6 +21,7 @@ from sure_reach.nodes.base import qos, visit
 from sure_reach.nodes.base.ending import note_signals
 from sure_reach.nodes.base.graph import topics_of
 from sure_reach.nodes.base.inbox import Inbox
+from sure_reach.nodes.base.lasting import ChangesInbox
 from sure_reach.nodes.messages.drive import drive_status_of
 from sure_reach.nodes.messages.joints import joint_state_message
 from sure_reach.nodes.messages.obstacles import Key, scene_of
@@ -56,7 +56,7 @@ class LiveArm:
         )
         self._drives = Inbox(node, DiagnosticStatus, "drive_status", qos.SENSOR)
         self._statuses = Inbox(node, DiagnosticStatus, "reach_status", qos.LATCHED_LOSSLESS)
-        self._scenes = Inbox(node, MarkerArray, "scene", qos.LATCHED)
+        self._scenes = ChangesInbox(node, "scene")
         self._paths = Inbox(node, JointTrajectory, "planned_path", qos.RELIABLE)
         self._targets = node.create_publisher(JointState, "target_posture", qos.RELIABLE)
         self._stop = node.create_client(Trigger, "stop")

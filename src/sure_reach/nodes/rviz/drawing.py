@@ -12,9 +12,12 @@ from visualization_msgs.msg import Marker
 from sure_reach.arrays import Floats
 from sure_reach.control.signals import Report
 from sure_reach.geometry.targets import position_of
+from sure_reach.geometry.workspace import workspace_of
 from sure_reach.learning.body import Body
 from sure_reach.nodes.messages.geometry import point_message, pose_message
 from sure_reach.nodes.messages.status import GOOD_STATES
+from sure_reach.nodes.rviz.surface import Surface
+from sure_reach.nodes.rviz.view import View
 from sure_reach.task.posture_set import PostureSet
 from sure_reach.task.targets import Target
 from sure_reach.viewer.layout import hand_way, joint_places
@@ -24,28 +27,20 @@ Colour = tuple[float, float, float, float]
 MOST_GHOSTS = 50
 GREEN, YELLOW, RED = (0.2, 0.85, 0.4, 1.0), (1.0, 0.8, 0.2, 1.0), (1.0, 0.35, 0.3, 1.0)
 BLUE, WHITE = (0.45, 0.7, 1.0, 1.0), (1.0, 1.0, 1.0, 1.0)
-_PLANAR = 0.02  # the workspace's thickness, as a share of its width
+_LINE_LENGTH, _MOST_LINES = 60, 4  # of the status's reason
 
 
 class Drawing:
-    """Sizes follow `span`, the hand's greatest distance from the root, so any arm looks right."""
+    """Sizes follow the arm's, so any arm looks right."""
 
     def __init__(self, body: Body) -> None:
-        self._body = body
-        self._hands = body.hand_position(body.arm.random_postures(1000, np.random.default_rng(0)))
-        self.span = float(np.linalg.norm(self._hands, axis=1).max())
+        self._body, self._view, self.span = body, View.of(body), workspace_of(body).size
 
-    def surface(self, height: float) -> list[Marker]:
-        """A disc to click on: in a planar arm's plane, and otherwise level at this height."""
-        centre = self._hands.mean(axis=0)
-        _, extents, axes = np.linalg.svd(self._hands - centre, full_matrices=False)
-        normal, middle = np.array([0.0, 0.0, 1.0]), np.array([0.0, 0.0, height])
-        if extents[2] < _PLANAR * extents[0]:
-            normal, middle = axes[2], axes[2] * (axes[2] @ centre)
-        turn = Rotation.align_vectors([normal], [[0.0, 0.0, 1.0]])[0]
-        disc = self._marker("surface", Marker.CYLINDER, (0.6, 0.65, 0.7, 0.25))
-        disc.pose = pose_message(middle, turn.as_quat())
-        disc.scale = Vector3(x=2.1 * self.span, y=2.1 * self.span, z=2e-4)
+    def surface(self, surface: Surface) -> list[Marker]:
+        turn = Rotation.align_vectors([surface.normal], [[0.0, 0.0, 1.0]])[0]
+        disc = self._marker("surface", Marker.CYLINDER, (0.6, 0.65, 0.7, 0.35))
+        disc.pose = pose_message(surface.centre, turn.as_quat())
+        disc.scale = Vector3(x=2 * surface.radius, y=2 * surface.radius, z=2e-4)
         return [disc]
 
     def target(self, target: Target, namespace: str, colour: Colour) -> list[Marker]:
@@ -72,13 +67,19 @@ class Drawing:
         return self.line("planned_path", hand_way(self._body, waypoints), GREEN, 0.005)
 
     def status(self, report: Report) -> list[Marker]:
-        text = self._marker(
-            "status", Marker.TEXT_VIEW_FACING, WHITE if report.state in GOOD_STATES else RED
-        )
-        text.pose = pose_message((0, 0, self._hands[:, 2].max() + 0.3 * self.span))
-        text.scale = Vector3(x=0.025 * self.span, z=0.06 * self.span)  # a space's width, the height
         error = f", {1000 * report.error:.1f} mm off" if np.isfinite(report.error) else ""
-        text.text = "\n".join([f"{report.state}{error}", *textwrap.wrap(report.reason, 50)])
+        colour = WHITE if report.state in GOOD_STATES else RED
+        return self.caption(f"{report.state}{error}", report.reason, colour)
+
+    def caption(self, heading: str, detail: str, colour: Colour) -> list[Marker]:
+        text, height = (
+            self._marker("status", Marker.TEXT_VIEW_FACING, colour),
+            self._view.radius / 14,
+        )
+        text.pose = pose_message(self._view.caption_place)
+        text.scale = Vector3(x=0.4 * height, z=height)  # a space's width, the height
+        lines = textwrap.wrap(detail, _LINE_LENGTH, max_lines=_MOST_LINES)
+        text.text = "\n".join([heading, *lines])
         return [text]
 
     def line(
