@@ -163,6 +163,7 @@ def test_an_obstacle_moves_only_to_what_is_entered(desk):
     type_into(x, "-0.")
     moved = {**SCENE, CRATE: Box((0.4, 0.25, 0.123456), (0.1, 0.1, 0.1), name="crate")}
     desk.tell(desk.arm_page.show_scene, {**moved, ("other", 0): Sphere((0, 1, 0), 0.1)}, None)
+    desk.page.set_viewport_size({"width": 680, "height": 520})  # viser lays out its panel anew
     expect(y).to_have_value("0.25")
     for key in [*"25", "Tab", *"-0.3", "Enter"]:  # no scene confirms x before y is entered
         desk.page.keyboard.press(key)
