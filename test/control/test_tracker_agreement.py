@@ -81,3 +81,17 @@ def test_a_model_that_the_tracker_bore_out_goes_on_alone(planar):
     rig.camera.blind = True
     report = rig.reach(second)
     assert (report.state, report.tolerance) == ("reached", 0.001)
+
+
+@pytest.mark.parametrize("after_a_posture", [False, True])
+def test_what_the_tracker_showed_at_any_rest_counts_where_the_hand_is_hidden(
+    planar, after_a_posture
+):
+    rig = watched(planar, 0.0, {"shift": (0.005, 0, 0), "blind": after_a_posture})
+    if after_a_posture:
+        assert rig.reach(PostureTarget(planar.start + 0.3)).state == "reached"
+        rig.camera.blind = False
+    rig.run(2.0)
+    rig.camera.blind = True
+    report = rig.reach(planar.targets(1)[0])
+    assert (report.state, "lost the hand" in report.reason) == ("stalled", True)

@@ -20,7 +20,7 @@ class Agreement:
     """
 
     def __init__(self, body: Body, tolerance: float) -> None:
-        self._tolerance, self._is_learned = tolerance, body.hand_error > 0
+        self.tolerance, self._is_learned = tolerance, body.hand_error > 0
         self.claimed = WORST_OVER_MEAN * body.hand_error
         self._shown = 0.0  # how far off the model may be, by the small gaps so far
         self._refuted_by = 0.0  # the widest gap that neither uncertainty nor tolerance covers
@@ -42,7 +42,7 @@ class Agreement:
         gap = float(np.linalg.norm(bias))
         explained = self.claimed + sighting.doubt + reading_doubt
         excess, either_way = max(gap - explained, 0.0), gap + sighting.doubt
-        if excess > self._tolerance:
+        if excess > self.tolerance:
             self._refuted_by = max(self._refuted_by, gap)
         elif excess or not self._is_learned:
             self._shown = max(self._shown, either_way + (WORST_OVER_MEAN - 1) * excess)
@@ -53,7 +53,7 @@ class Agreement:
                     "Check the tracker's marker and frame, or learn the model."
                 )
             return bias, sighting.doubt
-        if excess > self._tolerance:
+        if excess > self.tolerance:
             raise StalledError(
                 f"The tracker contradicts the learned model: it sees the hand {1000 * gap:.1f} mm "
                 f"from where the model has it, and their uncertainties allow "

@@ -57,7 +57,7 @@ class Arrival:
         posture = reading if self._is_posture else reading + readings.link_shifts()
         miss, least_miss = self._misses(np.array([posture, self._goal]))
         jacobian = self._jacobian(posture)
-        reading_doubt = _spread(jacobian[:3] * doubts)
+        reading_doubt = spread(jacobian[:3] * doubts)
         if self._is_posture:
             bias, model_doubt = np.zeros(3), agreement.claimed
         elif sighting is None:
@@ -83,7 +83,7 @@ class Arrival:
             _, allowed_turn = _tolerance(
                 self._settings.turn_tolerance,
                 WORST_OVER_MEAN * self._body.hand_turn_error,
-                _spread(jacobian[3:] * doubts),
+                spread(jacobian[3:] * doubts),
                 _ATTAINABLE_TURN + float(np.linalg.norm(least_miss[3:])),
             )
             arrived = arrived and bool(np.linalg.norm(miss[3:]) <= allowed_turn)
@@ -131,7 +131,7 @@ class Arrival:
         return (misses[0] - misses[1:]).T / nudge
 
 
-def _spread(columns: Floats) -> float:
+def spread(columns: Floats) -> float:
     """A bound on the length of the columns' sum, whatever their signs."""
     return float(np.sqrt(np.abs(columns.T @ columns).sum()))
 

@@ -12,6 +12,7 @@ from sure_reach.control.motion import Motion
 from sure_reach.control.planning_job import Planning
 from sure_reach.control.reach import Reach, Workings
 from sure_reach.control.readings import Readings
+from sure_reach.control.rest_check import RestCheck
 from sure_reach.control.sightings import Sightings
 from sure_reach.control.signals import OLDEST_READING, Drive, DriveState, Report, Settings, Step
 from sure_reach.control.surroundings import Surroundings
@@ -54,6 +55,9 @@ class ReachLoop:
             Planning(planner, executor, settings.seed),
             Surroundings.of(body, ()),
         )
+        self._rest_check = RestCheck(
+            body, self._readings, self._workings.sightings, self._workings.agreement
+        )
         self._heeded = self._workings.surroundings
         self._reach: Reach | None = None
         self._next_target: NextTarget | None = None
@@ -74,6 +78,7 @@ class ReachLoop:
             self.halt(self._bad_reading)
         else:
             self._workings.sightings.add_posture(now, self._readings.posture)
+            self._rest_check.poll(now)
 
     def observe_hand(
         self, now: float, position: Floats, stamp: float = 0.0, joints_stamp: float = 0.0
