@@ -23,7 +23,7 @@ def trapezoid(times, top_speed, acceleration, cruise):
 @given(st.floats(0.1, 2), st.floats(0.5, 10), st.floats(0.02, 1), st.floats(0.1, 1))
 def test_glide_matches_its_twin(top_speed, acceleration, cruise, pace):
     profile = one_stretch(100.0, top_speed, acceleration)
-    distances, speeds = glide(profile, 0.0, 0.0, pace, cruise, 0.02, 5000).T
+    distances, speeds = glide(profile, 0.0, 0.0, pace, cruise, np.inf, 0.02, 5000).T
     fine = np.arange(200 * (len(speeds) - 1) + 1) * 1e-4
     expected = trapezoid(fine, pace * top_speed, acceleration, cruise)
     assert speeds == pytest.approx(expected[::200], abs=6e-4 * acceleration)
@@ -34,7 +34,7 @@ def test_glide_matches_its_twin(top_speed, acceleration, cruise, pace):
 @given(st.floats(1e-6, 3), st.floats(0.1, 2), st.floats(0.5, 10))
 def test_glide_comes_to_rest_at_the_end_in_near_the_least_time(length, top_speed, acceleration):
     profile = one_stretch(length, top_speed, acceleration)
-    distances, speeds = glide(profile, 0.0, 0.0, 1.0, np.inf, 0.02, 5000).T
+    distances, speeds = glide(profile, 0.0, 0.0, 1.0, np.inf, np.inf, 0.02, 5000).T
     peak = min(top_speed, np.sqrt(length * acceleration))
     assert (distances[-1], speeds[-1]) == (length, 0.0)
     assert np.abs(np.diff(speeds)).max() <= 1.02 * acceleration * 0.02

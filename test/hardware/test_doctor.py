@@ -77,6 +77,7 @@ def test_the_doctor_names_each_problem_and_its_fix(reports):
         ({}, True, "has told its parameter joints"),
         ({"joints": ["grip", *JOINTS], "allow_partial_joints_goal": False}, False, None),
         ({"joints": ["grip", *JOINTS], "allow_partial_joints_goal": True}, False, None),
+        ({"joints": list(JOINTS), "interpolation_method": "none"}, False, "interpolation_method"),
         ({}, False, None),
     ],
 )

@@ -22,7 +22,7 @@ from support.hardware import STILL
 from support.ros import wait_until
 from support.stack import point
 from sure_reach.nodes.base.inbox import Inbox
-from sure_reach.nodes.messages.stamps import stamp_message
+from sure_reach.nodes.messages.stamps import nanoseconds_of, stamp_message
 
 WATCH = 0.8  # seconds after a fault, before anything is mended
 
@@ -126,8 +126,13 @@ def overheard(hardware, topic):
     ]
 
 
-def _brakes(message):
+def _brakes(sent_at, message):
+    """Whether it slows from 10 ms after its sending on. Any other goes on for 50 ms or more."""
+    sent_at = time.time() - time.monotonic() + sent_at - nanoseconds_of(message.header.stamp) / 1e9
+    times = [nanoseconds_of(point.time_from_start) / 1e9 for point in message.points]
     speeds = np.linalg.norm([point.velocities for point in message.points], axis=1)
+    first = np.searchsorted(times, sent_at + 0.01 if message.header.stamp.sec else 0.01)
+    speeds = speeds[first:]
     return (np.diff(speeds) <= 0).all() and len(speeds) > 2 and speeds[2] < 0.95 * speeds[0]
 
 
@@ -149,7 +154,9 @@ def halted(hardware, moment, how):
         hardware.start(how)
     hardware.drive("fault" if how == "motor_controller" else "disabled")
     outcome = aftermath(hardware, heard_at, stamp)
-    braked_at = next((at for at, item in commands() if at > struck_at and _brakes(item)), np.nan)
+    braked_at = next(
+        (at for at, item in commands() if at > struck_at and _brakes(at, item)), np.nan
+    )
     return outcome._replace(braking=braked_at - struck_at)
 
 

@@ -26,6 +26,7 @@ class Follower:
         self._distance = self._speed = 0.0
         self.posture = start.copy()
         self.pace = 1.0  # the share of the top speed; 0 brakes
+        self.leeway = np.inf  # the distance that it may still go, wherever the route ends
 
     @property
     def end(self) -> Floats:
@@ -37,28 +38,40 @@ class Follower:
 
     @property
     def still(self) -> bool:
-        return self._speed == 0.0 and (self.pace == 0.0 or self.remaining == 0.0)
+        return self._speed == 0.0 and 0.0 in (self.pace, self.leeway, self.remaining)
 
     def advance(self, seconds: float) -> None:
         """Go where the last path ahead is after `seconds`."""
         if not self.still and seconds > 0:
-            self._distance, self._speed = self._glide(self.pace, seconds, 1)[-1].tolist()
+            before = self._distance
+            self._distance, self._speed = self._glide(seconds, 1)[-1].tolist()
+            self.leeway = max(self.leeway - (self._distance - before), 0.0)
             self.posture = self._route.postures_at(np.array([self._distance]))[0]
 
     def path_ahead(self) -> PathAhead:
-        distances, speeds = self._glide(self.pace, self._period, _MOST_POINTS).T
+        distances, speeds = self._glide(self._period, _MOST_POINTS).T
         return PathAhead(
             self._period * np.arange(len(distances), dtype=np.float64),
             self._route.postures_at(distances),
             self._route.tangents_at(distances) * speeds[:, None],
         )
 
+    def longest_glide(self) -> float:
+        """The distance that a path ahead could cover, at full pace and with all leeway."""
+        if self._profile is None:
+            return 0.0
+        state = (self._distance, self._speed, 1.0, CRUISE, np.inf)
+        return glide(self._profile, *state, self._period, _MOST_POINTS)[-1, 0] - self._distance
+
+    def postures_ahead(self, distances: Floats) -> Floats:
+        return self._route.postures_at(self._distance + distances)
+
     def cut_short(self, checker: CollisionChecker) -> None:
         """End the route at the first place from which a new path can take over smoothly."""
         route = self._route
         if self.remaining == 0.0:
             return
-        committed = self._glide(1.0, self._period, _MOST_POINTS)[-1, 0]
+        committed = self._distance + self.longest_glide()
         leg = int(np.searchsorted((route.marks - route.radii)[1:], committed))
         distance = max(committed, route.marks[leg] + route.radii[leg] + _TURNING_ROOM)
         if distance < route.length - SAME_PLACE:
@@ -82,7 +95,7 @@ class Follower:
                 return
 
     def slide_to(self, posture: Floats) -> None:
-        """From rest, go straight to `posture` with no check: for a setpoint that the arm left."""
+        """From rest, go straight to `posture`: for a setpoint that the arm is not on."""
         if np.linalg.norm(posture - self.posture) > SAME_PLACE:
             self._take(Route(np.array([self.posture, posture]), np.zeros(2)), None)
 
@@ -97,7 +110,8 @@ class Follower:
         has_length = route.length > 0
         self._profile = profile_of(route, self._body, self._limits, checker) if has_length else None
 
-    def _glide(self, pace: float, interval: float, count: int) -> Floats:
+    def _glide(self, interval: float, count: int) -> Floats:
         if self._profile is None:
             return np.zeros((2, 2))
-        return glide(self._profile, self._distance, self._speed, pace, CRUISE, interval, count)
+        state = (self._distance, self._speed, self.pace, CRUISE, self._distance + self.leeway)
+        return glide(self._profile, *state, interval, count)

@@ -61,6 +61,7 @@ class ReachLoop:
         self._heeded = self._workings.surroundings
         self._reach: Reach | None = None
         self._next_target: NextTarget | None = None
+        self._is_next_withdrawn = False
         self._reports: list[Report] = []
         self._live: Report | None = None
         self._held_off_until = -np.inf
@@ -96,7 +97,7 @@ class ReachLoop:
         if (refusal := self._drive_refusal()) is not None:
             self.halt(refusal)
         elif has_missed:
-            self._start_again(now)
+            self._start_again(now, drive.unfollowed)
 
     def set_terms(self, terms: Iterable[Term]) -> None:
         """Replace the standing task terms. If that raises, the old ones stay."""
@@ -105,9 +106,12 @@ class ReachLoop:
         if new.differs_beyond_obstacles(old):
             self._motion.brake()
 
-    def set_next_target(self, next_target: NextTarget) -> None:
-        """Shape the end of the current reach or, if there is none, of the coming one."""
-        self._next_target = next_target
+    def set_next_target(self, next_target: NextTarget | None) -> None:
+        """Shape the end of the current reach or, if there is none, of the coming one.
+
+        None withdraws it.
+        """
+        self._next_target, self._is_next_withdrawn = next_target, next_target is None
 
     def reach(self, now: float, goals: PostureSet, target_id: int) -> None:
         """Go to a new target, in place of the current one."""
@@ -157,16 +161,22 @@ class ReachLoop:
         self._report_readiness(now)
         self._heed_surroundings()
         new_path = None if self._reach is None or is_cut_off else self._advance(now, self._reach)
-        activations, path_ahead = self._motion.command(now)
+        activations, path_ahead = self._motion.command(now, self._heeded.checker)
         reports, self._reports = self._reports, []
         return Step(activations, path_ahead, reports, new_path)
 
-    def _start_again(self, now: float) -> None:
-        """Hardware stops short when paths ahead are lost, or made from old readings."""
+    def _start_again(self, now: float, unfollowed: str = "") -> None:
+        """Hardware stops short when paths ahead are lost or old, or when the arm stands still."""
         had_route = self._motion.let_go(now)
         if self._reach is not None:
             self._reach.plan_again(now)
-            if had_route and self._reach.count_restart() > _MOST_RESTARTS:
+            if unfollowed and self._reach.count_restart("standstill") > 1:
+                reason = (
+                    f"The arm does not follow: {unfollowed} stands as its setpoint moves. "
+                    "It is jammed, or the driver's controller is inactive."
+                )
+                self._end(State.STALLED, reason)
+            elif had_route and self._reach.count_restart("any") > _MOST_RESTARTS:
                 self.halt("Paths ahead or joint_states keep being lost or late on their way.")
 
     def _report_readiness(self, now: float) -> None:
@@ -188,9 +198,9 @@ class ReachLoop:
         self._named_trouble = trouble
 
     def _advance(self, now: float, reach: Reach) -> Floats | None:
-        if self._next_target is not None:
+        if self._next_target is not None or (self._is_next_withdrawn and reach.next_target):
             reach.anticipate(now, self._next_target)
-            self._next_target = None
+        self._next_target, self._is_next_withdrawn = None, False
         try:
             reach.advance(now)
         except ReachError as error:

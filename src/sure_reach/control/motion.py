@@ -7,10 +7,11 @@ import numpy as np
 from sure_reach.arm.muscles import activations_for, muscle_gains
 from sure_reach.arrays import Floats
 from sure_reach.control.follower import Follower
+from sure_reach.control.jam_clearance import share_clear_of_sinking
 from sure_reach.control.limits import MotionLimits, joint_scales
 from sure_reach.control.readings import Readings
 from sure_reach.control.signals import Drive, DriveState, PathAhead, Settings
-from sure_reach.control.tracking import Tracking, Trail
+from sure_reach.control.tracking import Tracking, Trail, unseen_clearance
 from sure_reach.geometry.collisions import CollisionChecker
 from sure_reach.learning.body import Body
 from sure_reach.task.task import Task
@@ -18,6 +19,7 @@ from sure_reach.task.task import Task
 _LARGEST_OFFSET = 0.08  # radians between setpoint and reading, beyond which something holds the arm
 _NO_OFFSET = 1e-4
 _TELLING_SLIDE = 0.02  # radians of giving way that show whether the arm comes along
+_MOST_SLIDES = 10
 _BLIND = 0.15  # seconds without a reading, after which motor commands brake and wait for one
 _DRIVE_DELAY = 0.1  # seconds until the drive's status has surely seen our last command
 
@@ -40,7 +42,8 @@ class Motion:
         self._offset = self._offset_before_homing = self._sag = np.zeros_like(self._gains)
         self._before_yield: tuple[Floats, Floats] | None = None  # setpoint and reading
         self._last_end: Floats | None = None
-        self._must_brake = self._must_yield = False
+        self._must_brake = self._must_yield = self._is_slide_short = False
+        self._slides, self._owed = 0, 0.0
 
     @property
     def limits(self) -> MotionLimits:
@@ -57,7 +60,7 @@ class Motion:
         """Whether setpoint and arm both rest, and the drive has said where the setpoint is."""
         return (
             (self.follower is None or self.follower.still)
-            and self.drive_time > self.moved_at + _DRIVE_DELAY
+            and self._has_drive_stopped
             and self._readings.at_rest(self.moved_at)
         )
 
@@ -68,7 +71,7 @@ class Motion:
         return bool((np.abs(offset) > _LARGEST_OFFSET * self._scales + self._sag).any())
 
     def observe_drive(self, now: float, drive: Drive) -> None:
-        self.drive, self.drive_time = drive, now
+        self.drive, self.drive_time, self._owed = drive, now, drive.lag
         if drive.state != DriveState.ENABLED:
             self.follower = self._trail = self._setpoint = self._before_yield = None
             self._offset = self._offset_before_homing = np.zeros_like(self._offset)
@@ -86,7 +89,7 @@ class Motion:
         if not homing:
             self._offset_before_homing = self._offset
         self.follower = Follower(self._body, self.limits, self._settings.period, start)
-        self._trail = Trail(self._body.arm, self.limits, start)
+        self._trail = Trail(self._body.arm, self.limits, start, self._readings)
         return self.follower
 
     def within_limits(self, path: Floats) -> Floats:
@@ -117,12 +120,15 @@ class Motion:
     def give_way(self) -> None:
         """Brake, then bring the setpoint back to the arm, so that nothing keeps pushing."""
         self.brake()
-        self._must_yield = True
+        self._must_yield, self._slides = True, 0
 
     def catch_up(self, now: float) -> None:
-        """Begin a cycle. Hardware has gone on along the last path ahead, however late we are."""
+        """Begin a cycle. Hardware has gone on along the last path ahead, at its driver's pace."""
         if self.follower is not None and self.drive.hardware:
-            self.follower.advance(min(now - self._stepped_at, 5.0))
+            seconds = min(now - self._stepped_at, 5.0) * self.drive.scaling
+            waited = min(self._owed, seconds)
+            self._owed -= waited
+            self.follower.advance(seconds - waited)
         self._stepped_at = now
         if self._before_yield is not None and self.follower is None and self.settled:
             self._learn_sag(*self._before_yield)
@@ -135,15 +141,19 @@ class Motion:
         self.follower.pace = 0.0 if is_blind else tracking.pace
         return tracking
 
-    def command(self, now: float) -> tuple[Floats | None, PathAhead | None]:
+    def command(
+        self, now: float, checker: CollisionChecker
+    ) -> tuple[Floats | None, PathAhead | None]:
         """End a cycle, with a motor command and a path ahead if the setpoint moves."""
-        if self._must_yield and self.follower is None:
-            self._yield_to_arm()
+        if self._must_yield and self.follower is None and self._has_drive_stopped:
+            self._yield_to_arm(checker)
         follower = self.follower
         if follower is None or self._setpoint is None:
             return None, None
         if self._must_brake:
             follower.pace = 0.0
+        elif self._trail is not None:
+            follower.leeway = self._trail.leeway(follower, self._readings, checker)
         if not self.drive.hardware:
             follower.advance(self._settings.period)
         step = follower.posture + self._offset - self._setpoint
@@ -162,23 +172,36 @@ class Motion:
         is_yielding = self._must_yield or self._before_yield is not None
         return is_yielding or (self.follower is not None and self._trail is None)
 
-    def _yield_to_arm(self) -> None:
-        if self.drive_time > self.moved_at + _DRIVE_DELAY:
-            self._setpoint, self._offset = self._resting_setpoint(), self._offset_before_homing
-            self._before_yield = self._setpoint, self._readings.posture
-            start = self._setpoint - self._offset
-            self.follower = Follower(self._body, self.limits, self._settings.period, start)
-            self.follower.slide_to(start + self._readings.shortest(self._readings.posture - start))
-            self._must_brake = self._must_yield = False
+    @property
+    def _has_drive_stopped(self) -> bool:
+        return self.drive_time > self.moved_at + _DRIVE_DELAY and not self.drive.moving
+
+    def _yield_to_arm(self, checker: CollisionChecker) -> None:
+        """A joint that only sags will come along, so near an obstacle this goes in short slides."""
+        readings = self._readings
+        self._setpoint, self._offset = self._resting_setpoint(), self._offset_before_homing
+        self._before_yield = self._setpoint, readings.posture
+        start = self._setpoint - self._offset
+        slide = readings.shortest(readings.posture - start)
+        unseen = unseen_clearance(checker, readings.doubt())
+        share = share_clear_of_sinking(checker, readings.posture, slide, unseen)
+        self.follower = Follower(self._body, self.limits, self._settings.period, start)
+        self.follower.slide_to(start + share * slide)
+        self._slides, self._is_slide_short = self._slides + 1, share < 1
+        self._must_brake = self._must_yield = False
 
     def _learn_sag(self, setpoint: Floats, reading: Floats) -> None:
         """A joint that came along when the setpoint gave way is not held: it only sags."""
         slide, moved = self._resting_setpoint() - setpoint, self._readings.posture - reading
-        is_telling = np.abs(slide) > _TELLING_SLIDE * self._scales
+        least = (
+            2 * self._readings.doubt() if self._is_slide_short else _TELLING_SLIDE * self._scales
+        )
+        is_telling = np.abs(slide) > least
         sags = is_telling & (np.abs(moved - slide) < np.abs(slide) / 4)
         self._sag = np.where(sags, np.abs(self._readings.shortest(setpoint - reading)), self._sag)
         self._offset_before_homing = np.where(sags, setpoint - reading, self._offset_before_homing)
         self._before_yield = None
+        self._must_yield = self._is_slide_short and self._slides < _MOST_SLIDES
 
     def _resting_setpoint(self) -> Floats:
         if self.drive.setpoint is not None:

@@ -1,5 +1,6 @@
 """The way to one target: plan, follow, settle, home."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -63,7 +64,7 @@ class Reach:
         self._arrival: Arrival | None = None  # None while a plan is wanted
         self._progress = Progress(now, workings.settings.stall_timeout)
         self._resting_since: float | None = None
-        self._restarted_at, self._restarts = workings.readings.posture, 0
+        self._restarted_at, self._restarts = workings.readings.posture, Counter[str]()
         self._strays = self._homings = self._twitches = self._setbacks = 0
 
     @property
@@ -75,7 +76,7 @@ class Reach:
         hand = body.hand_position(self._with.readings.posture)
         return float(np.linalg.norm(hand - position_of(target, body)))
 
-    def anticipate(self, now: float, next_target: NextTarget) -> None:
+    def anticipate(self, now: float, next_target: NextTarget | None) -> None:
         """Near its end a reach keeps the next target that it has, or a stream would prolong it."""
         if self.next_target is None or self.error > _NEARLY_THERE:
             self.next_target = next_target
@@ -86,14 +87,14 @@ class Reach:
         self.state = State.PLANNING
         self._restart_clocks(now)
 
-    def count_restart(self) -> int:
-        """How often hardware has now stopped short, since the arm last made headway."""
+    def count_restart(self, cause: str) -> int:
+        """How often hardware has now stopped short for that cause, since the arm made headway."""
         posture = self._with.readings.posture
         headway = _HEADWAY * joint_scales(self._with.body.arm)
         if (np.abs(posture - self._restarted_at) > headway).any():
-            self._restarted_at, self._restarts = posture, 0
-        self._restarts += 1
-        return self._restarts
+            self._restarted_at, self._restarts = posture, Counter()
+        self._restarts[cause] += 1
+        return self._restarts[cause]
 
     def ask_for_plan(self, now: float) -> None:
         """Start planning, if the planner is free and there is a place to start from."""
@@ -128,7 +129,8 @@ class Reach:
             self._count_setback()
             self.plan_again(now)
         elif self._progress.is_stuck(now, motion.follower.remaining + tracking.lag):
-            raise StalledError(_why_behind(tracking) if motion.follower.remaining else _RESTLESS)
+            is_behind = motion.follower.remaining or motion.drive.moving
+            raise StalledError(_why_behind(tracking) if is_behind else _RESTLESS)
         elif motion.follower.remaining == 0 and motion.settled:
             self._settle(now, self._arrival)
         elif self._resting_since is not None:
@@ -210,9 +212,11 @@ class Reach:
         motion, checker = self._with.motion, self._with.surroundings.checker
         self._homings += 1
         if self._homings > _MOST_HOMINGS or motion.is_held:
+            arm = self._with.body.arm
+            left = np.abs(verdict.aim - self._with.readings.posture) / joint_scales(arm)
             raise StalledError(
                 f"The hand stays {1000 * verdict.error:.1f} mm from the target, "
-                "and the arm does not follow the corrections."
+                f"and {arm.joint_names[left.argmax()]} does not follow the corrections."
             )
         follower = motion.set_out(checker, homing=True)
         path = motion.within_limits(np.array([follower.end, verdict.aim]))

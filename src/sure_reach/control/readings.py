@@ -87,6 +87,10 @@ class Readings:
         """How far each joint may be from its reading: half a step, noise, and unseen play."""
         return self._encoder_steps() / 2 + self._noise() + np.ptp(self._play, axis=0) / 2
 
+    def resolution(self) -> Floats:
+        """How far the reading of a resting joint may stray either way."""
+        return self._encoder_steps() / 2 + 3 * self._noise()
+
     def _window(self) -> tuple[Floats, Floats]:
         recent = self._recent or [(self.time, self.posture)]
         times = np.array([time for time, _ in recent])

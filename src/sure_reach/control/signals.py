@@ -51,6 +51,10 @@ class Drive:
     hardware: bool = False  # it follows the path ahead in real time, not one command at a time
     missed: int = 0  # how often it has left the path ahead, because that was lost or late
     halts: int = 0  # how often it has ceased to be enabled
+    moving: bool = False  # its setpoint is not yet known to rest
+    scaling: float = 1.0  # how fast its driver plays a path ahead; 1 is as timed
+    lag: float = 0.0  # seconds of the path ahead by which it is further behind than it should be
+    unfollowed: str = ""  # a joint, if the last miss was since it stood as its setpoint moved
 
 
 @dataclass(frozen=True)

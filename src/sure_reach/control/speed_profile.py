@@ -15,6 +15,7 @@ from sure_reach.learning.body import Body
 _STRETCH = 0.04  # the longest stretch with one speed limit
 _HEADROOM = 0.95  # of each limit, for what changes within a stretch or a tick
 _TICK = 2.5e-4  # seconds
+_STEADY = 0.06  # seconds
 
 
 class SpeedProfile(NamedTuple):
@@ -95,10 +96,14 @@ def glide(
     speed: float,
     pace: float,
     cruise: float,
+    stop_at: float,
     interval: float,
     count: int,
 ) -> Floats:
     """Go at `pace` times the top speed for `cruise` seconds, then brake to rest.
+
+    It rests no further on than `stop_at`, if it still can. It then slows early enough to hold a
+    speed for `_STEADY` seconds, so that a `stop_at` that moves on cycle by cycle makes no judder.
 
     Returns a row of distance and speed for now and after each `interval`, `count` at the most.
     """
@@ -106,6 +111,10 @@ def glide(
     rows[0, 0], rows[0, 1] = distance, speed
     ticks = int(interval / _TICK) + 1
     tick, stretch, last = interval / ticks, 0, len(profile.ends) - 1
+    first, final = np.searchsorted(profile.ends, np.array([distance, stop_at]))
+    braking = _HEADROOM * profile.accelerations[min(first, last) : max(first, final) + 1].min()
+    lull = braking * _STEADY
+    steady = np.sqrt(lull**2 + 2 * braking * max(stop_at - distance, 0.0)) - lull
     for row in range(1, count + 1):
         for done in range((row - 1) * ticks, row * ticks):
             while stretch < last and distance >= profile.ends[stretch]:
@@ -115,6 +124,8 @@ def glide(
             wanted = min(
                 pace * profile.top_speeds[stretch] if done * tick < cruise else 0.0,
                 np.sqrt(profile.exit_speeds[stretch] ** 2 + 2 * _HEADROOM * acceleration * left),
+                np.sqrt(2 * braking * max(stop_at - distance - speed * tick, 0.0)),
+                steady,
             )
             new_speed = min(max(wanted, speed - acceleration * tick), speed + acceleration * tick)
             distance += (speed + new_speed) / 2 * tick

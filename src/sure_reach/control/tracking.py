@@ -7,17 +7,21 @@ import numpy as np
 
 from sure_reach.arm.description import Arm
 from sure_reach.arrays import Floats
+from sure_reach.control.follower import Follower
+from sure_reach.control.jam_clearance import SAMPLES, share_clear_of_jams
 from sure_reach.control.limits import MotionLimits, joint_scales
-from sure_reach.control.readings import Readings
+from sure_reach.control.readings import REST_WINDOW, Readings
 from sure_reach.geometry.collisions import CollisionChecker
 
 _OFF_PATH = 0.1  # radians
 _LEAD = 0.05  # radians that the setpoint may be ahead of a standing arm
 _LEAD_TIME = 0.15  # and seconds at the top speed, for the delay of driver and readings
 _CRUMB = 1e-3
-_SLOWEST_FOR_ROOM = 0.15
-_GRAZE = 2e-4  # metres
+_GRAZE = 1e-4  # metres
 _BUDGE = 0.01  # radians that a joint must move, to count as following
+_STEP = 3e-4  # radians; a setpoint that goes less far than this in `_CATCH_UP` stands
+_CATCH_UP = 0.25  # seconds
+_LARGEST_SLACK = 0.02  # radians
 
 
 @dataclass(frozen=True)
@@ -32,32 +36,51 @@ class Tracking:
 class Trail:
     """Being behind on the trail is lag, which is waited for. Being beside it uses up room."""
 
-    def __init__(self, arm: Arm, limits: MotionLimits, start: Floats) -> None:
+    def __init__(self, arm: Arm, limits: MotionLimits, start: Floats, readings: Readings) -> None:
         self._names, self._scales = arm.joint_names, joint_scales(arm)
         self._leads = _LEAD * self._scales + _LEAD_TIME * limits.speeds
-        self._crumbs = deque([start], maxlen=300)
+        self._crumbs, self._nearest = deque([start], maxlen=300), start
         self._stuck_at, self._stuck_since = start, np.full(len(start), np.inf)
+        self._stood_at, self._stood_since, self._slack = start, np.inf, np.zeros(len(start))
+        self._doubt = readings.doubt()  # at rest, since movement passes for noise
 
     def check(self, planned: Floats, readings: Readings, checker: CollisionChecker) -> Tracking:
         if np.abs(planned - self._crumbs[-1]).max() > _CRUMB:
             self._crumbs.append(planned)
         actual = readings.posture
-        nearest = _nearest_on(np.array([*self._crumbs, planned]), actual)
+        self._nearest = nearest = _nearest_on(np.array([*self._crumbs, planned]), actual)
         beside, behind = np.abs(actual - nearest) / self._scales, np.abs(planned - actual)
         used = max(beside.max() / _OFF_PATH, (behind / self._leads).max())
         pace = float(np.clip(2 * (1 - used), 0.0, 1.0))
         # A joint that is off its path and stands still is stuck, which is for the stall check.
         strayed = beside.max() > _OFF_PATH and readings.moving_joints()[beside.argmax()]
-        room, planned_room = checker.clearance(np.array([actual, nearest]))
-        if room < planned_room / 2:
-            share = 2 * room / planned_room if planned_room > 0 else 0.0
-            pace = min(pace, max(share, _SLOWEST_FOR_ROOM))
-            unseen = _GRAZE + checker.sweep @ readings.doubt()
-            strayed = strayed or room < min(planned_room, 0.0) - unseen
+        room, planned_room = checker.clearance(np.array([actual, nearest]), 0.0)
+        unseen = unseen_clearance(checker, readings.doubt())
+        strayed = strayed or room < min(planned_room, 0.0) - _GRAZE - unseen
         worst = int((behind / self._scales).argmax())
         lag = float(behind[worst] / self._scales[worst])
         waited = float(self._waits(behind, readings)[worst])
         return Tracking(pace, lag, self._names[worst], bool(strayed), waited)
+
+    def leeway(self, follower: Follower, readings: Readings, checker: CollisionChecker) -> float:
+        """The distance that the follower may go on, so that a jam would do no harm."""
+        if follower.remaining == 0:
+            return np.inf
+        glide = follower.longest_glide()
+        ahead = follower.postures_ahead(SAMPLES * glide)
+        way = np.vstack([readings.posture, ahead + self._lasting_lag(follower.posture, readings)])
+        path, unseen = np.vstack([self._nearest, ahead]), unseen_clearance(checker, self._doubt)
+        share = share_clear_of_jams(checker, path, way, unseen)
+        return np.inf if share == 1 else share * glide
+
+    def _lasting_lag(self, planned: Floats, readings: Readings) -> Floats:
+        """What a standing arm has not made up, it will keep. Else a deadband would deadlock it."""
+        if (np.abs(planned - self._stood_at) > _STEP * self._scales).any():
+            self._stood_at, self._stood_since = planned, readings.time
+        elif readings.at_rest(self._stood_since + _CATCH_UP - REST_WINDOW):
+            most = _LARGEST_SLACK * self._scales
+            self._slack = (readings.posture - planned).clip(-most, most)
+        return self._slack
 
     def _waits(self, behind: Floats, readings: Readings) -> Floats:
         """They outlast a reach, so that repeating a target cannot hide a jammed joint."""
@@ -66,6 +89,11 @@ class Trail:
         self._stuck_at = np.where(follows, readings.posture, self._stuck_at)
         self._stuck_since = np.where(follows, readings.time, self._stuck_since)
         return readings.time - self._stuck_since
+
+
+def unseen_clearance(checker: CollisionChecker, doubt: Floats) -> float:
+    """Metres of clearance that readings with this doubt cannot resolve."""
+    return _GRAZE + float(checker.sweep @ doubt)
 
 
 def _nearest_on(path: Floats, posture: Floats) -> Floats:

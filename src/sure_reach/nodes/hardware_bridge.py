@@ -10,6 +10,7 @@ from trajectory_msgs.msg import JointTrajectory
 
 from sure_reach.control.bridge.bridge import Bridge
 from sure_reach.control.bridge.dispatch import Command, DriverClock
+from sure_reach.control.bridge.setpoint import STREAM_PERIOD
 from sure_reach.control.bridge.vetting import Limits
 from sure_reach.control.signals import DriveState
 from sure_reach.errors import SureReachError
@@ -18,6 +19,7 @@ from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.base.models import model_at
 from sure_reach.nodes.base.parameters import MODEL, Parameter
 from sure_reach.nodes.base.runtime import BaseNode, run
+from sure_reach.nodes.drives.controller_watch import ControllerWatch
 from sure_reach.nodes.drives.driver_link import DriverLink
 from sure_reach.nodes.messages.drive import DriveStatus, drive_message
 from sure_reach.nodes.messages.heartbeat import heartbeat_of
@@ -78,11 +80,14 @@ class HardwareBridge(BaseNode):
         self._paths = Inbox(self, JointTrajectory, "path_ahead", qos.SENSOR, self._cycle)
         self.create_service(SetBool, "enable", self._enable)
         self._status = self.create_publisher(DiagnosticStatus, "drive_status", qos.RELIABLE)
-        self._told, self._told_missed = DriveState.DISABLED, 0
+        self._told, self._news = DriveState.DISABLED, self._bridge.news
+        self._watch: ControllerWatch | None = None
         self._driver_clock, self._ros_time = DriverClock(), 0
         self._is_ending = False
         self._check_driver()
-        self.every(_PERIOD, self._cycle)
+        # rclpy takes long over a process's first log line, which must not hold up an enabled arm.
+        self.get_logger().info(f"Disabled. Commands will go to {self._output.topic_name}.")
+        self._timer = self.every(_PERIOD, self._cycle)
         self.every(_STATUS_PERIOD, self._publish_status)
         self.every(_STATUS_PERIOD, self._check_driver)
 
@@ -99,10 +104,15 @@ class HardwareBridge(BaseNode):
         # To be held up between the two clocks makes their difference smaller.
         system_offset = max(time.time() - time.monotonic() for _ in range(3))
         clock_offset = self._driver_clock.offset(system_offset)
+        if self._watch is not None:
+            self._watch.listen(now, clock_offset)
         if self._bridge.step(now, (self._ros_time - before) / BILLION, clock_offset):
             self._send()
-        if (self._bridge.state, self._bridge.missed) != (self._told, self._told_missed):
+        if self._bridge.news != self._news:
             self._publish_status()
+        if self._streams:
+            period = STREAM_PERIOD if self._bridge.is_moving else _PERIOD
+            self._timer.timer_period_ns = round(period * BILLION)
 
     def _listen(self) -> float:
         paths, taken = self._paths.take(), self._joint_states.take_with_info()
@@ -142,7 +152,23 @@ class HardwareBridge(BaseNode):
         return path_ahead_message(self._bridge.held.order, command.path, stamp)
 
     def _check_driver(self) -> None:
-        self._bridge.driver_problem = self._link.problem(time.monotonic())
+        now, link, driver = time.monotonic(), self._link, self._bridge.driver
+        problem = link.problem(now)
+        if self._watch is not None and self._watch.controller != link.controller:
+            self._watch.close()
+            self._watch = None
+        if link.controller is not None:
+            self._watch = self._watch or ControllerWatch(
+                self, self._bridge, self._names, link.controller
+            )
+            awaited = self._watch.problem(now)
+            problem = problem or awaited
+        if link.scaling_varies and not driver.has_reference:
+            problem = problem or (
+                f"{link.controller} scales its speed, and its controller_state cannot be read. "
+                "Run hardware_bridge where control_msgs is installed."
+            )
+        driver.problem, driver.set_scaling = problem, link.scaling
         if self._link.order != self._bridge.held.order:
             self._bridge.fault("The joints of the driver's controller have changed.")
             if not self._bridge.is_moving:
@@ -153,7 +179,7 @@ class HardwareBridge(BaseNode):
         self._status.publish(
             drive_message(DriveStatus(drive, "hardware_bridge", self.instance, True))
         )
-        self._told_missed = drive.missed
+        self._news = self._bridge.news
         if drive.state != self._told:
             self._told = drive.state
             self.get_logger().info(f"{drive.state.capitalize()}. {drive.reason}")

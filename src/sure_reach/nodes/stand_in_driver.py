@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PointStamped
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, Header
@@ -20,9 +21,11 @@ from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.base.models import model_at
 from sure_reach.nodes.base.runtime import BaseNode, run
+from sure_reach.nodes.drives.driver_link import SET_SCALING
 from sure_reach.nodes.drives.simulated_faults import truth_of
 from sure_reach.nodes.drives.stand_in_log import TruthLog
 from sure_reach.nodes.drives.stand_in_parameters import PARAMETERS
+from sure_reach.nodes.messages.controller_states import diagnostics_message
 from sure_reach.nodes.messages.geometry import point_message
 from sure_reach.nodes.messages.joints import joint_state_message
 from sure_reach.nodes.messages.stamps import BILLION, nanoseconds_of, stamp_message
@@ -62,10 +65,18 @@ class StandInDriver(BaseNode):
         self._uses_sim_time = self.get_parameter("use_sim_time").value
         self._clock_time = self._read_clock()
         self.every(1 / self.values["rate"], self._cycle)
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", qos.RELIABLE)
+        self.every(1.0, self._tell_state)
 
     def apply_values(self, values: dict[str, Any]) -> None:
         if values["jammed"]:
             self._arm.joint_index(values["jammed"])
+        self._controller.set_active(values["active"])
+
+    def _tell_state(self) -> None:
+        """As a controller manager does."""
+        state = "active" if self.values["active"] else "inactive"
+        self._diagnostics.publish(diagnostics_message(self.get_name(), self.get_name(), state))
 
     def _build_arm(self) -> None:
         from sure_reach.simulation.arm import SimulatedArm
@@ -97,6 +108,8 @@ class StandInDriver(BaseNode):
         else:
             self.declare_parameter("allow_partial_joints_goal", False)
             self._controller = TrajectoryController(self._joints, start)
+            self._controller.scaling = self.values["speed_scaling"]
+            self.declare_parameter(SET_SCALING, self._controller.scaling)
             self._commands = Inbox(self, JointTrajectory, "joint_trajectory", qos.SENSOR)
 
     def _read_clock(self) -> float:

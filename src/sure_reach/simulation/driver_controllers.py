@@ -24,14 +24,28 @@ class Waypoint:
 class TrajectoryController:
     """As joint_trajectory_controller: a new trajectory replaces the old, and the last point holds.
 
-    Each starts from the measured state, unless it has a point at time 0.
+    Each starts from the measured state, unless it has a point at time 0. `scaling` slows its
+    playing, but not the ageing of its stamp. While inactive, it drops what it is sent.
     """
 
     def __init__(self, joints: Sequence[str], start: Floats) -> None:
         self._joints = tuple(joints)
         self._curve: BPoly | PPoly | None = None
         self._time = self._end = 0.0
-        self._last = start
+        self._last = self._command = start
+        self.scaling, self._is_active, self._is_new = 1.0, True, False
+
+    @property
+    def reference(self) -> tuple[Floats, Floats]:
+        """The positions and velocities that it published in its last cycle."""
+        if self._curve is None or self._time >= self._end:
+            return self._last, np.zeros_like(self._last)
+        return self._curve(self._time), self._curve(self._time, 1)
+
+    def set_active(self, is_active: bool) -> None:
+        if not is_active:
+            self._curve, self._last = None, self._command
+        self._is_active = is_active
 
     def take(
         self,
@@ -42,6 +56,8 @@ class TrajectoryController:
     ) -> None:
         """`delay` is the time until the stamp. Raises where the real one logs and rejects."""
         self._validate(names, points, delay)
+        if not self._is_active:
+            return
         columns = [list(names).index(name) for name in self._joints]
         times = [delay + point.time for point in points]
         states = [np.array(_derivatives(point))[:, columns] for point in points]
@@ -49,16 +65,14 @@ class TrajectoryController:
             times.insert(0, 0.0)
             states.insert(0, np.array([*measured, 0 * measured[0]])[: len(states[0])])
         self._time, self._end, self._last = 0.0, times[-1], states[-1][0]
-        self._curve = _curve(times, states) if len(times) > 1 else None
+        self._curve, self._is_new = _curve(times, states) if len(times) > 1 else None, True
 
-    def update(self, period: float) -> Floats:
-        """The command for the period that begins now."""
-        self._time += period
-        return (
-            self._last
-            if self._curve is None or self._time >= self._end
-            else self._curve(self._time)
-        )
+    def update(self, period: float, elapsed: float | None = None) -> Floats:
+        """The command for the period that begins now. A late cycle has a longer `elapsed`."""
+        self._time += 0.0 if self._is_new else (elapsed or period) * self.scaling
+        due, self._is_new = self._time + period, False
+        self._command = self._last if self._curve is None or due >= self._end else self._curve(due)
+        return self._command
 
     def _validate(self, names: Sequence[str], points: Sequence[Waypoint], delay: float) -> None:
         if sorted(names) != sorted(self._joints):
@@ -85,19 +99,22 @@ class ForwardController:
     """As forward_command_controller: the last command holds, and a wrong length deactivates it."""
 
     def __init__(self, start: Floats) -> None:
-        self._command, self._is_active = start, True
+        self._command, self._is_active, self._has_failed = start, True, False
+
+    def set_active(self, is_active: bool) -> None:
+        self._is_active, self._has_failed = is_active, False
 
     def take(self, positions: Sequence[float]) -> None:
         if not np.isfinite(positions).all():
             raise SureReachError("It is not finite.")
         if len(positions) and len(positions) != len(self._command):
-            self._is_active = False
-        if not self._is_active:
+            self._has_failed = True
+        if self._has_failed:
             raise SureReachError("A command of the wrong length has deactivated the controller.")
-        if len(positions):
+        if len(positions) and self._is_active:
             self._command = np.array(positions)
 
-    def update(self, period: float) -> Floats:
+    def update(self, period: float, elapsed: float | None = None) -> Floats:
         return self._command
 
 

@@ -1,129 +1,176 @@
-"""Where the driver's setpoint is going, and how it takes up a new path or brakes with no jump."""
-
-from functools import cached_property
+"""The way that the controller has sent so far, and how it takes up a new path with no jump."""
 
 import numpy as np
-from scipy.interpolate import CubicHermiteSpline
 
 from sure_reach.arrays import Floats
 from sure_reach.control.signals import PathAhead
+from sure_reach.kernels import kernel
 
-_SEARCHED = 0.2  # seconds of either course in which the other's start is looked for
+STEP = 0.01  # seconds between the points of a retimed course
+_MOST_STEPS = 1000
+_SEARCHED = 0.4  # seconds of either course in which the other's start is looked for
+_KEPT = 0.2  # seconds of the past
 _GRAIN = 0.001  # seconds
-_MOMENTS = np.arange(0.0, _SEARCHED + _GRAIN / 2, _GRAIN)
 _VELOCITY_WEIGHT = 0.005  # seconds; it tells the two legs of a hairpin apart
-_RETIMING_STEP = 0.01
-_SLACK = 0.03  # seconds of acceleration that a change of speed may take at once
+_SLACK = 0.005  # seconds of acceleration that a change of speed may take at once
 
 
 class Course:
-    """A path ahead that starts now, with cubics between its points as a driver has them."""
+    """Timed points with cubics between them, as a driver has them. Past its end, it rests."""
 
     def __init__(self, path: PathAhead) -> None:
         self.path = path
+        postures, velocities = map(np.ascontiguousarray, (path.postures, path.velocities))
+        self._arrays = np.ascontiguousarray(path.times), postures, velocities
 
     @classmethod
     def resting(cls, posture: Floats) -> "Course":
         return cls(PathAhead(np.zeros(1), posture[None], np.zeros((1, len(posture)))))
 
     @property
-    def duration(self) -> float:
+    def end(self) -> float:
         return float(self.path.times[-1])
 
     def states(self, times: Floats) -> tuple[Floats, Floats]:
-        """The postures and velocities at these times. Past its end, it rests."""
-        if self.duration == 0:
-            rows = np.zeros(len(times), int)
-            return self.path.postures[rows], self.path.velocities[rows]
-        within = times.clip(0.0, self.duration)
-        return self._spline(within), self._spline(within, 1) * (times < self.duration)[:, None]
+        """The postures and velocities at these times."""
+        return hermite_states(*self._arrays, np.ascontiguousarray(times))
 
-    def posture_at(self, time: float) -> Floats:
-        if time >= self.duration:
-            return self.path.postures[-1]
-        return self._spline(time)
-
-    def after(self, time: float) -> "Course":
-        """What is left of it then."""
-        if time >= self.duration - _GRAIN:
-            return Course.resting(self.path.postures[-1])
-        if time == 0:
-            return self
-        later = self.path.times > time + _GRAIN / 2
+    def state_at(self, time: float) -> tuple[Floats, Floats]:
         postures, velocities = self.states(np.array([time]))
+        return postures[0], velocities[0]
+
+    def nearest_time(self, posture: Floats, velocity: Floats | None, times: Floats) -> float:
+        """When it comes nearest to a state. Of equally near `times`, the first is taken."""
+        postures, velocities = self.states(times)
+        distances = ((postures - posture) ** 2).sum(axis=1)
+        if velocity is not None:
+            distances += _VELOCITY_WEIGHT**2 * ((velocities - velocity) ** 2).sum(axis=1)
+        best = int(distances.argmin())
+        heading = velocities[best]
+        finer = (posture - postures[best]) @ heading / (heading @ heading + 1e-9)
+        return float(np.clip(times[best] + finer.clip(-_GRAIN, _GRAIN), times.min(), times.max()))
+
+    def after(self, time: float) -> PathAhead:
+        """What is left of it then, from time 0."""
+        if time >= self.end - _GRAIN:
+            return Course.resting(self.path.postures[-1]).path
+        later = self.path.times > min(time + STEP / 2, self.end - _GRAIN)
+        posture, velocity = self.state_at(time)
+        return PathAhead(
+            np.append(0.0, self.path.times[later] - time),
+            np.vstack([posture, self.path.postures[later]]),
+            np.vstack([velocity, self.path.velocities[later]]),
+        )
+
+    def followed_by(self, other: PathAhead, time: float, since: float) -> "Course":
+        """This course from `since` until `time`, where the other takes over and closes any gap."""
+        own, (posture, velocity) = self.path, self.state_at(time)
+        first = max(int(np.searchsorted(own.times, since)) - 1, 0)
+        rows = slice(first, int(np.searchsorted(own.times, time - 1e-9)))
+        if len(other.times) == 1:
+            other = PathAhead(
+                np.array([0.0, STEP]), other.postures[[0, 0]], other.velocities[[0, 0]]
+            )
         return Course(
             PathAhead(
-                np.append(0.0, self.path.times[later] - time),
-                np.vstack([postures, self.path.postures[later]]),
-                np.vstack([velocities, self.path.velocities[later]]),
+                np.concatenate([own.times[rows], [time], other.times[1:] + time]),
+                np.vstack([own.postures[rows], posture, other.postures[1:]]),
+                np.vstack([own.velocities[rows], velocity, other.velocities[1:]]),
             )
         )
 
-    def followed_by(self, other: "Course", time: float) -> "Course":
-        """This course until `time`, and from then on the other."""
-        if time == 0:
-            return other
-        own, theirs, before = self.path, other.path, self.path.times < time - _GRAIN / 2
-        return Course(
-            PathAhead(
-                np.append(own.times[before], theirs.times + time),
-                np.vstack([own.postures[before], theirs.postures]),
-                np.vstack([own.velocities[before], theirs.velocities]),
-            )
-        )
+    def retimed(
+        self, along: float, pace: float, steps: int, accelerations: Floats
+    ) -> tuple[PathAhead, Floats]:
+        """The same way from `along`, speeding up for that many `STEP`s and then braking.
 
-    def retimed(self, pace: float, final_pace: float, accelerations: Floats) -> "Course":
-        """The same way, at a share of its speed that changes as fast as `accelerations` allow.
-
-        At a final pace of 0 that is braking. All joints share the pace, so the way does not bend.
+        All joints share the pace, the share of the course's speed, so the way does not bend. Also
+        returns each point's time on this course and its pace, as (points, 2).
         """
-        step, along, rows = _RETIMING_STEP, 0.0, [(0.0, pace)]
-        velocity = pace * self.path.velocities[0]
-        while pace != final_pace and along < self.duration:
-            ahead = np.array([along + pace * step])
-            full = self.states(ahead)[1][0]
-            moving = np.abs(full) > 1e-9
-            bounds = np.array([velocity - accelerations * step, velocity + accelerations * step])
-            bounds = np.sort(bounds[:, moving] / full[moving], axis=0)
-            wanted = min(max(final_pace, bounds[0].max(initial=0)), bounds[1].min(initial=1))
-            new_pace = float(np.clip(wanted, min(pace, final_pace), max(pace, final_pace)))
-            along += (pace + new_pace) / 2 * step
-            pace, velocity = new_pace, new_pace * full
-            rows.append((along, pace))
-        alongs, paces = np.array(rows).T
-        postures, velocities = self.states(alongs)
-        ramp = Course(
-            PathAhead(
-                np.arange(len(rows), dtype=np.float64) * step, postures, velocities * paces[:, None]
-            )
-        )
-        return (
-            ramp if pace == 0 == final_pace else ramp.followed_by(self.after(along), ramp.duration)
-        )
-
-    @cached_property
-    def _spline(self) -> CubicHermiteSpline:
-        return CubicHermiteSpline(self.path.times, self.path.postures, self.path.velocities)
+        marks = paced_times(*self._arrays, along, pace, steps, accelerations)
+        postures, velocities = self.states(marks[:, 0])
+        times = STEP * np.arange(len(marks), dtype=np.float64)
+        return PathAhead(times, postures, velocities * marks[:, 1:]), marks
 
 
-def spliced(old: Course, new: Course, accelerations: Floats) -> tuple[Course, Floats, float]:
-    """The old course until it meets the new one, then that; the gap where they meet; and when.
+def spliced(
+    old: Course, along: float, new: Course, accelerations: Floats
+) -> tuple[Course, Floats, float]:
+    """The old course until it meets the new one, from `along` on; the gap there; and the lag.
 
-    Paths ahead take varying times to come. A late one starts behind the setpoint and an early one
-    ahead of it, so starting each as it comes would make the setpoint jump to and fro.
+    Paths ahead take varying times to come. A late one starts behind the setpoint, which makes the
+    lag negative, and an early one ahead of it. Starting each as it comes would jump to and fro.
     """
-    (old_postures, old_velocities), (postures, velocities) = (
-        old.states(_MOMENTS),
-        new.states(_MOMENTS),
-    )
-    gaps = np.vstack([postures - old_postures[0], postures[0] - old_postures])
-    changes = np.vstack([velocities - old_velocities[0], velocities[0] - old_velocities])
+    ahead = along + np.arange(0.0, np.clip(old.end - along, 0.0, _SEARCHED) + _GRAIN, _GRAIN)
+    within = np.arange(0.0, min(new.end, _SEARCHED) + _GRAIN, _GRAIN)
+    meetings = [
+        (old.nearest_time(*new.state_at(0.0), ahead), 0.0),
+        (along, new.nearest_time(*old.state_at(along), within)),
+    ]
+    states = np.array([(old.state_at(on_old), new.state_at(on_new)) for on_old, on_new in meetings])
+    gaps, changes = (states[:, 1] - states[:, 0]).swapaxes(0, 1)
     best = int((gaps**2 + (_VELOCITY_WEIGHT * changes) ** 2).sum(axis=1).argmin())
-    skipped, awaited = (best, 0) if best < len(_MOMENTS) else (0, best - len(_MOMENTS))
-    rest, velocity = new.after(_MOMENTS[skipped]), velocities[skipped]
+    (on_old, on_new), (old_velocity, velocity) = meetings[best], states[best, :, 1]
     if (np.abs(changes[best]) > _SLACK * accelerations).any() and velocity.any():
         # The old course had begun to brake, because the new one was long in coming.
-        pace = np.clip(old_velocities[awaited] @ velocity / (velocity @ velocity), 0.0, 1.0)
-        rest = rest.retimed(float(pace), 1.0, accelerations)
-    lag = min(_MOMENTS[awaited], old.duration)
-    return old.followed_by(rest, lag), gaps[best], lag
+        pace = float(np.clip(old_velocity @ velocity / (velocity @ velocity), 0.0, 1.0))
+        rest = new.retimed(on_new, pace, _MOST_STEPS, accelerations)[0]
+    else:
+        rest = new.after(on_new)
+    return old.followed_by(rest, on_old, along - _KEPT), gaps[best], on_old - along - on_new
+
+
+@kernel()
+def hermite_states(
+    times: Floats, postures: Floats, velocities: Floats, at: Floats
+) -> tuple[Floats, Floats]:
+    """The cubic Hermite spline and its derivative, (len(at), joints). It rests at both ends."""
+    values, rates = np.empty((len(at), postures.shape[1])), np.zeros((len(at), postures.shape[1]))
+    row = 0
+    for index, time in enumerate(at):
+        while row > 0 and times[row] > time:
+            row -= 1
+        while row + 1 < len(times) and times[row + 1] <= time:
+            row += 1
+        for joint in range(postures.shape[1]):
+            values[index, joint] = postures[row, joint]
+            if time >= times[0] and row + 1 < len(times):
+                length, since = times[row + 1] - times[row], time - times[row]
+                first, last = velocities[row, joint], velocities[row + 1, joint]
+                mean = (postures[row + 1, joint] - postures[row, joint]) / length
+                square = (3 * mean - 2 * first - last) / length
+                cube = (first + last - 2 * mean) / length**2
+                values[index, joint] += since * (first + since * (square + since * cube))
+                rates[index, joint] = first + since * (2 * square + 3 * since * cube)
+    return values, rates
+
+
+@kernel()
+def paced_times(
+    times: Floats,
+    postures: Floats,
+    velocities: Floats,
+    along: float,
+    pace: float,
+    steps: int,
+    accelerations: Floats,
+) -> Floats:
+    """A row of time and pace for each `STEP` until rest. The pace aims at 1, after `steps` at 0."""
+    marks = np.empty((_MOST_STEPS + 1, 2))
+    marks[0, 0], marks[0, 1] = along, pace
+    for step in range(_MOST_STEPS):
+        if along >= times[-1] or (step >= steps and pace == 0.0):
+            return marks[: step + 1]
+        at = np.empty(2)
+        at[0], at[1] = along, along + pace * STEP
+        rates = hermite_states(times, postures, velocities, at)[1]
+        lowest, highest = 0.0, 1.0
+        for joint in range(len(accelerations)):
+            if abs(rates[1, joint]) > 1e-9:
+                steady = pace * rates[0, joint] / rates[1, joint]
+                change = accelerations[joint] * STEP / abs(rates[1, joint])
+                lowest, highest = max(lowest, steady - change), min(highest, steady + change)
+        new_pace = max(highest, pace) if step < steps else min(lowest, pace)
+        along, pace = along + (pace + new_pace) / 2 * STEP, new_pace
+        marks[step + 1, 0], marks[step + 1, 1] = along, pace
+    return marks

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sure_reach.arrays import Floats
+from sure_reach.control.bridge.course import Course
 from sure_reach.control.signals import LONGEST_SILENCE, PathAhead
 
 _SAME_CLOCK = 0.02  # seconds within which the quickest reading comes, if it shares our clock
 _CLOCK_JUMP = 0.03
-_LATE = 0.05  # seconds that the sending of a command may take
+LATE = 0.05  # seconds that the making or the sending of a command may take
 _SHORTEST_COMMAND = 0.15  # seconds; a driver rejects one that has ended by the time it comes
+_PICK_UP = 0.003  # seconds from sending until the driver's next cycle, as a rule
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,11 +32,10 @@ class DriverClock:
         self._ages.append(age)
 
     def offset(self, system_offset: float) -> float | None:
-        """Its lead over the steady clock, given that of the system clock. It errs to the past."""
+        """Its lead over the steady clock, given that of the system clock."""
         least = min(self._ages, default=np.inf)
-        if 0 <= least <= _SAME_CLOCK and self._ages[-1] <= least + _CLOCK_JUMP:
-            return system_offset - least
-        return None
+        is_ours = 0 <= least <= _SAME_CLOCK and self._ages[-1] <= least + _CLOCK_JUMP
+        return system_offset if is_ours else None
 
 
 class Dispatch:
@@ -46,9 +46,6 @@ class Dispatch:
 
     def __init__(self) -> None:
         self.must_repeat = False
-        # Where the driver's setpoint may rest, if it may not have got the last command.
-        self.possible_ends: list[Floats] = []
-        self._ends: deque[Floats] = deque(maxlen=2)
         self._offset: float | None = None
         self._stamped_with: float | None = None
         self._sent_at = -np.inf
@@ -56,37 +53,33 @@ class Dispatch:
 
     def begin_step(self, now: float, clock_offset: float | None) -> None:
         self._offset, self.must_repeat, self._was_late = clock_offset, self._was_late, False
-        if (
-            self._stamped_with is None
-            or self.possible_ends
-            or now > self._sent_at + LONGEST_SILENCE
-        ):
-            return
-        # After a jump of its clock, the driver may have rejected the command, or keep it for later.
-        self.must_repeat = (
-            clock_offset is None or abs(clock_offset - self._stamped_with) > _CLOCK_JUMP
-        )
+        if self._stamped_with is not None and now <= self._sent_at + LONGEST_SILENCE:
+            # After a jump of its clock, the driver may have rejected the command, or keep it.
+            self.must_repeat = (
+                clock_offset is None or abs(clock_offset - self._stamped_with) > _CLOCK_JUMP
+            )
 
-    def note_sent(self, now: float) -> None:
+    def has_expired(self, now: float) -> bool:
+        """Whether the command that has just left was too late for the driver to take it."""
+        self._was_late = self._stamped_with is None and now > self._sent_at + LATE
+        return self._stamped_with is not None and now > self._sent_at + self._duration
+
+    def command(self, now: float, course: Course, time: float, scaling: float) -> Command:
+        """For a driver that is `now` at `time` on the course, and plays it `scaling` times as fast.
+
+        The driver does not scale a trajectory's age. An unforeseen delay thus sets a stamped one
+        forward by 1 - `scaling` times that delay, and an unstamped one back by `scaling` times.
+        """
+        self._sent_at, self._stamped_with = now, self._offset if scaling >= 0.5 else None
         if self._stamped_with is None:
-            self._was_late = now > self._sent_at + _LATE
-        elif now > self._sent_at + self._duration:
-            self.possible_ends = list(self._ends)
-
-    def rest_at(self, setpoint: Floats) -> None:
-        self._ends.append(setpoint)
-        self.possible_ends = []
-
-    def withhold(self) -> None:
-        """In place of a command: the driver keeps the one before."""
-        self.possible_ends = self.possible_ends or [self._ends[-1]]
-
-    def command(self, now: float, path: PathAhead) -> Command:
-        """For a path that starts `now`."""
-        self.rest_at(path.postures[-1])
-        if self._offset is not None and path.times[-1] < _SHORTEST_COMMAND:
-            rows = [*range(len(path.times)), -1]
-            times = np.append(path.times, _SHORTEST_COMMAND + 0.01)
-            path = PathAhead(times, path.postures[rows], path.velocities[rows])
-        self._duration, self._sent_at, self._stamped_with = path.times[-1], now, self._offset
-        return Command(path, None if self._offset is None else now + self._offset)
+            return Command(course.after(time + (scaling < 1) * scaling * _PICK_UP))
+        time -= (1 - scaling) * 2 * _PICK_UP  # a step back keeps the speed limit more easily
+        # Before a trajectory's start, a driver would set out from the measured posture.
+        times = course.path.times - time
+        rows = np.arange(max(int(np.searchsorted(times, -_SAME_CLOCK)) - 1, 0), len(times))
+        times = times[rows]
+        if times[-1] < _SHORTEST_COMMAND:
+            rows, times = np.append(rows, -1), np.append(times, _SHORTEST_COMMAND + 0.01)
+        self._duration = times[-1]
+        path = PathAhead(times - times[0], course.path.postures[rows], course.path.velocities[rows])
+        return Command(path, now + self._stamped_with + times[0])

@@ -18,24 +18,37 @@ _LARGEST_SAG = 0.08
 _LEAD, _LEAD_TIME = 0.15, 0.5  # radians, and seconds at the top speed; above the reach loop's own
 
 
+class Cadence:
+    """When a topic's messages come."""
+
+    def __init__(self) -> None:
+        self._intervals: deque[float] = deque([0.05], maxlen=15)
+        self.heard_at = -np.inf
+
+    def beat(self, now: float) -> None:
+        self._intervals.append(min(now - self.heard_at, 0.1))
+        self.heard_at = now
+
+    def is_overdue(self, now: float) -> bool:
+        return now - self.heard_at > median(self._intervals) + _GRACE
+
+
 class Feedback:
     """Stamps only tell readings apart. Ages are by our own clock, as no other may agree with it."""
 
     def __init__(self, body: Body, top_speed: float) -> None:
-        self._names, self._scales = body.arm.joint_names, joint_scales(body.arm)
-        self._readings, self._top_speed = Readings(body), top_speed
+        self.names, self.scales = body.arm.joint_names, joint_scales(body.arm)
+        self.readings, self._top_speed = Readings(body), top_speed
         self._receipts: deque[tuple[float, int]] = deque(maxlen=64)
-        self._intervals: deque[float] = deque([0.05], maxlen=15)
-        self._complaint = ""
-        self._heard_at = self._complained_at = -np.inf
-        self._closest = np.full(len(self._names), np.inf)
-        self.posture = np.zeros(len(self._names))  # as reported, even if the joint wraps
+        self._cadence = Cadence()
+        self._complaint, self._complained_at = "", -np.inf
+        self._closest = np.full(len(self.names), np.inf)
+        self.posture = np.zeros(len(self.names))  # as reported, even if the joint wraps
 
     def add(self, now: float, posture: Floats, stamp: int) -> str | None:
         """Take a reading with its stamp in nanoseconds. Returns what is wrong with it."""
-        self._intervals.append(min(now - self._heard_at, 0.1))
-        self._heard_at = now
-        complaint = self._readings.add(now, posture, max(2 * self._top_speed, 1.5))
+        self._cadence.beat(now)
+        complaint = self.readings.add(now, posture, max(2 * self._top_speed, 1.5))
         if stamp == 0:
             complaint = "They have no stamps, by which old commands are told from new ones."
         if complaint is not None:
@@ -46,7 +59,7 @@ class Feedback:
         return None
 
     def is_overdue(self, now: float) -> bool:
-        return now - self._heard_at > median(self._intervals) + _GRACE
+        return self._cadence.is_overdue(now)
 
     def age_of(self, now: float, stamp: int) -> float:
         """Of the reading with this stamp, which we may have skipped for a neighbour."""
@@ -57,39 +70,40 @@ class Feedback:
         """Why no movement may begin from these readings."""
         if now - self._complained_at < _DOUBT_TIME:
             return self._complaint
-        if now - self._heard_at > timeout:
-            return f"No joint_states with {', '.join(self._names)} are coming."
+        if now - self._cadence.heard_at > timeout:
+            return f"No joint_states with {', '.join(self.names)} are coming."
         return None
 
-    def is_at_rest(self) -> bool:
-        return self._readings.at_rest(-np.inf)
+    def is_at_rest(self, since: float = -np.inf) -> bool:
+        return self.readings.at_rest(since)
 
     def straying(self, setpoint: Floats, is_moving: bool) -> str | None:
         """What is wrong with where the arm is. Once its setpoint rests, it may only come nearer."""
-        errors = self._errors(setpoint)
+        errors = self.gaps(setpoint, self.posture)
         self._closest = np.full_like(errors, np.inf) if is_moving else self._closest.clip(0, errors)
         if (away := errors - self._closest).max() > _DISPLACED:
-            return f"Something else has moved {self._names[away.argmax()]} off its setpoint."
+            return f"Something else has moved {self.names[away.argmax()]} off its setpoint."
         if errors.max() > _LEAD + _LEAD_TIME * self._top_speed:
             return (
-                f"The arm does not follow: {self._names[errors.argmax()]} is far off its setpoint."
+                f"The arm does not follow: {self.names[errors.argmax()]} is far off its setpoint."
             )
         return None
 
-    def starting_setpoint(self, last_sent: Floats | None) -> Floats:
-        """The driver's setpoint: our last, if the arm has stayed with it, or else the reading.
+    def starting_setpoint(self, last_sent: Floats | None, reference: Floats | None) -> Floats:
+        """The driver's setpoint: its own word; our last, if the arm is still there; or the reading.
 
         A sagging arm would sink at each enabling if it always began at the reading.
         """
+        if reference is not None:
+            self._closest = self.gaps(reference, self.posture)
+            return reference
         if last_sent is not None:
-            errors = self._errors(last_sent)
+            errors = self.gaps(last_sent, self.posture)
             if (errors <= np.minimum(self._closest + _UNDISTURBED, _LARGEST_SAG)).all():
                 return last_sent
         self._closest = np.zeros_like(self._closest)
         return self.posture
 
-    def nearest(self, setpoints: list[Floats]) -> Floats:
-        return min(setpoints, key=lambda setpoint: float(np.linalg.norm(self._errors(setpoint))))
-
-    def _errors(self, setpoint: Floats) -> Floats:
-        return np.abs(self._readings.shortest(setpoint - self.posture)) / self._scales
+    def gaps(self, one: Floats, other: Floats) -> Floats:
+        """Between two postures, in radians or their like."""
+        return np.abs(self.readings.shortest(one - other)) / self.scales

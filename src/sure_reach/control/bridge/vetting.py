@@ -38,7 +38,9 @@ class Vetting:
         self._body, self._hand_speed = body, limits.max_hand_speed
         scales = joint_scales(body.arm)
         self._speeds = np.minimum(limits.max_joint_speed * scales, body.arm.max_speeds)
-        self.accelerations = limits.max_joint_acceleration * scales
+        self.accelerations = np.minimum(
+            limits.max_joint_acceleration * scales, body.arm.max_accelerations
+        )
         body.hand_position(np.zeros((2, len(scales))))  # loads the kernel before anything moves
 
     def objection(self, path: PathAhead, setpoint: Floats) -> str | None:

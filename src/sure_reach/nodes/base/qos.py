@@ -10,6 +10,8 @@ LOSSLESS = QoSProfile(depth=1000)
 SENSOR = QoSProfile(depth=64, reliability=ReliabilityPolicy.BEST_EFFORT)
 # The same for a reader that seldom looks, and must find a slow publisher among fast ones.
 SENSOR_BACKLOG = QoSProfile(depth=512, reliability=ReliabilityPolicy.BEST_EFFORT)
+# Fits any publisher, and keeps only its last message.
+NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 # A late subscriber gets the last message.
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 # For subscribers to a latched topic that must not miss a message, such as `reach_status`.

@@ -55,7 +55,13 @@ def check_drive(seen: Survey) -> Iterator[Finding]:
 
 
 def check_network(_: Survey) -> Iterator[Finding]:
-    if os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE") not in ("LOCALHOST", "OFF"):
+    if "zenoh" in os.environ.get("RMW_IMPLEMENTATION", ""):
+        yield Finding(
+            "note",
+            "Zenoh ignores the discovery range: whoever can reach its router can move the arm.",
+            "Have rmw_zenohd listen on tcp/localhost:7447 only.",
+        )
+    elif os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE") not in ("LOCALHOST", "OFF"):
         yield Finding(
             "note",
             "Nodes started from this shell are open to the subnet: anyone there can move the arm.",

@@ -1,16 +1,24 @@
 """Who listens to the bridge's commands, and which joints that controller expects."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from rcl_interfaces.srv import GetParameters
 from rclpy.node import Node
+from rclpy.parameter import parameter_value_to_python
 from rclpy.publisher import Publisher
 
 from sure_reach.nodes.base.graph import full_name, type_name
 
 _PATIENCE = 2.0  # seconds that a listener gets to show a parameter service
+# A controller takes its speed scaling from the hardware through one of these; the second is UR's.
+_SCALING_INTERFACES = ("speed_scaling.state_interface", "speed_scaling_interface_name")
+SET_SCALING = "speed_scaling.initial_scaling_factor"
+_PARAMETERS = (
+    *("joints", "interface_name", "allow_partial_joints_goal", "interpolation_method"),
+    *(SET_SCALING, *_SCALING_INTERFACES),
+)
 
 
 @dataclass
@@ -18,12 +26,12 @@ class _Listener:
     node: str
     found_at: float
     client: Any = None
-    question: Any = None
+    questions: dict[str, Any] = field(default_factory=dict)
     asked_at: float = 0.0
-    values: list[Any] | None = None
+    values: dict[str, Any] | None = None  # None in it for a parameter that it lacks
 
     def may_answer(self, now: float) -> bool:
-        is_on_its_way = self.question is not None or "_UNKNOWN_" in self.node
+        is_on_its_way = bool(self.questions) or "_UNKNOWN_" in self.node
         return self.values is None and now < self.found_at + _PATIENCE * (5 if is_on_its_way else 1)
 
 
@@ -33,10 +41,12 @@ class DriverLink:
     def __init__(self, node: Node, publisher: Publisher, own: Sequence[str], forward: bool) -> None:
         self._node, self._own, self._forward = node, tuple(own), forward
         self._topic, self._type = publisher.topic_name, type_name(publisher.msg_type)
-        self._names = ["joints", "interface_name" if forward else "allow_partial_joints_goal"]
         self._listeners: dict[tuple[str, bytes], _Listener] = {}
         self._has_met_controller, self._is_early = False, True
         self.order = self._own  # the joints that a command must have
+        self.controller: str | None = None  # its node's full name
+        self.scaling = 1.0  # of its speed, as it was started
+        self.scaling_varies = False  # with the hardware, such as a pendant's slider
 
     def problem(self, now: float) -> str | None:
         """Look again, and say why commands would not move the arm as they should."""
@@ -45,8 +55,9 @@ class DriverLink:
         for listener in listeners:
             self._ask(now, listener)
         # A controller that was killed lingers in the graph beside its successor of the same name.
-        answered = (item for item in listeners if item.values and item.values[0].string_array_value)
+        answered = (item for item in listeners if item.values and item.values["joints"])
         controllers = list({item.node: item for item in answered}.values())
+        self.controller = controllers[0].node if len(controllers) == 1 else None
         if not listeners:
             return f"Nothing subscribes to {self._topic} as {self._type}."
         if len(controllers) > 1:
@@ -61,15 +72,23 @@ class DriverLink:
 
     def _misfit(self, controller: _Listener) -> str | None:
         assert controller.values is not None
-        joints, other = tuple(controller.values[0].string_array_value), controller.values[1]
+        values, joints = controller.values, tuple(controller.values["joints"])
         if missing := [name for name in self._own if name not in joints]:
             return f"{controller.node} has no joint {missing[0]}; it has {', '.join(joints)}."
-        if self._forward and other.string_value != "position":
+        if self._forward and values["interface_name"] != "position":
             return (
-                f"{controller.node} commands {other.string_value or 'an unknown interface'}, which "
-                "would go on after its sender's death. Use a controller that commands position."
+                f"{controller.node} commands {values['interface_name'] or 'an unknown interface'}, "
+                "which would go on after its sender's death. Use one that commands position."
             )
-        names_suffice = not self._forward and (other.bool_value or len(joints) == len(self._own))
+        if values["interpolation_method"] == "none":
+            return (
+                f"{controller.node} has interpolation_method: none, and would step from point to "
+                "point. Start it with interpolation_method: splines."
+            )
+        self.scaling = 1.0 if values[SET_SCALING] is None else float(values[SET_SCALING])
+        self.scaling_varies = any(values[name] for name in _SCALING_INTERFACES)
+        is_partial = values["allow_partial_joints_goal"]
+        names_suffice = not self._forward and (is_partial or len(joints) == len(self._own))
         self.order = self._own if names_suffice else joints
         return None
 
@@ -91,11 +110,18 @@ class DriverLink:
         if listener.client is None:
             service = f"{listener.node}/get_parameters"
             listener.client = self._node.create_client(GetParameters, service)
-        if listener.question is not None and listener.question.done():
-            values = list(listener.question.result().values)
-            listener.values = values if len(values) == len(self._names) else []
+        questions = listener.questions
+        if questions and all(question.done() for question in questions.values()):
+            listener.values = {
+                name: next(map(parameter_value_to_python, question.result().values), None)
+                for name, question in questions.items()
+            }
         elif listener.client.service_is_ready() and now > listener.asked_at + _PATIENCE / 2:
-            if listener.question is not None:
-                listener.client.remove_pending_request(listener.question)
-            request = GetParameters.Request(names=self._names)
-            listener.question, listener.asked_at = listener.client.call_async(request), now
+            listener.asked_at = now
+            # One at a time, since a request with a name that the node lacks is answered with none.
+            for name in _PARAMETERS:
+                if name not in questions or not questions[name].done():
+                    listener.client.remove_pending_request(questions.get(name))
+                    questions[name] = listener.client.call_async(
+                        GetParameters.Request(names=[name])
+                    )

@@ -10,6 +10,8 @@ DRIVER_PARAMETERS = (
         "It takes `joint_trajectory`, or `commands` as a forward controller does.",
         choices=("trajectory", "forward"),
     ),
+    Parameter("active", True, "An inactive controller holds, and drops commands.", live=True),
+    Parameter("speed_scaling", 1.0, "How fast the trajectory controller plays.", range=(0.01, 1.0)),
     Parameter(
         "side_joints",
         "reported",

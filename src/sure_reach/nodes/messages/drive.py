@@ -31,7 +31,9 @@ def drive_message(status: DriveStatus) -> DiagnosticStatus:
         "instance": status.instance,
         "hardware": str(status.hardware).lower(),
         **{count: str(getattr(drive, count)) for count in _COUNTS},
-        **{limit: float(getattr(drive, limit)) for limit in _LIMITS},
+        **{key: float(getattr(drive, key)) for key in (*_LIMITS, "scaling", "lag")},
+        "moving": str(drive.moving).lower(),
+        "unfollowed": drive.unfollowed,
     }
     if drive.setpoint is not None:
         values["setpoint"] = " ".join(map(repr, drive.setpoint.tolist()))
@@ -51,9 +53,18 @@ def drive_status_of(message: DiagnosticStatus, arm: Arm | None = None) -> DriveS
             setpoint = finite_vector("The setpoint on drive_status", numbers, count)
         state, reason = DriveState(message.message), values.get("reason", "")
         hardware = values.get("hardware") == "true"
-        counts = {count: int(values.get(count, "0")) for count in _COUNTS}
+        missed, halts = (int(values.get(count, "0")) for count in _COUNTS)
+        pace = np.array([values.get("scaling", "1"), values.get("lag", "0")], float)
+        scaling, lag = finite_vector("The scaling and lag on drive_status", pace, 2).tolist()
+        drive = Drive(
+            *(state, reason, speed, acceleration, hand_speed, setpoint, hardware, missed, halts),
+            moving=values.get("moving") == "true",
+            scaling=scaling,
+            lag=lag,
+            unfollowed=values.get("unfollowed", ""),
+        )
         return DriveStatus(
-            Drive(state, reason, speed, acceleration, hand_speed, setpoint, hardware, **counts),
+            drive,
             values.get("source", message.name),
             values.get("instance", ""),
             hardware,

@@ -1,0 +1,54 @@
+"""What ros2_control publishes of a controller. Two of the three types may not be installed."""
+
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray
+
+from sure_reach.control.bridge.driver import Reference
+from sure_reach.nodes.messages.diagnostics import diagnostic, values_of
+
+_ACTIVITY = "Controllers Activity"
+
+
+def _if_installed(package: str, name: str) -> Any:
+    try:
+        return getattr(import_module(f"{package}.msg"), name, None)
+    except ImportError:
+        return None
+
+
+CONTROLLER_STATE = _if_installed("control_msgs", "JointTrajectoryControllerState")
+MANAGER_ACTIVITY = _if_installed("controller_manager_msgs", "ControllerManagerActivity")
+
+
+def reference_of(message: Any, names: Sequence[str], time: float) -> Reference | None:
+    """Of a `controller_state`, or None if that lacks a number for one of the joints."""
+    positions = dict(zip(message.joint_names, message.reference.positions, strict=False))
+    posture = np.array([positions.get(name, np.nan) for name in names])
+    scaling = getattr(message, "speed_scaling_factor", 1.0)  # early releases of Jazzy lack it
+    if not (np.isfinite(posture).all() and 0 <= scaling < np.inf):
+        return None
+    return Reference(time, posture, not any(message.reference.velocities), scaling)
+
+
+def state_in_activity(message: Any, controller: str) -> str:
+    """The label of its lifecycle state."""
+    labels = (item.state.label for item in message.controllers if item.name == controller)
+    return next(labels, "unloaded")
+
+
+def state_in_diagnostics(message: DiagnosticArray, manager: str, controller: str) -> str | None:
+    """The same, if the message has it. Newer managers add `.state` to the key."""
+    for status in message.status:
+        if status.name.rpartition("/")[2] == f"{manager}: {_ACTIVITY}":
+            values = values_of(status)
+            return values.get(f"{controller}.state", values.get(controller))
+    return None
+
+
+def diagnostics_message(manager: str, controller: str, state: str) -> DiagnosticArray:
+    status = diagnostic(f"{manager}: {_ACTIVITY}", "", {f"{controller}.state": state})
+    return DiagnosticArray(status=[status])

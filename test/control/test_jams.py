@@ -1,0 +1,69 @@
+"""A joint that does not follow takes the arm into no obstacle, and neither does giving way."""
+
+import numpy as np
+import pytest
+
+from support import jams, scenes
+from support.rig import HARDWARE
+from sure_reach.task.obstacles import Sphere
+from sure_reach.task.targets import PostureTarget
+
+
+@pytest.mark.parametrize(
+    ("name", "joint", "bridged"), [("box/0025", 3, False), ("bookshelf_thin/0005", 0, True)]
+)
+@pytest.mark.parametrize("share", [0.87, 0.94])
+def test_a_jam_near_the_goal_of_a_public_problem(name, joint, bridged, share):
+    problem = next(item for item in scenes.problems_of("panda") if item.name.endswith(name))
+    jam = jams.jammed("panda", problem, bridged, [joint], share)
+    assert jam.clearance > 0
+    assert jam.report.state == "stalled"
+    assert f"panda_joint{joint + 1}" in jam.report.reason
+    assert jam.lead < 0.001
+
+
+def ball_at(subject, centre, gap, postures):
+    """As large as leaves that gap to the arm in all of these postures."""
+    small = [Sphere(centre, 0.01)]
+    room = min(subject.truth.obstacle_clearance(item, small, within=1.0) for item in postures)
+    return Sphere(centre, 0.01 + room - gap)
+
+
+@pytest.mark.parametrize("drive", [None, HARDWARE])
+@pytest.mark.parametrize("gap", [0.002, 0.03])
+def test_the_other_joints_stop_short_of_an_obstacle(planar, drive, gap):
+    """Shoulder and elbow turn against each other, so that the hand swings out if one sticks."""
+    goal = planar.start + np.array([0.5, -0.9, 0.0])
+    ball = ball_at(planar, [0.25, 0.3, 0], gap, np.linspace(planar.start, goal, 30))
+    rig = planar.rig(drive=drive)
+    rig.loop.set_terms([ball])
+    target = rig.send(PostureTarget(goal))
+    while rig.servo.position[0] < goal[0] - 0.2:
+        rig.run(0.005)
+    rig.servo.jammed = [0]
+    report = rig.answer(target)
+    rig.run(3.0)
+    assert (report.state, "shoulder" in report.reason) == ("stalled", True), report
+    assert planar.least_clearance(rig, [ball]) > 0
+    assert planar.truth.obstacle_clearance([rig.servo.links[0], *goal[1:]], [ball]) < 0
+    rig.assert_within_limits()
+
+
+def test_a_sagging_joint_is_not_let_down_onto_an_obstacle(planar):
+    ball = ball_at(planar, [0.25, 0.58, 0], 0.02, [planar.start])
+    assert planar.truth.obstacle_clearance(planar.start - [0.1, 0, 0], [ball]) < 0
+    rig = planar.rig({"offset": np.array([-0.1, 0, 0])})
+    rig.loop.set_terms([ball])
+    assert rig.reach(PostureTarget(planar.start + np.array([0.3, 0, 0]))).state == "reached"
+    assert planar.least_clearance(rig, [ball]) > 0
+
+
+def test_a_deadband_does_not_deadlock_the_arm_beside_an_obstacle(planar):
+    goal = planar.start + np.array([0.5, -0.9, 0.0])
+    ball = ball_at(planar, [0.25, 0.3, 0], 0.004, np.linspace(planar.start, goal, 30))
+    rig = planar.rig({"deadband": 0.005}, drive=HARDWARE)
+    rig.loop.set_terms([ball])
+    for posture in (goal, planar.start):
+        report = rig.reach(PostureTarget(posture))
+        assert report.state == "reached", report.reason
+    assert planar.least_clearance(rig, [ball]) > 0
