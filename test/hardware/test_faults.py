@@ -1,13 +1,16 @@
 """Each fault between real processes, judged by the stand-in driver's log of the true arm."""
 
+import signal
+import sys
 import time
 
 import numpy as np
 import pytest
+from std_srvs.srv import Trigger
 
-from support import faults, two_hosts
+from support import desk_arm, faults, two_hosts
 from support.hardware import DOMAINS, NODES, Hardware
-from support.ros import Ros
+from support.ros import START_PATIENCE, Ros
 
 AT_REST_WITHIN = 0.5
 # Radians between two of the driver's commands. A busy machine's delays cause up to half of this,
@@ -82,6 +85,46 @@ def test_a_jammed_arm_is_stopped_and_then_not_pushed(hardware):
     lead = np.abs(stretch.setpoints - stretch.postures)[:, 0]
     assert lead.max() < 0.25
     assert lead[-1] < 0.01
+
+
+def test_an_inactive_controller_makes_no_step_and_is_named(hardware):
+    stamp = hardware.set_off(0.3)
+    hardware.set("active", False)
+    struck_at = time.monotonic()
+    hardware.drive("fault", "stand_in_driver is inactive")
+    assert hardware.probe.outcome(stamp).state in ("stopped", "stalled")
+    assert "stand_in_driver is inactive" in hardware.try_enable().message
+    doctor = hardware.ros.start_command("doctor", [sys.executable, "-m", "sure_reach", "doctor"])
+    assert doctor.wait(START_PATIENCE) == 1
+    assert "stand_in_driver is inactive" in hardware.ros.output(doctor)
+    hardware.set("active", True)
+    hardware.enable()
+    stamp = hardware.set_off(0.0)
+    assert hardware.arm.since(struck_at).largest_step() <= 0.01
+    hardware.finish(stamp)
+
+
+def test_a_target_that_a_stop_has_overtaken_moves_nothing(hardware):
+    hardware.go_to(desk_arm.START)
+    memory, began = hardware.processes["posture_memory"], time.monotonic()
+    hardware.probe.client(Trigger, "stop")
+    memory.send_signal(signal.SIGSTOP)
+    stamp = hardware.send(hardware.far_side())
+    hardware.probe.call(Trigger, "stop")
+    time.sleep(2.3)
+    memory.send_signal(signal.SIGCONT)
+    hardware.enable()
+    assert hardware.probe.outcome(stamp).state == "rejected"
+    assert hardware.arm.until(time.monotonic() + 0.2, since=began).largest_step() == 0
+
+
+def test_a_controller_with_speed_scaling_is_followed_at_its_speed(desk_files, tmp_path):
+    with Ros(domains=DOMAINS) as ros:
+        hardware = Hardware(ros, tmp_path, desk_files[1], stand_in_driver={"speed_scaling": 0.3})
+        hardware.enable()
+        hardware.go_to(np.add(desk_arm.START, [0.3, 0, 0, 0]))
+        speeds = hardware.arm.since().speeds("setpoints", rows=25)
+    assert 0.1 < speeds.max() < 0.25
 
 
 def test_a_pause_of_sim_time_causes_no_jump(desk_files, tmp_path):

@@ -192,6 +192,22 @@ def test_the_next_target_shortens_the_second_movement(stack):
     assert lengths[1] < 0.95 * lengths[0]
 
 
+def test_a_next_target_that_is_withdrawn_shapes_nothing(stack):
+    stack.set("next_target_weight", 1)
+    heard = stack.probe.listen(DiagnosticStatus, "target_refusals")
+    wait_until(lambda: stack.probe.node.count_publishers("target_refusals"))
+    ends = []
+    for next_targets in ([], [(0.3, 0.2, 0), (np.nan,) * 3]):
+        stack.go_to([0.3, -0.6, -1.3])
+        for position in next_targets:
+            stack.probe.send_target(point(position), "next_target")
+            time.sleep(0.1)  # so that the first is answered too
+        wait_until(lambda sent=next_targets: heard or not sent)
+        assert stack.reach((0.15, 0.55, 0)).state == "reached"
+        ends.append(stack.posture)
+    assert ends[1] == pytest.approx(ends[0], abs=0.02)
+
+
 def test_locks_and_ranges_change_at_run_time(stack):
     stack.set("joints.wrist.locked", True)
     since = len(stack.postures)

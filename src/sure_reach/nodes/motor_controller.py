@@ -19,9 +19,9 @@ from sure_reach.nodes.controller.roll_call import RollCall
 from sure_reach.nodes.controller.senses import Senses
 from sure_reach.nodes.controller.side_thread import SideThread
 from sure_reach.nodes.controller.standing_terms import StandingTerms
-from sure_reach.nodes.messages.goals import SupersededError
+from sure_reach.nodes.messages.goals import SupersededError, WithdrawnError
 from sure_reach.planners.choice import planner_of
-from sure_reach.task.failure import ReachError, State
+from sure_reach.task.failure import ReachError, RejectedError, State
 from sure_reach.task.next_target import NextTarget
 
 _START_GRACE = 5.0  # seconds that the other nodes get to start, before their absence is reported
@@ -98,6 +98,11 @@ class MotorController(BaseNode):
             outcome, stamp = answer.outcome, answer.target_stamp
             if isinstance(outcome, SupersededError):
                 self._output.report_aside(Report(State.SUPERSEDED, stamp, str(outcome)))
+            elif isinstance(outcome, WithdrawnError):
+                self._loop.set_next_target(None)
+            elif answer.halts is not None and answer.halts < self._roll_call.halts:
+                error = RejectedError("The arm has been stopped since this target was sent.")
+                self._loop.refuse(now, stamp, error)
             elif isinstance(outcome, ReachError):
                 self._loop.refuse(now, stamp, outcome)
             elif is_next:

@@ -1,6 +1,7 @@
 """The node that answers a target with the postures that reach it."""
 
 import itertools
+import math
 import time
 from typing import Any, NamedTuple
 
@@ -10,11 +11,18 @@ from sensor_msgs.msg import JointState, PointCloud2
 
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.frames import Frames
+from sure_reach.nodes.base.halt_watch import HaltWatch
 from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.base.models import model_at
 from sure_reach.nodes.base.parameters import MODEL, SEED, Parameter
 from sure_reach.nodes.base.runtime import BaseNode, run
-from sure_reach.nodes.messages.goals import SupersededError, goals_message, refusal_message
+from sure_reach.nodes.messages.geometry import xyz
+from sure_reach.nodes.messages.goals import (
+    SupersededError,
+    WithdrawnError,
+    goals_message,
+    refusal_message,
+)
 from sure_reach.nodes.messages.heartbeat import HEARTBEAT_PERIOD, Heartbeat, heartbeat_message
 from sure_reach.nodes.messages.side_joints import SideJoints
 from sure_reach.nodes.messages.stamps import nanoseconds_of
@@ -46,6 +54,7 @@ class _Request(NamedTuple):
     received: int
     topic: str
     message: Any
+    halts: int | None
 
 
 class PostureMemory(BaseNode):
@@ -61,6 +70,7 @@ class PostureMemory(BaseNode):
         self._refusals = self.create_publisher(DiagnosticStatus, "target_refusals", qos.LOSSLESS)
         self._side_joints = SideJoints(model.arm)
         self._joint_states = Inbox(self, JointState, "joint_states", qos.SENSOR_BACKLOG)
+        self._halts = HaltWatch(self)
         kinds = {topic: kind for kind, topic in TARGET_TOPICS.items()}
         kinds |= {topic: kind for topic, kind in _CLICKS.items() if self.values[topic]}
         self._inboxes = {
@@ -75,7 +85,7 @@ class PostureMemory(BaseNode):
     def _answer_waiting(self) -> None:
         time.sleep(max(0.0, self._answered_at + _SHORTEST_GAP - time.monotonic()))
         requests = [
-            _Request(info["received_timestamp"], topic, message)
+            _Request(info["received_timestamp"], topic, message, self._halts.before(info))
             for topic, inbox in self._inboxes.items()
             for message, info in inbox.take_with_info()
         ]
@@ -116,6 +126,8 @@ class PostureMemory(BaseNode):
             return error
 
     def _recall_next(self, request: _Request) -> PostureSet | ReachError:
+        if all(map(math.isnan, xyz(request.message.point))):
+            return WithdrawnError("The next target is withdrawn.")
         outcome = self._recall(request)
         if isinstance(outcome, ReachError):  # as a rejection, it leaves the current reach alone
             return RejectedError(f"The next target is left out. {outcome}")
@@ -127,7 +139,8 @@ class PostureMemory(BaseNode):
             self._refusals.publish(refusal_message(outcome, stamp, next(self._sequence)))
         else:
             publisher = self._next_goals if request.topic == "next_target" else self._goals
-            publisher.publish(goals_message(self._arm, outcome, stamp, next(self._sequence)))
+            sequence = next(self._sequence)
+            publisher.publish(goals_message(self._arm, outcome, stamp, sequence, request.halts))
 
 
 def main() -> int:

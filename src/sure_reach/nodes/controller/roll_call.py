@@ -22,6 +22,7 @@ class RollCall:
 
     def __init__(self, node: BaseNode) -> None:
         self._node, self._stops, self._is_ending = node, 0, False
+        self.halts = self._drive_halts = 0
         self._peers = {kind: Peers() for kind in ("posture_memory", "motor_controller", _DRIVE)}
         self._inbox = Inbox(node, DiagnosticStatus, "heartbeat", qos.SENSOR)
         self._heart = node.create_publisher(DiagnosticStatus, "heartbeat", qos.RELIABLE)
@@ -32,7 +33,7 @@ class RollCall:
         return self._peers["posture_memory"].ever_heard
 
     def count_stop(self) -> None:
-        self._stops += 1
+        self._stops, self.halts = self._stops + 1, self.halts + 1
         self._beat()
 
     def announce_end(self) -> None:
@@ -40,8 +41,11 @@ class RollCall:
         self._is_ending = True
         self._beat()
 
-    def hear_drive(self, now: float, instance: str) -> None:
+    def hear_drive(self, now: float, instance: str, halts: int) -> None:
         self._peers[_DRIVE].hear(now, instance)
+        if halts != self._drive_halts:
+            self._drive_halts, self.halts = halts, self.halts + 1
+            self._beat()
 
     def listen(self, now: float) -> None:
         for message in self._inbox.take():
@@ -63,5 +67,7 @@ class RollCall:
         return None
 
     def _beat(self) -> None:
-        beat = Heartbeat("motor_controller", self._node.instance, self._stops, self._is_ending)
+        beat = Heartbeat(
+            "motor_controller", self._node.instance, self._stops, self._is_ending, self.halts
+        )
         self._heart.publish(heartbeat_message(beat))

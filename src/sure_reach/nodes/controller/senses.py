@@ -60,7 +60,7 @@ class Senses:
     def _observe_drive(self, now: float, message: DiagnosticStatus) -> None:
         status = drive_status_of(message, self._arm)
         self._has_drive = True
-        self._roll_call.hear_drive(now, status.instance)
+        self._roll_call.hear_drive(now, status.instance, status.drive.halts)
         self._loop.observe_drive(now, status.drive)
 
     def _observe_hand(self, now: float, message: PointStamped) -> None:

@@ -20,6 +20,7 @@ MAX_POSTURES = 100_000
 _POSITION = ("target/x", "target/y", "target/z")
 _ORIENTATION = ("target/qx", "target/qy", "target/qz", "target/qw")
 _SEQUENCE = "target/sequence"
+_HALTS = "target/halts"
 _FLOATS = {PointField.FLOAT32: "f4", PointField.FLOAT64: "f8"}
 
 
@@ -32,9 +33,16 @@ class SupersededError(ReachError):
         super().__init__(reason)
 
 
-_REFUSALS = {
-    kind.state.value: kind
-    for kind in (RejectedError, UnreachableError, BlockedError, SupersededError)
+class WithdrawnError(RejectedError):
+    """In place of a next target's postures, since there is to be none."""
+
+
+_REFUSALS: dict[str, type[ReachError]] = {
+    "withdrawn": WithdrawnError,
+    **{
+        kind.state.value: kind
+        for kind in (RejectedError, UnreachableError, BlockedError, SupersededError)
+    },
 }
 
 
@@ -45,10 +53,15 @@ class Answer:
     outcome: PostureSet | ReachError
     target_stamp: int  # nanoseconds
     sequence: int = 0  # orders the answers across topics; 0 if the sender gave none
+    halts: int | None = None  # how many of the controller's halts the target is known to follow
 
 
-def goals_message(arm: Arm, goals: PostureSet, target_stamp: int, sequence: int = 0) -> PointCloud2:
+def goals_message(
+    arm: Arm, goals: PostureSet, target_stamp: int, sequence: int = 0, halts: int | None = None
+) -> PointCloud2:
     shared = {**_target_fields(arm, goals.target), _SEQUENCE: float(sequence)}
+    if halts is not None:
+        shared[_HALTS] = float(halts)
     repeated = np.tile(list(shared.values()), (len(goals.weights), 1))
     table = np.column_stack([goals.postures, goals.weights, repeated]).astype("<f8")
     fields = [
@@ -77,14 +90,16 @@ def answer_of_goals(message: PointCloud2, arm: Arm) -> Answer:
     try:
         columns = _columns(message)
         sequence = int(columns[_SEQUENCE][0]) if _SEQUENCE in columns else 0
-        return Answer(_posture_set(columns, arm), stamp, sequence)
+        halts = int(columns[_HALTS][0]) if _HALTS in columns else None
+        return Answer(_posture_set(columns, arm), stamp, sequence, halts)
     except RejectedError as error:
         return Answer(error, stamp)
 
 
 def refusal_message(error: ReachError, target_stamp: int, sequence: int = 0) -> DiagnosticStatus:
     values = {"reason": error, "target_stamp": target_stamp, "sequence": sequence}
-    return diagnostic("posture_memory", error.state.value, values, WARN)
+    state = "withdrawn" if isinstance(error, WithdrawnError) else error.state.value
+    return diagnostic("posture_memory", state, values, WARN)
 
 
 def answer_of_refusal(message: DiagnosticStatus) -> Answer:

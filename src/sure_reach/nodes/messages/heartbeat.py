@@ -15,14 +15,18 @@ class Heartbeat:
     instance: str  # random for each start
     stops: int = 0  # how often the controller's `stop` has been called
     is_ending: bool = False
+    halts: int = 0  # its stops, and the times that its drive has ceased to be enabled
 
 
 def heartbeat_message(beat: Heartbeat) -> DiagnosticStatus:
     state = "ending" if beat.is_ending else "alive"
-    return diagnostic(beat.node, state, {"instance": beat.instance, "stops": beat.stops})
+    values = {"instance": beat.instance, "stops": beat.stops, "halts": beat.halts}
+    return diagnostic(beat.node, state, values)
 
 
 def heartbeat_of(message: DiagnosticStatus) -> Heartbeat:
     with reading("heartbeat", message) as values:
-        stops = int(values.get("stops", 0))
-        return Heartbeat(message.name, values["instance"], stops, message.message == "ending")
+        stops, halts = (int(values.get(key, 0)) for key in ("stops", "halts"))
+        return Heartbeat(
+            message.name, values["instance"], stops, message.message == "ending", halts
+        )

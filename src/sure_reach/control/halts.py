@@ -1,0 +1,48 @@
+"""Which of the controller's halts a target surely came after.
+
+A target can wait anywhere on its way, and must not move the arm after a stop that overtook it. So
+the controller counts its halts, each target carries the count that it is known to follow, and one
+with an old count is rejected. That needs no common clock.
+"""
+
+import math
+
+_HELD_UP = 0.3  # seconds between two ticks
+_BACKLOG = 1.0  # seconds in which messages from before a hold-up still come
+_NEAR = 60.0  # seconds by which a sender's clock is believed to be before the controller's
+
+
+class HaltCount:
+    """For a node that passes targets on. Times are seconds on its steady clock."""
+
+    def __init__(self) -> None:
+        self._heard: int | None = None
+        self._before_hold_up: int | None = None
+        self._ticked_at, self._doubted_until = math.inf, -math.inf
+        self._halted_at = -math.inf  # on the controller's system clock
+
+    def tick(self, now: float) -> None:
+        """Call it ten times a second or more."""
+        if now - self._ticked_at > _HELD_UP:
+            self._before_hold_up, self._doubted_until = self._known(self._ticked_at), now + _BACKLOG
+        self._ticked_at = now
+
+    def hear(self, now: float, halts: int, sent_at: float) -> None:
+        """Take the count in a heartbeat, with the system time at which that was sent."""
+        self.tick(now)
+        if self._heard is not None and halts != self._heard:
+            self._halted_at = sent_at if halts > self._heard else -math.inf
+        self._heard = halts
+
+    def before(self, now: float, sent_at: float) -> int | None:
+        """The count for a target that is taken now, given the system time of its sender."""
+        self.tick(now)
+        known = self._known(now)
+        if self._heard is not None and self._halted_at - _NEAR < sent_at < self._halted_at:
+            return self._heard - 1
+        return known
+
+    def _known(self, now: float) -> int | None:
+        """After a hold-up, what has piled up is read in no particular order."""
+        is_doubted = now < self._doubted_until and self._before_hold_up is not None
+        return self._before_hold_up if is_doubted else self._heard
