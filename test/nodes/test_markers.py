@@ -81,6 +81,14 @@ def test_each_display_of_the_configuration_shows_its_part_of_a_reach(stack):
         assert np.allclose([xyz(line.points[0]), xyz(line.points[-1])], [start, target], atol=0.005)
 
 
+def test_a_withdrawn_next_target_is_no_longer_drawn(stack):
+    balls = stack.probe.listen(MarkerArray, "markers/next_target", qos.LATCHED)
+    with stack.probe.repeating("next_target", point((0.4, 0.3, 0))):
+        wait_until(lambda: balls and balls[-1].markers[1:], "the next target")
+    with stack.probe.repeating("next_target", point([np.nan] * 3)):
+        wait_until(lambda: not balls[-1].markers[1:], "its withdrawal")
+
+
 def test_what_rviz_has_erased_comes_again(stack):
     """After its Reset, RViz is as a subscriber that gets nothing latched."""
     stack.send_markers(marker((0, -0.7, 0), 0.05, text="vase"))
