@@ -8,20 +8,16 @@ from DDS's own sending times; the latency runs from the controller's publishing 
 The busy machine runs one spinning process per core beside the stack.
 """
 
-import os
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.table import Row, skipped
 from support import desk_arm, faults, two_hosts
-from support.hardware import NODES, Hardware, quiet_ros
+from support.hardware import NODES, Hardware, busy_machine, quiet_ros
 
 _TWO_CYCLES = 0.04
 _NO_JUMP = 0.025  # radians, which the top speed covers in 50 ms
@@ -109,11 +105,7 @@ def _latency(hardware: Hardware) -> Row:
 
 
 def _busy(hardware: Hardware, count: int) -> Row:
-    with ExitStack() as stack:
-        for _ in os.sched_getaffinity(0):
-            spinner = subprocess.Popen([sys.executable, "-c", "while True: pass"])
-            stack.callback(spinner.wait)
-            stack.callback(spinner.kill)
+    with busy_machine():
         reached = 0
         for _ in range(count):
             hardware.enable()

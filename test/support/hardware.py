@@ -3,8 +3,10 @@
 import io
 import json
 import os
+import subprocess
+import sys
 import time
-from contextlib import contextmanager, redirect_stdout
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +40,17 @@ def quiet_ros():
     except AssertionError as error:
         error.add_note(output.getvalue())
         raise
+
+
+@contextmanager
+def busy_machine():
+    """One spinning process per core."""
+    with ExitStack() as stack:
+        for _ in os.sched_getaffinity(0):
+            spinner = subprocess.Popen([sys.executable, "-c", "while True: pass"])
+            stack.callback(spinner.wait)
+            stack.callback(spinner.kill)
+        yield
 
 
 class Stretch(NamedTuple):
