@@ -172,6 +172,18 @@ def test_xacro_takes_arguments_and_names_one_that_is_missing(tmp_path):
         read_text(tmp_path, text, name="arm.xacro")
 
 
+def test_an_argument_left_in_a_plugin_does_not_make_a_plain_urdf_xacro(tmp_path):
+    plugin = '<gazebo><plugin name="$(arg prefix)control" filename="$(find gone)/a.so"/></gazebo>'
+    arm = read_text(tmp_path, two_links().replace("</robot>", f"{plugin}</robot>"))
+    assert arm.joints[1].origin[0, 3] == pytest.approx(0.2)
+
+
+def test_an_argument_in_a_joint_is_expanded_without_any_xacro_element(tmp_path):
+    text = two_links().replace("0.2 0 0", "$(arg length) 0 0")
+    arm = read_text(tmp_path, text, xacro_arguments={"length": "0.3"})
+    assert arm.joints[1].origin[0, 3] == pytest.approx(0.3)
+
+
 def test_xacro_arguments_reach_the_srdf(tmp_path):
     pair = '<disable_collisions link1="$(arg prefix)base" link2="lower"/>'
     srdf = tmp_path / "arm.srdf.xacro"

@@ -14,6 +14,7 @@ from sure_reach.errors import SureReachError
 MAX_BYTES = 20_000_000
 MAX_NESTING = 100
 MAX_MACRO_CALLS = 20_000
+_OF_OTHER_TOOLS = ("gazebo", "ros2_control", "transmission")
 
 
 def read_document(path: Path, packages: Packages, arguments: Mapping[str, str] | None) -> Element:
@@ -24,15 +25,19 @@ def read_document(path: Path, packages: Packages, arguments: Mapping[str, str] |
     except OSError as error:
         raise SureReachError(f"Cannot read {path}: {error.strerror}.") from error
     robot = _parse(content, path)
-    if path.suffix.lower() == ".xacro" or any(map(_needs_xacro, robot.iter())):
+    if path.suffix.lower() == ".xacro" or _needs_xacro(robot):
         robot = _parse(_expand(path, packages, dict(arguments or {})).encode(), path)
     if robot.tag != "robot":
         raise SureReachError(f"{path} must have <robot> at its top, not <{robot.tag}>.")
     return robot
 
 
-def _needs_xacro(element: Element) -> bool:
-    return "xacro}" in element.tag or any("$(arg " in value for value in element.attrib.values())
+def _needs_xacro(robot: Element) -> bool:
+    """An argument that is left over in another tool's part of a plain URDF does no harm."""
+    ours = [item for part in robot if part.tag not in _OF_OTHER_TOOLS for item in part.iter()]
+    return any("xacro}" in item.tag for item in robot.iter()) or any(
+        "$(arg " in value for item in (robot, *ours) for value in item.attrib.values()
+    )
 
 
 def _parse(content: bytes, path: Path) -> Element:
