@@ -44,6 +44,16 @@ def test_the_hand_ends_within_the_tolerance(planar, name):
             assert report.tolerance == 0.001
 
 
+@pytest.mark.parametrize("relay", [{}, {"repeat": 0.02, "stamps": "sent", "noise": 0.001}])
+def test_a_camera_of_one_sample_a_second_is_waited_for(planar, relay):
+    rig, target = watched(planar, period=1.0, **relay), planar.targets(1)[0]
+    rig.run(2.0)
+    report = rig.reach(target)
+    assert report.state == "reached", report.reason
+    assert planar.miss(rig, target - MODEL_ERROR) <= report.tolerance
+    assert report.tolerance > 2 * rig.camera.noise
+
+
 def test_a_tracker_that_becomes_late_is_found_out(planar):
     rig, (first, second) = watched(planar, stamps="zero"), planar.targets(2)
     assert rig.reach(first).state == "reached"

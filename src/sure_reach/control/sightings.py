@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 from scipy.special import ndtr, stdtrit
@@ -12,7 +13,9 @@ from sure_reach.learning.body import Body
 from sure_reach.task.failure import StalledError
 
 PLAIN_TO_SEE = 0.02  # metres of movement, which is more than play hides
-_SILENT_AFTER = 0.5  # seconds, within which a working tracker has a new sample
+# Seconds within which a working tracker has a new sample. Even the slowest must get the fewest
+# samples into the history, or a look would never end.
+_SILENT_AFTER, _SLOW_SILENT_AFTER = 0.5, 1.4
 _LONGEST_LOOK, _LONGEST_SLOW_LOOK = 1.0, 2.5  # seconds
 _FEWEST, _ENOUGH = 5, 12
 _OUTLIER = 3.0  # times the median distance from the median
@@ -65,7 +68,7 @@ class Sightings:
     def worth_waiting(self, now: float, since: float, wanted_doubt: float) -> bool:
         """Whether a live tracker needs more time, for enough looks or to average out its noise."""
         self._estimate_delay(now)
-        if now - self._heard_at >= _SILENT_AFTER:
+        if now - self._heard_at >= self._patience():
             return False
         if (sighting := self.mean(since)) is None:
             return True
@@ -93,7 +96,7 @@ class Sightings:
         time, position = self._seen[-1]
         step = np.linalg.norm(position - self._seen[-2][1]) if len(self._seen) > 1 else np.inf
         stayed = self._repeated_until - max(time, self._settled(since))
-        if stayed <= (0.0 if step < _NOISELESS else _SILENT_AFTER):
+        if stayed <= (0.0 if step < _NOISELESS else self._patience()):
             return None
         then, now = self._body.hand_position([self._posture_at_newest, self._postures[-1][1]])
         if (unseen := float(np.linalg.norm(now - then))) > PLAIN_TO_SEE:
@@ -102,6 +105,12 @@ class Sightings:
         noise = max(float(noise), self._noise)
         doubt = _SIGMAS * noise + unseen if noise > _NOISELESS else 0.0
         return Sighting(position, doubt)
+
+    def _patience(self) -> float:
+        """Two of the tracker's usual gaps, so that a slow one is not taken for lost or steady."""
+        gaps = -np.diff([time for time, _ in islice(reversed(self._seen), _ENOUGH)])
+        usual = float(np.median(gaps)) if len(gaps) else 0.0
+        return min(max(2 * usual, _SILENT_AFTER), _SLOW_SILENT_AFTER)
 
     def _settled(self, since: float) -> float:
         """The time of the first sample that surely shows the resting hand."""
