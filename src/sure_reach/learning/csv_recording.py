@@ -167,6 +167,7 @@ def _rows(
             spanned.append(text)
             if len(spanned) > 1 and (
                 len(spanned) > _MOST_LINES_IN_A_ROW
+                or (spanned[0].startswith("#") and _holds_data(text, separator, columns))
                 or sum(_holds_data(item, separator, columns) for item in spanned) > 1
             ):
                 raise stray_quote()
