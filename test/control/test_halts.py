@@ -40,6 +40,14 @@ def test_a_freeze_with_no_stop_in_it_loses_no_target():
     assert count.before(3.3, WALL + 1.0) == 2
 
 
+def test_hold_ups_that_keep_coming_do_not_keep_a_stop_in_doubt():
+    count = HaltCount()
+    running(count, 0.0, 1.0, halts=0)
+    for since in (1.5, 2.5, 3.5, 4.5):
+        running(count, since, since + 0.55, halts=1)
+    assert count.before(5.0, WALL + 5.0) == 1
+
+
 def test_a_restarted_controller_counts_anew():
     count = HaltCount()
     assert count.before(0.0, WALL) is None

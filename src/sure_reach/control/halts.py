@@ -17,32 +17,34 @@ class HaltCount:
 
     def __init__(self) -> None:
         self._heard: int | None = None
-        self._before_hold_up: int | None = None
-        self._ticked_at, self._doubted_until = math.inf, -math.inf
+        self._known: int | None = None
+        self._ticked_at = math.inf
+        # Seconds of running that are left of the last hold-up's backlog, and of the one in which
+        # the count changed. What has piled up is read in no particular order.
+        self._backlog = self._doubt = 0.0
         self._halted_at = -math.inf  # on the controller's system clock
 
     def tick(self, now: float) -> None:
         """Call it ten times a second or more."""
-        if now - self._ticked_at > _HELD_UP:
-            self._before_hold_up, self._doubted_until = self._known(self._ticked_at), now + _BACKLOG
-        self._ticked_at = now
+        elapsed, self._ticked_at = max(now - self._ticked_at, 0.0), now
+        if elapsed > _HELD_UP:
+            self._backlog = _BACKLOG
+        else:
+            self._backlog, self._doubt = self._backlog - elapsed, self._doubt - elapsed
+        if self._doubt <= 0:
+            self._known = self._heard
 
     def hear(self, now: float, halts: int, sent_at: float) -> None:
         """Take the count in a heartbeat, with the system time at which that was sent."""
         self.tick(now)
         if self._heard is not None and halts != self._heard:
             self._halted_at = sent_at if halts > self._heard else -math.inf
+            self._doubt = self._backlog
         self._heard = halts
 
     def before(self, now: float, sent_at: float) -> int | None:
         """The count for a target that is taken now, given the system time of its sender."""
         self.tick(now)
-        known = self._known(now)
         if self._heard is not None and self._halted_at - _NEAR < sent_at < self._halted_at:
             return self._heard - 1
-        return known
-
-    def _known(self, now: float) -> int | None:
-        """After a hold-up, what has piled up is read in no particular order."""
-        is_doubted = now < self._doubted_until and self._before_hold_up is not None
-        return self._before_hold_up if is_doubted else self._heard
+        return self._known
