@@ -49,6 +49,41 @@ def test_the_other_joints_stop_short_of_an_obstacle(planar, drive, gap):
     rig.assert_within_limits()
 
 
+@pytest.mark.parametrize("drive", [None, HARDWARE])
+@pytest.mark.parametrize("short", [0.01, 0.03])
+def test_corrections_do_not_wind_a_stuck_joint_up_towards_an_obstacle(planar, drive, short):
+    """Were it freed at any moment, it would go to its setpoint."""
+    goal = planar.start - np.array([0.3, 0.0, 0.0])
+    ball = ball_at(planar, [0.45, 0.45, 0], 0.01, np.linspace(planar.start, goal, 30))
+    assert planar.truth.obstacle_clearance(goal - [0.04, 0, 0], [ball]) < 0
+    rig = planar.rig(drive=drive)
+    rig.loop.set_terms([ball])
+    target = rig.send(PostureTarget(goal))
+    while rig.servo.position[0] > goal[0] + short:
+        rig.run(0.005)
+    rig.servo.jammed = [0]
+    report = rig.answer(target)
+    assert (report.state, "shoulder" in report.reason) == ("stalled", True), report
+    assert min(planar.truth.obstacle_clearance(item, [ball]) for item in rig.setpoints) > 0
+
+
+def test_a_route_does_not_begin_with_a_stuck_joints_lead(planar):
+    rig = planar.rig(drive=HARDWARE)
+    rig.send(PostureTarget(planar.start + np.array([0.5, 0, 0])))
+    rig.run(0.2)
+    rig.servo.jammed = [0]
+    rig.loop.halt("A test.")
+    rig.run(1.0)
+    held = rig.servo.position[0]
+    assert 0.03 < rig.servo.setpoint[0] - held < 0.08
+    target = rig.send(PostureTarget(rig.servo.position + np.array([0, 0.85, 0])))
+    rig.run(1.5)
+    assert 0.1 < rig.servo.position[1] - planar.start[1] < 0.7
+    rig.servo.jammed = []
+    assert rig.answer(target).state == "reached"
+    assert np.abs(np.array(rig.links)[:, 0].max() - held) < 0.002
+
+
 def test_a_sagging_joint_is_not_let_down_onto_an_obstacle(planar):
     ball = ball_at(planar, [0.25, 0.58, 0], 0.02, [planar.start])
     assert planar.truth.obstacle_clearance(planar.start - [0.1, 0, 0], [ball]) < 0

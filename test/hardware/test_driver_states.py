@@ -117,6 +117,14 @@ def test_the_arm_follows_a_speed_slider_down_and_up_again(desk_model):
     assert rig.steps().max() <= NO_STEP / 2  # a command may be under way as the slider jumps
 
 
+def test_a_slider_at_two_percent_is_no_stall(desk_model):
+    rig = BridgeRig(desk_model, tells=("reference",))
+    rig.set_scaling(0.02)
+    rig.enable()
+    rig.send(rig.servo.position + np.array([0.04, 0, 0, 0]))
+    assert rig.outcome().state == "reached"
+
+
 def test_a_slider_at_zero_is_named_and_raising_it_moves_nothing(desk_model):
     rig = under_way(desk_model, tells=("reference",))
     rig.set_scaling(0.0)

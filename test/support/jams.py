@@ -16,7 +16,7 @@ from sure_reach.task.task import Task
 
 class Jam(NamedTuple):
     report: object
-    clearance: float  # metres, the least of the true arm from the jam on
+    clearance: float  # metres, the least from the jam on: of the true arm, and were it freed
     lead: float  # radians by which the setpoint still pushes a jammed joint at the end
     miss: float  # radians by which a joint then is off the goal
 
@@ -40,8 +40,9 @@ def jammed(arm, problem, bridged, joints, share):
         rig.run(TICK)
     servo.jammed = list(joints)
     while rig.now < end:
-        if not postures or np.abs(servo.position - postures[-1]).max() > 1e-7:
-            postures.append(servo.position)
+        both = [servo.position, servo.setpoint]
+        if not postures or np.abs(np.subtract(both, postures[-2:])).max() > 1e-7:
+            postures += both
         rig.run(TICK)
         if _last_word(rig):
             end = min(end, rig.now + 3.0)

@@ -12,6 +12,7 @@ from sure_reach.control.limits import MotionLimits, joint_scales
 from sure_reach.control.readings import Readings
 from sure_reach.control.signals import Drive, DriveState, PathAhead, Settings
 from sure_reach.control.tracking import Tracking, Trail, unseen_clearance
+from sure_reach.control.windup import Windup
 from sure_reach.geometry.collisions import CollisionChecker
 from sure_reach.learning.body import Body
 from sure_reach.task.task import Task
@@ -34,6 +35,7 @@ class Motion:
     def __init__(self, body: Body, settings: Settings, readings: Readings) -> None:
         self._body, self._settings, self._readings = body, settings, readings
         self._gains, self._scales = muscle_gains(body.arm), joint_scales(body.arm)
+        self._windup = Windup(readings, self._scales)
         self.drive = Drive(DriveState.DISABLED)
         self.drive_time = self.moved_at = self._stepped_at = -np.inf
         self.follower: Follower | None = None
@@ -70,6 +72,14 @@ class Motion:
         offset = self._readings.shortest(self._resting_setpoint() - self._readings.posture)
         return bool((np.abs(offset) > _LARGEST_OFFSET * self._scales + self._sag).any())
 
+    @property
+    def is_wound_up(self) -> bool:
+        """Whether a route from here would be missed by a joint that is freed on the way."""
+        setpoint, readings = self._resting_setpoint(), self._readings
+        offset = setpoint - readings.posture - self._offset_before_homing
+        leads = np.abs(readings.shortest(np.array([offset, self._windup.unanswered(setpoint)])))
+        return bool((leads.min(axis=0) > _TELLING_SLIDE * self._scales).any())
+
     def observe_drive(self, now: float, drive: Drive) -> None:
         self.drive, self.drive_time, self._owed = drive, now, drive.lag
         if drive.state != DriveState.ENABLED:
@@ -88,9 +98,16 @@ class Motion:
         self._offset, self._must_brake = self._setpoint - start, False
         if not homing:
             self._offset_before_homing = self._offset
+        self._windup.set_out(self._offset, homing)
         self.follower = Follower(self._body, self.limits, self._settings.period, start)
         self._trail = Trail(self._body.arm, self.limits, start, self._readings)
         return self.follower
+
+    def short_of_windup(self, checker: CollisionChecker, aim: Floats) -> Floats:
+        """A correction's end, held back where a joint that is freed would overshoot into harm."""
+        windup = self._windup.part_of(self._offset)
+        unseen = unseen_clearance(checker, self._readings.doubt())
+        return aim - (1 - share_clear_of_sinking(checker, aim, windup, unseen)) * windup
 
     def within_limits(self, path: Floats) -> Floats:
         """The path, held back where the offset would carry the setpoint past a joint limit."""
@@ -130,6 +147,8 @@ class Motion:
             self._owed -= waited
             self.follower.advance(seconds - waited)
         self._stepped_at = now
+        if self._setpoint is not None:
+            self._windup.observe(self._resting_setpoint())
         if self._before_yield is not None and self.follower is None and self.settled:
             self._learn_sag(*self._before_yield)
 
@@ -201,6 +220,7 @@ class Motion:
         self._sag = np.where(sags, np.abs(self._readings.shortest(setpoint - reading)), self._sag)
         self._offset_before_homing = np.where(sags, setpoint - reading, self._offset_before_homing)
         self._before_yield = None
+        self._windup.forget()
         self._must_yield = self._is_slide_short and self._slides < _MOST_SLIDES
 
     def _resting_setpoint(self) -> Floats:

@@ -27,6 +27,7 @@ from sure_reach.task.task import Task
 
 _MOST_STRAYS = 5
 _MOST_HOMINGS = 25
+_LEAST_CORRECTION = 0.05  # of the wanted one
 _MOST_TWITCHES = 10
 _MOST_SETBACKS = 50
 _ANSWER_TIME = 0.35  # seconds that a driver gets to act on a small correction
@@ -106,7 +107,7 @@ class Reach:
             follower.cut_short(surroundings.checker)
         elif motion.busy or not motion.settled:
             return None
-        elif motion.is_held:
+        elif motion.is_held or motion.is_wound_up:
             return motion.give_way()
         else:
             follower = motion.set_out(surroundings.checker)
@@ -128,7 +129,9 @@ class Reach:
         elif tracking is None or motion.follower is None:
             self._count_setback()
             self.plan_again(now)
-        elif self._progress.is_stuck(now, motion.follower.remaining + tracking.lag):
+        elif self._progress.is_stuck(
+            now, motion.follower.remaining + tracking.lag, motion.drive.scaling
+        ):
             is_behind = motion.follower.remaining or motion.drive.moving
             raise StalledError(_why_behind(tracking) if is_behind else _RESTLESS)
         elif motion.follower.remaining == 0 and motion.settled:
@@ -212,14 +215,13 @@ class Reach:
         motion, checker = self._with.motion, self._with.surroundings.checker
         self._homings += 1
         if self._homings > _MOST_HOMINGS or motion.is_held:
-            arm = self._with.body.arm
-            left = np.abs(verdict.aim - self._with.readings.posture) / joint_scales(arm)
-            raise StalledError(
-                f"The hand stays {1000 * verdict.error:.1f} mm from the target, "
-                f"and {arm.joint_names[left.argmax()]} does not follow the corrections."
-            )
+            raise self._left_short(verdict)
         follower = motion.set_out(checker, homing=True)
-        path = motion.within_limits(np.array([follower.end, verdict.aim]))
+        end = motion.short_of_windup(checker, verdict.aim)
+        wanted = verdict.aim - follower.end
+        if (end - follower.end) @ wanted < _LEAST_CORRECTION * wanted @ wanted:
+            raise self._left_short(verdict)
+        path = motion.within_limits(np.array([follower.end, end]))
         if checker.is_clear(path):
             follower.extend(path, checker)
             self._restart_clocks(now)
@@ -227,6 +229,14 @@ class Reach:
             raise BlockedError(f"On the last {1000 * verdict.error:.1f} mm, {contact}.")
         else:
             self.plan_again(now)
+
+    def _left_short(self, verdict: Verdict) -> StalledError:
+        arm = self._with.body.arm
+        left = np.abs(verdict.aim - self._with.readings.posture) / joint_scales(arm)
+        return StalledError(
+            f"The hand stays {1000 * verdict.error:.1f} mm from the target, "
+            f"and {arm.joint_names[left.argmax()]} does not follow the corrections."
+        )
 
     def _restart_clocks(self, now: float) -> None:
         self._progress, self._resting_since = Progress(now, self._with.settings.stall_timeout), None
