@@ -84,6 +84,18 @@ def test_a_route_does_not_begin_with_a_stuck_joints_lead(planar):
     assert np.abs(np.array(rig.links)[:, 0].max() - held) < 0.002
 
 
+def test_a_stop_ends_the_giving_way_too(planar):
+    rig = planar.rig({"jammed": [0]})
+    assert rig.reach(PostureTarget(planar.start + np.array([0.5, 0, 0]))).state == "stalled"
+    rig.run(0.2)
+    rig.loop.stop(rig.now, "A test.")
+    rig.run(0.2)
+    stopped_at = rig.servo.setpoint
+    rig.run(2.0)
+    assert stopped_at[0] - planar.start[0] > 0.02
+    assert np.array_equal(rig.servo.setpoint, stopped_at)
+
+
 def test_a_sagging_joint_is_not_let_down_onto_an_obstacle(planar):
     ball = ball_at(planar, [0.25, 0.58, 0], 0.02, [planar.start])
     assert planar.truth.obstacle_clearance(planar.start - [0.1, 0, 0], [ball]) < 0

@@ -140,6 +140,7 @@ class ReachLoop:
         if self._reach is None:
             self._report(Report(State.STOPPED, reason=reason))
         self.halt(reason)
+        self._motion.stand()
 
     def halt(self, reason: str) -> None:
         """Brake along the path, and end the current reach as stopped."""

@@ -126,6 +126,11 @@ class Motion:
     def brake(self) -> None:
         self._trail, self._must_brake = None, True
 
+    def stand(self) -> None:
+        """Brake, even if it is giving way."""
+        self.brake()
+        self._must_yield, self._before_yield = False, None
+
     def let_go(self, now: float) -> bool:
         """Drop the route, on which hardware has stopped short. Returns whether there was one."""
         had_route = self.follower is not None

@@ -26,6 +26,7 @@ from sure_reach.task.next_target import NextTarget
 
 _START_GRACE = 5.0  # seconds that the other nodes get to start, before their absence is reported
 _DISCOVERY_TIME = 0.5  # seconds to find latched obstacles and rival nodes, before any movement
+_OVERTAKEN = "The arm has been stopped since this target was sent, by its sender's clock."
 
 
 class MotorController(BaseNode):
@@ -101,8 +102,7 @@ class MotorController(BaseNode):
             elif isinstance(outcome, WithdrawnError):
                 self._loop.set_next_target(None)
             elif answer.halts is not None and answer.halts < self._roll_call.halts:
-                error = RejectedError("The arm has been stopped since this target was sent.")
-                self._loop.refuse(now, stamp, error)
+                self._loop.refuse(now, stamp, RejectedError(_OVERTAKEN))
             elif isinstance(outcome, ReachError):
                 self._loop.refuse(now, stamp, outcome)
             elif is_next:
