@@ -38,6 +38,7 @@ TEST = [
     "playwright>=1.41",
     "psutil>=5.9.8",
     "colcon-ros>=0.5",
+    "colcon-bash>=0.5",
     "wheel>=0.42",
 ]
 # pip puts the executables into bin by itself. colcon builds no wheel, and follows setup.cfg.

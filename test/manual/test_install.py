@@ -29,7 +29,7 @@ def clone(tmp_path):
 def output_of(script, folder):
     environment = os.environ | {"PYTHON": sys.executable}
     done = subprocess.run(
-        ["sh", "-ec", script], cwd=folder, env=environment, capture_output=True, text=True
+        ["bash", "-ec", script], cwd=folder, env=environment, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
@@ -38,7 +38,7 @@ def output_of(script, folder):
 @pytest.mark.parametrize("option", ["", "--symlink-install"])
 def test_colcon_puts_the_command_on_the_path_and_the_nodes_where_ros_looks(clone, tmp_path, option):
     output_of(f'"$PYTHON" -m colcon build {option}', tmp_path)
-    found = output_of(". install/setup.sh; command -v sure-reach; sure-reach --help", tmp_path)
+    found = output_of("source install/setup.bash; which sure-reach; sure-reach -h", tmp_path)
     prefix = tmp_path / "install/sure_reach"
     assert found.startswith(f"{prefix}/bin/sure-reach\nusage: sure-reach")
     assert os.access(prefix / "lib/sure_reach/hardware_bridge", os.X_OK)
