@@ -54,6 +54,16 @@ def test_a_camera_of_one_sample_a_second_is_waited_for(planar, relay):
     assert report.tolerance > 2 * rig.camera.noise
 
 
+@pytest.mark.parametrize("exact", [{"noise": 0.0}, {"noise": 0.0, "step": 5e-4}])
+def test_a_slow_camera_that_has_seen_only_one_position_is_not_taken_for_lost(planar, exact):
+    rig = watched(planar, period=1.0, late=1.0, **exact)
+    rig.run(1.5)
+    target = planar.truth.hand_position(planar.start + 0.1)
+    report = rig.reach(target)
+    assert report.state == "reached", report.reason
+    assert planar.miss(rig, target - MODEL_ERROR) <= report.tolerance
+
+
 def test_a_tracker_that_becomes_late_is_found_out(planar):
     rig, (first, second) = watched(planar, stamps="zero"), planar.targets(2)
     assert rig.reach(first).state == "reached"

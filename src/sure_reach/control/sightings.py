@@ -107,9 +107,12 @@ class Sightings:
         return Sighting(position, doubt)
 
     def _patience(self) -> float:
-        """Two of the tracker's usual gaps, so that a slow one is not taken for lost or steady."""
+        """Two of the tracker's usual gaps, so that a slow one is not taken for lost or steady.
+
+        One that has shown no gap yet may be the slowest.
+        """
         gaps = -np.diff([time for time, _ in islice(reversed(self._seen), _ENOUGH)])
-        usual = float(np.median(gaps)) if len(gaps) else 0.0
+        usual = float(np.median(gaps)) if len(gaps) else np.inf
         return min(max(2 * usual, _SILENT_AFTER), _SLOW_SILENT_AFTER)
 
     def _settled(self, since: float) -> float:
