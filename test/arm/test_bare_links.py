@@ -67,6 +67,13 @@ def test_a_body_with_no_shape_is_refused_by_name(tmp_path, text, cause):
     assert read_text(tmp_path, text, collisions=False).spheres is None
 
 
+def test_a_bare_link_that_holds_the_tip_at_a_distance_is_refused(tmp_path):
+    text = with_tool(link("tool")).replace(link("lower", BALL), link("lower"))
+    with pytest.raises(SureReachError, match=r"'lower' has a length of 0\.2 m"):
+        read_text(tmp_path, text, "tool")
+    assert len(read_text(tmp_path, text, "lower").spheres.radii) == 1
+
+
 def test_frames_and_the_base_need_no_shape(tmp_path):
     text = with_tool(weighing("tool", 0.001)).replace(link("base"), weighing("base", 5))
     np.testing.assert_array_equal(read_text(tmp_path, text).spheres.radii, [0.02, 0.02])

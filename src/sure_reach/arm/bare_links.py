@@ -25,7 +25,7 @@ def add_missing_collisions(document: Element, robot: Robot, first_joint: TreeJoi
 
 
 def refuse_bodies_without_shape(arm: Arm) -> None:
-    """A link has a body if it has a mass, or if it alone holds the next joint at a distance."""
+    """A link has a body if it has a mass, or alone holds the next joint or the tip far away."""
     solid = {link.segment for link in arm.links if link.collisions}
     for link in arm.links:
         if not link.segment or link.collisions:
@@ -49,5 +49,5 @@ def covering_notes(arm: Arm) -> list[str]:
 
 
 def _span(arm: Arm, segment: int) -> float:
-    is_last = segment == len(arm.joints)
-    return 0.0 if is_last else float(np.linalg.norm(arm.joints[segment].origin[:3, 3]))
+    end = arm.tip_pose if segment == len(arm.joints) else arm.joints[segment].origin
+    return float(np.linalg.norm(end[:3, 3]))
