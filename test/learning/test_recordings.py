@@ -245,8 +245,9 @@ def test_a_truncated_bag_is_refused(storage, tmp_path):
         read_recording(folder, NAMES)
 
 
-def test_a_quote_in_a_comment_does_not_swallow_the_next_row(tmp_path):
-    lines = ["time,a,x,y,z,note", "0,1,2,3,4,", '# moved, "a bit', '1,1,2,3,4,"fine"', "2,1,2,3,4,"]
+@pytest.mark.parametrize("remark", ['# moved, "a bit', ',,,,,"a pause', '0.5,,,,,"marker lost'])
+def test_a_quote_in_a_row_without_data_does_not_swallow_the_next_row(remark, tmp_path):
+    lines = ["time,a,x,y,z,note", "0,1,2,3,4,", remark, '1,1,2,3,4,"fine"', "2,1,2,3,4,"]
     (tmp_path / "r.csv").write_text("\n".join(lines))
     with pytest.raises(SureReachError, match="line 3 opens a quote"):
         read_recording(tmp_path / "r.csv", ["a"])

@@ -176,14 +176,24 @@ def _rows(
             raise stray_quote()
 
     for row in _cells(watched(), delimiter=separator):
+        if (
+            len(spanned) > 1
+            and not _is_data(row, columns)
+            and any(_holds_data(text, separator, columns) for text in spanned[1:])
+        ):
+            raise stray_quote()
         line += len(spanned)
         spanned.clear()
         yield line, row
 
 
 def _holds_data(text: str, separator: str, columns: list[int]) -> bool:
-    """Whether the line, with its quotes taken for text, has a time and another number."""
-    cells = next(_cells([text], delimiter=separator, quoting=csv.QUOTE_NONE), [])
+    """Whether the line is a row of data, with its quotes taken for text."""
+    return _is_data(next(_cells([text], delimiter=separator, quoting=csv.QUOTE_NONE), []), columns)
+
+
+def _is_data(cells: list[str], columns: list[int]) -> bool:
+    """Whether there is a time and another number."""
     numeric = [index < len(cells) and bool(_NUMBER.fullmatch(cells[index])) for index in columns]
     return numeric[0] and any(numeric[1:])
 
