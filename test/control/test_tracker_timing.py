@@ -64,6 +64,13 @@ def test_a_slow_camera_that_has_seen_only_one_position_is_not_taken_for_lost(pla
     assert planar.miss(rig, target - MODEL_ERROR) <= report.tolerance
 
 
+def test_a_target_that_the_tracker_puts_out_of_reach_blames_no_joint(planar):
+    rig, target = planar.rig(), planar.truth.hand_position([0.6, -0.2, -0.1])
+    rig.camera = Camera(planar.truth.hand_position, -0.08 * target, noise=2e-4)
+    report = rig.answer(rig.send(target), within=15.0)
+    assert (report.state, "out of reach" in report.reason) == ("stalled", True), report
+
+
 def test_a_tracker_that_becomes_late_is_found_out(planar):
     rig, (first, second) = watched(planar, stamps="zero"), planar.targets(2)
     assert rig.reach(first).state == "reached"

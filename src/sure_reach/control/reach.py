@@ -216,6 +216,13 @@ class Reach:
         self._homings += 1
         if self._homings > _MOST_HOMINGS or motion.is_held:
             raise self._left_short(verdict)
+        hands = self._with.body.hand_position([self._with.readings.posture, verdict.aim])
+        gain, excess = np.linalg.norm(hands[1] - hands[0]), verdict.error - verdict.tolerance
+        if self._homings > 1 and gain < _LEAST_CORRECTION * excess:
+            raise StalledError(
+                f"The hand stays {1000 * verdict.error:.1f} mm from the target, "
+                "which the tracker shows to be out of reach from this posture."
+            )
         follower = motion.set_out(checker, homing=True)
         end = motion.short_of_windup(checker, verdict.aim)
         wanted = verdict.aim - follower.end
