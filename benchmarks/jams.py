@@ -4,8 +4,9 @@ Panda and UR5 go to the goal postures of random public problems, half of the tim
 controller's limits and half through the bridge and a model of the trajectory controller. Each joint
 is a servo with 10 ms of delay and a time constant of 30 ms. A random joint jams: in half of the
 reaches anywhere on the way, in the others in its last 15%. Clearance is judged every 5 ms by
-independent geometry, until 3 s after the reach has ended. A reach counts as answered if it is
-`stalled` and names that joint, or `reached` with the joint already in its place.
+independent geometry, until 6 s after the reach has ended: that of the arm, and that of its
+setpoint, where it would go if the joint were freed. A reach counts as answered if it is `stalled`
+and names that joint, or `reached` with the joint already in its place.
 """
 
 import os

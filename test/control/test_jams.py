@@ -22,6 +22,11 @@ def test_a_jam_near_the_goal_of_a_public_problem(name, joint, bridged, share):
     assert jam.lead < 0.001
 
 
+def test_the_way_from_a_stuck_joint_to_its_setpoint_stays_clear():
+    problem = next(item for item in scenes.problems_of("ur5") if item.name == "cage/0029")
+    assert jams.jammed("ur5", problem, False, [2], 0.9586).clearance > 0
+
+
 def ball_at(subject, centre, gap, postures):
     """As large as leaves that gap to the arm in all of these postures."""
     small = [Sphere(centre, 0.01)]

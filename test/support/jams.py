@@ -45,7 +45,7 @@ def jammed(arm, problem, bridged, joints, share):
             postures += both
         rig.run(TICK)
         if _last_word(rig):
-            end = min(end, rig.now + 3.0)
+            end = min(end, rig.now + 6.0)
     return Jam(
         _last_word(rig),
         float(scenes.truth_of(arm).clearances(postures, problem.obstacles).min()),

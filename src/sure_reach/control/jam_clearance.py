@@ -13,6 +13,7 @@ from sure_reach.geometry.collisions import CollisionChecker
 
 # The shares of a way at which it is sampled: densely at first, since tight places allow little.
 SAMPLES = np.linspace(0.0, 1.0, 10) ** 2
+_CATCHING_UP = np.arange(4)[:, None] / 4  # the shares of a joint's lag, crossed once it is freed
 _KEPT_SHARE = 0.25  # of the path's own clearance, which also covers dips between samples
 _MOST_KEPT = 0.01  # metres
 _AMPLE = _MOST_KEPT / _KEPT_SHARE
@@ -27,8 +28,9 @@ def share_clear_of_jams(
     `path` has the planned postures that correspond. A loss of `unseen` metres is always allowed.
     """
     stuck_at, others_at = _pairs(len(way))
+    places = np.vstack([way[0] + _CATCHING_UP * (way[1] - way[0]), way[1:]])
     is_stuck = np.eye(way.shape[1], dtype=bool)
-    postures = np.where(is_stuck, way[stuck_at, None], way[others_at, None])
+    postures = np.where(is_stuck, places[stuck_at, None], way[others_at, None])
     spare = np.full(len(way), np.inf)
     for clearance in (checker.obstacle_clearance, checker.own_clearance):
         kept = _kept(np.minimum.accumulate(clearance(path, _AMPLE)), unseen)
@@ -63,4 +65,7 @@ def _share_until_zero(spare: Floats) -> float:
 
 @cache
 def _pairs(count: int) -> tuple[np.ndarray, ...]:
-    return np.triu_indices(count, 1)
+    """Each posture ahead, with each place before it."""
+    stuck_at, others_at = np.triu_indices(count + len(_CATCHING_UP) - 1, 1)
+    others_at -= len(_CATCHING_UP) - 1
+    return stuck_at[others_at > 0], others_at[others_at > 0]

@@ -20,7 +20,7 @@ from sure_reach.task.task import Task
 _LARGEST_OFFSET = 0.08  # radians between setpoint and reading, beyond which something holds the arm
 _NO_OFFSET = 1e-4
 _TELLING_SLIDE = 0.02  # radians of giving way that show whether the arm comes along
-_MOST_SLIDES = 10
+_MOST_SLIDES = 25
 _BLIND = 0.15  # seconds without a reading, after which motor commands brake and wait for one
 _DRIVE_DELAY = 0.1  # seconds until the drive's status has surely seen our last command
 
@@ -225,7 +225,8 @@ class Motion:
         self._sag = np.where(sags, np.abs(self._readings.shortest(setpoint - reading)), self._sag)
         self._offset_before_homing = np.where(sags, setpoint - reading, self._offset_before_homing)
         self._before_yield = None
-        self._windup.forget()
+        if not self._is_slide_short:
+            self._windup.forget()
         self._must_yield = self._is_slide_short and self._slides < _MOST_SLIDES
 
     def _resting_setpoint(self) -> Floats:
