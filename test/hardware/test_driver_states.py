@@ -117,6 +117,16 @@ def test_the_arm_follows_a_speed_slider_down_and_up_again(desk_model):
     assert rig.steps().max() <= NO_STEP / 2  # a command may be under way as the slider jumps
 
 
+@pytest.mark.parametrize("streams", [False, True])
+def test_giving_way_to_a_jam_is_not_taken_for_a_pause(desk_model, streams):
+    rig = under_way(desk_model, streams)
+    rig.servo.jammed = [0]
+    assert rig.outcome().state == "stalled"
+    rig.run(1.0)
+    assert np.abs(rig.servo.setpoint - rig.servo.position).max() < 0.001
+    assert rig.status.missed == 0
+
+
 def test_a_slider_at_two_percent_is_no_stall(desk_model):
     rig = BridgeRig(desk_model, tells=("reference",))
     rig.set_scaling(0.02)

@@ -76,9 +76,9 @@ class Motion:
     def is_wound_up(self) -> bool:
         """Whether a route from here would be missed by a joint that is freed on the way."""
         setpoint, readings = self._resting_setpoint(), self._readings
-        offset = setpoint - readings.posture - self._offset_before_homing
-        leads = np.abs(readings.shortest(np.array([offset, self._windup.unanswered(setpoint)])))
-        return bool((leads.min(axis=0) > _TELLING_SLIDE * self._scales).any())
+        lead = readings.shortest(setpoint - readings.posture - self._offset_before_homing)
+        is_ahead = np.abs(lead) > _TELLING_SLIDE * self._scales
+        return bool((is_ahead & self._windup.stuck_joints(setpoint)).any())
 
     def observe_drive(self, now: float, drive: Drive) -> None:
         self.drive, self.drive_time, self._owed = drive, now, drive.lag

@@ -5,10 +5,11 @@ Sag and a deadband leave such a lead too, and for good. Only a joint that answer
 
 import numpy as np
 
-from sure_reach.arrays import Floats
+from sure_reach.arrays import Bools, Floats
 from sure_reach.control.readings import Readings
 
 _ANSWER = 1e-3  # radians that a joint must move, beyond what its reading can stray
+_UNANSWERED = 0.02  # radians of its setpoint's way, after which a joint counts as stuck
 
 
 class Windup:
@@ -30,9 +31,9 @@ class Windup:
         """The setpoint has given way."""
         self._reading = np.full_like(self._scales, np.inf)
 
-    def unanswered(self, setpoint: Floats) -> Floats:
-        """How far the setpoint has gone since each joint last moved."""
-        return np.where(np.isfinite(self._reading), setpoint - self._setpoint, 0.0)
+    def stuck_joints(self, setpoint: Floats) -> Bools:
+        way = np.where(np.isfinite(self._reading), setpoint - self._setpoint, 0.0)
+        return np.abs(self._readings.shortest(way)) > _UNANSWERED * self._scales
 
     def set_out(self, offset: Floats, homing: bool) -> None:
         """A joint may have stuck at a route's very end, so only a correction's answer counts."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from sure_reach.arrays import Floats
 from sure_reach.control.readings import Readings
+from sure_reach.control.windup import Windup
 
 _LONGEST_LEAD = 0.006  # radians; up to one more reading's worth is added before it shows
 _SLOWEST = 0.25  # of the setpoint's speed, below which an arm counts as standing
@@ -21,7 +22,7 @@ class Standstill:
     """Any joint's movement shows that commands arrive."""
 
     def __init__(self, readings: Readings, scales: Floats) -> None:
-        self._readings, self._scales = readings, scales
+        self._readings, self._scales, self._windup = readings, scales, Windup(readings, scales)
         self._excused_until, self._excused_at = -math.inf, readings.posture
         self._leads = self.offset = np.zeros_like(scales)  # the latter of setpoint less reading
         self.restart(readings.posture)
@@ -37,12 +38,13 @@ class Standstill:
         self.set_off(setpoint)
 
     def set_off(self, setpoint: Floats) -> None:
-        """From rest. A lead that the arm has never answered stays."""
+        """From rest. A lead that the arm has never answered stays, and to give it up is no risk."""
         readings = self._readings
         self._setpoint, self._arm, self._stands = setpoint, readings.posture, True
         self.resolution = np.maximum(readings.resolution(), _FINEST * self._scales)
         if not self._leads.any():
-            self.offset = readings.shortest(setpoint - readings.posture)
+            offset = readings.shortest(setpoint - readings.posture)
+            self.offset = np.where(self._windup.stuck_joints(setpoint), self.offset, offset)
 
     def excuse(self, now: float) -> None:
         """The controller is active, so the arm is sticky, and needs a lead to break away."""
@@ -50,6 +52,7 @@ class Standstill:
 
     def observe(self, now: float, setpoint: Floats) -> None:
         """After each reading."""
+        self._windup.observe(setpoint)
         posture = self._readings.posture
         arm = self._arm.clip(posture - self.resolution, posture + self.resolution)
         travel = (np.abs(arm - self._arm) / self._scales).max()
