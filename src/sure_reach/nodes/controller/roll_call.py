@@ -42,9 +42,11 @@ class RollCall:
         self._beat()
 
     def hear_drive(self, now: float, instance: str, halts: int) -> None:
+        is_new = self._peers[_DRIVE].ever_heard and halts != self._drive_halts
         self._peers[_DRIVE].hear(now, instance)
-        if halts != self._drive_halts:
-            self._drive_halts, self.halts = halts, self.halts + 1
+        self._drive_halts = halts
+        if is_new:
+            self.halts += 1
             self._beat()
 
     def listen(self, now: float) -> None:

@@ -7,6 +7,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
 
 from sure_reach.control.bridge.bridge import Bridge
+from sure_reach.control.signals import DriveState
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.messages.controller_states import (
@@ -19,6 +20,7 @@ from sure_reach.nodes.messages.controller_states import (
 from sure_reach.nodes.messages.stamps import BILLION, nanoseconds_of
 
 _PATIENCE = 3.0  # seconds that a manager gets to tell the state for the first time
+_DISCOVERY = 0.3  # seconds in which its topics are found, once the controller is
 
 
 class ControllerWatch:
@@ -40,17 +42,22 @@ class ControllerWatch:
         self._bridge.driver.begin("")
 
     def problem(self, now: float) -> str | None:
-        """Look for the topics again, and say if the state is still to come."""
-        driver = self._bridge.driver
+        """Look for the topics again, and say if the state is still to come.
+
+        A topic that is found only after the enabling counts from its first message.
+        """
+        driver, is_enabled = self._bridge.driver, self._bridge.state == DriveState.ENABLED
         state, activity = (
             f"{self.controller}/controller_state",
             f"{self._namespace}/controller_manager/activity",
         )
-        driver.has_reference = self._finds("state", CONTROLLER_STATE, state, qos.NEWEST)
+        has_reference = self._finds("state", CONTROLLER_STATE, state, qos.NEWEST)
+        driver.has_reference = has_reference and not (is_enabled and driver.reference is None)
         has_activity = self._finds("activity", MANAGER_ACTIVITY, activity, qos.LATCHED_LOSSLESS)
         driver.has_activity = has_activity and self._is_told
-        self._manager = None if has_activity or driver.has_reference else self._find_manager()
-        if (has_activity or self._manager) and not self._is_told and now < self._began + _PATIENCE:
+        self._manager = None if has_activity or has_reference else self._find_manager()
+        patience = _PATIENCE if has_activity or self._manager else _DISCOVERY
+        if not (is_enabled or self._is_told) and now < self._began + patience:
             return f"The state of the controller {self.controller} has not been told yet."
         return None
 
