@@ -154,6 +154,21 @@ def test_a_start_keeps_the_acceleration_limit_however_late_its_command(desk_mode
     assert_smooth(rig)
 
 
+def test_a_forward_controller_that_takes_positions_in_bunches_gets_them_slower(desk_model):
+    rng = np.random.default_rng(0)
+    rig = BridgeRig(desk_model, streams=True, latency=lambda: rng.choice([0.0, 0.0, 0.009]))
+    rig.bridge.driver.jitter = 0.006
+    rig.enable()
+    rig.send(FAR)
+    rig.run(1.5)
+    stopped_at = rig.now
+    rig.bridge.disable("A test.")
+    rig.run(0.5)
+    assert np.abs(rig.speeds(over=0.01)).max() <= 2 * 0.5
+    assert (rig.rest_after(stopped_at) < 0.15, rig.status.missed) == (True, 0)
+    assert_on_the_straight_way(rig)
+
+
 def test_late_cycles_slow_a_forward_controller_and_make_no_step(desk_model):
     rig, rng = BridgeRig(desk_model, streams=True), np.random.default_rng(0)
     rig.enable()

@@ -104,6 +104,7 @@ class HardwareBridge(BaseNode):
         # To be held up between the two clocks makes their difference smaller.
         system_offset = max(time.time() - time.monotonic() for _ in range(3))
         clock_offset = self._driver_clock.offset(system_offset)
+        self._bridge.driver.jitter = self._driver_clock.jitter
         if self._watch is not None:
             self._watch.listen(now, clock_offset)
         if self._bridge.step(now, (self._ros_time - before) / BILLION, clock_offset):

@@ -60,7 +60,7 @@ class Bridge:
     @property
     def news(self) -> tuple[object, ...]:
         """Changes when the controller needs a `status` at once."""
-        pace = round(self._excess_lag / 0.02), round(self.driver.scaling / 0.05)
+        pace = round(self._excess_lag / 0.02), round(self._setpoint.pace / 0.05)
         return self.state, self._missed, self._is_unsettled, pace
 
     def status(self, now: float) -> Drive:
@@ -77,7 +77,7 @@ class Bridge:
             missed=self._missed,
             halts=self._halts,
             moving=self._is_unsettled,
-            scaling=self.driver.scaling,
+            scaling=self._setpoint.pace,
             lag=self._excess_lag,
             unfollowed=self._unfollowed,
         )
@@ -277,5 +277,5 @@ class Bridge:
     def _brake(self) -> bool:
         self._must_brake, was_moving = False, self.is_moving
         if was_moving:
-            self._playback.brake(self.driver.scaling)
+            self._playback.brake(self._setpoint.pace)
         return was_moving

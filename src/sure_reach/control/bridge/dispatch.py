@@ -31,6 +31,11 @@ class DriverClock:
         """Take the system time at which a reading came, less its stamp."""
         self._ages.append(age)
 
+    @property
+    def jitter(self) -> float:
+        """Seconds by which the readings' delays differ, whichever clock stamps them."""
+        return max(self._ages, default=0.0) - min(self._ages, default=0.0)
+
     def offset(self, system_offset: float) -> float | None:
         """Its lead over the steady clock, given that of the system clock."""
         least = min(self._ages, default=np.inf)

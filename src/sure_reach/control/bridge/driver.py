@@ -24,6 +24,7 @@ class Driver:
 
     def __init__(self) -> None:
         self.problem: str | None = None  # why it would not take our commands as they are meant
+        self.jitter = 0.0  # seconds by which its messages are held up, and so our commands too
         self.begin("")
 
     def begin(self, name: str) -> None:

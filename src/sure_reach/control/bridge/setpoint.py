@@ -20,6 +20,9 @@ from sure_reach.control.signals import OLDEST_READING
 STREAM_PERIOD = 0.005  # seconds between two positions for a forward controller
 SAME_PLACE = 0.002  # radians between two accounts of the setpoint
 _LONGEST_STRIDE = 1.25 * STREAM_PERIOD  # so that a late position slows the arm, and makes no step
+# A driver that is held up takes several positions in one cycle. So by its jitter in seconds, a
+# stream keeps this share of its speed, which changes by at most `_PACE_RATE` a second.
+_JITTERS, _STREAM_PACES, _PACE_RATE = (0.002, 0.005), (1.0, 0.7), 2.0
 _LONGEST_DEAFNESS = 0.12  # seconds of a driver's silence; after more, a command may have expired
 _STATE_PERIOD = 1.2  # seconds within which a manager's diagnostics come again
 _MOVING = 0.05  # rad/s
@@ -49,7 +52,7 @@ class DriverSetpoint:
         self._paused = 0.0  # seconds for which the command has waited for a simulator's clock
         self._unconfirmed = 0.0  # and for which it has gone on since that clock last did
         self._lost_at: float | None = None
-        self._sure_at, self._has_stood = -np.inf, False
+        self._sure_at, self._has_stood, self._stream_pace = -np.inf, False, 1.0
         self.rest_at(feedback.posture)
         self.playback.renew()  # loads the kernels before anything moves
         self.rest_at(feedback.posture)
@@ -57,6 +60,11 @@ class DriverSetpoint:
     @property
     def is_lost(self) -> bool:
         return self._lost_at is not None
+
+    @property
+    def pace(self) -> float:
+        """How fast it plays a command; 1 is as timed."""
+        return self._stream_pace if self._streams else self._driver.scaling
 
     def rest_at(self, setpoint: Floats) -> None:
         self.playback = Playback(setpoint, self._accelerations, self._lateness, self._streams)
@@ -76,6 +84,8 @@ class DriverSetpoint:
         """The command pauses with a simulator. A clock that only stuttered makes up for that."""
         playback = self.playback
         self._lateness.observe(elapsed)
+        change = float(np.interp(self._driver.jitter, _JITTERS, _STREAM_PACES)) - self._stream_pace
+        self._stream_pace += min(max(change, -_PACE_RATE * elapsed), _PACE_RATE * elapsed)
         if clock_step == 0 and is_silent:
             unconfirmed = 0.0 if self._streams else self._unconfirmed
             playback.time -= unconfirmed * self._driver.scaling
@@ -86,9 +96,9 @@ class DriverSetpoint:
             elapsed += min(self._paused, max(clock_step - elapsed, 0.0))
             self._paused = self._unconfirmed = 0.0
         if not self._streams:
-            playback.time += elapsed * self._driver.scaling
+            playback.time += elapsed * self.pace
         elif elapsed <= LATE and self._standstill.joint is None:
-            playback.time += min(elapsed, _LONGEST_STRIDE)
+            playback.time += min(elapsed, _LONGEST_STRIDE) * self.pace
         else:
             playback.hold()  # the arm has stopped, and must not set off at full speed
             if not may_go_on:
