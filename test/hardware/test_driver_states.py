@@ -155,12 +155,15 @@ def test_a_start_keeps_the_acceleration_limit_however_late_its_command(desk_mode
 
 
 def test_a_forward_controller_that_takes_positions_in_bunches_gets_them_slower(desk_model):
-    rng = np.random.default_rng(0)
-    rig = BridgeRig(desk_model, streams=True, latency=lambda: rng.choice([0.0, 0.0, 0.009]))
+    rig = BridgeRig(desk_model, streams=True)
     rig.bridge.driver.jitter = 0.006
     rig.enable()
     rig.send(FAR)
-    rig.run(1.5)
+    for _ in range(20):
+        rig.frozen = {"commands"}
+        rig.run(0.015)
+        rig.frozen = set()
+        rig.run(0.06)
     stopped_at = rig.now
     rig.bridge.disable("A test.")
     rig.run(0.5)
