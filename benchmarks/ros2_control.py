@@ -4,7 +4,8 @@ Panda and SO-101 move to and fro through the bridge, with default settings. The 
 controller runs at 500 Hz, and the forward controller at 100 Hz. The mock hardware reports each
 command back as its state, so steps and speeds are read from `joint_states`: a step is the largest
 change between two of them. A row gives the worst of both arms. Pauses are deactivations of 0.1, 0.3
-and 4 s in mid-reach. The busy machine runs one spinning process per core.
+and 4 s in mid-reach. The busy machine runs one spinning process per core. A speed is a step over
+the time between two stamps, so it reads too high where the manager overruns and skips a cycle.
 """
 
 import os
