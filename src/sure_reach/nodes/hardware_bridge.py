@@ -104,7 +104,6 @@ class HardwareBridge(BaseNode):
         # To be held up between the two clocks makes their difference smaller.
         system_offset = max(time.time() - time.monotonic() for _ in range(3))
         clock_offset = self._driver_clock.offset(system_offset)
-        self._bridge.driver.jitter = self._driver_clock.jitter
         if self._watch is not None:
             self._watch.listen(now, clock_offset)
         if self._bridge.step(now, (self._ros_time - before) / BILLION, clock_offset):
@@ -125,6 +124,7 @@ class HardwareBridge(BaseNode):
             self._bridge.observe(now, posture, stamp)
             info = next(info for item, info in taken if item.header.stamp == self._postures.stamp)
             self._driver_clock.add((info["received_timestamp"] - stamp) / BILLION)
+            self._bridge.driver.jitter = self._driver_clock.jitter
         for message in self._heartbeats.take():
             try:
                 beat = heartbeat_of(message)
