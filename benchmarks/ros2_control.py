@@ -24,6 +24,7 @@ from std_srvs.srv import Trigger
 from benchmarks.table import Row, skipped
 from support import scenes
 from support.data import shared_data
+from support.faults import freeze
 from support.hardware import busy_machine, quiet_ros
 from sure_reach.api.learning import learn
 from sure_reach.arm.urdf import read_arm
@@ -47,7 +48,7 @@ def run(quick: bool) -> list[Row]:
         with _started(name, "trajectory") as arm:
             found["plain"] += [arm.reach() for _ in range(count)]
             found["paused"] += [arm.reach(_pause, seconds) for seconds in (0.1, 0.3, 4.0)]
-            found["frozen"] += [arm.reach(_freeze, 0.005 * index) for index in range(count)]
+            found["frozen"] += [arm.reach(_freeze_driver, 0.005 * index) for index in range(count)]
             found["inactive"].append(_names_inactivity(arm))
             found["stop"].append(_overtaken(arm))
             arm.scale(0.3)
@@ -83,11 +84,9 @@ def _pause(arm, seconds: float) -> None:
     time.sleep(0.5)
 
 
-def _freeze(arm, delay: float, node: str = "driver", seconds: float = 0.33) -> None:
+def _freeze_driver(arm, delay: float) -> None:
     time.sleep(delay)
-    arm.processes[node].send_signal(signal.SIGSTOP)
-    time.sleep(seconds)
-    arm.processes[node].send_signal(signal.SIGCONT)
+    freeze(arm.processes["driver"], 0.33)
 
 
 def _names_inactivity(arm) -> bool:
@@ -104,7 +103,7 @@ def _overtaken(arm) -> float:
     arm.processes["posture_memory"].send_signal(signal.SIGSTOP)
     stamp = arm.send()
     arm.probe.call(Trigger, "stop")
-    _freeze(arm, 0.0, "posture_memory", 2.3)
+    freeze(arm.processes["posture_memory"], 2.3)
     arm.enable()
     time.sleep(1.0)
     return arm.outcome(stamp).way

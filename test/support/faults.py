@@ -66,7 +66,7 @@ def killed(hardware, moment, node):
     return aftermath(hardware, struck_at)
 
 
-def _freeze(process, seconds):
+def freeze(process, seconds):
     process.send_signal(signal.SIGSTOP)
     struck_at = time.monotonic()
     time.sleep(seconds)
@@ -76,7 +76,7 @@ def _freeze(process, seconds):
 
 def frozen(hardware, moment, node):
     stamp = hardware.set_off(moment)
-    struck_at = _freeze(hardware.processes[node], 1.3)
+    struck_at = freeze(hardware.processes[node], 1.3)
     # Through shared memory, a frozen process can hold up others, which then get the blame.
     hardware.drive("fault")
     return aftermath(hardware, struck_at, stamp)
@@ -85,7 +85,7 @@ def frozen(hardware, moment, node):
 def stalled(hardware, moment, node):
     """For as long as Fast DDS can hold a process up. The reach must go on to its end."""
     stamp = hardware.set_off(moment)
-    struck_at = _freeze(hardware.processes[node], 0.33)
+    struck_at = freeze(hardware.processes[node], 0.33)
     hardware.finish(stamp)
     stretch = hardware.arm.since(struck_at)
     assert not stretch.contacts.any()
