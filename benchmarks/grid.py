@@ -24,13 +24,12 @@ from support.truth import Truth
 from sure_reach import bundled
 from sure_reach.api.reaching import reach
 from sure_reach.arm.urdf import read_arm
+from sure_reach.body.body import Body
+from sure_reach.body.kinematic_arm import KinematicArm, babbling_commands
 from sure_reach.control.surroundings import PREFERRED_ROOM
 from sure_reach.experiments.reaching.controller import paper_codes
 from sure_reach.experiments.reaching.protocol import paper_protocol
 from sure_reach.experiments.reaching.run import reproduce
-from sure_reach.learning.babbling import babbling_commands
-from sure_reach.learning.body import Body
-from sure_reach.learning.kinematic_arm import KinematicArm
 from sure_reach.planners.choice import model_for, planner_of
 from sure_reach.planners.grid.constants import paper_constants
 from sure_reach.planners.grid.training import train

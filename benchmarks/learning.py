@@ -27,9 +27,9 @@ from benchmarks.table import Row, skipped
 from support.other_arm import OtherArm
 from support.sag_forms import SAG_FORMS
 from sure_reach.arm.urdf import read_arm
-from sure_reach.learning.body import Body
-from sure_reach.learning.csv_recording import write_csv
-from sure_reach.learning.fit import fit_body
+from sure_reach.body.body import Body
+from sure_reach.calibration.csv_recording import write_csv
+from sure_reach.calibration.fit import fit_body
 from sure_reach.simulation.babbling import babble
 from sure_reach.simulation.imperfections import Imperfections, true_body
 

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from support import scenes
-from sure_reach.geometry.collisions import CollisionChecker
-from sure_reach.geometry.proof import CLEAR, fill_clearances, obstruction
+from sure_reach.geometry.collision.checker import CollisionChecker
+from sure_reach.geometry.collision.continuous_check import CLEAR, fill_clearances, obstruction
 from sure_reach.task.obstacles import Box
 
 _PATIENCE = 10.0  # seconds

@@ -19,7 +19,7 @@ from benchmarks import peers
 from benchmarks.table import Row, skipped
 from support import scenes
 from sure_reach.api.planning import plan
-from sure_reach.geometry.collisions import CollisionChecker
+from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.geometry.postures import any_posture
 from sure_reach.planners.choice import planner_of
 from sure_reach.planners.warm_up import warm_up

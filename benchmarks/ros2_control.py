@@ -28,8 +28,8 @@ from support.faults import freeze
 from support.hardware import busy_machine, quiet_ros
 from sure_reach.api.learning import learn
 from sure_reach.arm.urdf import read_arm
+from sure_reach.body.model_file import save_model
 from sure_reach.control.bridge.vetting import Limits
-from sure_reach.learning.model_file import save_model
 
 _ENDS = {
     "panda": ([0, -0.785, 0, -2.356, 0, 1.571, 0.785], [1.2, -0.4, 0.3, -1.9, 0.3, 1.8, 2.0]),

@@ -23,7 +23,7 @@ from support import scenes
 from sure_reach.api.learning import learn
 from sure_reach.api.planning import plan, postures
 from sure_reach.api.reaching import reach
-from sure_reach.learning.export import urdf_text
+from sure_reach.body.urdf_export import urdf_text
 from sure_reach.planners.choice import planner_of
 from sure_reach.planners.warm_up import warm_up
 from sure_reach.simulation.babbling import babble

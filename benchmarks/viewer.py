@@ -45,7 +45,7 @@ def run(quick: bool) -> list[Row]:
     from sure_reach import bundled
     from sure_reach.api.learning import learn
     from sure_reach.arm.urdf import read_arm
-    from sure_reach.learning.model_file import save_model
+    from sure_reach.body.model_file import save_model
 
     rows = _measure("bundled arm", Truth(bundled.URDF, bundled.TIP), "", 1 if quick else 3)
     if not quick:

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from sure_reach.api.plotting import plot
     from sure_reach.api.reaching import reach
     from sure_reach.arm.urdf import read_arm as load_arm
+    from sure_reach.body.model_file import load_model, save_model
     from sure_reach.errors import SureReachError
-    from sure_reach.learning.model_file import load_model, save_model
     from sure_reach.task.targets import HandTarget, PostureTarget
 
 __all__ = [
@@ -38,12 +38,12 @@ _HOMES = {
     "SureReachError": "errors:SureReachError",
     "learn": "api.learning:learn",
     "load_arm": "arm.urdf:read_arm",
-    "load_model": "learning.model_file:load_model",
+    "load_model": "body.model_file:load_model",
     "plan": "api.planning:plan",
     "plot": "api.plotting:plot",
     "postures": "api.planning:postures",
     "reach": "api.reaching:reach",
-    "save_model": "learning.model_file:save_model",
+    "save_model": "body.model_file:save_model",
     "terms": "terms:",
 }
 

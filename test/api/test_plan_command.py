@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from support import sphere_arm
 from sure_reach.api.planning import plan
+from sure_reach.body.model_file import save_model
 from sure_reach.cli.main import main
 from sure_reach.errors import SureReachError
-from sure_reach.learning.model_file import save_model
 from sure_reach.task.joint_terms import JointCost, JointRange, LockedJoint
 from sure_reach.task.next_target import NextTarget
 from sure_reach.task.obstacles import Sphere

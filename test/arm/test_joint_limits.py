@@ -7,8 +7,8 @@ import sure_reach as sr
 from support import scenes
 from support.arms import LIMIT, read_text, two_links
 from sure_reach.arm.limits import jerk_notes
+from sure_reach.body.urdf_export import export_urdf
 from sure_reach.errors import SureReachError
-from sure_reach.learning.export import export_urdf
 
 
 def with_limits(limit="", soft=None, kind="revolute"):

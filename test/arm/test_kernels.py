@@ -7,7 +7,7 @@ from scipy.optimize import nnls
 from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
-from sure_reach.arm.enclosure import grow_to_enclose
+from sure_reach.arm.cover import grow_to_enclose
 from sure_reach.arm.hulls import Hull
 from sure_reach.arm.touching import hulls_touch, spheres_touch
 

@@ -14,8 +14,8 @@ from support.truth import Truth
 from sure_reach.arm.frames import fixed_frames, side_joint_positions
 from sure_reach.arm.poses import pose_of, rpy_of
 from sure_reach.arm.urdf import read_arm
+from sure_reach.body.body import Body
 from sure_reach.errors import SureReachError
-from sure_reach.learning.body import Body
 
 MANIPULATOR = "open_manipulator_description/urdf/open_manipulator_x/open_manipulator_x.urdf.xacro"
 RRBOT = "ros2_control_demo_example_1/urdf/rrbot.urdf.xacro"

@@ -10,8 +10,8 @@ from scipy.spatial.distance import cdist
 import sure_reach as sr
 from support.arms import joint, link, read_text, two_links
 from support.truth import Truth
-from sure_reach.learning.body import Body
-from sure_reach.learning.export import export_urdf
+from sure_reach.body.body import Body
+from sure_reach.body.urdf_export import export_urdf
 from sure_reach.nodes import robot_description
 from sure_reach.simulation.client import Client
 from sure_reach.simulation.multibody import Multibody, add_obstacle

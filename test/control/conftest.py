@@ -8,8 +8,8 @@ from support.rig import Rig, Servo
 from support.truth import Truth
 from sure_reach import bundled
 from sure_reach.arm.urdf import read_arm
+from sure_reach.body.body import Body
 from sure_reach.control.surroundings import PREFERRED_ROOM
-from sure_reach.learning.body import Body
 from sure_reach.planners.tree.planner import TreePlanner
 
 

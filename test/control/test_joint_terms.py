@@ -9,7 +9,7 @@ import pytest
 import sure_reach as sr
 from sure_reach.api.learning import bundled_model
 from sure_reach.api.replies import replies
-from sure_reach.learning.model import Model
+from sure_reach.body.model import Model
 from sure_reach.task.failure import BlockedError, RejectedError
 from sure_reach.task.joint_terms import JointCost, JointRange, LockedJoint
 from sure_reach.task.targets import PostureTarget

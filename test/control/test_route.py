@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sure_reach.control.route import Route
+from sure_reach.control.path import Route
 
 seeds = st.integers(0, 2**32 - 1)
 

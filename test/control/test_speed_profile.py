@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sure_reach.control.follower import Follower
 from sure_reach.control.limits import MotionLimits
 from sure_reach.control.speed_profile import SpeedProfile, glide
-from sure_reach.geometry.collisions import CollisionChecker
+from sure_reach.control.trajectory import Follower
+from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.task.obstacles import Box
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from support.camera import Camera
-from sure_reach.control.tracker_timing import Stamps
+from sure_reach.control.tracker import Stamps
 
 MODEL_ERROR = np.array([0.004, -0.003, 0.0])
 SLOW = {"period": 0.2, "repeat": 0.02, "noise": 0.002}

@@ -7,6 +7,8 @@ import pytest
 from support import dense
 from sure_reach import bundled
 from sure_reach.arm.urdf import read_arm
+from sure_reach.body.body import Body
+from sure_reach.body.kinematic_arm import KinematicArm
 from sure_reach.cli.main import main
 from sure_reach.experiments.reaching.anticipation import run_sets, summarise_sets
 from sure_reach.experiments.reaching.controller import Controller, Movement
@@ -14,8 +16,6 @@ from sure_reach.experiments.reaching.protocol import paper_protocol
 from sure_reach.experiments.reaching.report import report
 from sure_reach.experiments.reaching.run import reproduce
 from sure_reach.experiments.reaching.start_posture import efficiency, run_pairs, summarise_pairs
-from sure_reach.learning.body import Body
-from sure_reach.learning.kinematic_arm import KinematicArm
 from sure_reach.planners.grid.constants import paper_constants
 
 

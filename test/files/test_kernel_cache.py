@@ -11,9 +11,8 @@ import pytest
 
 import sure_reach
 from sure_reach import kernels
-from sure_reach.geometry import survey
 from sure_reach.kernels import kernel
-from sure_reach.planners.tree import growth
+from sure_reach.planners.tree import rrt_connect
 from sure_reach.source_hash import source_hash
 
 
@@ -98,13 +97,15 @@ def test_a_changed_constant_two_imports_away_is_noticed(tmp_path, cache):
 
 def test_the_hash_of_the_collision_kernels_covers_the_simd_types(tmp_path, monkeypatch):
     hashes = []
-    for edited in ("plots/reach.py", "cli/main.py", "geometry/lanes.py"):
+    for edited in ("plots/reach.py", "cli/main.py", "geometry/simd.py"):
         copy = tmp_path / Path(edited).stem / "sure_reach"
         shutil.copytree(sure_reach.__path__[0], copy, ignore=shutil.ignore_patterns("*.pyc"))
         (copy / edited).write_text((copy / edited).read_text() + "EDITED = True\n")
-        for module in (survey, growth):
+        for module in (swept_clearance, rrt_connect):
             own = copy.parent.joinpath(*module.__name__.split(".")).with_suffix(".py")
             monkeypatch.setattr(module, "__file__", str(own))
-        hashes.append([source_hash.__wrapped__(module.__name__) for module in (survey, growth)])
+        hashes.append(
+            [source_hash.__wrapped__(module.__name__) for module in (swept_clearance, rrt_connect)]
+        )
     assert hashes[0] == hashes[1]
     assert not set(hashes[2]) & set(hashes[0])

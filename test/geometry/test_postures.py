@@ -4,8 +4,8 @@ from scipy.spatial.transform import Rotation
 
 from support import scenes, sphere_arm
 from support.arms import public_arm
+from sure_reach.body.body import Body
 from sure_reach.geometry.postures import any_posture, nearest_posture, resting_posture
-from sure_reach.learning.body import Body
 from sure_reach.task.obstacles import Box
 from sure_reach.task.targets import HandTarget
 

@@ -1,7 +1,7 @@
 import pytest
 
 from support import desk_arm
-from sure_reach.learning.model_file import load_model
+from sure_reach.body.model_file import load_model
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.interpolate import CubicHermiteSpline
 
-from sure_reach.control.bridge.course import STEP, Course
+from sure_reach.control.bridge.spline import STEP, Course
 from sure_reach.control.signals import PathAhead
 
 

@@ -19,7 +19,7 @@ from support.hardware import DOMAINS, NODES, POST, TABLE, Hardware
 from support.ros import Ros, wait_until
 from support.stack import point
 from support.truth import Truth
-from sure_reach.learning.recording_files import read_recording
+from sure_reach.calibration.recording_files import read_recording
 
 SURE_REACH = [sys.executable, "-m", "sure_reach"]
 WRONG_BODY = {

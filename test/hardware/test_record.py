@@ -8,11 +8,11 @@ from std_msgs.msg import Header
 
 from support import desk_arm
 from support.truth import Truth
+from sure_reach.calibration.recording_files import read_recording
 from sure_reach.cli.main import main
-from sure_reach.control.playground import Playground
+from sure_reach.control.babbling_range import Playground
 from sure_reach.errors import SureReachError
-from sure_reach.learning.recording_files import read_recording
-from sure_reach.nodes.messages.stamps import stamp_message
+from sure_reach.nodes.messages.basics import stamp_message
 from sure_reach.nodes.record.session import Output
 from sure_reach.nodes.record.take import Take, on_one_clock
 from sure_reach.task.obstacles import Box, Sphere

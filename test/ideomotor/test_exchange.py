@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from sure_reach.ideomotor import ball_tasks, traces
 from sure_reach.ideomotor.agent import MAX_LOSSES, Agent, Step
+from sure_reach.ideomotor.exchange import Exchange
 from sure_reach.ideomotor.learner import Learner
-from sure_reach.nodes.ball.exchange import Exchange
 
 
 @given(st.integers(0, 2**32))

@@ -17,8 +17,8 @@ from support.ros import START_PATIENCE, Ros, wait_until
 from support.stack import point
 from support.truth import Truth
 from sure_reach import bundled
-from sure_reach.nodes.messages.diagnostics import diagnostic
-from sure_reach.nodes.messages.stamps import nanoseconds_of
+from sure_reach.nodes.messages.basics import nanoseconds_of
+from sure_reach.nodes.messages.statuses import diagnostic
 
 DEMO = [sys.executable, "-m", "sure_reach", "demo"]
 

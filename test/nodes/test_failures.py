@@ -11,7 +11,7 @@ from support.ros import START_PATIENCE, Ros, wait_until
 from support.stack import Stack, point
 from support.truth import Truth
 from sure_reach import bundled
-from sure_reach.nodes.messages.diagnostics import diagnostic
+from sure_reach.nodes.messages.statuses import diagnostic
 
 TRUTH = Truth(bundled.URDF, bundled.TIP)
 START, FAR = [-0.8, -0.6, 0.0], TRUTH.hand_position([1.9, -0.6, 0.0])

@@ -8,7 +8,7 @@ import pytest
 from support.ros import Ros
 from support.stack import point
 from sure_reach.api.learning import bundled_model
-from sure_reach.learning.model_file import save_model
+from sure_reach.body.model_file import save_model
 
 PARAMETERS = """
 /**/motor_controller:

@@ -22,7 +22,7 @@ from support.truth import Truth
 from sure_reach import bundled
 from sure_reach.control.loop import HOLD_OFF
 from sure_reach.nodes.base import qos
-from sure_reach.nodes.messages.geometry import pose_message, xyz, xyzw
+from sure_reach.nodes.messages.basics import pose_message, xyz, xyzw
 
 TRUTH = Truth(bundled.URDF, bundled.TIP)
 CONFIG_PATH = Path(__file__).parents[2] / "config" / "reaching.rviz"

@@ -15,9 +15,9 @@ from sure_reach.control.signals import Drive, DriveState
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.base.parameters import Parameter
 from sure_reach.nodes.base.peers import Peers
-from sure_reach.nodes.messages.drive import DriveStatus, drive_message, drive_status_of
 from sure_reach.nodes.messages.goals import answer_of_goals, goals_message
 from sure_reach.nodes.messages.joints import PostureReader
+from sure_reach.nodes.messages.statuses import DriveStatus, drive_message, drive_status_of
 from sure_reach.task.posture_set import PostureSet
 from sure_reach.task.targets import HandTarget, PostureTarget
 

@@ -15,7 +15,7 @@ from support.stack import Stack, limits_of, marker
 from support.truth import Truth, numbers
 from sure_reach import bundled
 from sure_reach.cli.main import main
-from sure_reach.nodes.messages.geometry import pose_message, xyz
+from sure_reach.nodes.messages.basics import pose_message, xyz
 
 ARMS = {
     "so101": ("arms/so101/so101_new_calib.urdf", "gripper_frame_link", None),

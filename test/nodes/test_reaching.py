@@ -20,8 +20,8 @@ from support.stack import Stack, marker, point
 from support.truth import Truth
 from sure_reach import bundled
 from sure_reach.nodes.base import qos
-from sure_reach.nodes.messages.heartbeat import heartbeat_of
-from sure_reach.nodes.messages.stamps import nanoseconds_of
+from sure_reach.nodes.messages.basics import nanoseconds_of
+from sure_reach.nodes.messages.statuses import heartbeat_of
 
 TRUTH = Truth(bundled.URDF, bundled.TIP)
 RIGHT, LEFT = np.array([0.3, -1.2, -0.2]), np.array([1.4, -1.0, 0.1])

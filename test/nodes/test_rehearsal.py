@@ -10,8 +10,8 @@ from numba.extending import is_jitted
 
 from sure_reach.api.learning import bundled_model
 from sure_reach.api.reaching import reach
+from sure_reach.body.model import Model
 from sure_reach.control.surroundings import PREFERRED_ROOM
-from sure_reach.learning.model import Model
 from sure_reach.nodes.controller.rehearsal import rehearse
 from sure_reach.planners.choice import planner_of
 from sure_reach.task.failure import ReachError

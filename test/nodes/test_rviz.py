@@ -12,19 +12,18 @@ from support.arms import joint, link, public_arm, read_text, robot, source
 from support.truth import Truth
 from sure_reach import bundled, plan
 from sure_reach.api.learning import learn
+from sure_reach.body.body import Body
+from sure_reach.body.workspace import workspace_of
 from sure_reach.control.signals import Report
-from sure_reach.geometry.collisions import CollisionChecker
-from sure_reach.geometry.workspace import workspace_of
-from sure_reach.learning.body import Body
-from sure_reach.nodes.messages.geometry import xyz, xyzw
-from sure_reach.nodes.rviz.drag import Drag
+from sure_reach.geometry.collision.checker import CollisionChecker
+from sure_reach.nodes.messages.basics import xyz, xyzw
 from sure_reach.nodes.rviz.drawing import GREEN, Drawing
 from sure_reach.nodes.rviz.handle_markers import ghosts_marker, handle_marker
-from sure_reach.nodes.rviz.surface import Surfaces
-from sure_reach.nodes.rviz.view import fitted_configuration
 from sure_reach.task.failure import RejectedError, State
 from sure_reach.task.obstacles import Box
 from sure_reach.task.targets import HandTarget
+from sure_reach.viewer.rviz_drag import Drag
+from sure_reach.viewer.rviz_layout import Surfaces, fitted_configuration
 
 START = np.array([0.1, 0.6, 0.0])
 

@@ -17,7 +17,7 @@ from visualization_msgs.msg import Marker
 from support.stack import marker
 from sure_reach import bundled
 from sure_reach.arm.urdf import read_arm
-from sure_reach.learning.body import Body
+from sure_reach.body.body import Body
 from sure_reach.nodes.base.frames import Frames
 from sure_reach.nodes.controller import scene as scene_module
 from sure_reach.nodes.controller.scene import Scene

@@ -11,8 +11,8 @@ import sure_reach as sr
 from support.rig import Rig, Servo
 from sure_reach import bundled
 from sure_reach.api.replies import replies
+from sure_reach.body.model import Model
 from sure_reach.geometry.postures import any_posture, nearest_posture
-from sure_reach.learning.model import Model
 from sure_reach.planners.choice import planner_of
 from sure_reach.planners.targets import clicked_target
 from sure_reach.simulation.imperfections import Imperfections, true_body

@@ -6,12 +6,11 @@ import pytest
 
 from support.arms import LIMIT, joint, link, public_arm, read_text, robot, source
 from support.truth import Truth
+from sure_reach.body.body import Body
+from sure_reach.body.kinematic_arm import KinematicArm, babbling_commands
+from sure_reach.body.model import Model
+from sure_reach.body.model_file import load_model, save_model
 from sure_reach.errors import SureReachError
-from sure_reach.learning.babbling import babbling_commands
-from sure_reach.learning.body import Body
-from sure_reach.learning.kinematic_arm import KinematicArm
-from sure_reach.learning.model import Model
-from sure_reach.learning.model_file import load_model, save_model
 from sure_reach.simulation.arm import LEASH, SimulatedArm
 from sure_reach.simulation.imperfections import Imperfections, true_body
 from sure_reach.task.obstacles import Box, Cylinder, Sphere

@@ -37,7 +37,7 @@ def write_model(folder):
     """The paths of its URDF, and of a model that trusts it."""
     from sure_reach.api.learning import learn
     from sure_reach.arm.urdf import read_arm
-    from sure_reach.learning.model_file import save_model
+    from sure_reach.body.model_file import save_model
 
     urdf, model = folder / "desk_arm.urdf", folder / "desk_arm.npz"
     urdf.write_text(URDF)

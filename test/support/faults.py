@@ -22,7 +22,7 @@ from support.hardware import STILL
 from support.ros import wait_until
 from support.stack import point
 from sure_reach.nodes.base.inbox import Inbox
-from sure_reach.nodes.messages.stamps import nanoseconds_of, stamp_message
+from sure_reach.nodes.messages.basics import nanoseconds_of, stamp_message
 
 WATCH = 0.8  # seconds after a fault, before anything is mended
 

@@ -18,8 +18,7 @@ from support import desk_arm
 from support.ros import START_PATIENCE, Ros, wait_until
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.demo.processes import LOOPBACK, node_command
-from sure_reach.nodes.messages.drive import drive_status_of
-from sure_reach.nodes.messages.status import LIVE_STATES
+from sure_reach.nodes.messages.statuses import LIVE_STATES, drive_status_of
 
 DOMAINS = range(40, 60)
 NODES = ("stand_in_driver", "hardware_bridge", "posture_memory", "motor_controller")

@@ -8,8 +8,8 @@ import numpy as np
 from support.arms import source
 from support.data import shared_data
 from sure_reach.arm.urdf import read_arm
-from sure_reach.learning.body import Body
-from sure_reach.learning.fit import fit_body
+from sure_reach.body.body import Body
+from sure_reach.calibration.fit import fit_body
 from sure_reach.simulation.babbling import babble
 from sure_reach.simulation.imperfections import Imperfections, true_body
 

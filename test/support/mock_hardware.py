@@ -17,11 +17,11 @@ from std_msgs.msg import String
 from std_srvs.srv import SetBool
 
 from support.ros import START_PATIENCE, wait_until
-from sure_reach.learning.model_file import load_model
+from sure_reach.body.model_file import load_model
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.inbox import Inbox
+from sure_reach.nodes.messages.basics import nanoseconds_of
 from sure_reach.nodes.messages.joints import positions_of
-from sure_reach.nodes.messages.stamps import nanoseconds_of
 
 # The plug-in, its rate, the bridge's output and that output's topic.
 CONTROLLERS = {

@@ -7,7 +7,7 @@ from scipy.signal import lfilter
 from scipy.spatial.transform import Rotation
 
 from support.sag_forms import SAG_FORMS
-from sure_reach.learning.recording import Recording
+from sure_reach.calibration.recording import Recording
 
 RATE = 100
 

@@ -12,8 +12,8 @@ from scipy.spatial.transform import Rotation
 from support.data import shared_data
 from support.sphere_truth import SphereTruth
 from sure_reach.arm.urdf import read_arm
-from sure_reach.learning.body import Body
-from sure_reach.learning.model import Model
+from sure_reach.body.body import Body
+from sure_reach.body.model import Model
 from sure_reach.task.scene import obstacles_of
 from sure_reach.task.targets import HandTarget
 

@@ -10,8 +10,8 @@ from scipy.spatial.transform import Rotation
 
 from support.sphere_truth import SphereTruth, distances_to
 from sure_reach.arm.urdf import read_arm
-from sure_reach.learning.body import Body
-from sure_reach.learning.model import Model
+from sure_reach.body.body import Body
+from sure_reach.body.model import Model
 from sure_reach.task.obstacles import Box, Cylinder, Sphere
 
 TIP = "tool"

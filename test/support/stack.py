@@ -11,7 +11,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from support.ros import wait_until
 from sure_reach.nodes.base import qos
-from sure_reach.nodes.messages.stamps import nanoseconds_of
+from sure_reach.nodes.messages.basics import nanoseconds_of
 
 NODES = ("arm_simulation", "posture_memory", "motor_controller")
 

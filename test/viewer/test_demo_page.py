@@ -31,10 +31,9 @@ from support.stack import marker, point
 from support.truth import Truth
 from sure_reach import bundled
 from sure_reach.nodes.base import qos
-from sure_reach.nodes.messages.geometry import xyz
+from sure_reach.nodes.messages.basics import nanoseconds_of, xyz
 from sure_reach.nodes.messages.obstacles import scene_of
-from sure_reach.nodes.messages.stamps import nanoseconds_of
-from sure_reach.viewer.obstacle_view import SELECTED
+from sure_reach.viewer.obstacle_panel import SELECTED
 from sure_reach.viewer.target_panel import NEXT_TARGET, TARGET
 
 TRUTH = Truth(bundled.URDF, bundled.TIP)

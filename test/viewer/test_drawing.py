@@ -14,13 +14,13 @@ from scipy.spatial.transform import Rotation
 from support.truth import Truth
 from sure_reach import bundled
 from sure_reach.arm.urdf import read_arm
-from sure_reach.geometry.workspace import workspace_of
-from sure_reach.learning.body import Body
+from sure_reach.body.body import Body
+from sure_reach.body.workspace import workspace_of
 from sure_reach.task.obstacles import Box, Cylinder, Sphere
 from sure_reach.task.posture_set import PostureSet
 from sure_reach.task.targets import HandTarget
+from sure_reach.viewer.arm_view import segment_shapes
 from sure_reach.viewer.dragging import Grip
-from sure_reach.viewer.figures import segment_shapes
 from sure_reach.viewer.ghosts import Ghosts
 from sure_reach.viewer.heat_map import tiled
 from sure_reach.viewer.site import Site
@@ -62,7 +62,7 @@ def test_a_missing_mesh_is_drawn_as_the_collision_shape_or_as_a_rod(tmp_path):
 
 
 def test_a_fine_mesh_is_thinned_and_keeps_its_form(tmp_path, monkeypatch):
-    monkeypatch.setattr("sure_reach.viewer.figures.MOST_TRIANGLES", 8000)
+    monkeypatch.setattr("sure_reach.viewer.arm_view.MOST_TRIANGLES", 8000)
     trimesh.creation.icosphere(5, radius=0.1).export(tmp_path / "link.stl")
     globe = link_drawn(tmp_path)
     assert 2000 < len(globe.faces) <= 8000

@@ -14,8 +14,7 @@ from websockets.sync.client import connect
 from support.browser import chromium
 from support.ros import wait_until
 from sure_reach.errors import SureReachError
-from sure_reach.viewer.guard import is_own_host, own_names
-from sure_reach.viewer.server import listen
+from sure_reach.viewer.server import is_own_host, listen, own_names
 from sure_reach.viewer.site import Site
 
 PROTOCOL = f"viser-v{viser.__version__}"

@@ -17,11 +17,10 @@ from support.browser import VIEWER_DOMAINS, address_of, chromium, drag, find_on_
 from support.ros import PATIENCE, START_PATIENCE, Ros, wait_until
 from sure_reach.api.learning import learn
 from sure_reach.arm.urdf import read_arm
+from sure_reach.body.model_file import save_model
 from sure_reach.control.signals import Report
-from sure_reach.learning.model_file import save_model
 from sure_reach.nodes.base import qos
-from sure_reach.nodes.messages.heartbeat import Heartbeat, heartbeat_message
-from sure_reach.nodes.messages.status import status_message
+from sure_reach.nodes.messages.statuses import Heartbeat, heartbeat_message, status_message
 from sure_reach.task.failure import State
 from sure_reach.viewer.target_panel import TARGET
 

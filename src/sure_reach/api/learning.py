@@ -10,12 +10,12 @@ from tqdm import tqdm
 
 from sure_reach import bundled
 from sure_reach.arm.description import Arm
+from sure_reach.body.body import Body
+from sure_reach.body.model import Model
+from sure_reach.body.model_file import load_model, save_model
+from sure_reach.calibration.recording import Recording
 from sure_reach.errors import SureReachError
 from sure_reach.files import cache_folder
-from sure_reach.learning.body import Body
-from sure_reach.learning.model import Model
-from sure_reach.learning.model_file import load_model, save_model
-from sure_reach.learning.recording import Recording
 from sure_reach.source_hash import source_hash
 from sure_reach.task.values import checked_seed
 
@@ -45,8 +45,8 @@ def learn(
     # Imported here, so that a node that finds the bundled model in the cache starts sooner.
     from sure_reach.arm.learned_pairs import with_pairs_for
     from sure_reach.arm.urdf import read_arm
-    from sure_reach.learning.fit import fit_body
-    from sure_reach.learning.recording_files import read_recording
+    from sure_reach.calibration.fit import fit_body
+    from sure_reach.calibration.recording_files import read_recording
     from sure_reach.planners.choice import model_for
 
     if trust_urdf and recording is not None:

@@ -6,8 +6,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sure_reach.geometry.collisions import ROUNDING, CollisionChecker
-from sure_reach.learning.model import Model
+from sure_reach.body.model import Model
+from sure_reach.geometry.collision.checker import ROUNDING, CollisionChecker
 from sure_reach.planners.choice import planner_of
 from sure_reach.planners.free_postures import free_postures
 from sure_reach.planners.interface import Plan, Planner

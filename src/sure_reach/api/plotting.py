@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from sure_reach.body.model import Model
 from sure_reach.control.movement import Movement
 from sure_reach.errors import SureReachError, require_extra
-from sure_reach.learning.model import Model
 from sure_reach.planners.interface import Plan
 from sure_reach.task.posture_set import PostureSet
 from sure_reach.task.task import Term

@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sure_reach.arrays import Floats
+from sure_reach.body.body import Body
+from sure_reach.body.model import Model
 from sure_reach.control.loop import ReachLoop
 from sure_reach.control.movement import Movement
 from sure_reach.control.signals import Drive, DriveState, Report, Settings
 from sure_reach.control.surroundings import PREFERRED_ROOM
 from sure_reach.errors import require_extra
 from sure_reach.geometry.postures import resting_posture
-from sure_reach.learning.body import Body
-from sure_reach.learning.model import Model
 from sure_reach.planners.choice import planner_of
 from sure_reach.task.failure import RejectedError, State, UnreachableError
 from sure_reach.task.obstacles import Obstacle

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any, TextIO
 
 from sure_reach.api.planning import plan
+from sure_reach.body.model import Model
 from sure_reach.errors import SureReachError
-from sure_reach.learning.model import Model
 from sure_reach.planners.choice import planner_of
 from sure_reach.planners.warm_up import warm_up
 from sure_reach.task.failure import ReachError, RejectedError, State

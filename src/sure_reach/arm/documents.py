@@ -1,7 +1,7 @@
-"""Reading the XML of a URDF, xacro or SRDF file."""
+"""Reading the XML of a URDF or xacro file, and the link pairs that an SRDF allows to touch."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ MAX_BYTES = 20_000_000
 MAX_NESTING = 100
 MAX_MACRO_CALLS = 20_000
 _OF_OTHER_TOOLS = ("gazebo", "ros2_control", "transmission")
+LinkPairs = set[frozenset[str]]
 
 
 def read_document(path: Path, packages: Packages, arguments: Mapping[str, str] | None) -> Element:
@@ -99,3 +100,31 @@ def _cause(error: BaseException) -> str:
             f"its argument {unset[1]!r} has no value. Give one with --xacro-arg {unset[1]}:=VALUE"
         )
     return " ".join(str(error).split())
+
+
+def read_allowed_pairs(
+    path: Path,
+    packages: Packages,
+    links: Collection[str],
+    xacro_arguments: Mapping[str, str] | None,
+) -> LinkPairs:
+    """Pairs with a link that this URDF lacks are passed over, as MoveIt does."""
+    document = read_document(path, packages, xacro_arguments)
+
+    def pairs(tag: str) -> LinkPairs:
+        return {
+            frozenset((item.get("link1", ""), item.get("link2", "")))
+            for item in document.findall(tag)
+        }
+
+    if document.find("link") is not None:
+        raise SureReachError(f"{path} is a URDF, not an SRDF.")
+    disabled = pairs("disable_collisions")
+    if disabled and not any(pair.issubset(links) for pair in disabled):
+        raise SureReachError(f"{path} is for another robot: it pairs none of the URDF's links.")
+    by_default = {
+        frozenset((item.get("link", ""), other))
+        for item in document.findall("disable_default_collisions")
+        for other in links
+    }
+    return (by_default - pairs("enable_collisions")) | disabled

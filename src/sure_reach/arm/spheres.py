@@ -7,13 +7,13 @@ import numpy as np
 
 from sure_reach.arm.bare_links import refuse_bodies_without_shape
 from sure_reach.arm.description import Arm, Spheres
+from sure_reach.arm.documents import LinkPairs
 from sure_reach.arm.fixtures import Workspace
 from sure_reach.arm.limits import keeping_apart, share_of_postures
 from sure_reach.arm.link_spheres import LinkSpheres
 from sure_reach.arm.pairs import ALWAYS, FEW, NEAR, Pair, Survey, all_hulls, moving_pairs
 from sure_reach.arm.poses import inverse, moved
 from sure_reach.arm.robot import Robot
-from sure_reach.arm.srdf import LinkPairs
 from sure_reach.arm.touching import spheres_touch
 from sure_reach.arrays import Bools, Floats
 from sure_reach.errors import SureReachError

@@ -11,7 +11,7 @@ from sure_reach.nodes.base.ending import EXIT_LIMIT, run_to_exit
 from sure_reach.nodes.demo.processes import keep_to_loopback
 
 if TYPE_CHECKING:
-    from sure_reach.learning.model import Model
+    from sure_reach.body.model import Model
 
 _EXIT_LIMIT = 2 * EXIT_LIMIT  # its nodes end one after the other
 
@@ -69,7 +69,7 @@ def _check(arguments: argparse.Namespace) -> None:
 def _model_and_path(arguments: argparse.Namespace) -> tuple["Model", str | None]:
     """The path is as the nodes' parameter takes it, or None if the model has no file yet."""
     from sure_reach.api.learning import bundled_model, learn
-    from sure_reach.learning.model_file import load_model
+    from sure_reach.body.model_file import load_model
 
     if arguments.urdf:
         return learn(arm_of(arguments), seed=arguments.seed, progress=True), None

@@ -24,7 +24,7 @@ def _report(arguments: argparse.Namespace) -> int:
 
     joints = None
     if arguments.model:
-        from sure_reach.learning.model_file import load_model
+        from sure_reach.body.model_file import load_model
 
         joints = load_model(arguments.model.expanduser()).arm.joint_names
     findings = examine(arguments.namespace, joints)

@@ -21,8 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     import numpy as np
 
-    from sure_reach.learning.export import as_exported, export_urdf, hand_link
-    from sure_reach.learning.model_file import load_model
+    from sure_reach.body.model_file import load_model
+    from sure_reach.body.urdf_export import as_exported, export_urdf, hand_link
 
     model = load_model(arguments.model)
     if arguments.out.exists() and arguments.out.samefile(arguments.model):

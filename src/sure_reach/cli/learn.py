@@ -9,7 +9,7 @@ from sure_reach.cli.arm_options import add_arm_arguments, arm_of
 from sure_reach.errors import SureReachError
 
 if TYPE_CHECKING:
-    from sure_reach.learning.report import Report
+    from sure_reach.body.report import Report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,8 +35,8 @@ def run(arguments: argparse.Namespace) -> int:
     from sure_reach.api.learning import learn
     from sure_reach.arm.bare_links import covering_notes
     from sure_reach.arm.limits import jerk_notes, narrowing_notes
-    from sure_reach.learning.model_file import save_model
-    from sure_reach.learning.recording_files import read_recording
+    from sure_reach.body.model_file import save_model
+    from sure_reach.calibration.recording_files import read_recording
 
     _check_out(arguments)
     arm, recording = arm_of(arguments), None

@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     """The exit code is 0 once every line has its reply, whatever the replies say."""
     from sure_reach.api.replies import replies
-    from sure_reach.learning.model_file import load_model
+    from sure_reach.body.model_file import load_model
 
     if arguments.seed < 0:
         raise SureReachError(f"--seed must be 0 or more, not {arguments.seed}.")

@@ -53,7 +53,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _record(arguments: argparse.Namespace, out: Path) -> int:
     require_ros()
-    from sure_reach.learning.model_file import load_model
+    from sure_reach.body.model_file import load_model
     from sure_reach.nodes.record.recorder import Wishes
     from sure_reach.nodes.record.session import record
 

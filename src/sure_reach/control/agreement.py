@@ -3,8 +3,8 @@
 import numpy as np
 
 from sure_reach.arrays import Floats
-from sure_reach.control.sightings import Sighting
-from sure_reach.learning.body import Body
+from sure_reach.body.body import Body
+from sure_reach.control.tracker import Sighting
 from sure_reach.task.failure import StalledError
 
 WORST_OVER_MEAN = 3.0  # how much a model's error exceeds its mean, at a bad posture

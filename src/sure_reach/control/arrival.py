@@ -6,13 +6,13 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from sure_reach.arrays import Floats
+from sure_reach.body.body import Body
+from sure_reach.body.workspace import workspace_of
 from sure_reach.control.agreement import WORST_OVER_MEAN, Agreement
 from sure_reach.control.limits import joint_scales
 from sure_reach.control.readings import Readings
-from sure_reach.control.sightings import PLAIN_TO_SEE, Sighting, frozen_tracker
 from sure_reach.control.signals import Settings
-from sure_reach.geometry.workspace import workspace_of
-from sure_reach.learning.body import Body
+from sure_reach.control.tracker import PLAIN_TO_SEE, Sighting, frozen_tracker
 from sure_reach.task.targets import HandTarget, PostureTarget, Target
 from sure_reach.task.task import Task
 

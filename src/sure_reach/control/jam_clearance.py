@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 
 from sure_reach.arrays import Floats
-from sure_reach.geometry.collisions import CollisionChecker
+from sure_reach.geometry.collision.checker import CollisionChecker
 
 # The shares of a way at which it is sampled: densely at first, since tight places allow little.
 SAMPLES = np.linspace(0.0, 1.0, 10) ** 2

@@ -6,15 +6,15 @@ import numpy as np
 
 from sure_reach.arm.muscles import activations_for, muscle_gains
 from sure_reach.arrays import Floats
-from sure_reach.control.follower import Follower
+from sure_reach.body.body import Body
 from sure_reach.control.jam_clearance import share_clear_of_sinking
 from sure_reach.control.limits import MotionLimits, joint_scales
 from sure_reach.control.readings import Readings
 from sure_reach.control.signals import Drive, DriveState, PathAhead, Settings
 from sure_reach.control.tracking import Tracking, Trail, unseen_clearance
+from sure_reach.control.trajectory import Follower
 from sure_reach.control.windup import Windup
-from sure_reach.geometry.collisions import CollisionChecker
-from sure_reach.learning.body import Body
+from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.task.task import Task
 
 _LARGEST_OFFSET = 0.08  # radians between setpoint and reading, beyond which something holds the arm

@@ -3,8 +3,8 @@
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass
 
-from sure_reach.control.follower import Follower
-from sure_reach.geometry.collisions import CollisionChecker
+from sure_reach.control.trajectory import Follower
+from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.planners.interface import Plan, Planner
 from sure_reach.task.posture_set import PostureSet
 from sure_reach.task.task import Task

@@ -6,19 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from sure_reach.arrays import Floats
+from sure_reach.body.body import Body
 from sure_reach.control.agreement import Agreement
 from sure_reach.control.arrival import Arrival, Verdict
 from sure_reach.control.limits import joint_scales
 from sure_reach.control.motion import Motion
 from sure_reach.control.planning_job import Planning, PlanningJob
-from sure_reach.control.progress import Progress
 from sure_reach.control.readings import REST_WINDOW, Readings
-from sure_reach.control.sightings import Sightings
 from sure_reach.control.signals import Settings
 from sure_reach.control.surroundings import Surroundings
-from sure_reach.control.tracking import Tracking
+from sure_reach.control.tracker import Sightings
+from sure_reach.control.tracking import Progress, Tracking
 from sure_reach.geometry.targets import position_of
-from sure_reach.learning.body import Body
 from sure_reach.task.failure import BlockedError, StalledError, State
 from sure_reach.task.next_target import NextTarget
 from sure_reach.task.posture_set import PostureSet

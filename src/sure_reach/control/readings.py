@@ -5,8 +5,8 @@ from collections import deque
 import numpy as np
 
 from sure_reach.arrays import Bools, Floats
+from sure_reach.body.body import Body
 from sure_reach.control.limits import joint_scales
-from sure_reach.learning.body import Body
 
 REST_WINDOW = 0.12  # seconds
 _FEWEST_IN_WINDOW = 5

@@ -4,11 +4,11 @@ from contextlib import suppress
 
 import numpy as np
 
+from sure_reach.body.body import Body
 from sure_reach.control.agreement import Agreement
 from sure_reach.control.arrival import spread
 from sure_reach.control.readings import REST_WINDOW, Readings
-from sure_reach.control.sightings import Sightings
-from sure_reach.learning.body import Body
+from sure_reach.control.tracker import Sightings
 from sure_reach.task.failure import StalledError
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sure_reach.geometry.collisions import CollisionChecker
-from sure_reach.learning.body import Body
+from sure_reach.body.body import Body
+from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.task.obstacles import Obstacle
 from sure_reach.task.task import Task, Term
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from sure_reach.arm.description import Arm
 from sure_reach.arrays import Floats
-from sure_reach.control.follower import Follower
 from sure_reach.control.jam_clearance import SAMPLES, share_clear_of_jams
 from sure_reach.control.limits import MotionLimits, joint_scales
 from sure_reach.control.readings import REST_WINDOW, Readings
-from sure_reach.geometry.collisions import CollisionChecker
+from sure_reach.control.trajectory import Follower
+from sure_reach.geometry.collision.checker import CollisionChecker
 
 _OFF_PATH = 0.1  # radians
 _LEAD = 0.05  # radians that the setpoint may be ahead of a standing arm
@@ -22,6 +22,7 @@ _BUDGE = 0.01  # radians that a joint must move, to count as following
 _STEP = 3e-4  # radians; a setpoint that goes less far than this in `_CATCH_UP` stands
 _CATCH_UP = 0.25  # seconds
 _LARGEST_SLACK = 0.02  # radians
+_CRAWL = 0.1
 
 
 @dataclass(frozen=True)
@@ -101,3 +102,16 @@ def _nearest_on(path: Floats, posture: Floats) -> Floats:
     shares = ((posture - path[:-1]) * legs).sum(axis=1) / (legs**2).sum(axis=1).clip(1e-30)
     candidates = path[:-1] + shares.clip(0.0, 1.0)[:, None] * legs
     return candidates[((candidates - posture) ** 2).sum(axis=1).argmin()]
+
+
+class Progress:
+    """Watches a quantity that should keep falling."""
+
+    def __init__(self, now: float, timeout: float) -> None:
+        self._timeout, self._since, self._least = timeout, now, float("inf")
+
+    def is_stuck(self, now: float, remaining: float = 0.0, scaling: float = 1.0) -> bool:
+        """A driver whose speed `scaling` is very low gets longer."""
+        if remaining < self._least - min(2e-3, 0.1 * remaining):
+            self._since, self._least = now, remaining
+        return (now - self._since) * min(scaling / _CRAWL, 1.0) > self._timeout

@@ -6,11 +6,11 @@ from functools import lru_cache
 import numpy as np
 
 from sure_reach.arrays import Floats
-from sure_reach.geometry.collisions import CollisionChecker
-from sure_reach.geometry.lanes import WIDTH
-from sure_reach.geometry.solver import EXACT, Solver
-from sure_reach.geometry.workspace import workspace_of
-from sure_reach.learning.body import Body
+from sure_reach.body.body import Body
+from sure_reach.body.workspace import workspace_of
+from sure_reach.geometry.collision.checker import CollisionChecker
+from sure_reach.geometry.ik import EXACT, Solver
+from sure_reach.geometry.simd import WIDTH
 from sure_reach.task.failure import BlockedError
 from sure_reach.task.obstacles import Obstacle
 from sure_reach.task.targets import HandTarget

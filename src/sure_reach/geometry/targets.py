@@ -1,7 +1,7 @@
 """Where a target puts the hand."""
 
 from sure_reach.arrays import Floats
-from sure_reach.learning.body import Body
+from sure_reach.body.body import Body
 from sure_reach.task.targets import HandTarget, Target
 
 

@@ -20,10 +20,9 @@ from sure_reach.nodes.base.models import model_at
 from sure_reach.nodes.base.parameters import MODEL, SEED, Parameter
 from sure_reach.nodes.base.runtime import BaseNode, run
 from sure_reach.nodes.drives.simulated_faults import FAULT_PARAMETERS, truth_of
-from sure_reach.nodes.messages.commands import activations_of
-from sure_reach.nodes.messages.drive import DriveStatus, drive_message
-from sure_reach.nodes.messages.geometry import point_message
-from sure_reach.nodes.messages.joints import joint_state_message
+from sure_reach.nodes.messages.basics import point_message
+from sure_reach.nodes.messages.joints import activations_of, joint_state_message
+from sure_reach.nodes.messages.statuses import DriveStatus, drive_message
 
 PARAMETERS = (
     MODEL,

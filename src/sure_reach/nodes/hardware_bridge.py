@@ -21,11 +21,10 @@ from sure_reach.nodes.base.parameters import MODEL, Parameter
 from sure_reach.nodes.base.runtime import BaseNode, run
 from sure_reach.nodes.drives.controller_watch import ControllerWatch
 from sure_reach.nodes.drives.driver_link import DriverLink
-from sure_reach.nodes.messages.drive import DriveStatus, drive_message
-from sure_reach.nodes.messages.heartbeat import heartbeat_of
+from sure_reach.nodes.messages.basics import BILLION, nanoseconds_of, stamp_message
 from sure_reach.nodes.messages.joints import PostureReader, positions_of
 from sure_reach.nodes.messages.paths import path_ahead_message, path_ahead_of
-from sure_reach.nodes.messages.stamps import BILLION, nanoseconds_of, stamp_message
+from sure_reach.nodes.messages.statuses import DriveStatus, drive_message, heartbeat_of
 
 
 def _limit(name: str, description: str, unit: str, least: float, most: float) -> Parameter:

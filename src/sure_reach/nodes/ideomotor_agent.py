@@ -12,10 +12,10 @@ from std_srvs.srv import Trigger
 from sure_reach.errors import SureReachError
 from sure_reach.ideomotor.agent import Agent
 from sure_reach.ideomotor.checks import check_whole
+from sure_reach.ideomotor.exchange import Exchange
 from sure_reach.ideomotor.weights_file import load_weights, save_weights
 from sure_reach.nodes.ball.agent_parameters import PARAMETERS, make_learner
 from sure_reach.nodes.ball.agent_reports import Reports
-from sure_reach.nodes.ball.exchange import Exchange
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.base.runtime import BaseNode, run

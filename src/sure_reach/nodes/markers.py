@@ -25,16 +25,16 @@ from sure_reach.nodes.base.models import model_at
 from sure_reach.nodes.base.next_goals import NextGoalsInbox
 from sure_reach.nodes.base.parameters import MODEL, Parameter
 from sure_reach.nodes.base.runtime import BaseNode, run
-from sure_reach.nodes.messages.geometry import point_message, xyz
+from sure_reach.nodes.messages.basics import point_message, xyz
 from sure_reach.nodes.messages.goals import goals_of
 from sure_reach.nodes.messages.joints import PostureReader
 from sure_reach.nodes.messages.obstacles import FLOOR_KEY
 from sure_reach.nodes.messages.paths import waypoints_of
-from sure_reach.nodes.messages.status import LIVE_STATES, report_of
+from sure_reach.nodes.messages.statuses import LIVE_STATES, report_of
 from sure_reach.nodes.rviz.drawing import GREEN, YELLOW, Drawing
-from sure_reach.nodes.rviz.surface import Surfaces
 from sure_reach.task.failure import RejectedError, State
 from sure_reach.viewer.backlog import TOO_LATE, Backlog
+from sure_reach.viewer.rviz_layout import Surfaces
 
 PARAMETERS = (
     MODEL,

@@ -16,16 +16,15 @@ from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.base.models import model_at
 from sure_reach.nodes.base.parameters import MODEL, SEED, Parameter
 from sure_reach.nodes.base.runtime import BaseNode, run
-from sure_reach.nodes.messages.geometry import xyz
+from sure_reach.nodes.messages.basics import nanoseconds_of, xyz
 from sure_reach.nodes.messages.goals import (
     SupersededError,
     WithdrawnError,
     goals_message,
     refusal_message,
 )
-from sure_reach.nodes.messages.heartbeat import HEARTBEAT_PERIOD, Heartbeat, heartbeat_message
 from sure_reach.nodes.messages.side_joints import SideJoints
-from sure_reach.nodes.messages.stamps import nanoseconds_of
+from sure_reach.nodes.messages.statuses import HEARTBEAT_PERIOD, Heartbeat, heartbeat_message
 from sure_reach.nodes.messages.targets import TARGET_TOPICS, target_of
 from sure_reach.planners.choice import planner_of
 from sure_reach.planners.targets import clicked_target

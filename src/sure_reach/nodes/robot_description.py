@@ -7,12 +7,12 @@ from pathlib import Path
 
 import yaml
 
+from sure_reach.body.body import Body
+from sure_reach.body.urdf_export import export_urdf, urdf_text
 from sure_reach.errors import SureReachError
 from sure_reach.files import cache_folder, replacing
-from sure_reach.learning.body import Body
-from sure_reach.learning.export import export_urdf, urdf_text
 from sure_reach.nodes.base.models import model_at
-from sure_reach.nodes.rviz.view import fitted_configuration
+from sure_reach.viewer.rviz_layout import fitted_configuration
 
 
 def main() -> int:

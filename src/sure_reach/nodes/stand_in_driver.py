@@ -23,12 +23,10 @@ from sure_reach.nodes.base.models import model_at
 from sure_reach.nodes.base.runtime import BaseNode, run
 from sure_reach.nodes.drives.driver_link import SET_SCALING
 from sure_reach.nodes.drives.simulated_faults import truth_of
-from sure_reach.nodes.drives.stand_in_log import TruthLog
-from sure_reach.nodes.drives.stand_in_parameters import PARAMETERS
+from sure_reach.nodes.drives.stand_in import PARAMETERS, TruthLog
+from sure_reach.nodes.messages.basics import BILLION, nanoseconds_of, point_message, stamp_message
 from sure_reach.nodes.messages.controller_states import diagnostics_message
-from sure_reach.nodes.messages.geometry import point_message
 from sure_reach.nodes.messages.joints import joint_state_message
-from sure_reach.nodes.messages.stamps import BILLION, nanoseconds_of, stamp_message
 from sure_reach.simulation.drive import TIME_STEP
 from sure_reach.simulation.driver_controllers import (
     ForwardController,

@@ -3,8 +3,8 @@
 import numpy as np
 
 from sure_reach.arrays import Floats, Ints
-from sure_reach.geometry.collisions import CollisionChecker
-from sure_reach.geometry.solver import EXACT, Solver
+from sure_reach.geometry.collision.checker import CollisionChecker
+from sure_reach.geometry.ik import EXACT, Solver
 from sure_reach.planners.free_postures import LEAST_CLEARANCE, free_postures
 from sure_reach.planners.memory import distinct, recall_postures
 from sure_reach.planners.windings import periods_of, wound_near

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
+from sure_reach.body.body import Body
+from sure_reach.body.model import Model
 from sure_reach.errors import SureReachError
-from sure_reach.learning.body import Body
-from sure_reach.learning.model import Model
 from sure_reach.planners.grid.planner import GridPlanner, fits_grid, learn_weights
 from sure_reach.planners.interface import Planner
 from sure_reach.planners.tree.planner import TreePlanner

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sure_reach.arrays import Floats
-from sure_reach.geometry.collisions import CollisionChecker
+from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.planners.targets import beyond_limit, check_length
 from sure_reach.task.failure import BlockedError, RejectedError
 from sure_reach.task.task import Task

@@ -3,9 +3,9 @@
 import numpy as np
 
 from sure_reach.arrays import Floats
-from sure_reach.geometry.collisions import ROUNDING, CollisionChecker
-from sure_reach.geometry.solver import Solver
-from sure_reach.geometry.workspace import workspace_of
+from sure_reach.body.workspace import workspace_of
+from sure_reach.geometry.collision.checker import ROUNDING, CollisionChecker
+from sure_reach.geometry.ik import Solver
 from sure_reach.planners.memory import distinct, recall_postures, search_everywhere
 from sure_reach.planners.targets import checked_target
 from sure_reach.planners.windings import periods_of, wound_near

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from sure_reach.arrays import Floats
-from sure_reach.geometry.collisions import CollisionChecker
+from sure_reach.body.body import Body
+from sure_reach.body.workspace import workspace_of
+from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.geometry.postures import nearest_posture
 from sure_reach.geometry.targets import position_of
-from sure_reach.geometry.workspace import workspace_of
-from sure_reach.learning.body import Body
 from sure_reach.planners.anticipation import anticipated
 from sure_reach.planners.free_postures import LEAST_CLEARANCE, free_postures
 from sure_reach.planners.interface import Plan

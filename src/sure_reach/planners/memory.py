@@ -4,9 +4,9 @@ import numpy as np
 
 from sure_reach.arm.description import Arm
 from sure_reach.arrays import Floats
-from sure_reach.geometry.collisions import ROUNDING, CollisionChecker
-from sure_reach.geometry.solver import NEAR, Attempts, Solver
-from sure_reach.learning.body import Body
+from sure_reach.body.body import Body
+from sure_reach.geometry.collision.checker import ROUNDING, CollisionChecker
+from sure_reach.geometry.ik import NEAR, Attempts, Solver
 from sure_reach.planners.targets import checked_target
 from sure_reach.task.failure import UnreachableError
 from sure_reach.task.posture_set import PostureSet

@@ -3,15 +3,30 @@
 import numpy as np
 
 from sure_reach.arrays import Floats, Ints
-from sure_reach.geometry.collisions import ROUNDING, CollisionChecker
-from sure_reach.geometry.lanes import inner_kernel, leaf_kernel
-from sure_reach.geometry.proof import CLEAR, obstruction
-from sure_reach.geometry.survey import World
-from sure_reach.planners.draws import draw, ledger_for
+from sure_reach.geometry.collision.checker import ROUNDING, CollisionChecker
+from sure_reach.geometry.collision.continuous_check import CLEAR, obstruction
+from sure_reach.geometry.collision.swept_clearance import World
+from sure_reach.geometry.simd import inline_kernel, inner_kernel, leaf_kernel
 
+SURVEYS, _STATE = 0, 1
 EFFORT = 100  # changes tried
 _SPARE_ROWS = 32
 _WORTHWHILE = 0.002  # of the path's cost
+
+
+def ledger_for(seed: int) -> Ints:
+    """A count of collision surveys, by which kernels measure their work, and the random state."""
+    return np.array([0, int(seed) * 0x2545F4914F6CDD1D % 2**63], np.int64)
+
+
+@inline_kernel
+def draw(ledger: Ints) -> float:
+    """Uniform from 0 to below 1, by Knuth's 64-bit linear congruential generator."""
+    state = np.uint64(ledger[_STATE]) * np.uint64(6364136223846793005) + np.uint64(
+        1442695040888963407
+    )
+    ledger[_STATE] = np.int64(state)
+    return float(state >> np.uint64(11)) / 2.0**53
 
 
 def shorten(

@@ -4,8 +4,8 @@ import numpy as np
 
 from sure_reach.arm.description import Arm
 from sure_reach.arrays import Floats
-from sure_reach.geometry.workspace import workspace_of
-from sure_reach.learning.body import Body
+from sure_reach.body.body import Body
+from sure_reach.body.workspace import workspace_of
 from sure_reach.task.failure import RejectedError, UnreachableError
 from sure_reach.task.targets import HandTarget, PostureTarget, Target
 

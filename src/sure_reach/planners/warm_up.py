@@ -4,9 +4,9 @@ from contextlib import suppress
 
 import numpy as np
 
-from sure_reach.geometry.collisions import CollisionChecker
+from sure_reach.body.body import Body
+from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.geometry.postures import resting_posture
-from sure_reach.learning.body import Body
 from sure_reach.planners.interface import Planner
 from sure_reach.planners.shortening import shorten
 from sure_reach.task.failure import ReachError

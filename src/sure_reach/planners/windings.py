@@ -3,8 +3,8 @@
 import numpy as np
 
 from sure_reach.arrays import Floats
-from sure_reach.geometry.placement import TURN
-from sure_reach.learning.body import Body
+from sure_reach.body.body import Body
+from sure_reach.geometry.forward_kinematics import TURN
 from sure_reach.task.targets import PostureTarget, Target
 from sure_reach.task.task import Task
 

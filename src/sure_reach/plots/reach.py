@@ -11,9 +11,9 @@ from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
 from sure_reach.arrays import Floats
+from sure_reach.body.body import Body
 from sure_reach.errors import SureReachError
 from sure_reach.geometry.targets import position_of
-from sure_reach.learning.body import Body
 from sure_reach.task.next_target import NextTarget
 from sure_reach.task.obstacles import Box, Cylinder, Obstacle, Sphere
 from sure_reach.task.posture_set import PostureSet

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from sure_reach.body.report import Report
 from sure_reach.errors import require_extra
 from sure_reach.files import replacing
-from sure_reach.learning.report import Report
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -10,14 +10,19 @@ from scipy.spatial.transform import Rotation
 
 from sure_reach.arm.muscles import muscle_gains, step_of
 from sure_reach.arrays import Floats
-from sure_reach.learning.body import Body
-from sure_reach.learning.chain import GRAVITY
+from sure_reach.body.body import Body
+from sure_reach.body.kinematics import GRAVITY
 from sure_reach.simulation.client import Client
 from sure_reach.simulation.drive import TIME_STEP, Drive
-from sure_reach.simulation.imperfections import PERFECT, Imperfections, joint_scales
+from sure_reach.simulation.imperfections import (
+    PERFECT,
+    Imperfections,
+    encoder_readings,
+    joint_scales,
+    sightings,
+)
 from sure_reach.simulation.masses import motor_forces
 from sure_reach.simulation.multibody import Multibody, add_obstacle
-from sure_reach.simulation.sensors import encoder_readings, sightings
 from sure_reach.task.obstacles import Obstacle
 from sure_reach.task.values import finite_vector
 

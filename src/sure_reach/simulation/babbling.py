@@ -3,12 +3,17 @@
 import numpy as np
 
 from sure_reach.arrays import Floats
+from sure_reach.body.body import Body
+from sure_reach.body.kinematic_arm import KinematicArm
+from sure_reach.calibration.recording import Recording
 from sure_reach.errors import SureReachError
-from sure_reach.learning.body import Body
-from sure_reach.learning.kinematic_arm import KinematicArm
-from sure_reach.learning.recording import Recording
-from sure_reach.simulation.imperfections import PERFECT, Imperfections, joint_scales
-from sure_reach.simulation.sensors import encoder_readings, sightings
+from sure_reach.simulation.imperfections import (
+    PERFECT,
+    Imperfections,
+    encoder_readings,
+    joint_scales,
+    sightings,
+)
 
 _TOP_SPEED = 2.0  # rad/s
 _SHORTEST_SWING = 0.8  # seconds

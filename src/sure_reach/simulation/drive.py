@@ -3,8 +3,8 @@
 import numpy as np
 
 from sure_reach.arrays import Floats
-from sure_reach.learning.body import Body
-from sure_reach.learning.chain import gravity_loads, segment_frames
+from sure_reach.body.body import Body
+from sure_reach.body.kinematics import gravity_loads, segment_frames
 from sure_reach.simulation.imperfections import Imperfections, joint_scales
 
 TIME_STEP = 0.004

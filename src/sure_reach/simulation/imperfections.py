@@ -7,15 +7,16 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from sure_reach.arm.description import Arm
-from sure_reach.arm.poses import motion
+from sure_reach.arm.poses import inverse, motion, moved
 from sure_reach.arrays import Floats
+from sure_reach.body.body import Body
+from sure_reach.body.kinematics import gravity_loads
 from sure_reach.errors import SureReachError
-from sure_reach.learning.body import Body
-from sure_reach.learning.chain import gravity_loads
 from sure_reach.simulation.masses import plausible_masses
 
 SLIDE_PER_TURN = 0.1  # metres of a prismatic joint that count as one radian
 TRACKER_FRAME = "tracker"
+_OUTLIER_SPREAD = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,3 +117,21 @@ def _sagging(body: Body, sag: float, rng: np.random.Generator) -> Body:
     drop = np.linalg.norm(soft.hand_position(postures) - stiff.hand_position(postures), axis=1)
     compliances = chain.compliances + trial * sag / max(drop.max(), 1e-9)
     return replace(body, chain=chain._replace(compliances=compliances))
+
+
+def encoder_readings(positions: Floats, body: Body, imperfections: Imperfections) -> Floats:
+    steps = imperfections.encoder_step * joint_scales(body.arm)
+    return np.round(positions / steps) * steps if imperfections.encoder_step else positions
+
+
+def sightings(
+    hands: Floats, body: Body, imperfections: Imperfections, rng: np.random.Generator
+) -> Floats:
+    """(count, 3) hand positions as the tracker reports them, with NaN where it lost the marker."""
+    if body.tracker_pose is not None:
+        hands = moved(hands, inverse(body.tracker_pose))
+    seen = hands + rng.normal(0, imperfections.noise, hands.shape)
+    wild = rng.random(len(seen)) < imperfections.outliers
+    seen[wild] += rng.normal(0, _OUTLIER_SPREAD, (wild.sum(), 3))
+    seen[rng.random(len(seen)) < imperfections.dropouts] = np.nan
+    return seen

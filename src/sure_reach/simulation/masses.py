@@ -6,8 +6,8 @@ import numpy as np
 
 from sure_reach.arm.robot import Robot
 from sure_reach.arrays import Floats
-from sure_reach.learning.body import Body
-from sure_reach.learning.chain import GRAVITY
+from sure_reach.body.body import Body
+from sure_reach.body.kinematics import GRAVITY
 
 _KILOGRAMS_PER_METRE = 3.0  # of a link with no stated mass
 _GREATEST_MASS_RATIO = 50  # beyond it, PyBullet's solver converges slowly

@@ -14,8 +14,8 @@ from sure_reach.arm.poses import moved
 from sure_reach.arm.robot import Robot
 from sure_reach.arm.solids import Solid, solids_of
 from sure_reach.arrays import Floats
+from sure_reach.body.body import Body
 from sure_reach.errors import SureReachError
-from sure_reach.learning.body import Body
 from sure_reach.simulation.client import Client
 from sure_reach.simulation.masses import plausible_inertias, plausible_masses
 from sure_reach.task.obstacles import Box, Cylinder, Obstacle, Sphere

@@ -4,10 +4,10 @@ import math
 from collections.abc import Mapping
 
 from sure_reach.arrays import Floats
+from sure_reach.body.model import Model
+from sure_reach.body.workspace import workspace_of
 from sure_reach.control.signals import Report
 from sure_reach.geometry.targets import position_of
-from sure_reach.geometry.workspace import workspace_of
-from sure_reach.learning.model import Model
 from sure_reach.planners.choice import planner_of
 from sure_reach.planners.grid.planner import GridPlanner
 from sure_reach.task.failure import State

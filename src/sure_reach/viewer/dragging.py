@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sure_reach.arrays import Floats
-from sure_reach.geometry.workspace import Workspace
+from sure_reach.body.workspace import Workspace
 from sure_reach.viewer.site import Site
 
 _FARTHEST = 5.0  # arm sizes; near the horizon, a pixel of a plane is very long

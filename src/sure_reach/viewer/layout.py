@@ -7,8 +7,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from sure_reach.arrays import Floats
-from sure_reach.geometry.workspace import workspace_of
-from sure_reach.learning.body import Body
+from sure_reach.body.body import Body
+from sure_reach.body.workspace import workspace_of
 
 _PATH_STEP = 0.03  # radians between the drawn points of a path
 _MOST_PATH_POINTS = 2000

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from sure_reach.arrays import Floats
+from sure_reach.body.workspace import Workspace
 from sure_reach.errors import SureReachError
-from sure_reach.geometry.workspace import Workspace
 from sure_reach.viewer.controls import Controls
 from sure_reach.viewer.dragging import Grip
 from sure_reach.viewer.fields import POSITION

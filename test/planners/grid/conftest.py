@@ -2,7 +2,7 @@ import pytest
 
 from sure_reach import bundled
 from sure_reach.arm.urdf import read_arm
-from sure_reach.learning.body import Body
+from sure_reach.body.body import Body
 from sure_reach.planners.grid.planner import GridPlanner, learn_weights
 
 

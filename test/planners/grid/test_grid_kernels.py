@@ -11,9 +11,8 @@ from hypothesis import strategies as st
 from support import dense
 from sure_reach import bundled
 from sure_reach.arm.urdf import read_arm
-from sure_reach.learning.babbling import babbling_commands
-from sure_reach.learning.body import Body
-from sure_reach.learning.kinematic_arm import KinematicArm
+from sure_reach.body.body import Body
+from sure_reach.body.kinematic_arm import KinematicArm, babbling_commands
 from sure_reach.planners.grid import training
 from sure_reach.planners.grid.code import Code
 from sure_reach.planners.grid.constants import paper_constants

@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from support import planar
-from sure_reach.geometry.collisions import CollisionChecker
+from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.planners.goals import ranked
 from sure_reach.planners.grid.lattice import lattice_through, way_on
 from sure_reach.planners.grid.problem import Problem

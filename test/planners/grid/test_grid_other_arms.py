@@ -8,8 +8,8 @@ import pytest
 from support import planar
 from support.truth import Truth
 from sure_reach.arm.urdf import read_arm
+from sure_reach.body.body import Body
 from sure_reach.errors import SureReachError
-from sure_reach.learning.body import Body
 from sure_reach.planners.grid import planner as planner_module
 from sure_reach.planners.grid.planner import GridPlanner, fits_grid, learn_weights
 from sure_reach.task.failure import BlockedError

@@ -7,12 +7,12 @@ from support import scenes, sphere_arm
 from support.arms import public_arm
 from support.sphere_truth import dense
 from sure_reach.api.planning import plan, postures
-from sure_reach.geometry.collisions import CollisionChecker
-from sure_reach.learning.body import Body
-from sure_reach.learning.model import Model
+from sure_reach.body.body import Body
+from sure_reach.body.model import Model
+from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.planners.shortening import shorten
 from sure_reach.planners.targets import clicked_target
-from sure_reach.planners.tree import growth
+from sure_reach.planners.tree import rrt_connect
 from sure_reach.simulation.imperfections import Imperfections, true_body
 from sure_reach.task.obstacles import Box, Cylinder
 from sure_reach.task.targets import HandTarget, PostureTarget
@@ -103,10 +103,10 @@ def test_each_node_hangs_on_its_nearest_by_a_clear_leg():
     arm, post = sphere_arm.model().arm, Cylinder([0.25, 0.3, 0], 0.05, 9)
     bounds = np.array([arm.lower.clip(-3), arm.upper.clip(None, 3), np.full(7, 1 / 14)])
     forest, world = (
-        growth.new_forest(bounds, 64),
+        rrt_connect.new_forest(bounds, 64),
         CollisionChecker(sphere_arm.model().body, [post]).world,
     )
-    growth.grow(world, forest, START, (START + 1.6 * PAN)[None], 0.02, np.array([0, 1]), 5000)
+    rrt_connect.grow(world, forest, START, (START + 1.6 * PAN)[None], 0.02, np.array([0, 1]), 5000)
     assert forest.counts.max() > 20
     for nodes, parents, count in zip(forest.postures, forest.parents, forest.counts, strict=True):
         for node in range(1, count):

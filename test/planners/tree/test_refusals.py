@@ -7,8 +7,8 @@ from support import sphere_arm
 from support.arms import public_arm
 from support.sphere_truth import dense
 from sure_reach.api.planning import plan
-from sure_reach.learning.body import Body
-from sure_reach.learning.model import Model
+from sure_reach.body.body import Body
+from sure_reach.body.model import Model
 from sure_reach.task.failure import BlockedError, RejectedError, UnreachableError
 from sure_reach.task.joint_terms import JointRange, LockedJoint
 from sure_reach.task.obstacles import Box, Sphere

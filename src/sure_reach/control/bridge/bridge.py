@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from sure_reach.arrays import Floats
-from sure_reach.control.bridge.course import Course
+from sure_reach.body.body import Body
 from sure_reach.control.bridge.dispatch import LATE, Command, Dispatch
 from sure_reach.control.bridge.driver import Driver, Reference
 from sure_reach.control.bridge.feedback import Feedback
@@ -14,9 +14,9 @@ from sure_reach.control.bridge.held_joints import HeldJoints
 from sure_reach.control.bridge.partners import Partners
 from sure_reach.control.bridge.playback import Playback
 from sure_reach.control.bridge.setpoint import SAME_PLACE, DriverSetpoint
+from sure_reach.control.bridge.spline import Course
 from sure_reach.control.bridge.vetting import Limits, Vetting
 from sure_reach.control.signals import LONGEST_SILENCE, OLDEST_READING, Drive, DriveState, PathAhead
-from sure_reach.learning.body import Body
 
 _OLDEST_AT_REST = 1.0  # seconds
 _QUIET = 1.0  # seconds without a path, after which the controller knows where the setpoint is

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sure_reach.control.bridge.course import Course
+from sure_reach.control.bridge.spline import Course
 from sure_reach.control.signals import LONGEST_SILENCE, PathAhead
 
 _SAME_CLOCK = 0.02  # seconds within which the quickest reading comes, if it shares our clock

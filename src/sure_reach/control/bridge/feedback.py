@@ -6,9 +6,9 @@ from statistics import median
 import numpy as np
 
 from sure_reach.arrays import Floats
+from sure_reach.body.body import Body
 from sure_reach.control.limits import joint_scales
 from sure_reach.control.readings import Readings
-from sure_reach.learning.body import Body
 
 _GRACE = 0.015  # seconds by which a reading may be later than usual
 _DOUBT_TIME = 1.0  # seconds for which a bad reading keeps the bridge from being enabled

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from sure_reach.arrays import Floats
-from sure_reach.control.bridge.course import STEP, Course, spliced
+from sure_reach.control.bridge.spline import STEP, Course, spliced
 from sure_reach.control.signals import PathAhead
 
 # A driver that freezes skips to its command's end, so commands are short. One that is not renewed

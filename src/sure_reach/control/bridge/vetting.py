@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from sure_reach.arrays import Floats
+from sure_reach.body.body import Body
 from sure_reach.control.limits import joint_scales
 from sure_reach.control.signals import PathAhead
 from sure_reach.errors import SureReachError
-from sure_reach.learning.body import Body
 
 LONGEST_PATH = 2.0  # seconds that an arm may go on after its sender's death, whatever the limits
 _SHORTEST_STEP = 0.002  # seconds between two points

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from sure_reach.arrays import Floats
+from sure_reach.body.kinematic_arm import KinematicArm
 from sure_reach.experiments.reaching.protocol import CM, Protocol
-from sure_reach.learning.kinematic_arm import KinematicArm
 from sure_reach.planners.grid.code import Code
 from sure_reach.planners.grid.constants import Constants
 from sure_reach.planners.grid.networks import Networks

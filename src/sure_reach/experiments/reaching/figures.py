@@ -9,12 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from sure_reach.arrays import Floats
+from sure_reach.body.body import Body
 from sure_reach.experiments.reaching.anticipation import MovementSet, via_posture_difference
 from sure_reach.experiments.reaching.controller import Movement, degrees_between
 from sure_reach.experiments.reaching.protocol import CM, Protocol
 from sure_reach.experiments.reaching.start_posture import Pair
 from sure_reach.files import replacing
-from sure_reach.learning.body import Body
 
 _COLOURS = ("tab:blue", "tab:orange")
 _EXAMPLE_RANKS = (0.6, 0.85)  # by the size of the effect, among the examples that arrive

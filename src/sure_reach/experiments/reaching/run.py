@@ -8,6 +8,8 @@ import numpy as np
 
 from sure_reach import bundled
 from sure_reach.arm.urdf import read_arm
+from sure_reach.body.body import Body
+from sure_reach.body.kinematic_arm import KinematicArm
 from sure_reach.experiments.parallel import parallel_map
 from sure_reach.experiments.reaching.anticipation import MovementSet, run_sets, summarise_sets
 from sure_reach.experiments.reaching.controller import Controller
@@ -16,8 +18,6 @@ from sure_reach.experiments.reaching.protocol import Protocol, paper_protocol
 from sure_reach.experiments.reaching.report import report
 from sure_reach.experiments.reaching.start_posture import Pair, run_pairs, summarise_pairs
 from sure_reach.files import replacing
-from sure_reach.learning.body import Body
-from sure_reach.learning.kinematic_arm import KinematicArm
 from sure_reach.planners.grid.constants import Constants, paper_constants
 
 

@@ -12,7 +12,7 @@ from sure_reach.arrays import Floats
 from sure_reach.ideomotor.agent import Agent
 from sure_reach.ideomotor.expectation import expected_success
 from sure_reach.nodes.base import qos
-from sure_reach.nodes.messages.diagnostics import OK, WARN, diagnostic
+from sure_reach.nodes.messages.statuses import OK, WARN, diagnostic
 
 _NAME = "ideomotor_agent"
 _SHORTEST_PERIOD = 0.2  # seconds between two reports of progress

@@ -9,7 +9,7 @@ from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
 from sure_reach.arrays import Floats
-from sure_reach.nodes.messages.geometry import point_message, pose_message
+from sure_reach.nodes.messages.basics import point_message, pose_message
 
 FRAME = "world"
 _BALL = 0.08  # m across

@@ -13,9 +13,8 @@ from std_msgs.msg import Header
 from sure_reach.arm.frames import fixed_frames
 from sure_reach.arm.poses import moved
 from sure_reach.arrays import Floats
-from sure_reach.learning.body import Body
-from sure_reach.nodes.messages.geometry import xyz, xyzw
-from sure_reach.nodes.messages.stamps import BILLION, nanoseconds_of
+from sure_reach.body.body import Body
+from sure_reach.nodes.messages.basics import BILLION, nanoseconds_of, xyz, xyzw
 from sure_reach.task.failure import RejectedError
 from sure_reach.task.obstacles import Obstacle
 from sure_reach.task.targets import HandTarget

@@ -11,8 +11,8 @@ from sure_reach.errors import SureReachError
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.base.runtime import BaseNode
-from sure_reach.nodes.messages.heartbeat import HEARTBEAT_PERIOD, heartbeat_of
-from sure_reach.nodes.messages.stamps import BILLION
+from sure_reach.nodes.messages.basics import BILLION
+from sure_reach.nodes.messages.statuses import HEARTBEAT_PERIOD, heartbeat_of
 
 
 class HaltWatch:

@@ -4,8 +4,8 @@ import sys
 from pathlib import Path
 
 from sure_reach.api.learning import bundled_model
-from sure_reach.learning.model import Model
-from sure_reach.learning.model_file import load_model
+from sure_reach.body.model import Model
+from sure_reach.body.model_file import load_model
 
 
 def model_at(path: str) -> Model:

@@ -1,4 +1,4 @@
-"""A command's short stay in a system that is already running."""
+"""A command's short stay in a running system, and what ROS's graph tells of that."""
 
 import os
 import time
@@ -8,7 +8,7 @@ from typing import Any
 
 import rclpy
 from rclpy.exceptions import InvalidNamespaceException
-from rclpy.node import Node
+from rclpy.node import Node, NodeNameNonExistentError
 from rclpy.validate_namespace import validate_namespace
 
 from sure_reach.errors import SureReachError
@@ -52,3 +52,27 @@ def call(node: Node, client: Any, request: Any, seconds: float = 3.0) -> Any:
     future = client.call_async(request)
     rclpy.spin_until_future_complete(node, future, timeout_sec=seconds)
     return future.result()
+
+
+def full_name(endpoint: Any) -> str:
+    """Of the node that a publisher or a subscription belongs to."""
+    return f"{endpoint.node_namespace.rstrip('/')}/{endpoint.node_name}"
+
+
+def type_name(kind: type) -> str:
+    """As in `sensor_msgs/msg/JointState`."""
+    return f"{kind.__module__.split('.')[0]}/msg/{kind.__name__}"
+
+
+def topics_of(node: Node, other: str, kind: type, published: bool = False) -> list[str]:
+    """The topics of that type which a node of this one's namespace takes or publishes."""
+    look_up = (
+        node.get_publisher_names_and_types_by_node
+        if published
+        else node.get_subscriber_names_and_types_by_node
+    )
+    try:
+        found = look_up(other, node.get_namespace())
+    except NodeNameNonExistentError:
+        return []
+    return [topic for topic, types in found if type_name(kind) in types]

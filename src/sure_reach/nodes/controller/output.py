@@ -9,11 +9,11 @@ from sure_reach.arm.description import Arm
 from sure_reach.control.signals import Report, Step
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.runtime import BaseNode
-from sure_reach.nodes.messages.commands import command_message
+from sure_reach.nodes.messages.basics import stamp_message
 from sure_reach.nodes.messages.goals import goals_message
+from sure_reach.nodes.messages.joints import command_message
 from sure_reach.nodes.messages.paths import path_ahead_message, waypoints_message
-from sure_reach.nodes.messages.stamps import stamp_message
-from sure_reach.nodes.messages.status import GOOD_STATES, LIVE_STATES, status_message
+from sure_reach.nodes.messages.statuses import GOOD_STATES, LIVE_STATES, status_message
 from sure_reach.task.failure import State
 from sure_reach.task.posture_set import PostureSet
 

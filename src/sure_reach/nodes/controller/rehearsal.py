@@ -3,10 +3,10 @@
 import numpy as np
 
 from sure_reach.arm.muscles import muscle_gains, step_of
+from sure_reach.body.body import Body
 from sure_reach.control.loop import ReachLoop
 from sure_reach.control.signals import Drive, DriveState, Settings
 from sure_reach.geometry.postures import resting_posture
-from sure_reach.learning.body import Body
 from sure_reach.planners.interface import Planner
 from sure_reach.planners.warm_up import warm_up
 from sure_reach.task.obstacles import Sphere

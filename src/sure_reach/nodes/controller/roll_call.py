@@ -7,7 +7,7 @@ from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.base.peers import Peers
 from sure_reach.nodes.base.runtime import BaseNode
-from sure_reach.nodes.messages.heartbeat import (
+from sure_reach.nodes.messages.statuses import (
     HEARTBEAT_PERIOD,
     Heartbeat,
     heartbeat_message,

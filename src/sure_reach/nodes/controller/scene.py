@@ -8,8 +8,8 @@ from std_msgs.msg import Header
 from visualization_msgs.msg import Marker
 
 from sure_reach.nodes.base.frames import Frames
+from sure_reach.nodes.messages.basics import BILLION, nanoseconds_of
 from sure_reach.nodes.messages.obstacles import SCENE_FILE_NAMESPACE, Key, name_of, obstacle_of
-from sure_reach.nodes.messages.stamps import BILLION, nanoseconds_of
 from sure_reach.task.failure import RejectedError
 from sure_reach.task.obstacles import Obstacle
 from sure_reach.task.task import MAX_OBSTACLES

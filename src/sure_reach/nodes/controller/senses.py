@@ -13,10 +13,9 @@ from sure_reach.nodes.base.frames import Frames
 from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.base.runtime import BaseNode
 from sure_reach.nodes.controller.roll_call import RollCall
-from sure_reach.nodes.messages.drive import drive_status_of
-from sure_reach.nodes.messages.geometry import xyz
+from sure_reach.nodes.messages.basics import BILLION, nanoseconds_of, xyz
 from sure_reach.nodes.messages.joints import PostureReader
-from sure_reach.nodes.messages.stamps import BILLION, nanoseconds_of
+from sure_reach.nodes.messages.statuses import drive_status_of
 
 
 class Senses:

@@ -16,8 +16,8 @@ from sure_reach.nodes.base.parameters import Parameter
 from sure_reach.nodes.base.runtime import BaseNode
 from sure_reach.nodes.controller.scene import Scene
 from sure_reach.nodes.controller.scene_display import SceneDisplay
+from sure_reach.nodes.messages.basics import BILLION
 from sure_reach.nodes.messages.obstacles import FLOOR_KEY, Key
-from sure_reach.nodes.messages.stamps import BILLION
 from sure_reach.task.obstacles import Box, Obstacle
 from sure_reach.task.scene import read_scene
 from sure_reach.task.task import Term

@@ -11,18 +11,17 @@ from geometry_msgs.msg import PointStamped
 
 from sure_reach.arm.poses import moved
 from sure_reach.arrays import Floats
+from sure_reach.body.body import Body
+from sure_reach.body.model import Model
+from sure_reach.body.model_file import save_model
 from sure_reach.control.signals import Report
 from sure_reach.errors import SureReachError
-from sure_reach.geometry.collisions import CollisionChecker
-from sure_reach.learning.body import Body
-from sure_reach.learning.model import Model
-from sure_reach.learning.model_file import save_model
+from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.inbox import Inbox
-from sure_reach.nodes.demo.solitude import Solitude
-from sure_reach.nodes.demo.stage import Stage, open_stage
-from sure_reach.nodes.messages.geometry import xyz
-from sure_reach.nodes.messages.status import LIVE_STATES, report_of
+from sure_reach.nodes.demo.stage import Solitude, Stage, open_stage
+from sure_reach.nodes.messages.basics import xyz
+from sure_reach.nodes.messages.statuses import LIVE_STATES, report_of
 from sure_reach.nodes.messages.targets import target_message
 from sure_reach.task.failure import State
 from sure_reach.task.targets import HandTarget

@@ -11,7 +11,7 @@ from sure_reach.nodes.ball_task import CASE
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.parameters import SEED
 from sure_reach.nodes.demo.stage import Stage, open_stage
-from sure_reach.nodes.messages.diagnostics import values_of
+from sure_reach.nodes.messages.statuses import values_of
 
 _PATIENCE = 300.0  # seconds; the first start compiles the kernels
 _PAUSE = 1.5  # seconds between two goals, for a person to follow

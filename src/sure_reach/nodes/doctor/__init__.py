@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 
 from sure_reach.nodes.base.visit import visiting
-from sure_reach.nodes.doctor.finding import Finding
+from sure_reach.nodes.doctor.listening import Finding, survey
 from sure_reach.nodes.doctor.readings import check_joint_states, check_tracker
 from sure_reach.nodes.doctor.stack import check_drive, check_network, check_nodes
-from sure_reach.nodes.doctor.survey import survey
 from sure_reach.nodes.doctor.wiring import check_commands, check_connections
 
 _CHECKS = (

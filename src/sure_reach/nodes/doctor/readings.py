@@ -7,11 +7,10 @@ from typing import Any
 
 from sensor_msgs.msg import JointState
 
-from sure_reach.nodes.base.graph import full_name, topics_of
-from sure_reach.nodes.doctor.finding import Finding
-from sure_reach.nodes.doctor.survey import OUR_NODES, Survey
+from sure_reach.nodes.base.visit import full_name, topics_of
+from sure_reach.nodes.doctor.listening import OUR_NODES, Finding, Survey
+from sure_reach.nodes.messages.basics import BILLION, nanoseconds_of
 from sure_reach.nodes.messages.joints import positions_of
-from sure_reach.nodes.messages.stamps import BILLION, nanoseconds_of
 
 _SLOWEST = 15.0  # Hz
 

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 from sure_reach.control.bridge.bridge import NOT_ENABLED
 from sure_reach.control.signals import DriveState
-from sure_reach.nodes.doctor.finding import Finding
-from sure_reach.nodes.doctor.survey import OUR_NODES, Survey
+from sure_reach.nodes.doctor.listening import OUR_NODES, Finding, Survey
 
 _KINDS = (("hardware_bridge", "arm_simulation"), ("motor_controller",), ("posture_memory",))
 

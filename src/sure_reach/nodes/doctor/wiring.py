@@ -7,9 +7,8 @@ from rclpy.qos import QoSCompatibility, qos_check_compatible
 from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
-from sure_reach.nodes.base.graph import full_name, topics_of, type_name
-from sure_reach.nodes.doctor.finding import Finding
-from sure_reach.nodes.doctor.survey import OUR_NODES, Survey
+from sure_reach.nodes.base.visit import full_name, topics_of, type_name
+from sure_reach.nodes.doctor.listening import OUR_NODES, Finding, Survey
 
 _OUTPUTS = {JointTrajectory: "joint_trajectory", Float64MultiArray: "commands"}  # launch arguments
 

@@ -10,6 +10,7 @@ from sure_reach.control.bridge.bridge import Bridge
 from sure_reach.control.signals import DriveState
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.inbox import Inbox
+from sure_reach.nodes.messages.basics import BILLION, nanoseconds_of
 from sure_reach.nodes.messages.controller_states import (
     CONTROLLER_STATE,
     MANAGER_ACTIVITY,
@@ -17,7 +18,6 @@ from sure_reach.nodes.messages.controller_states import (
     state_in_activity,
     state_in_diagnostics,
 )
-from sure_reach.nodes.messages.stamps import BILLION, nanoseconds_of
 
 _PATIENCE = 3.0  # seconds that a manager gets to tell the state for the first time
 _DISCOVERY = 0.3  # seconds in which its topics are found, once the controller is

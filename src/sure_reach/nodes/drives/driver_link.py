@@ -9,7 +9,7 @@ from rclpy.node import Node
 from rclpy.parameter import parameter_value_to_python
 from rclpy.publisher import Publisher
 
-from sure_reach.nodes.base.graph import full_name, type_name
+from sure_reach.nodes.base.visit import full_name, type_name
 
 _PATIENCE = 2.0  # seconds that a listener gets to show a parameter service
 # A controller takes its speed scaling from the hardware through one of these; the second is UR's.

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sure_reach.learning.body import Body
+from sure_reach.body.body import Body
 from sure_reach.nodes.base.parameters import Parameter
 from sure_reach.simulation.imperfections import Imperfections, true_body
 

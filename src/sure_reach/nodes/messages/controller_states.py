@@ -8,7 +8,7 @@ import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 
 from sure_reach.control.bridge.driver import Reference
-from sure_reach.nodes.messages.diagnostics import diagnostic, values_of
+from sure_reach.nodes.messages.statuses import diagnostic, values_of
 
 _ACTIVITY = "Controllers Activity"
 

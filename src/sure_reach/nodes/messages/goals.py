@@ -10,8 +10,8 @@ from std_msgs.msg import Header
 
 from sure_reach.arm.description import Arm
 from sure_reach.arrays import Floats
-from sure_reach.nodes.messages.diagnostics import WARN, diagnostic, reading
-from sure_reach.nodes.messages.stamps import nanoseconds_of, stamp_message
+from sure_reach.nodes.messages.basics import nanoseconds_of, stamp_message
+from sure_reach.nodes.messages.statuses import WARN, diagnostic, reading
 from sure_reach.task.failure import BlockedError, ReachError, RejectedError, State, UnreachableError
 from sure_reach.task.posture_set import PostureSet
 from sure_reach.task.targets import HandTarget, PostureTarget, Target

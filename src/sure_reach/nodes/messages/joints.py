@@ -1,4 +1,4 @@
-"""`joint_states` and `target_posture`."""
+"""The topics whose type is `JointState`: `joint_states` and `motor_commands`."""
 
 from collections.abc import Sequence
 
@@ -7,8 +7,11 @@ from builtin_interfaces.msg import Time
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Header
 
+from sure_reach.arm.description import Arm
+from sure_reach.arm.muscles import muscle_names
 from sure_reach.arrays import Floats
-from sure_reach.nodes.messages.stamps import nanoseconds_of
+from sure_reach.errors import SureReachError
+from sure_reach.nodes.messages.basics import nanoseconds_of
 
 
 def joint_state_message(
@@ -57,3 +60,25 @@ class PostureReader:
                     newest = self._fresh
                 self._fresh, self.stamp = {}, message.header.stamp
         return None if newest is None else np.array([newest[name] for name in self._names])
+
+
+def command_message(arm: Arm, activations: Floats, stamp: Time) -> JointState:
+    return JointState(
+        header=Header(stamp=stamp), name=muscle_names(arm), effort=activations.tolist()
+    )
+
+
+def activations_of(message: JointState, arm: Arm) -> Floats:
+    """(2 * joints,). A muscle that the message leaves out rests."""
+    muscles = muscle_names(arm)
+    if len(message.name) != len(message.effort):
+        raise SureReachError("A motor command needs one effort for each name.")
+    given = dict(zip(message.name, message.effort, strict=True))
+    for name, activation in given.items():
+        if name not in muscles:
+            raise SureReachError(
+                f"The arm has no muscle {name!r:.80}; its muscles are {', '.join(muscles)}."
+            )
+        if not 0 <= activation <= 1:
+            raise SureReachError(f"The activation of {name} must be from 0 to 1, not {activation}.")
+    return np.array([given.get(name, 0.0) for name in muscles])

@@ -6,7 +6,7 @@ from geometry_msgs.msg import Vector3
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
-from sure_reach.nodes.messages.geometry import pose_message, xyz, xyzw
+from sure_reach.nodes.messages.basics import pose_message, xyz, xyzw
 from sure_reach.task.failure import RejectedError
 from sure_reach.task.obstacles import UPRIGHT, Box, Cylinder, Obstacle, Sphere
 from sure_reach.task.values import finite_vector

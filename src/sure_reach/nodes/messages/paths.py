@@ -10,7 +10,7 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 from sure_reach.arrays import Floats
 from sure_reach.control.signals import PathAhead
 from sure_reach.errors import SureReachError
-from sure_reach.nodes.messages.stamps import BILLION, duration_message, nanoseconds_of
+from sure_reach.nodes.messages.basics import BILLION, duration_message, nanoseconds_of
 
 
 def path_ahead_message(names: Sequence[str], path: PathAhead, stamp: Time) -> JointTrajectory:

@@ -8,9 +8,8 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Header
 
 from sure_reach.arm.description import Arm
-from sure_reach.nodes.messages.geometry import point_message, pose_message, xyz, xyzw
+from sure_reach.nodes.messages.basics import point_message, pose_message, stamp_message, xyz, xyzw
 from sure_reach.nodes.messages.joints import joint_state_message, positions_of
-from sure_reach.nodes.messages.stamps import stamp_message
 from sure_reach.task.failure import RejectedError
 from sure_reach.task.targets import HandTarget, PostureTarget, Target
 

@@ -19,12 +19,12 @@ from sure_reach.nodes.base.models import model_at
 from sure_reach.nodes.base.next_goals import NextGoalsInbox
 from sure_reach.nodes.base.peers import SILENT_AFTER
 from sure_reach.nodes.base.runtime import BaseNode
+from sure_reach.nodes.messages.basics import nanoseconds_of
 from sure_reach.nodes.messages.goals import goals_of
 from sure_reach.nodes.messages.joints import PostureReader
 from sure_reach.nodes.messages.obstacles import FLOOR_KEY, scene_of
 from sure_reach.nodes.messages.paths import waypoints_of
-from sure_reach.nodes.messages.stamps import nanoseconds_of
-from sure_reach.nodes.messages.status import report_of
+from sure_reach.nodes.messages.statuses import report_of
 from sure_reach.nodes.page.controls import RosControls
 from sure_reach.viewer.arm_page import ArmPage, status_of
 from sure_reach.viewer.bar import Status

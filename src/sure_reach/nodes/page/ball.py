@@ -13,8 +13,8 @@ from sure_reach.errors import SureReachError
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.base.runtime import BaseNode
-from sure_reach.nodes.messages.diagnostics import values_of
-from sure_reach.nodes.messages.geometry import xyz, xyzw
+from sure_reach.nodes.messages.basics import xyz, xyzw
+from sure_reach.nodes.messages.statuses import values_of
 from sure_reach.viewer.ball_page import BallPage, Prop
 from sure_reach.viewer.bar import Status
 from sure_reach.viewer.site import Site

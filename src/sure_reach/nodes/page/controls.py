@@ -19,9 +19,8 @@ from sure_reach.arrays import Floats
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.runtime import BaseNode
-from sure_reach.nodes.messages.geometry import point_message
+from sure_reach.nodes.messages.basics import nanoseconds_of, point_message
 from sure_reach.nodes.messages.obstacles import Key, deletion_marker, obstacle_marker
-from sure_reach.nodes.messages.stamps import nanoseconds_of
 from sure_reach.nodes.messages.targets import target_message
 from sure_reach.task.obstacles import Obstacle
 from sure_reach.task.targets import HandTarget

@@ -9,8 +9,8 @@ import numpy as np
 
 from sure_reach.arm.description import Arm
 from sure_reach.arrays import Floats
+from sure_reach.body.body import Body
 from sure_reach.errors import SureReachError
-from sure_reach.learning.body import Body
 
 
 class Dialogue:

@@ -19,15 +19,14 @@ from sure_reach.control.signals import Drive, DriveState, Report
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.base import qos, visit
 from sure_reach.nodes.base.ending import note_signals
-from sure_reach.nodes.base.graph import topics_of
 from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.base.lasting import ChangesInbox
-from sure_reach.nodes.messages.drive import drive_status_of
+from sure_reach.nodes.base.visit import topics_of
+from sure_reach.nodes.messages.basics import stamp_message
 from sure_reach.nodes.messages.joints import joint_state_message
 from sure_reach.nodes.messages.obstacles import Key, scene_of
 from sure_reach.nodes.messages.paths import waypoints_of
-from sure_reach.nodes.messages.stamps import stamp_message
-from sure_reach.nodes.messages.status import LIVE_STATES, report_of
+from sure_reach.nodes.messages.statuses import LIVE_STATES, drive_status_of, report_of
 from sure_reach.nodes.record.take import Take
 from sure_reach.task.obstacles import Obstacle
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from sure_reach.arrays import Floats
+from sure_reach.body.body import Body
+from sure_reach.control.babbling_range import JOG, ROOM, Playground
 from sure_reach.control.limits import joint_scales
-from sure_reach.control.playground import JOG, ROOM, Playground
 from sure_reach.errors import SureReachError
-from sure_reach.learning.body import Body
 from sure_reach.nodes.messages.obstacles import FLOOR_KEY
 from sure_reach.nodes.record.dialogue import (
     Dialogue,

@@ -4,9 +4,9 @@ import shlex
 import tempfile
 from pathlib import Path
 
+from sure_reach.body.body import Body
+from sure_reach.calibration.csv_recording import write_csv
 from sure_reach.errors import SureReachError
-from sure_reach.learning.body import Body
-from sure_reach.learning.csv_recording import write_csv
 from sure_reach.nodes.base.visit import visiting
 from sure_reach.nodes.record.live_arm import LiveArm
 from sure_reach.nodes.record.recorder import Recorder, Wishes

@@ -11,11 +11,10 @@ from sure_reach.arm.description import Arm
 from sure_reach.arm.frames import fixed_frames
 from sure_reach.arm.poses import moved
 from sure_reach.arrays import Floats
+from sure_reach.calibration.recording import Recording
 from sure_reach.errors import SureReachError
-from sure_reach.learning.recording import Recording
-from sure_reach.nodes.messages.geometry import xyz
+from sure_reach.nodes.messages.basics import BILLION, nanoseconds_of, xyz
 from sure_reach.nodes.messages.joints import PostureReader
-from sure_reach.nodes.messages.stamps import BILLION, nanoseconds_of
 
 _SHORTEST_GAP = 0.004  # seconds between two rows of a kind; more would teach nothing
 _CLOCK_STEP = 0.5  # seconds by which stamps and receipts part, if a clock is off or jumps

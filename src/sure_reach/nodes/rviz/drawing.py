@@ -10,17 +10,16 @@ from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker
 
 from sure_reach.arrays import Floats
+from sure_reach.body.body import Body
+from sure_reach.body.workspace import workspace_of
 from sure_reach.control.signals import Report
 from sure_reach.geometry.targets import position_of
-from sure_reach.geometry.workspace import workspace_of
-from sure_reach.learning.body import Body
-from sure_reach.nodes.messages.geometry import point_message, pose_message
-from sure_reach.nodes.messages.status import GOOD_STATES
-from sure_reach.nodes.rviz.surface import Surface
-from sure_reach.nodes.rviz.view import View
+from sure_reach.nodes.messages.basics import point_message, pose_message
+from sure_reach.nodes.messages.statuses import GOOD_STATES
 from sure_reach.task.posture_set import PostureSet
 from sure_reach.task.targets import Target
 from sure_reach.viewer.layout import hand_way, joint_places
+from sure_reach.viewer.rviz_layout import Surface, View
 
 Colour = tuple[float, float, float, float]
 

@@ -9,8 +9,8 @@ from std_msgs.msg import Header
 from visualization_msgs.msg import InteractiveMarker, InteractiveMarkerControl, Marker
 
 from sure_reach.arrays import Floats
-from sure_reach.geometry.workspace import Workspace
-from sure_reach.nodes.messages.geometry import pose_message
+from sure_reach.body.workspace import Workspace
+from sure_reach.nodes.messages.basics import pose_message
 
 HANDLE, GHOSTS = "target", "goal_postures"
 _SIZE = 0.2  # a share of the arm's size

@@ -8,15 +8,15 @@ from interactive_markers import InteractiveMarkerServer
 from visualization_msgs.msg import InteractiveMarkerFeedback, Marker
 
 from sure_reach.arrays import Floats
-from sure_reach.geometry.workspace import workspace_of
-from sure_reach.learning.body import Body
+from sure_reach.body.body import Body
+from sure_reach.body.workspace import workspace_of
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.runtime import BaseNode
-from sure_reach.nodes.messages.geometry import pose_message, xyz
-from sure_reach.nodes.rviz.drag import Drag
+from sure_reach.nodes.messages.basics import pose_message, xyz
 from sure_reach.nodes.rviz.drawing import GREEN, Drawing
 from sure_reach.nodes.rviz.handle_markers import HANDLE, ghosts_marker, handle_marker
 from sure_reach.task.targets import HandTarget
+from sure_reach.viewer.rviz_drag import Drag
 
 
 class TargetHandle:

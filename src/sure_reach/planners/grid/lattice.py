@@ -6,8 +6,8 @@ from itertools import product
 import numpy as np
 
 from sure_reach.arrays import Floats
-from sure_reach.geometry.collisions import CollisionChecker
-from sure_reach.geometry.proof import CLEAR
+from sure_reach.geometry.collision.checker import CollisionChecker
+from sure_reach.geometry.collision.continuous_check import CLEAR
 from sure_reach.planners.free_postures import under
 from sure_reach.planners.goals import ranked
 from sure_reach.planners.grid.layout import goes_round

@@ -6,7 +6,7 @@ import numpy as np
 
 from sure_reach.arm.description import Arm
 from sure_reach.arrays import Bools, Floats
-from sure_reach.learning.body import Body
+from sure_reach.body.body import Body
 from sure_reach.planners.grid.code import Code, grid_points
 from sure_reach.planners.grid.constants import Constants, paper_constants
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sure_reach.arrays import Floats
-from sure_reach.geometry.collisions import CollisionChecker
+from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.planners.goals import Choices, ranked
 from sure_reach.planners.windings import long_ways, periods_of
 from sure_reach.task.task import Task

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sure_reach.geometry.collisions import ROUNDING, CollisionChecker
-from sure_reach.geometry.solver import EXACT, Solver
+from sure_reach.geometry.collision.checker import ROUNDING, CollisionChecker
+from sure_reach.geometry.ik import EXACT, Solver
 from sure_reach.planners.grid.networks import Networks
 from sure_reach.task.posture_set import PostureSet
 from sure_reach.task.targets import HandTarget

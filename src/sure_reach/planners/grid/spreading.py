@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sure_reach.arrays import Floats
+from sure_reach.body.kinematic_arm import joint_after
 from sure_reach.kernels import kernel
-from sure_reach.learning.kinematic_arm import joint_after
 from sure_reach.planners.grid.code import Code, encode
 
 

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.ndimage import minimum_filter
 
 from sure_reach.arrays import Floats
-from sure_reach.geometry.collisions import ROUNDING, CollisionChecker
-from sure_reach.geometry.workspace import workspace_of
+from sure_reach.body.workspace import workspace_of
+from sure_reach.geometry.collision.checker import ROUNDING, CollisionChecker
 from sure_reach.planners.grid.code import Code, grid_points
 from sure_reach.planners.grid.layout import step_sizes
 from sure_reach.planners.grid.problem import Problem

@@ -6,8 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from sure_reach.arrays import Floats
-from sure_reach.learning.babbling import babbling_commands
-from sure_reach.learning.kinematic_arm import KinematicArm
+from sure_reach.body.kinematic_arm import KinematicArm, babbling_commands
 from sure_reach.planners.grid.association import associate_hands, associate_transitions
 from sure_reach.planners.grid.code import Code, encode
 from sure_reach.planners.grid.constants import Constants

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sure_reach.arrays import Floats, Ints
-from sure_reach.geometry.proof import CLEAR, obstruction
-from sure_reach.geometry.survey import World
+from sure_reach.geometry.collision.continuous_check import CLEAR, obstruction
+from sure_reach.geometry.collision.swept_clearance import World
 from sure_reach.kernels import kernel
 
 

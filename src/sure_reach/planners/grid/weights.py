@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from sure_reach.body.body import Body
+from sure_reach.body.kinematic_arm import KinematicArm
 from sure_reach.errors import SureReachError
-from sure_reach.learning.body import Body
-from sure_reach.learning.kinematic_arm import KinematicArm
 from sure_reach.planners.grid.code import Code
 from sure_reach.planners.grid.constants import paper_constants
 from sure_reach.planners.grid.layout import (

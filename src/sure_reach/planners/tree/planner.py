@@ -3,9 +3,9 @@
 import numpy as np
 
 from sure_reach.arrays import Floats
+from sure_reach.body.body import Body
 from sure_reach.errors import SureReachError
-from sure_reach.geometry.collisions import CollisionChecker
-from sure_reach.learning.body import Body
+from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.planners.departure import departure
 from sure_reach.planners.goals import local_goal, plan_of, refine_goals
 from sure_reach.planners.interface import Plan

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sure_reach.arrays import Floats
-from sure_reach.geometry.collisions import ROUNDING
-from sure_reach.geometry.lanes import WIDTH
-from sure_reach.geometry.solver import EXACT, Solver
-from sure_reach.geometry.survey import World
+from sure_reach.geometry.collision.checker import ROUNDING
+from sure_reach.geometry.collision.swept_clearance import World
+from sure_reach.geometry.ik import EXACT, Solver
+from sure_reach.geometry.simd import WIDTH
 from sure_reach.planners.free_postures import many_free_postures
 from sure_reach.planners.goals import Choices, drawbacks, looks_ahead, ranked
 from sure_reach.planners.shortening import cost_of

@@ -7,15 +7,14 @@ from itertools import cycle
 import numpy as np
 
 from sure_reach.arrays import Floats
-from sure_reach.geometry.collisions import CollisionChecker
-from sure_reach.geometry.proof import CLEAR, obstruction
-from sure_reach.geometry.survey import World
-from sure_reach.geometry.workspace import workspace_of
-from sure_reach.planners.draws import SURVEYS, ledger_for
+from sure_reach.body.workspace import workspace_of
+from sure_reach.geometry.collision.checker import CollisionChecker
+from sure_reach.geometry.collision.continuous_check import CLEAR, obstruction
+from sure_reach.geometry.collision.swept_clearance import World
 from sure_reach.planners.free_postures import under
 from sure_reach.planners.interface import TIME_LIMIT
-from sure_reach.planners.shortening import EFFORT, shortened
-from sure_reach.planners.tree.growth import grow, joined_path, new_forest
+from sure_reach.planners.shortening import EFFORT, SURVEYS, ledger_for, shortened
+from sure_reach.planners.tree.rrt_connect import grow, joined_path, new_forest
 from sure_reach.task.failure import BlockedError
 from sure_reach.task.task import Task
 

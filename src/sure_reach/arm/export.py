@@ -1,0 +1,86 @@
+"""Making an arm's URDF stand alone: with its own meshes, and in version 1.0 for older tools."""
+
+import hashlib
+from copy import deepcopy
+from pathlib import Path
+from xml.etree.ElementTree import Element, SubElement
+
+from sure_reach.arm.attributes import Attributes, child_of, set_origin
+from sure_reach.arm.description import Arm, Shape
+from sure_reach.arm.poses import pose_of
+from sure_reach.files import replacing
+
+
+def write_meshes(arm: Arm, document: Element, folder: Path) -> list[str]:
+    """Point the document's meshes at new files in `folder`, and return those that the arm lacks.
+
+    A lacking collision mesh keeps its name, so that no tool takes the link for empty.
+    """
+    elements, lacking = {link.get("name"): link for link in document.findall("link")}, []
+    for link in arm.links:
+        element = elements[link.name]
+        for tag, shapes in (("visual", link.visuals), ("collision", link.collisions)):
+            items = element.findall(tag)
+            meshes = [item for item in items if item.find("geometry/mesh") is not None]
+            held = shapes[len(items) - len(meshes) :]  # primitives come first
+            if not held:
+                lacking += [
+                    mesh.attrib["filename"] for item in meshes for mesh in item.iter("mesh")
+                ]
+            if held or tag == "visual":
+                for item in meshes:
+                    element.remove(item)
+                element.extend(_element(tag, shape, folder) for shape in held)
+    return sorted(set(lacking))
+
+
+def _element(tag: str, shape: Shape, folder: Path) -> Element:
+    import trimesh
+
+    mesh = trimesh.Trimesh(shape.vertices, shape.faces, process=False)
+    content = trimesh.exchange.stl.export_stl(mesh)
+    # Named by content, so that no file of the user's or of an earlier export is overwritten.
+    path = folder / f"{hashlib.sha256(content).hexdigest()[:16]}.stl"
+    with replacing(path) as draft:
+        draft.write_bytes(content)
+    element = Element(tag)
+    SubElement(SubElement(element, "geometry"), "mesh", filename=f"file://{path}")
+    if shape.colour is not None:
+        rgba = [f"{value:.3g}" for value in shape.colour]
+        material = SubElement(element, "material", name="_".join(["colour", *rgba]))
+        SubElement(material, "color", rgba=" ".join(rgba))
+    return element
+
+
+def replace_quaternions(document: Element) -> None:
+    """All versions know roll, pitch and yaw, while old parsers take a quaternion for no turn."""
+    places = ("joint/origin[@quat_xyzw]/..", "link/*/origin[@quat_xyzw]/..")
+    for element in [found for place in places for found in document.findall(place)]:
+        set_origin(element, Attributes(element, f"a <{element.tag}>").origin())
+
+
+def to_version_1_0(document: Element) -> None:
+    """Jazzy's robot_state_publisher and RViz refuse any other version, and know no capsule."""
+    replace_quaternions(document)
+    document.attrib.pop("version", None)
+    for link in document.findall("link"):
+        for item in link.findall("*/geometry/capsule/../.."):
+            link.extend(_caps(item))
+            child_of(child_of(item, "geometry"), "capsule").tag = "cylinder"
+    for limit in document.findall("joint/limit"):  # 1.0 requires these two
+        limit.attrib = {"effort": "0", "velocity": "0"} | limit.attrib
+    for safety in document.findall("joint/safety_controller"):
+        safety.attrib = {"k_velocity": "0"} | safety.attrib
+
+
+def _caps(item: Element) -> list[Element]:
+    """The spheres at the ends of a visual or collision element's capsule."""
+    attributes = Attributes(item, "a capsule")
+    capsule, caps = attributes.child("geometry").child("capsule"), [deepcopy(item), deepcopy(item)]
+    for cap, end in zip(caps, (-0.5, 0.5), strict=True):
+        shift = pose_of([0, 0, end * capsule.number("length")], [0, 0, 0])
+        set_origin(cap, attributes.origin() @ shift)
+        cap.attrib.pop("name", None)
+        (geometry := child_of(cap, "geometry")).clear()
+        SubElement(geometry, "sphere", radius=capsule.text("radius"))
+    return caps

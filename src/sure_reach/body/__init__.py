@@ -1,0 +1,1 @@
+"""The calibrated kinematics, their uncertainty, and the model file."""

@@ -1,0 +1,79 @@
+"""The body model: a smooth map from a posture to the hand and to each link."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sure_reach.arm.description import Arm
+from sure_reach.arrays import Floats
+from sure_reach.body.kinematics import Chain, drooped, segment_frames
+from sure_reach.body.report import Report
+from sure_reach.errors import SureReachError
+
+
+@dataclass(frozen=True, eq=False)
+class Body:
+    """An arm's geometry as learned, in the URDF's root frame.
+
+    Postures are joint readings, shaped (joints,) or (..., joints). They describe a joint in the
+    middle of its play: after it has moved upwards, the link is at `reading - backlash / 2`.
+    """
+
+    arm: Arm
+    chain: Chain
+    backlash: Floats  # (joints,), the full width of the play; below 0 if the link leads the reading
+    # (segments, segments): how many metres one segment's shapes may be off their modelled place,
+    # as seen from the other. Row 0 is the margin to obstacles, and column 0 the margin to the
+    # base's own links, which may be less. The rest is symmetric.
+    margins: Floats
+    hand_error: float = 0.0  # the expected mean error of the modelled hand, in metres
+    hand_turn_error: float = 0.0  # the same for its orientation, in radians
+    tracker_lag: float = 0.0  # seconds
+    tracker_frame: str = ""  # the fixed camera's frame, if hand positions came in one
+    tracker_pose: Floats | None = None  # that frame in the root frame
+    report: Report | None = None  # None unless it was learned from a recording
+
+    @classmethod
+    def as_described(cls, arm: Arm) -> "Body":
+        """The body of an arm whose URDF is right."""
+        count = len(arm.joints)
+        masses, moments = np.zeros(count + 1), np.zeros((count + 1, 3))
+        for link in arm.links:
+            pose = link.pose_in_segment
+            masses[link.segment] += link.mass
+            moments[link.segment] += link.mass * (pose[:3, :3] @ link.mass_centre + pose[:3, 3])
+        chain = Chain(
+            origins=np.array([joint.origin for joint in arm.joints]),
+            axes=np.array([joint.axis for joint in arm.joints]),
+            prismatic=arm.prismatic,
+            hand=np.array(arm.tip_pose),
+            gains=np.ones(count),
+            compliances=np.zeros(count),
+            masses=masses[1:],
+            mass_centres=moments[1:] / np.where(masses > 0, masses, 1.0)[1:, None],
+            droop=np.zeros(3),
+        )
+        return cls(arm, chain, np.zeros(count), np.zeros((count + 1, count + 1)))
+
+    def segment_poses(self, postures: ArrayLike) -> Floats:
+        """(..., segments, 4, 4), before droop."""
+        given, count = np.asarray(postures, dtype=np.float64), len(self.arm.joints)
+        if given.shape[-1:] != (count,):
+            raise SureReachError(f"A posture has {count} joints, but the shape is {given.shape}.")
+        frames = segment_frames(self.chain, given.reshape(-1, count).copy())
+        return frames.reshape(*given.shape[:-1], count + 1, 4, 4)
+
+    def hand_pose(self, postures: ArrayLike) -> Floats:
+        """(..., 4, 4)."""
+        return self.hand_on(self.segment_poses(postures)[..., -1, :, :])
+
+    def hand_on(self, last_segment: Floats) -> Floats:
+        """The hand's poses, droop included, for (..., 4, 4) poses of the last segment."""
+        poses = last_segment @ self.chain.hand
+        poses[..., :3, 3] = drooped(self.chain, poses[..., :3, 3])
+        return poses
+
+    def hand_position(self, postures: ArrayLike) -> Floats:
+        """(..., 3)."""
+        return self.hand_pose(postures)[..., :3, 3]

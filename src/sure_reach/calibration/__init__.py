@@ -1,0 +1,1 @@
+"""Recordings, and the robust fit of a body to them."""

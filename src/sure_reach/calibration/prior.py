@@ -1,0 +1,163 @@
+"""What is believed of an arm before it moves: most values are near the URDF's, a few far off.
+
+The hand's positions leave some things open, such as where along its own axis a link sits. This
+belief settles those, and so puts the links' shapes in their places.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from sure_reach.arrays import Bools, Floats, Ints
+from sure_reach.calibration.guess import Guess
+from sure_reach.calibration.layout import Layout
+
+QUARTER_TURN = np.pi / 2
+_QUARTER_TURN_COST = 4.5  # costs are negative log odds
+_FLIP_COST = 2.5
+_UPSIDE_DOWN_COST = 1.0  # more for the first joint, whose flip a camera's pose can stand in for
+_OTHER_AXIS_COST = 8.0
+_STUBBORNNESS = 0.02  # how many measured values a default spread counts as
+_HINT = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    """Each value is drawn from a narrow Gaussian or, if it is a blunder, from a wide one."""
+
+    layout: Layout
+    narrow: Floats
+    wide: Floats
+    odds: Floats  # of a blunder
+    parts: Ints  # values of one part blunder together; each holds its part's first index
+    families: tuple[Ints, ...]  # values that share one narrow spread
+
+    @classmethod
+    def default(cls, layout: Layout) -> "Prior":
+        size, units, slides = layout.size, layout.joint_units, layout.arm.prismatic
+        table, parts = np.zeros((3, layout.count)), np.arange(layout.count)
+        angles = np.append(layout.tilts, layout.turns[slides])
+        links = np.array([joint.origin[:3, 3] for joint in layout.arm.joints])
+        for indices, narrow, wide, odds in [
+            (layout.mounts[0], 10.0, 10.0, 1.0),
+            (layout.shifts, 0.002 * size, 0.05 * size, np.where(abs(links) > 1e-3, 0.02, 0.002)),
+            (angles, 0.01, 0.7, 0.001),
+            (layout.turns[~slides], 0.03, 1.0, 0.05),
+            (layout.hand, 0.002 * size, 0.05 * size, 1.0),
+            (layout.gain, 0.01, 0.3, 0.01),
+            (layout.sag, 0.02 * units, 0.2 * units, 0.02),
+            (layout.backlash, 0.01 * units, 0.1 * units, 0.02),
+            (layout.lag, 0.2, 0.2, 1.0),
+            (layout.smoothing, 0.02, 0.02, 1.0),
+            (layout.droop, 0.02 * size, 0.02 * size, 1.0),
+        ]:
+            table[:, indices] = [np.full(indices.shape, each) for each in (narrow, wide, odds)]
+        parts[layout.tilts[:, 1]], parts[layout.hand[1]] = layout.tilts[:, 0], layout.hand[0]
+        shifts = np.append(layout.shifts, layout.hand)
+        families = shifts, angles, layout.turns[~slides], layout.gain, layout.sag, layout.backlash
+        return cls(layout, table[0], table[1], table[2], parts, families)
+
+    def searching(self) -> "Prior":
+        """For fits from far away: zeros and the hand are free, and links resist growing."""
+        spreads = self.wide.copy()
+        spreads[self.layout.shifts] *= 0.2
+        spreads[self.layout.turns] *= 10.0
+        return replace(self, narrow=spreads, wide=spreads)
+
+    def cost(self, values: Floats) -> Floats:
+        """Of (..., count) values."""
+        usual, blunder = self._log_densities(self.offsets(values))
+        quarter_turns = np.abs(self._quarter_turns(values)) % 4 > 0
+        return _QUARTER_TURN_COST * quarter_turns.sum(-1) - np.logaddexp(usual, blunder).sum(-1)
+
+    def cost_of(self, guess: Guess) -> float:
+        other_axes, flips = np.abs(guess.agreement) < 0.99, guess.agreement <= -0.99
+        discrete = _OTHER_AXIS_COST * other_axes.sum() + _FLIP_COST * flips.sum()
+        discrete += _UPSIDE_DOWN_COST * (self.layout.has_tracker_frame and flips[0])
+        return float(self.cost(guess.values) + discrete)
+
+    def is_near_urdf(self, guess: Guess) -> bool:
+        """Whether its geometry has no flip, no quarter turn and no other blunder."""
+        geometry = np.append(self.layout.mounts[1:], self.layout.hand)
+        return bool(
+            (guess.agreement > 0.99).all()
+            and not self._quarter_turns(guess.values).any()
+            and (self.blunders(guess.values)[geometry] < 0.5).all()
+        )
+
+    def smooth_cost(self, values: Floats) -> float:
+        """Without the steps between quarter turns, which a descent could not cross."""
+        return -float(np.logaddexp(*self._log_densities(self.offsets(values))).sum())
+
+    def offsets(self, values: Floats) -> Floats:
+        """The values, with zeros measured from the nearest quarter turn."""
+        offsets = values.copy()
+        offsets[..., self._zeros] -= QUARTER_TURN * self._quarter_turns(values)
+        return offsets
+
+    def blunders(self, values: Floats) -> Floats:
+        """The probability that each value is one."""
+        usual, blunder = self._log_densities(self.offsets(values))
+        return np.exp(blunder - np.logaddexp(usual, blunder))[self._firsts.searchsorted(self.parts)]
+
+    def precisions(self, values: Floats) -> Floats:
+        """Of the one Gaussian that pulls on these values as the mixture does."""
+        blunders = self.blunders(values)
+        return (1 - blunders) / self.narrow**2 + blunders / self.wide**2
+
+    def refined(self, values: Floats, variances: Floats, free: Ints) -> "Prior":
+        """Narrow spreads as this arm has them, so what went unmeasured is as far off as the rest.
+
+        This is MacKay's evidence rule, except that a spread stops at the measurement's accuracy.
+        """
+        default, narrow = Prior.default(self.layout).narrow, self.narrow.copy()
+        spreads = np.zeros(len(values))
+        spreads[free] = variances
+        weights = self.is_among(free) * (1 - self.blunders(values))
+        measured = (1 - spreads * self.precisions(values)).clip(0)
+        squares = weights * (self.offsets(values) / default) ** 2
+        accuracies = weights * measured * (spreads / default**2).clip(0, 1)
+        for family in self.families:
+            total = squares[family].sum() + _STUBBORNNESS
+            count = weights[family] @ measured[family] + _STUBBORNNESS
+            if np.isin(family, self._zeros).any():
+                # Few zeros can be measured, and the tilts, refined before, hint at their size.
+                total += _HINT * (narrow[self.layout.tilts[0, 0]] / default[family[0]]) ** 2
+                count += _HINT
+            else:
+                total += accuracies[family].sum()
+            narrow[family] = default[family] * min(np.sqrt(total / count), 4.0)
+        return replace(self, narrow=narrow)
+
+    def is_among(self, indices: Ints) -> Bools:
+        return np.bincount(indices, minlength=self.layout.count) > 0
+
+    def _quarter_turns(self, values: Floats) -> Floats:
+        return np.round(values[..., self._zeros] / QUARTER_TURN)
+
+    def _log_densities(self, offsets: Floats) -> tuple[Floats, Floats]:
+        """(..., parts) each, for no blunder and for one."""
+        usual, blunder = self._peaks
+        squares = -0.5 * offsets**2
+        return (
+            usual + self._by_part(squares / self.narrow**2),
+            blunder + self._by_part(squares / self.wide**2),
+        )
+
+    @cached_property
+    def _peaks(self) -> tuple[Floats, Floats]:
+        widening = self._by_part(np.log(self.wide / self.narrow))
+        blunder = np.log(self.odds[self._firsts]) - widening
+        return np.zeros_like(blunder), blunder
+
+    def _by_part(self, terms: Floats) -> Floats:
+        return np.add.reduceat(terms, self._firsts, axis=-1)
+
+    @cached_property
+    def _firsts(self) -> Ints:
+        return np.unique(self.parts)
+
+    @cached_property
+    def _zeros(self) -> Ints:
+        return self.layout.turns[~self.layout.arm.prismatic]

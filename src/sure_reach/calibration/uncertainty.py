@@ -1,0 +1,166 @@
+"""How far the true hand and links may be from the modelled ones, anywhere within the limits."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from sure_reach.arm.description import Arm
+from sure_reach.arm.poses import moved
+from sure_reach.arrays import Floats
+from sure_reach.body.kinematics import drooped, segment_frames
+from sure_reach.calibration.guess import Guess
+from sure_reach.calibration.levenberg_marquardt import Noise
+from sure_reach.calibration.refinement import Estimate
+from sure_reach.calibration.registration import ambiguities
+
+_BODIES = 300
+_POSTURES = 4  # for each body
+_COVERED = 0.975
+_NOISE_MEMORY = 0.1  # seconds, after which a tracker's noise has started afresh
+_MEAN_OVER_RMS = 0.92
+_MISFIT_MARGIN = 2.0
+_ASKEW = 0.15  # radians
+
+
+@dataclass(frozen=True, eq=False)
+class Uncertainty:
+    hand_error: float
+    hand_turn_error: float
+    margins: Floats
+    unexplained: float  # the part of the held-out residual that is not noise, as a root mean square
+    open_places: Floats  # (joints,), how far each link may be from its place by a rival reading
+
+
+def uncertainty_of(estimate: Estimate, rng: np.random.Generator) -> Uncertainty:
+    """Draws bodies that fit the recording as well, and compares them with the estimate."""
+    guess, arm = estimate.guess, estimate.guess.layout.arm
+    postures = arm.random_postures(_BODIES * _POSTURES, rng)
+    modelled = _frames(guess, postures)
+    bodies = [_drawn(guess, deviation) for deviation in _deviations(estimate.covariance, rng)]
+    drawn = np.concatenate(list(map(_frames, bodies, np.split(postures, _BODIES))))
+    hands = np.repeat([body.chain.hand for body in bodies], _POSTURES, axis=0)
+    misses = drawn[:, -1] @ hands - modelled[:, -1] @ guess.chain.hand
+    unexplained = _unexplained(estimate)
+    hand_error = np.linalg.norm(misses[:, :3, 3], axis=1).mean()
+    turn_error = np.linalg.norm(misses[:, :3, :3], axis=(1, 2)).mean() / np.sqrt(2)
+
+    outlines = [_outline(arm, segment) for segment in range(len(arm.joints) + 1)]
+    slides, last_turn = ambiguities(guess, estimate.prior)
+    open_places = slides + _open_turns(guess, last_turn, outlines)
+    margins = _margins(modelled, drawn, outlines)
+    # What the model cannot explain builds up along the arm.
+    depths = np.linspace(0, _MISFIT_MARGIN * unexplained, len(outlines))
+    flaws = depths - depths[:, None]
+    flaws[0, 1:] = depths[-1]  # to obstacles, any link may bear all of it
+    margins = np.hypot(margins, flaws)
+    own = np.append(0.0, open_places)
+    margins += (own + own[:, None]) * (1 - np.eye(len(own)))
+    return Uncertainty(
+        float(np.hypot(hand_error, _MEAN_OVER_RMS * unexplained)),
+        float(np.hypot(turn_error, last_turn / 2)),
+        margins,
+        unexplained,
+        open_places,
+    )
+
+
+def _deviations(covariance: Floats, rng: np.random.Generator) -> Floats:
+    spreads = np.sqrt(covariance.diagonal())
+    scales = np.where(spreads > 0, spreads, 1.0)
+    correlations = covariance / np.outer(scales, scales)
+    root = _cholesky((correlations + correlations.T) / 2)
+    return np.einsum("bj,ij->bi", rng.standard_normal((_BODIES, len(root))), root) * spreads
+
+
+def _cholesky(matrix: Floats) -> Floats:
+    """Unlike LAPACK's, this takes a singular matrix, and starts no threads."""
+    root, rest = np.zeros_like(matrix), matrix.copy()
+    for column in root.T:
+        pivot = rest.diagonal().argmax()
+        if rest[pivot, pivot] < 1e-12:
+            break
+        column[:] = rest[pivot] / np.sqrt(rest[pivot, pivot])
+        rest -= np.outer(column, column)
+    return root
+
+
+def _drawn(guess: Guess, deviation: Floats) -> Guess:
+    return guess.with_values(np.arange(len(deviation)), guess.values + deviation)
+
+
+def _frames(guess: Guess, postures: Floats) -> Floats:
+    """As the tracker sees them. The base is where the tracker's learned frame has it.
+
+    Each segment droops as its far end does, which for the last one is the hand.
+    """
+    chain = guess.chain
+    frames = segment_frames(chain, postures)
+    if chain.droop.any():
+        ends = np.vstack([chain.origins[1:, :, 3], chain.hand[:, 3]])
+        places = np.einsum("nsij,sj->nsi", frames[:, 1:, :3], ends)
+        frames[:, 1:, :3, 3] += drooped(chain, places) - places
+    frames[:, 1:] = np.linalg.inv(guess.tracker_pose) @ frames[:, 1:]
+    return frames
+
+
+def _margins(modelled: Floats, drawn: Floats, outlines: list[Floats]) -> Floats:
+    count = len(outlines)
+    seen_from = np.zeros((count, count))
+    for viewer in range(count):
+        errors = _relative(drawn, viewer) - _relative(modelled, viewer)
+        for segment, outline in enumerate(outlines):
+            worst = (moved(outline, errors[:, segment]) ** 2).sum(axis=2).max(axis=1)
+            seen_from[viewer, segment] = np.sqrt(np.quantile(worst, _COVERED))
+    # Either view bounds the change in two links' distance, but obstacles have only the root's.
+    margins = np.minimum(seen_from, seen_from.T)
+    margins[0] = margins[:, 0] = seen_from[0]
+    np.fill_diagonal(margins, 0.0)
+    return margins
+
+
+def _relative(frames: Floats, viewer: int) -> Floats:
+    return np.linalg.inv(frames[:, viewer])[:, None] @ frames
+
+
+def _outline(arm: Arm, segment: int) -> Floats:
+    """A few outermost points of a segment. Only a sphere's centre can be misplaced."""
+    points = np.zeros((0, 3))
+    if arm.spheres is not None:
+        segments = np.array([link.segment for link in arm.links])
+        points = arm.spheres.centres[segments[arm.spheres.links] == segment]
+    if not len(points):
+        ends = [joint.origin[:3, 3] for joint in arm.joints] + [arm.tip_pose[:3, 3]]
+        points = np.array([np.zeros(3), ends[segment]])
+    directions = np.indices((3, 3, 3)).reshape(3, -1) - 1
+    return points[np.unique((points @ directions).argmax(axis=0))]
+
+
+def _open_turns(guess: Guess, last_turn: float, outlines: list[Floats]) -> Floats:
+    """A link between two axes that are both far from the URDF's has nothing to line up with."""
+    tilts = np.linalg.norm(guess.values[guess.layout.tilts], axis=1)
+    askew = np.append(np.minimum(tilts[:-1], tilts[1:]), 0.0)
+    reaches = np.array([np.linalg.norm(outline, axis=1).max() for outline in outlines[1:]])
+    places = np.where(askew > _ASKEW, askew.clip(0, 2) * reaches, 0.0)
+    radius = np.linalg.norm(np.cross(outlines[-1], guess.axes[-1]), axis=1).max()
+    places[-1] = 2 * np.sin(last_turn / 2) * radius
+    return places
+
+
+def _unexplained(estimate: Estimate) -> float:
+    """Noise differs between two visits to nearly the same posture; a flaw of the model does not."""
+    fit, layout = estimate.fit, estimate.guess.layout
+    is_inlier = ~Noise.shaped(fit.residuals).outliers(fit.residuals)
+    times = fit.samples.times[is_inlier]
+    apart = np.unique((times - times[0]) // _NOISE_MEMORY, return_index=True)[1]
+    postures = (fit.postures * fit.levers().clip(0.01 * layout.size / layout.joint_units))[
+        is_inlier
+    ]
+    residuals = fit.residuals[is_inlier][apart]
+    if len(apart) < 10:
+        return 0.0
+    first, second = KDTree(postures[apart]).query(postures[apart], k=2, eps=0.5)[1].T
+    neighbours = np.where(second == np.arange(len(apart)), first, second)  # at rest, postures tie
+    products = (residuals * residuals[neighbours]).sum(axis=1)
+    chance = 2 * products.std() * np.sqrt(2 / len(products))
+    return float(np.sqrt(products.mean())) if products.mean() > chance else 0.0

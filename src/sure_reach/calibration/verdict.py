@@ -1,0 +1,128 @@
+"""Refusing a fit that does not describe this arm, with the cause."""
+
+from dataclasses import replace
+from typing import NoReturn
+
+import numpy as np
+
+from sure_reach.arrays import Floats
+from sure_reach.calibration.global_search import Search
+from sure_reach.calibration.guess import Guess
+from sure_reach.calibration.layout import Layout
+from sure_reach.calibration.levenberg_marquardt import Noise
+from sure_reach.calibration.refinement import Estimate
+from sure_reach.calibration.samples import Comparison, Samples
+from sure_reach.errors import SureReachError
+
+_HOPELESS = 0.2  # a median residual, as a share of the hand's spread
+_FLAWED = 0.04  # the same, for the part of it that is not noise
+_MOST_OUTLIERS = 0.3
+_BASE_TILT = 0.1  # radians
+_BASE_SHIFT = 0.04  # of the arm's size, across the first axis
+_BASE_LIFT = 0.12  # along it
+_GAINS = 0.4, 2.5
+_DEGREE = np.pi / 180
+_OTHER_FRAME = (
+    "If they are in a fixed camera's frame, name it with --tracker-frame, and it is learned too."
+)
+
+
+def check_search(guess: Guess, samples: Samples, rng: np.random.Generator) -> None:
+    few = samples.at_most(500)
+    if _share_missed(guess, few) > _HOPELESS:
+        _refuse(guess, few, rng)
+
+
+def check_estimate(estimate: Estimate, unexplained: float, rng: np.random.Generator) -> None:
+    guess, fit = estimate.guess, estimate.fit
+    if unexplained > _FLAWED * fit.samples.spread:
+        _refuse(guess, fit.samples.at_most(500), rng)
+    outliers = Noise.shaped(fit.residuals).outliers(fit.residuals).mean()
+    if outliers > _MOST_OUTLIERS:
+        raise SureReachError(
+            f"{outliers:.0%} of the hand positions do not follow the arm: for that long the "
+            "tracker saw something else, or the marker or the tracker was moved."
+        )
+    _check_marker(fit)
+    _check_gains(guess)
+    _check_base(guess)
+
+
+def _share_missed(guess: Guess, samples: Samples) -> float:
+    return float(np.median(Comparison(guess, samples).distances)) / max(samples.spread, 1e-9)
+
+
+def _refuse(guess: Guess, samples: Samples, rng: np.random.Generator) -> NoReturn:
+    """Tries the usual mistakes, to name the one that makes the recording fit."""
+    arm, missed = guess.layout.arm, _share_missed(guess, samples)
+
+    def fits(other: Samples, has_tracker_frame: bool) -> bool:
+        found = Search(Layout(arm, has_tracker_frame), other, rng).run(thorough=False)
+        return _share_missed(found, other) < min(_HOPELESS, missed / 2)
+
+    if not guess.layout.has_tracker_frame and fits(samples, True):
+        raise SureReachError(
+            f"The hand positions fit this arm, but not in its root frame {arm.root}. {_OTHER_FRAME}"
+        )
+    if fits(
+        replace(samples, readings=samples.readings * np.where(arm.prismatic, 1, _DEGREE)), True
+    ):
+        raise SureReachError("The joint readings are in degrees. Convert them to radians.")
+    for scale, unit in [(1e-3, "millimetres"), (1e-2, "centimetres"), (0.0254, "inches")]:
+        if samples.spread * scale > 1e-3 and fits(
+            replace(samples, seen=samples.seen * scale), True
+        ):
+            raise SureReachError(f"The hand positions are in {unit}. Convert them to metres.")
+    raise SureReachError(
+        f"The hand positions do not follow the joints: the best body misses them by "
+        f"{missed * samples.spread * 1e3:.0f} mm, where they spread over "
+        f"{2e3 * samples.spread:.0f} mm. The tracker saw something else than the hand, its clock "
+        "is off by a second or more, it was moved, or joints' names are mixed up."
+    )
+
+
+def _check_marker(fit: Comparison) -> None:
+    """A marker on an earlier link fits a body whose later axes all pass through it."""
+    guess, layout = fit.guess, fit.guess.layout
+    described = Comparison(Guess.as_described(layout), fit.samples.at_most(500)).levers()
+    units, near = layout.joint_units / layout.size, 0.02 * layout.size
+    levers = fit.levers() * np.abs(guess.chain.gains)
+    is_unmoved = (levers < 0.1 * described) & (described * units > 0.05)
+    along, across = _parts(guess, len(levers) - 1)
+    hand_shift = np.linalg.norm(guess.values[layout.hand])
+    is_askew = across > near / 2 or np.linalg.norm(guess.values[layout.tilts[-1]]) > _BASE_TILT
+    is_unmoved[-1] |= fit.idle_joints()[-1] and is_askew and hand_shift + along > near
+    if is_unmoved.any():
+        raise SureReachError(
+            f"{layout.arm.joint_names[np.argmax(is_unmoved)]} does not move what the tracker saw, "
+            f"so that is something else than the hand. Fix the marker to {layout.arm.tip}, or "
+            "name its link with --tip."
+        )
+
+
+def _check_gains(guess: Guess) -> None:
+    for name, gain in zip(guess.layout.arm.joint_names, guess.chain.gains, strict=True):
+        if not _GAINS[0] < gain < _GAINS[1]:
+            raise SureReachError(
+                f"{name} moves {gain:.3g} times as far as its readings say. They must be in "
+                "radians or metres, and not in degrees or millimetres."
+            )
+
+
+def _check_base(guess: Guess) -> None:
+    layout = guess.layout
+    (lift, shift), tilt = _parts(guess, 0), np.linalg.norm(guess.values[layout.tilts[0]])
+    tilt = max(tilt, np.arccos(min(abs(guess.agreement[0]), 1.0)))
+    if tilt > _BASE_TILT or shift > _BASE_SHIFT * layout.size or lift > _BASE_LIFT * layout.size:
+        raise SureReachError(
+            f"The hand positions are in another frame than {layout.arm.root}: they put the first "
+            f"joint {np.hypot(lift, shift) * 1e3:.0f} mm and {np.degrees(tilt):.0f}° from where "
+            f"the URDF has it. {_OTHER_FRAME}"
+        )
+
+
+def _parts(guess: Guess, joint: int) -> tuple[float, float]:
+    """How far a joint has shifted along its axis, and across it."""
+    shift: Floats = guess.values[guess.layout.shifts[joint]]
+    axis = guess.rests[joint + 1, :3, :3] @ guess.axes[joint]
+    return abs(float(shift @ axis)), float(np.linalg.norm(np.cross(shift, axis)))

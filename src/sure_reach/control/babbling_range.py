@@ -1,0 +1,109 @@
+"""Where a live arm may babble while its URDF is still in doubt."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sure_reach.arrays import Floats
+from sure_reach.body.body import Body
+from sure_reach.control.limits import joint_scales
+from sure_reach.errors import SureReachError
+from sure_reach.geometry.collision.checker import CollisionChecker
+from sure_reach.task.obstacles import Obstacle
+
+ROOM = 0.05  # metres to obstacles
+JOG = 0.05  # radians
+_OWN_ROOM = 0.02
+_INSET = 0.03  # radians between a goal and the range's ends, for overshoot and sag
+_SPARE = 1.06  # ways are chosen with more room, as the arm sets out a hair off its reading
+_TRIES = 500
+_CHOICES = 4
+
+
+class Playground:
+    """A range for each joint, and the postures in it that keep their distance from everything."""
+
+    def __init__(
+        self,
+        body: Body,
+        start: Floats,
+        ranges: Floats,
+        obstacles: Sequence[Obstacle],
+        floor: Sequence[Obstacle] = (),
+    ) -> None:
+        """`ranges` is (2, joints), the lower ends first."""
+        self._arm, self._scales, self.ranges = body.arm, joint_scales(body.arm), ranges
+        self._rng = np.random.default_rng()
+        inset = np.minimum(_INSET * self._scales, (ranges[1] - ranges[0]) / 4)
+        self._goal_ranges = ranges + np.array([inset, -inset])
+        to_obstacles, to_floor = CollisionChecker(body, obstacles), CollisionChecker(body, floor)
+        own_room = np.clip(to_obstacles.own_clearance(start)[0] / 2, 0.0, _OWN_ROOM)
+        rooms, floor_rooms = np.full(len(body.margins), ROOM), self._floor_rooms(to_floor)
+        self._checkers, self._choosers = (
+            (
+                _with_room(to_obstacles, share * rooms, share * own_room),
+                _with_room(to_floor, share * floor_rooms, 0.0),
+            )
+            for share in (1.0, _SPARE)
+        )
+
+    def contact(self, posture: Floats) -> str | None:
+        """What is too near at this posture, as a clause."""
+        return next(filter(None, (checker.contact(posture) for checker in self._checkers)), None)
+
+    def allows(self, path: Floats) -> bool:
+        return self._is_free(path, self._checkers)
+
+    def unwound(self, postures: Floats) -> Floats:
+        """Without the whole turns by which a continuous joint's first reading is off its range."""
+        off = np.atleast_2d(postures)[0] - self.ranges.mean(axis=0)
+        return postures - self._arm.continuous * 2 * np.pi * np.round(off / (2 * np.pi))
+
+    def jogged(self, posture: Floats, joint: int) -> Floats:
+        """The posture with that joint a few degrees on, to whichever side is free."""
+        for step in (JOG, -JOG):
+            goal = posture + step * self._scales * (np.arange(len(posture)) == joint)
+            if self._is_free(np.array([posture, goal]), self._choosers):
+                return goal
+        raise SureReachError(
+            f"{self._arm.joint_names[joint]} cannot move by {JOG * self._scales[joint]:g} either "
+            f"way within its range and {ROOM:g} m from obstacles. Start with more room."
+        )
+
+    def next_goal(self, posture: Floats, visited: Floats) -> Floats:
+        """Of a few postures with a free, straight way there, the one furthest from all visited."""
+        goals, posture = self._random_postures(_TRIES), self.unwound(posture)
+        free = (goal for goal in goals if self._is_free(np.array([posture, goal]), self._choosers))
+        choices = np.array([goal for _, goal in zip(range(_CHOICES), free, strict=False)])
+        if not len(choices):
+            raise SureReachError(f"No way on in the range keeps {ROOM:g} m from obstacles.")
+        distances = np.linalg.norm((choices[:, None] - visited) / self._scales, axis=2)
+        return choices[distances.min(axis=1).argmax()]
+
+    def _is_free(self, path: Floats, checkers: Sequence[CollisionChecker]) -> bool:
+        """The arm may already stand a little outside the range, where the path begins."""
+        path = self.unwound(path)
+        lower, upper = np.minimum(self.ranges[0], path[0]), np.maximum(self.ranges[1], path[0])
+        in_range = ((lower - 1e-9 <= path) & (path <= upper + 1e-9)).all()
+        return bool(in_range) and all(checker.is_clear(path) for checker in checkers)
+
+    def _random_postures(self, count: int) -> Floats:
+        lower, upper = self._goal_ranges
+        return self._rng.uniform(lower, upper, (count, len(lower)))
+
+    def _floor_rooms(self, checker: CollisionChecker) -> Floats:
+        """A shoulder that sits low on its base can never rise; it keeps half its least height."""
+        postures = self._random_postures(200)
+        rooms = np.full(len(self._scales) + 1, ROOM)
+        for segment in range(1, len(rooms)):
+            only = np.where(np.arange(len(rooms)) == segment, 0.0, -1.0)
+            heights = _with_room(checker, only, 0.0).obstacle_clearance(postures, 2 * ROOM)
+            if heights.max() < 1.1 * ROOM and heights.min() > 0:
+                rooms[segment] = heights.min() / 2
+        return rooms
+
+
+def _with_room(checker: CollisionChecker, rooms: Floats, own_room: float) -> CollisionChecker:
+    margins = checker.world.margins + own_room
+    margins[0] = checker.world.margins[0] + rooms
+    return checker.changed(margins=margins)

@@ -1,0 +1,135 @@
+"""A path with rounded corners, and how far its clearance lets them be rounded."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sure_reach.arrays import Floats
+from sure_reach.geometry.collision.checker import CollisionChecker
+
+SAME_PLACE = 1e-7  # waypoints nearer than this are one
+_LARGEST_RADIUS = 0.4
+_SMALLEST_RADIUS = 1e-4
+_HALVINGS = 6
+_MOST_SAMPLES = 600
+_AMPLE_ROOM = 0.01  # metres
+
+
+@dataclass(frozen=True, eq=False)
+class Route:
+    """Straight legs, joined by parabolas that begin `radii[k]` before waypoint k.
+
+    A place on it is given by its distance along the unrounded legs, so rounding or adding a
+    corner further on does not change the distance that the arm has come.
+    """
+
+    waypoints: Floats  # (count, joints)
+    radii: Floats  # (count,); 0 at the ends, and at a corner where the arm has to stop
+
+    @cached_property
+    def marks(self) -> Floats:
+        """The distance of each waypoint."""
+        legs = np.linalg.norm(np.diff(self.waypoints, axis=0), axis=1)
+        return np.concatenate([[0.0], np.cumsum(legs)])
+
+    @property
+    def length(self) -> float:
+        return float(self.marks[-1])
+
+    @cached_property
+    def _directions(self) -> Floats:
+        """The unit vector of the leg that leaves each waypoint; the last keeps the one before."""
+        legs = np.diff(self.waypoints, axis=0) / np.diff(self.marks)[:, None]
+        return np.vstack([legs, legs[-1:]]) if len(legs) else np.zeros_like(self.waypoints)
+
+    @cached_property
+    def _bends(self) -> Floats:
+        """The second derivative within each corner's parabola."""
+        turns = np.diff(self._directions, axis=0, prepend=self._directions[:1])
+        return turns / np.where(self.radii > 0, 2 * self.radii, np.inf)[:, None]
+
+    def postures_at(self, distances: Floats) -> Floats:
+        leg = self.legs_at(distances)
+        along = (distances - self.marks[leg])[:, None] * self._directions[leg]
+        return self.waypoints[leg] + along + self._depths(distances) ** 2 / 2 @ self._bends
+
+    def tangents_at(self, distances: Floats) -> Floats:
+        sides = np.where(distances[:, None] < self.marks, 1.0, -1.0)
+        rounding = (sides * self._depths(distances)) @ self._bends
+        return self._directions[self.legs_at(distances)] + rounding
+
+    def bends_at(self, distances: Floats) -> Floats:
+        return (self._depths(distances) > 0) @ self._bends
+
+    def legs_at(self, distances: Floats) -> np.ndarray:
+        return np.searchsorted(self.marks, distances, side="right") - 1
+
+    def _depths(self, distances: Floats) -> Floats:
+        """(distances, waypoints): how far into each corner's parabola, from its nearer end."""
+        return np.maximum(self.radii - np.abs(distances[:, None] - self.marks), 0.0)
+
+    def until(self, leg: int, distance: float) -> "Route":
+        """Cut off on a leg, at a distance beyond the corner that it starts with."""
+        end = self.waypoints[leg] + (distance - self.marks[leg]) * self._directions[leg]
+        return Route(
+            np.vstack([self.waypoints[: leg + 1], end]), np.append(self.radii[: leg + 1], 0.0)
+        )
+
+    def without_past(self, distance: float) -> tuple["Route", float]:
+        """Forget the corners behind `distance`; also returns that place's new distance."""
+        first = int(np.searchsorted(self.marks + self.radii, distance, side="right")) - 1
+        rest = Route(self.waypoints[first:], np.append(0.0, self.radii[first + 1 :]))
+        return rest, min(distance - float(self.marks[first]), rest.length)
+
+
+def continued(route: Route, distance: float, path: Floats, checker: CollisionChecker) -> Route:
+    """`route` followed by a path that starts at its end, for an arm that is at `distance`."""
+    moves = np.linalg.norm(np.diff(path, axis=0), axis=1) > SAME_PLACE
+    waypoints = np.vstack([route.waypoints, path[1:][moves]])
+    joined = len(route.waypoints) - 1
+    radii = np.append(route.radii, np.zeros(moves.sum()))
+    marks = Route(waypoints, radii).marks
+    for corner in range(max(joined, 1), len(waypoints) - 1):
+        before = marks[corner] - max(marks[corner - 1] + radii[corner - 1], distance)
+        after = (marks[corner + 1] - marks[corner]) / 2
+        radius = min(before, after, _LARGEST_RADIUS)
+        radii[corner] = _clear_radius(waypoints[corner - 1 : corner + 2], radius, checker)
+    return Route(waypoints, radii)
+
+
+def is_clear_from(route: Route, distance: float, checker: CollisionChecker) -> bool:
+    """Whether the rest of a route is clear, rounded corners included."""
+    rest, distance = route.without_past(distance)
+    here = Route(rest.waypoints, np.zeros_like(rest.radii)).postures_at(np.array([distance]))
+    return checker.is_clear(np.vstack([here, rest.waypoints[rest.marks > distance]])) and all(
+        _corner_is_clear(rest.waypoints[corner - 1 : corner + 2], rest.radii[corner], checker, 0.0)
+        for corner in np.flatnonzero(rest.radii)
+    )
+
+
+def _clear_radius(legs: Floats, radius: float, checker: CollisionChecker) -> float:
+    # A corner cut so tight that the arm must creep is slower than a smaller one.
+    room = np.clip(checker.clearance(legs[1:2])[0] / 2, 0.0, _AMPLE_ROOM)
+    for _ in range(_HALVINGS):
+        if radius > _SMALLEST_RADIUS and _corner_is_clear(legs, radius, checker, room):
+            return radius
+        radius /= 2
+    return 0.0
+
+
+def _corner_is_clear(legs: Floats, radius: float, checker: CollisionChecker, room: float) -> bool:
+    corner = Route(legs, np.array([0.0, radius, 0.0]))
+    ends = corner.marks[1] + np.array([-radius, radius]).clip(-corner.marks[1])
+
+    def least_clearance(steps: int) -> float:
+        distances = np.linspace(ends[0], ends[1], steps + 1)
+        return float(checker.clearance(corner.postures_at(distances)).min())
+
+    estimate = least_clearance(8)
+    if estimate <= room:
+        return False
+    # No point of the arm moves further than this, so it cannot touch between samples.
+    travel = 2 * radius * (np.abs(corner.tangents_at(ends)) @ checker.sweep).max()
+    steps = int(travel / estimate) + 1
+    return steps <= _MOST_SAMPLES and least_clearance(steps) > travel / steps / 2

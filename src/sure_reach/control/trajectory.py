@@ -1,0 +1,116 @@
+"""The setpoint's place and speed on a route."""
+
+import numpy as np
+
+from sure_reach.arrays import Floats
+from sure_reach.body.body import Body
+from sure_reach.control.limits import MotionLimits
+from sure_reach.control.path import SAME_PLACE, Route, continued, is_clear_from
+from sure_reach.control.signals import PathAhead
+from sure_reach.control.speed_profile import SpeedProfile, can_keep_to, glide, profile_of
+from sure_reach.geometry.collision.checker import CollisionChecker
+
+CRUISE = 0.12  # seconds that a path ahead goes on before it brakes, so a late one causes no jolt
+_MOST_POINTS = 5000
+_TURNING_ROOM = 0.1  # of straight route before a handover, for the corner that will come there
+
+
+class Follower:
+    """Moves along a route that can be cut short and continued without stopping."""
+
+    def __init__(self, body: Body, limits: MotionLimits, period: float, start: Floats) -> None:
+        self._body, self._limits, self._period = body, limits, period
+        self._route = Route(start[None].copy(), np.zeros(1))
+        self._profile: SpeedProfile | None = None
+        self._distance = self._speed = 0.0
+        self.posture = start.copy()
+        self.pace = 1.0  # the share of the top speed; 0 brakes
+        self.leeway = np.inf  # the distance that it may still go, wherever the route ends
+
+    @property
+    def end(self) -> Floats:
+        return self._route.waypoints[-1]
+
+    @property
+    def remaining(self) -> float:
+        return self._route.length - self._distance
+
+    @property
+    def still(self) -> bool:
+        return self._speed == 0.0 and 0.0 in (self.pace, self.leeway, self.remaining)
+
+    def advance(self, seconds: float) -> None:
+        """Go where the last path ahead is after `seconds`."""
+        if not self.still and seconds > 0:
+            before = self._distance
+            self._distance, self._speed = self._glide(seconds, 1)[-1].tolist()
+            self.leeway = max(self.leeway - (self._distance - before), 0.0)
+            self.posture = self._route.postures_at(np.array([self._distance]))[0]
+
+    def path_ahead(self) -> PathAhead:
+        distances, speeds = self._glide(self._period, _MOST_POINTS).T
+        return PathAhead(
+            self._period * np.arange(len(distances), dtype=np.float64),
+            self._route.postures_at(distances),
+            self._route.tangents_at(distances) * speeds[:, None],
+        )
+
+    def longest_glide(self) -> float:
+        """The distance that a path ahead could cover, at full pace and with all leeway."""
+        if self._profile is None:
+            return 0.0
+        state = (self._distance, self._speed, 1.0, CRUISE, np.inf)
+        return glide(self._profile, *state, self._period, _MOST_POINTS)[-1, 0] - self._distance
+
+    def postures_ahead(self, distances: Floats) -> Floats:
+        return self._route.postures_at(self._distance + distances)
+
+    def cut_short(self, checker: CollisionChecker) -> None:
+        """End the route at the first place from which a new path can take over smoothly."""
+        route = self._route
+        if self.remaining == 0.0:
+            return
+        committed = self._distance + self.longest_glide()
+        leg = int(np.searchsorted((route.marks - route.radii)[1:], committed))
+        distance = max(committed, route.marks[leg] + route.radii[leg] + _TURNING_ROOM)
+        if distance < route.length - SAME_PLACE:
+            self._take(route.until(leg, min(distance, route.marks[leg + 1])), checker)
+
+    def extend(self, path: Floats, checker: CollisionChecker) -> None:
+        """Go on along a clear path that starts at the route's end."""
+        route, self._distance = self._route.without_past(self._distance)
+        self._take(continued(route, self._distance, path, checker), checker)
+        joined = len(route.waypoints) - 1
+        for share in (0.5, 0.5, 0.0):
+            if self._profile is None or can_keep_to(self._profile, self._distance, self._speed):
+                return
+            # The new corner begins too soon to slow down for it.
+            radii = self._route.radii.copy()
+            radii[joined] *= share
+            self._take(Route(self._route.waypoints, radii), checker)
+            if not self.is_clear(checker):
+                radii[joined] = 0.0
+                self._take(Route(self._route.waypoints, radii), checker)
+                return
+
+    def slide_to(self, posture: Floats) -> None:
+        """From rest, go straight to `posture`: for a setpoint that the arm is not on."""
+        if np.linalg.norm(posture - self.posture) > SAME_PLACE:
+            self._take(Route(np.array([self.posture, posture]), np.zeros(2)), None)
+
+    def is_clear(self, checker: CollisionChecker) -> bool:
+        return is_clear_from(self._route, self._distance, checker)
+
+    def adapt_speed(self, checker: CollisionChecker) -> None:
+        self._take(self._route, checker)
+
+    def _take(self, route: Route, checker: CollisionChecker | None) -> None:
+        self._route, self._distance = route, min(self._distance, route.length)
+        has_length = route.length > 0
+        self._profile = profile_of(route, self._body, self._limits, checker) if has_length else None
+
+    def _glide(self, interval: float, count: int) -> Floats:
+        if self._profile is None:
+            return np.zeros((2, 2))
+        state = (self._distance, self._speed, self.pace, CRUISE, self._distance + self.leeway)
+        return glide(self._profile, *state, interval, count)

@@ -1,0 +1,1 @@
+"""Sphere trees, and clearances at postures and along straight movements."""

@@ -1,0 +1,93 @@
+"""Clearances of postures, and proofs that straight movements are clear."""
+
+import numpy as np
+
+from sure_reach.arrays import Floats, Ints
+from sure_reach.geometry.collision.swept_clearance import World, survey
+from sure_reach.geometry.forward_kinematics import SEGMENTS, gather, motion_of
+from sure_reach.geometry.simd import (
+    WIDTH,
+    Lanes,
+    first_lane,
+    inline_kernel,
+    leaf_kernel,
+    maximum,
+    minimum,
+    scratch,
+    spread,
+    sqrt,
+    where,
+)
+
+CLEAR = -1
+_ROOM_PER_RADIAN = 0.06  # metres; how fast a path must gain room as it leaves an end
+_FINEST = 1e-7  # of a movement; what is not proven by then counts as touching
+_MOST_ROUNDS = 2000
+_PENDING = 512
+
+
+@leaf_kernel
+def fill_clearances(world: World, postures: Floats, enough: float, clearances: Floats) -> int:
+    """Write each posture's clearance, up to `enough`. Returns the culprit of a single posture."""
+    motions, steps, culprit = scratch(spread(0), SEGMENTS), scratch(spread(0), SEGMENTS), CLEAR
+    for joint in range(postures.shape[1]):
+        steps[joint] = spread(0)
+    for first in range(0, len(postures), WIDTH):
+        gather(world.joints, postures, first, motions)
+        least, culprit = survey(world, motions, steps, spread(0), enough, np.bool_(False))
+        for lane in range(WIDTH):
+            if first + lane < len(postures):
+                clearances[first + lane] = least[lane]
+    return culprit
+
+
+@inline_kernel
+def _wanted_room(world: World, start: Floats, end: Floats, middle: Lanes, half: Lanes) -> Lanes:
+    room = spread(world.room)
+    for index in range(len(world.ends)):
+        square, length = spread(0), 0.0
+        for joint in range(len(start)):
+            step = end[joint] - start[joint]
+            offset = (start[joint] - world.ends[index, joint]) + middle * step
+            square, length = square + offset * offset, length + step * step
+        away = maximum(sqrt(square) - half * np.sqrt(length), 0)
+        room = minimum(room, world.ends[index, len(start)] + _ROOM_PER_RADIAN * away)
+    return room
+
+
+@leaf_kernel
+def obstruction(world: World, start: Floats, end: Floats, work: Ints) -> int:
+    """The culprit that blocks a straight movement, or `CLEAR`. Adds its surveys to `work[0]`.
+
+    The movement is cut into `WIDTH` parts, and those that stay in doubt are cut again.
+    """
+    motions, steps = scratch(spread(0), SEGMENTS), scratch(spread(0), SEGMENTS)
+    pending = scratch((0.0, 0.0), _PENDING)  # parts, each as its middle and half its width
+    pending[0], count, culprit = (0.5, 0.5), 1, 0
+    for _ in range(_MOST_ROUNDS):
+        cuts = 2 if count > 4 else 4 if count > 2 else WIDTH // count
+        middle, half, lanes = spread(0), spread(0), 0
+        while count and lanes < WIDTH:
+            count -= 1
+            centre, width = pending[count]
+            for cut in range(cuts):
+                middle = where(-1 << lanes, centre + width * ((2 * cut + 1) / cuts - 1), middle)
+                half, lanes = where(-1 << lanes, width / cuts, half), lanes + 1
+        for index in range(len(start)):
+            joint = world.joints[index]
+            step = joint.gain * (end[index] - start[index])
+            motions[index] = motion_of(joint, start[index]) + middle * step
+            steps[index] = half * step
+        room = _wanted_room(world, start, end, middle, half)
+        least, culprit = survey(world, motions, steps, room, 0.0, np.bool_(True))
+        work[0] += 1
+        doubts = (least < 0) & ((1 << lanes) - 1)
+        if least[0] == -np.inf or doubts & (half < _FINEST) or count + WIDTH > _PENDING:
+            break
+        while doubts:
+            lane = first_lane(doubts)
+            doubts &= doubts - 1
+            pending[count], count = (np.float64(middle[lane]), np.float64(half[lane])), count + 1
+        if count == 0:
+            return CLEAR
+    return culprit if culprit > 0 else 0

@@ -1,0 +1,106 @@
+"""The postures that put the hand on one target."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sure_reach.arrays import Floats
+from sure_reach.body.body import Body
+from sure_reach.body.kinematics import undrooped
+from sure_reach.body.workspace import workspace_of
+from sure_reach.geometry.damped_least_squares import Aim, descend
+from sure_reach.geometry.forward_kinematics import joint_table
+from sure_reach.task.obstacles import UPRIGHT
+from sure_reach.task.targets import HandTarget
+
+# Metres and radians. A near miss serves only where nothing is exact, as at the edge of the
+# workspace, or with fewer joints than the target has coordinates.
+EXACT = np.array([1e-5, 5e-5])
+NEAR = np.array([3e-4, 8e-3])
+_TURN_LEVER, _SHORT_LEVER = 0.25, 0.02
+_ALMOST = 0.05  # radians
+_STEPS = 40
+_PULLS = 14
+
+
+class Attempts(NamedTuple):
+    postures: Floats
+    misses: Floats  # (count, 2), in metres and radians
+
+    def within(self, tolerance: Floats) -> Floats:
+        return self.postures[(self.misses <= tolerance).all(axis=1)]
+
+
+class Solver:
+    """Keeps within `lower` and `upper`, by default the arm's limits. `costs` weigh the joints."""
+
+    def __init__(
+        self,
+        body: Body,
+        target: HandTarget,
+        lower: Floats | None = None,
+        upper: Floats | None = None,
+        costs: Floats | None = None,
+    ) -> None:
+        self._body, space = body, workspace_of(body)
+        self._lower = body.arm.lower if lower is None else np.array(lower, np.float64)
+        self._upper = body.arm.upper if upper is None else np.array(upper, np.float64)
+        is_pose = target.orientation is not None
+        position = undrooped(body.chain, target.position)
+        self._aim = Aim(
+            joint_table(body),
+            np.concatenate(
+                [position, UPRIGHT if target.orientation is None else target.orientation]
+            ),
+            6 if is_pose else 3,
+            space.size,
+            _TURN_LEVER,
+            # The height is left aside only where it is the arm's own wobble.
+            space.normal.astype(np.float32) * (not space.is_off_plane(target.position)),
+            self._lower,
+            self._upper,
+            np.ones(len(self._lower)) if costs is None else _mobility(costs),
+        )
+
+    def spread_over_bounds(self, shares: Floats) -> Floats:
+        """Postures for (count, joints) numbers from 0 to 1."""
+        is_endless = np.isinf(self._lower)
+        lower = np.where(is_endless, -np.pi, self._lower)
+        return lower + shares * (np.where(is_endless, np.pi, self._upper) - lower)
+
+    def attempt(
+        self, seeds: Floats, anchors: Floats | None = None, steps: int = _STEPS, hasty: bool = False
+    ) -> Attempts:
+        """Descend from each seed. With anchors, end as near to its anchor as the target allows."""
+        postures = self._bounded(seeds)
+        misses, pulls = np.empty((len(postures), 2)), 0 if anchors is None else _PULLS
+        drawn_to = postures if anchors is None else np.broadcast_to(anchors, postures.shape).copy()
+        descend(self._aim, postures, drawn_to, pulls, pulls + steps, hasty, misses)
+        if self._aim.rows == 6 and not hasty and not (misses <= EXACT).all(axis=1).any():
+            self._favour_position(postures, misses)
+        return Attempts(self._bounded(postures), misses)
+
+    def solutions(self, attempts: Attempts) -> Floats:
+        exact = attempts.within(EXACT)
+        return exact if len(exact) else self.near_misses(attempts)
+
+    def near_misses(self, attempts: Attempts) -> Floats:
+        """All that is close enough to count as reaching the target."""
+        return attempts.within(NEAR + np.array([0.0, self._body.hand_turn_error]))
+
+    def _favour_position(self, postures: Floats, misses: Floats) -> None:
+        """Where a pose is just out of reach, leave the miss to its orientation."""
+        almost = (misses < [_ALMOST * _TURN_LEVER * self._aim.size, _ALMOST]).all(axis=1)
+        again, new_misses = self._bounded(postures[almost]), misses[almost]
+        descend(
+            self._aim._replace(turn_lever=_SHORT_LEVER), again, again, 0, _STEPS, False, new_misses
+        )
+        postures[almost], misses[almost] = again, new_misses
+
+    def _bounded(self, postures: Floats) -> Floats:
+        return np.minimum(np.maximum(postures, self._lower), self._upper, order="C")
+
+
+def _mobility(costs: Floats) -> Floats:
+    """Bounded, because float32 cannot solve for weights that are further apart."""
+    return (np.sort(costs)[len(costs) // 2] / costs).clip(0.03, 4.0) ** 2

@@ -1,1 +1,0 @@
-"""Babbling, recordings, the body model and the model file."""

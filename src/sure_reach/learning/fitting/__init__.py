@@ -1,1 +1,0 @@
-"""Fitting a body to a recording. `learning.fit` puts the steps in order."""

@@ -1,0 +1,95 @@
+"""What the doctor hears in a few seconds, and one line of its report."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from diagnostic_msgs.msg import DiagnosticStatus
+from geometry_msgs.msg import PointStamped
+from rcl_interfaces.srv import ListParameters
+from rclpy.node import Node
+from sensor_msgs.msg import JointState
+
+from sure_reach.errors import SureReachError
+from sure_reach.nodes.base import qos, visit
+from sure_reach.nodes.base.inbox import Inbox
+from sure_reach.nodes.base.visit import topics_of, type_name
+from sure_reach.nodes.messages.statuses import DriveStatus, drive_status_of, heartbeat_of
+
+OUR_NODES = ("hardware_bridge", "arm_simulation", "motor_controller", "posture_memory")
+_DISCOVERY = 5.0  # seconds, at the most
+_LISTENING = 1.5
+
+
+class Finding(NamedTuple):
+    kind: Literal["ok", "note", "PROBLEM"]
+    text: str
+    fix: str = ""
+
+
+@dataclass
+class Survey:
+    node: Node
+    joints: Sequence[str] | None = None
+    instances: dict[str, set[str]] = field(default_factory=dict)  # of the nodes that were heard
+    drive: DriveStatus | None = None
+    joint_topic: str = ""
+    joint_states: list[tuple[JointState, dict[str, Any]]] = field(default_factory=list)
+    hand_topic: str = ""
+    hand_positions: list[PointStamped] = field(default_factory=list)
+
+    def name(self, relative: str) -> str:
+        return f"{self.node.get_namespace().rstrip('/')}/{relative}"
+
+    def topics_of_type(self, kind: type) -> list[str]:
+        found = self.node.get_topic_names_and_types()
+        return [topic for topic, types in found if type_name(kind) in types]
+
+
+def survey(node: Node, joints: Sequence[str] | None) -> Survey:
+    seen = Survey(node, joints)
+    beats, drives = (
+        Inbox(node, DiagnosticStatus, topic, qos.SENSOR) for topic in ("heartbeat", "drive_status")
+    )
+
+    def hear_nodes() -> bool:
+        with suppress(SureReachError):
+            for beat in map(heartbeat_of, beats.take()):
+                seen.instances.setdefault(beat.node, set()).add(beat.instance)
+            for seen.drive in map(drive_status_of, drives.take()):
+                seen.instances.setdefault(seen.drive.source, set()).add(seen.drive.instance)
+        is_known = all(topics_of(node, name, JointState) for name in seen.instances)
+        return len(seen.instances) >= 3 and is_known
+
+    visit.wait(hear_nodes, _DISCOVERY)
+    if joints is None and "motor_controller" in seen.instances:
+        seen.joints = _joints_of_controller(node)
+    seen.joint_topic = _input(seen, JointState, "joint_states")
+    seen.hand_topic = _input(seen, PointStamped, "hand_position")
+    joint_states = Inbox(node, JointState, seen.joint_topic, qos.SENSOR)
+    hand_positions = Inbox(node, PointStamped, seen.hand_topic, qos.SENSOR)
+
+    def hear_readings() -> None:
+        hear_nodes()
+        seen.joint_states += joint_states.take_with_info()
+        seen.hand_positions += hand_positions.take()
+
+    visit.wait(lambda: bool(seen.joint_states), _LISTENING, hear_readings)
+    visit.wait(bool, _LISTENING, hear_readings)
+    return seen
+
+
+def _input(seen: Survey, kind: type, default: str) -> str:
+    """The topic that our nodes really read, after any remapping."""
+    readers = ("hardware_bridge", "motor_controller")
+    topics = [topic for name in readers for topic in topics_of(seen.node, name, kind)]
+    return topics[0] if topics else seen.name(default)
+
+
+def _joints_of_controller(node: Node) -> list[str] | None:
+    client = node.create_client(ListParameters, "motor_controller/list_parameters")
+    response = visit.call(node, client, ListParameters.Request())
+    names = response.result.names if response else []
+    locks = [name for name in names if name.startswith("joints.") and name.endswith(".locked")]
+    return [name.removeprefix("joints.").removesuffix(".locked") for name in locks] or None

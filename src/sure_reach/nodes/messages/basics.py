@@ -1,0 +1,46 @@
+"""Points, poses, and times as whole nanoseconds."""
+
+from typing import Any
+
+import numpy as np
+from builtin_interfaces.msg import Duration, Time
+from geometry_msgs.msg import Point, Pose, Quaternion
+from numpy.typing import ArrayLike
+
+from sure_reach.task.obstacles import UPRIGHT
+
+BILLION = 1_000_000_000
+
+
+def xyz(vector: Any) -> list[float]:
+    """Of a `Point` or a `Vector3`."""
+    return [vector.x, vector.y, vector.z]
+
+
+def xyzw(quaternion: Quaternion) -> list[float]:
+    return [quaternion.x, quaternion.y, quaternion.z, quaternion.w]
+
+
+def point_message(position: ArrayLike) -> Point:
+    x, y, z = np.asarray(position, dtype=float).tolist()
+    return Point(x=x, y=y, z=z)
+
+
+def pose_message(position: ArrayLike, orientation: ArrayLike = UPRIGHT) -> Pose:
+    x, y, z, w = np.asarray(orientation, dtype=float).tolist()
+    return Pose(position=point_message(position), orientation=Quaternion(x=x, y=y, z=z, w=w))
+
+
+def nanoseconds_of(stamp: Any) -> int:
+    """Of a `Time` or a `Duration`."""
+    return int(stamp.sec * BILLION + stamp.nanosec)
+
+
+def stamp_message(nanoseconds: int) -> Time:
+    seconds, rest = divmod(nanoseconds, BILLION)
+    return Time(sec=seconds, nanosec=rest)
+
+
+def duration_message(seconds: float) -> Duration:
+    whole, rest = divmod(round(seconds * BILLION), BILLION)
+    return Duration(sec=whole, nanosec=rest)
