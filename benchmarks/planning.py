@@ -166,7 +166,7 @@ def _to_a_pose(problems):
     )
     if not (find_spec("pytracik") and find_spec("ompl")):
         return [skipped(what, "pytracik or ompl is not installed", target)]
-    solver, rng = peers.TracIk("panda"), np.random.default_rng(0)
+    ik, rng = peers.TracIk("panda"), np.random.default_rng(0)
     poses = [scenes.pose_target(truth, problem.goal) for problem in problems]
     ours = [
         timed_plan(model, p.start, t, p.obstacles) for p, t in zip(problems, poses, strict=True)
@@ -175,7 +175,7 @@ def _to_a_pose(problems):
     for problem, pose, (path, _) in zip(problems, poses, ours, strict=True):
         checker = CollisionChecker(model.body, problem.obstacles)
         seeds = [problem.start, *model.arm.random_postures(_IK_TRIES, rng)]
-        goals = (solver.solve(pose, seed)[0] for seed in seeds)
+        goals = (ik.solve(pose, seed)[0] for seed in seeds)
         goal = next((g for g in goals if g is not None and checker.clearance(g)[0] > 0), None)
         if path is not None:
             arrived += np.all(np.less(scenes.misses(truth, path[-1], pose), (1e-4, 1e-3)))

@@ -19,7 +19,7 @@ from sure_reach.calibration.layout import EFFECTS, Layout
 from sure_reach.calibration.levenberg_marquardt import weighted_sums
 from sure_reach.calibration.look_alikes import look_alikes
 from sure_reach.calibration.prior import Prior
-from sure_reach.calibration.samples import Comparison, interpolated, play, point_motions
+from sure_reach.calibration.samples import Comparison, backlash, interpolated, point_motions
 from sure_reach.calibration.screening import screened
 
 generators = st.integers(0, 2**32).map(np.random.default_rng)
@@ -68,7 +68,7 @@ def test_a_link_moves_only_when_its_play_is_taken_up(rng):
     widths, links = rng.uniform(0, 0.3, 2), [readings[0]]
     for reading in readings[1:]:
         links.append(links[-1].clip(reading - widths / 2, reading + widths / 2))
-    leads, _ = play(times, readings, widths, times[::3].copy(), readings[::3].copy())
+    leads, _ = backlash(times, readings, widths, times[::3].copy(), readings[::3].copy())
     np.testing.assert_allclose(leads, (readings - links)[::3], atol=1e-12)
 
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from sure_reach.control.limits import MotionLimits
 from sure_reach.control.speed_profile import SpeedProfile, glide
-from sure_reach.control.trajectory import Follower
+from sure_reach.control.trajectory import Trajectory
 from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.task.obstacles import Box
 
@@ -44,13 +44,13 @@ def test_glide_comes_to_rest_at_the_end_in_near_the_least_time(length, top_speed
 @pytest.mark.parametrize("appears_after", [25, 30, 35])
 def test_an_obstacle_that_turns_up_in_a_bend_keeps_the_acceleration_limit(planar, appears_after):
     limits = MotionLimits(np.full(3, 1.5), np.full(3, 6.0), 1.5)
-    follower = Follower(planar.body, limits, 0.02, planar.start)
+    trajectory = Trajectory(planar.body, limits, 0.02, planar.start)
     path = planar.start + np.array([[0, 0, 0], [0.8, 0, 0], [0.8, 0.8, 0]])
-    follower.extend(path, CollisionChecker(planar.body))
+    trajectory.extend(path, CollisionChecker(planar.body))
     table, postures = Box([0, 0, -0.076], [2.0, 2.0, 0.1]), []
     for cycle in range(70):
         if cycle == appears_after:
-            follower.adapt_speed(CollisionChecker(planar.body, [table]))
-        follower.advance(0.02)
-        postures.append(follower.posture)
+            trajectory.adapt_speed(CollisionChecker(planar.body, [table]))
+        trajectory.advance(0.02)
+        postures.append(trajectory.posture)
     assert np.abs(np.diff(postures, 2, axis=0)).max() <= 6.0 * 0.02**2

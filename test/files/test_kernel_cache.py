@@ -11,6 +11,7 @@ import pytest
 
 import sure_reach
 from sure_reach import kernels
+from sure_reach.geometry.collision import swept_clearance
 from sure_reach.kernels import kernel
 from sure_reach.planners.tree import rrt_connect
 from sure_reach.source_hash import source_hash

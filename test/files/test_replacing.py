@@ -11,7 +11,7 @@ from sure_reach.cli.main import main
 from sure_reach.errors import SureReachError
 from sure_reach.files import replacing
 
-MODEL = Path(__file__).parents[1] / "learning" / "data" / "format_1.npz"
+MODEL = Path(__file__).parents[1] / "calibration" / "data" / "format_1.npz"
 
 
 def write(path, text):

@@ -10,7 +10,7 @@ from support import desk_arm
 from support.truth import Truth
 from sure_reach.calibration.recording_files import read_recording
 from sure_reach.cli.main import main
-from sure_reach.control.babbling_range import Playground
+from sure_reach.control.babbling_range import BabblingRange
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.messages.basics import stamp_message
 from sure_reach.nodes.record.session import Output
@@ -85,21 +85,24 @@ def test_joints_and_hand_end_up_on_one_clock(fault):
 
 def test_babbling_keeps_its_range_and_five_centimetres(desk_model):
     ball, truth = Sphere((0.3, 0.18, 0.3), 0.04), Truth(desk_arm.URDF, desk_arm.TIP)
-    playground, visited = Playground(desk_model.body, START, RANGES, [ball], [FLOOR]), [START]
+    babbling_range, visited = (
+        BabblingRange(desk_model.body, START, RANGES, [ball], [FLOOR]),
+        [START],
+    )
     for _ in range(40):
-        visited.append(playground.next_goal(visited[-1], np.array(visited)))
+        visited.append(babbling_range.next_goal(visited[-1], np.array(visited)))
         for posture in np.linspace(*visited[-2:], 15):
             assert truth.obstacle_clearance(posture, [ball], within=0.1) >= 0.05
             assert truth.hand_position(posture)[2] > 0.04
     assert ((RANGES[0] < visited) & (visited < RANGES[1])).all()
     assert (np.ptp(visited, axis=0) > 1.2).all()
-    assert not playground.allows(np.array([START, START - np.array([1.0, 0, 0, 0])]))
+    assert not babbling_range.allows(np.array([START, START - np.array([1.0, 0, 0, 0])]))
 
 
 def test_a_jog_goes_to_the_free_side(desk_model):
     hand = Truth(desk_arm.URDF, desk_arm.TIP).hand_position(START)
     wall = Box((hand[0], 0.125, hand[2]), (0.2, 0.1, 0.2), name="wall")
-    playground = Playground(desk_model.body, START, RANGES, [wall], [FLOOR])
-    assert playground.contact(START) is None
-    assert playground.jogged(START, 0)[0] < 0
-    assert "wall" in playground.contact(START + np.array([0.1, 0, 0, 0]))
+    babbling_range = BabblingRange(desk_model.body, START, RANGES, [wall], [FLOOR])
+    assert babbling_range.contact(START) is None
+    assert babbling_range.jogged(START, 0)[0] < 0
+    assert "wall" in babbling_range.contact(START + np.array([0.1, 0, 0, 0]))

@@ -11,7 +11,15 @@ import numpy as np
 
 from sure_reach.arm.description import Arm
 from sure_reach.arm.limits import keeping_apart, narrowed_joints
-from sure_reach.arm.pairs import ALWAYS, NEAR, Pair, SegmentPoses, Survey, all_hulls, moving_pairs
+from sure_reach.arm.pairs import (
+    ALWAYS,
+    NEAR,
+    Pair,
+    SampledPostures,
+    SegmentPoses,
+    all_hulls,
+    moving_pairs,
+)
 from sure_reach.arm.robot import Robot
 
 _OTHER_TURN = 0.2  # radians
@@ -26,7 +34,7 @@ def with_pairs_for(arm: Arm, segment_poses: SegmentPoses) -> Arm:
         return arm
     robot = Robot(ElementTree.fromstring(arm.urdf))
     hulls, is_narrowed = all_hulls(arm, robot), narrowed_joints(arm)
-    described, learned = Survey(arm, hulls), Survey(arm, hulls, segment_poses)
+    described, learned = SampledPostures(arm, hulls), SampledPostures(arm, hulls, segment_poses)
     checked = {(one, other) for one, other in spheres.checked_pairs.tolist()}
     for pair in moving_pairs(arm, robot, list(hulls)):
         if pair in checked or not learned.touching(pair).any():
@@ -47,7 +55,7 @@ def with_pairs_for(arm: Arm, segment_poses: SegmentPoses) -> Arm:
     return replace(arm, spheres=replace(spheres, checked_pairs=pairs))
 
 
-def _turned(pair: Pair, described: Survey, learned: Survey) -> bool:
+def _turned(pair: Pair, described: SampledPostures, learned: SampledPostures) -> bool:
     """Whether the two links are turned against each other far from how the URDF has them."""
     changes = (learned.poses(pair) - described.poses(pair))[:, :3, :3]
     return bool(np.abs(changes).max() > _OTHER_TURN)

@@ -9,7 +9,7 @@ import numpy as np
 from sure_reach.arm.description import Arm, Joint
 from sure_reach.arm.hulls import Hull
 from sure_reach.arm.joint_limits import arm_joint
-from sure_reach.arm.pairs import MANY, MOST_JOINTS_FOR_NEVER, Pair, SegmentPoses, Survey
+from sure_reach.arm.pairs import MANY, MOST_JOINTS_FOR_NEVER, Pair, SampledPostures, SegmentPoses
 from sure_reach.arm.robot import Robot
 from sure_reach.arrays import Bools, Floats
 
@@ -73,11 +73,11 @@ def keeping_apart(
         return None
     steps = _STEP * np.where(arm.continuous, 0.0, arm.upper - arm.lower)
     for _ in range(_ROUNDS):  # each new survey has postures at the new limits
-        survey = Survey(arm, hulls, segment_poses)
-        touching = survey.touching(pair, count=MANY)
+        sampled = SampledPostures(arm, hulls, segment_poses)
+        touching = sampled.touching(pair, count=MANY)
         if not touching.any():
             return arm
-        outwards = np.stack([-survey.postures, survey.postures], axis=1)
+        outwards = np.stack([-sampled.postures, sampled.postures], axis=1)
         ends = _ends_without(touching, outwards, joints, steps)
         if ends is None:
             return None

@@ -23,7 +23,7 @@ MANY = 8000  # postures that tell that it never does
 MOST_JOINTS_FOR_NEVER = 3  # across more, samples are too sparse to tell
 
 
-class Survey:
+class SampledPostures:
     """An arm's hulls at seeded postures, with a tenth of each joint's values at its limits."""
 
     def __init__(

@@ -11,7 +11,7 @@ from sure_reach.arm.documents import LinkPairs
 from sure_reach.arm.fixtures import Workspace
 from sure_reach.arm.limits import keeping_apart, share_of_postures
 from sure_reach.arm.link_spheres import LinkSpheres
-from sure_reach.arm.pairs import ALWAYS, FEW, NEAR, Pair, Survey, all_hulls, moving_pairs
+from sure_reach.arm.pairs import ALWAYS, FEW, NEAR, Pair, SampledPostures, all_hulls, moving_pairs
 from sure_reach.arm.poses import inverse, moved
 from sure_reach.arm.robot import Robot
 from sure_reach.arm.touching import spheres_touch
@@ -45,19 +45,19 @@ def with_spheres(arm: Arm, robot: Robot, allowed: LinkPairs) -> Arm:
         for link, own in hulls.items()
     }
     _fit_evenly(arm, fits)
-    survey = Survey(arm, hulls)
+    sampled = SampledPostures(arm, hulls)
     touching = {
-        pair: survey.touching(pair)
+        pair: sampled.touching(pair)
         for pair in moving_pairs(arm, robot, list(hulls))
         if frozenset(arm.links[link].name for link in pair) not in allowed
-        and _needs_checking(pair, survey, fits, bool(allowed))
+        and _needs_checking(pair, sampled, fits, bool(allowed))
     }
     free = ~np.any([np.zeros(FEW, bool), *touching.values()], axis=0)
-    _tighten(fits, {pair: survey.poses(pair)[free] for pair in touching})
+    _tighten(fits, {pair: sampled.poses(pair)[free] for pair in touching})
     pairs = []
     for pair, touches in touching.items():
-        clear = 1 - _overlaps(pair, survey.poses(pair), fits, 0.0).any(axis=1).mean()
-        is_distant = survey.joints_between(pair) > 1
+        clear = 1 - _overlaps(pair, sampled.poses(pair), fits, 0.0).any(axis=1).mean()
+        is_distant = sampled.joints_between(pair) > 1
         if is_distant and clear < max(_MANY_LOST * (1 - touches.mean()), 1 - ALWAYS):
             narrow = keeping_apart(arm, hulls, pair)
             if narrow is not None and share_of_postures(narrow, arm) > clear:
@@ -117,14 +117,14 @@ def _overlaps(pair: Pair, poses: Floats, fits: Fits, gap: float) -> Bools:
     return spheres_touch(fits[pair[0]].rows, fits[pair[1]].rows, poses, gap)
 
 
-def _needs_checking(pair: Pair, survey: Survey, fits: Fits, has_srdf: bool) -> bool:
-    if survey.touching(pair, count=100).mean() >= ALWAYS:
+def _needs_checking(pair: Pair, sampled: SampledPostures, fits: Fits, has_srdf: bool) -> bool:
+    if sampled.touching(pair, count=100).mean() >= ALWAYS:
         return False
     # Where a check costs no postures, it is left out only on the best of evidence.
-    harmless = _overlaps(pair, survey.poses(pair), fits, NEAR).any(axis=1).mean() < _FEW_LOST
-    if harmless and (has_srdf or survey.joints_between(pair) > 2):
+    harmless = _overlaps(pair, sampled.poses(pair), fits, NEAR).any(axis=1).mean() < _FEW_LOST
+    if harmless and (has_srdf or sampled.joints_between(pair) > 2):
         return True
-    return not survey.never_near(pair)
+    return not sampled.never_near(pair)
 
 
 def _tighten(fits: Fits, free_poses: dict[Pair, Floats]) -> None:

@@ -17,12 +17,12 @@ class Body:
     """An arm's geometry as learned, in the URDF's root frame.
 
     Postures are joint readings, shaped (joints,) or (..., joints). They describe a joint in the
-    middle of its play: after it has moved upwards, the link is at `reading - backlash / 2`.
+    middle of its backlash: after it has moved upwards, the link is at `reading - backlash / 2`.
     """
 
     arm: Arm
     chain: Chain
-    backlash: Floats  # (joints,), the full width of the play; below 0 if the link leads the reading
+    backlash: Floats  # (joints,), its full width; below 0 if the link leads the reading
     # (segments, segments): how many metres one segment's shapes may be off their modelled place,
     # as seen from the other. Row 0 is the margin to obstacles, and column 0 the margin to the
     # base's own links, which may be less. The rest is symmetric.

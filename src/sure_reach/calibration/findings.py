@@ -104,10 +104,10 @@ def notes(estimate: Estimate, uncertainty: Uncertainty, tracker_frame: str) -> I
             f"The recording covers under half of the range of {', '.join(narrow)}. The expected "
             "error and the margins hold for the whole range, so wider movements would lower them."
         )
-    yield from _doubts(estimate, uncertainty)
+    yield from _uncertainties(estimate, uncertainty)
 
 
-def _doubts(estimate: Estimate, uncertainty: Uncertainty) -> Iterator[str]:
+def _uncertainties(estimate: Estimate, uncertainty: Uncertainty) -> Iterator[str]:
     guess, names = estimate.guess, np.array(estimate.guess.layout.arm.joint_names)
     if uncertainty.unexplained:
         yield (

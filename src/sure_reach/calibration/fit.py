@@ -24,7 +24,7 @@ from sure_reach.calibration.uncertainty import Uncertainty, uncertainty_of
 from sure_reach.calibration.verdict import check_estimate, check_search
 from sure_reach.errors import SureReachError
 
-MOST_FITTED = 12_000  # sightings; beyond that, noise no longer limits the model
+MOST_FITTED = 12_000  # tracker samples; beyond that, noise no longer limits the model
 _MOST_SHOWN = 2000
 _CHUNK = 50_000
 
@@ -93,7 +93,7 @@ def _report(
     shown = slice(None, None, len(fitted) // _MOST_SHOWN + 1)
     described = Guess.as_described(guess.layout).with_tracker(guess.tracker_pose)
     return Report(
-        sightings=tally.sightings,
+        sightings=tally.tracker_samples,
         lost=tally.lost,
         unpaired=tally.unpaired,
         outliers=int(outliers),

@@ -8,7 +8,7 @@ import numpy as np
 from sure_reach.arrays import Floats, Ints
 from sure_reach.calibration.guess import Guess
 from sure_reach.calibration.layout import Layout
-from sure_reach.calibration.levenberg_marquardt import descend, deviation_of, misfit
+from sure_reach.calibration.levenberg_marquardt import deviation_of, minimise, misfit
 from sure_reach.calibration.prior import QUARTER_TURN, Prior
 from sure_reach.calibration.samples import Comparison, Samples
 
@@ -68,11 +68,11 @@ class Search:
     def _best(self, starts: Iterable[Guess], stiff: bool) -> Guess:
         prior, free = (self._stiff_prior, self._stiff) if stiff else (self._prior, self._loose)
         fits = [
-            descend(self._aligned(start), self._fitted, prior, free, steps=15).guess
+            minimise(self._aligned(start), self._fitted, prior, free, steps=15).guess
             for start in starts
         ]
         best = min(fits, key=lambda fit: self._cost(fit, stiff))
-        return descend(best, self._fitted, prior, free).guess
+        return minimise(best, self._fitted, prior, free).guess
 
     def _cost(self, guess: Guess, stiff: bool) -> float:
         prior = self._stiff_prior if stiff else self._prior
@@ -111,7 +111,7 @@ class Search:
         return guess.with_values(np.arange(self._layout.count), 0.0)
 
     def _aligned(self, guess: Guess) -> Guess:
-        """With the tracker's frame where it best lays the sightings onto this guess's hands."""
+        """With the tracker's frame where it best lays its samples onto this guess's hands."""
         if not self._layout.has_tracker_frame:
             return guess
         guess = guess.with_values(self._layout.mounts[1], 0.0).with_tracker(np.eye(4))

@@ -62,7 +62,7 @@ class Guess:
     bases: Floats  # (mounts, 3, 3); columns: the two directions of tilt, then the directed axis
     hand_basis: Floats
     loading: Loading
-    take_up: float = 1.0  # how far a joint must reverse to cross its play, in widths of that play
+    take_up: float = 1.0  # how far a joint must reverse to cross its backlash, in widths of that
 
     @classmethod
     def as_described(cls, layout: Layout) -> "Guess":

@@ -71,7 +71,7 @@ def misfit(residuals: Floats) -> float:
     return float((3.5 * np.log1p(squares / variance / 4) + 1.5 * np.log(variance)).sum())
 
 
-def descend(
+def minimise(
     guess: Guess,
     samples: Samples,
     prior: Prior,

@@ -18,8 +18,8 @@ class Recording:
     joint_names: tuple[str, ...]
     posture_times: Floats  # (readings,)
     postures: Floats  # (readings, joints)
-    hand_times: Floats  # (sightings,)
-    hand_positions: Floats  # (sightings, 3); NaN where the tracker lost the marker
+    hand_times: Floats  # (samples,)
+    hand_positions: Floats  # (samples, 3); NaN where the tracker lost the marker
     hand_frame: str = ""  # the frame that the tracker named, if it named one
 
     def __post_init__(self) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from sure_reach.arrays import Floats, Ints
 from sure_reach.calibration.guess import Guess, loadings
 from sure_reach.calibration.layout import EFFECTS
-from sure_reach.calibration.levenberg_marquardt import Noise, descend, misfit
+from sure_reach.calibration.levenberg_marquardt import Noise, minimise, misfit
 from sure_reach.calibration.look_alikes import look_alikes
 from sure_reach.calibration.prior import Prior
 from sure_reach.calibration.registration import registered
@@ -110,17 +110,19 @@ def refine(guess: Guess, samples: Samples) -> Estimate:
     samples = samples.accelerated_as(guess)
     few, free = samples.at_most(_FEW), layout.geometry_and(*effects)
     guess, rival = _likeliest(guess, few, prior, free)
-    fit = descend(_best_forms(guess, few, prior, free), samples, prior, free, precise=True)
+    fit = minimise(_best_forms(guess, few, prior, free), samples, prior, free, precise=True)
     if Folds(fit, prior, free := layout.geometry_and(*effects, "droop")).supports(layout.droop):
         effects.append("droop")
-        fit = descend(fit.guess, samples, prior, free, precise=True)
+        fit = minimise(fit.guess, samples, prior, free, precise=True)
     fit, effects = _supported(fit, prior, effects)
     free, trust = layout.geometry_and(*effects), 1.0
     for _ in range(2):
         folds = Folds(fit, prior, free)
         trust = folds.trust()
         prior = prior.refined(fit.guess.values, folds.covariance(trust).diagonal(), free)
-        fit = descend(registered(fit.guess, prior), samples, prior, free, precise=True, trust=trust)
+        fit = minimise(
+            registered(fit.guess, prior), samples, prior, free, precise=True, trust=trust
+        )
     # A gain or sag too small to prove may still be there, and matter outside the recorded range.
     doubted = layout.geometry_and(*effects, "gain", "sag")
     prior = _with_bounds_on_dropped(fit, prior, np.setdiff1d(doubted, free), doubted, trust)
@@ -131,7 +133,7 @@ def refine(guess: Guess, samples: Samples) -> Estimate:
     unmeasured = np.intersect1d(doubted[(folds.measured(own) < _UNMEASURED) & is_usual], free)
     free, values = np.setdiff1d(free, unmeasured), fit.guess.values
     guess = fit.guess.with_values(unmeasured, (values - prior.offsets(values))[unmeasured])
-    fit = descend(guess, samples, prior, free, precise=True, trust=trust)
+    fit = minimise(guess, samples, prior, free, precise=True, trust=trust)
     held_out = Folds(fit, prior, free).residuals()
     return Estimate(fit, prior, tuple(effects), covariance, unmeasured, held_out, rival)
 
@@ -143,8 +145,8 @@ def _likeliest(
 
     def ranked(starts: list[Guess], chance: float = 0.0) -> list[tuple[float, Guess]]:
         """Misfits within `chance` of the least count as equal."""
-        fits = [descend(registered(start, prior), samples, prior, free) for start in starts]
-        fits = [descend(registered(fit.guess, prior), samples, prior, free) for fit in fits]
+        fits = [minimise(registered(start, prior), samples, prior, free) for start in starts]
+        fits = [minimise(registered(fit.guess, prior), samples, prior, free) for fit in fits]
         least = min(misfit(fit.residuals) for fit in fits)
         costs = [
             max(misfit(fit.residuals) - least, chance)
@@ -167,11 +169,11 @@ def _likeliest(
 
 
 def _best_forms(guess: Guess, samples: Samples, prior: Prior, free: Ints) -> Guess:
-    """Where the weight lies, and how soon the play is crossed."""
+    """Where the weight lies, and how soon the backlash is crossed."""
 
     def best(options: list[Guess]) -> Guess:
         """The first, unless another fits clearly better."""
-        fits = [descend(option, samples, prior, free, steps=2) for option in options]
+        fits = [minimise(option, samples, prior, free, steps=2) for option in options]
         costs = [misfit(fit.residuals) + _CHANCE * (index > 0) for index, fit in enumerate(fits)]
         return fits[np.argmin(costs)].guess
 
@@ -198,7 +200,7 @@ def _supported(fit: Comparison, prior: Prior, effects: list[str]) -> tuple[Compa
             break
         effects = [name for name in effects if name != weakest]
         guess = fit.guess.with_values(layout.effect(weakest), 0.0)
-        fit = descend(guess, fit.samples, prior, layout.geometry_and(*effects), precise=True)
+        fit = minimise(guess, fit.samples, prior, layout.geometry_and(*effects), precise=True)
     return fit, effects
 
 
@@ -208,7 +210,7 @@ def _with_bounds_on_dropped(
     """A prior in which the dropped values are as large as could have gone unnoticed."""
     if not len(dropped):
         return prior
-    trial = descend(fit.guess, fit.samples, prior, doubted, steps=1, precise=True, trust=trust)
+    trial = minimise(fit.guess, fit.samples, prior, doubted, steps=1, precise=True, trust=trust)
     variances = Folds(trial, prior, doubted).covariance(trust).diagonal()
     bounded = prior.refined(trial.guess.values, variances, doubted).narrow
     return replace(prior, narrow=np.where(prior.is_among(dropped), bounded, prior.narrow))

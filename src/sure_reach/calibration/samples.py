@@ -1,4 +1,4 @@
-"""Sightings of the hand, and how far a guess is from them."""
+"""Tracker samples of the hand, and how far a guess is from them."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -46,12 +46,12 @@ def interpolated(times: Floats, readings: Floats, moments: Floats) -> Floats:
 
 
 @kernel()
-def play(
+def backlash(
     times: Floats, readings: Floats, widths: Floats, moments: Floats, postures: Floats
 ) -> tuple[Floats, Floats]:
-    """How far each reading leads the middle of its play, at rising moments with these postures.
+    """How far each reading leads the middle of its backlash, at rising moments with these postures.
 
-    Also returns the side, -1 or 1, at which the play was last taken up; 0 before the first time.
+    Also returns the side, -1 or 1, at which the backlash was last taken up; 0 before that.
     """
     leads, sides = np.empty_like(postures), np.empty_like(postures)
     lead, side, passed = np.zeros(len(widths)), np.zeros(len(widths)), 0
@@ -83,13 +83,13 @@ def _dragged(lead: float, side: float, width: float) -> tuple[float, float]:
 
 @dataclass(frozen=True, eq=False)
 class Samples:
-    """All joint readings, with continuous joints unwrapped, and the usable sightings."""
+    """All joint readings, with continuous joints unwrapped, and the usable tracker samples."""
 
     reading_times: Floats
     readings: Floats
     times: Floats
     seen: Floats
-    blocks: Ints  # each sighting's stretch of time, from 0 to BLOCKS - 1
+    blocks: Ints  # each tracker sample's stretch of time, from 0 to BLOCKS - 1
     accelerations: Floats  # the hand's, in the root frame; zero until a body is known
 
     def __len__(self) -> int:
@@ -205,7 +205,7 @@ class Comparison:
         """First used while `postures` are still the readings."""
         samples, guess = self.samples, self.guess
         moments, widths = samples.times - guess.lag, guess.take_up * guess.backlash
-        return play(samples.reading_times, samples.readings, widths, moments, self.postures)
+        return backlash(samples.reading_times, samples.readings, widths, moments, self.postures)
 
 
 def _among(wanted: Ints, available: Ints) -> Bools:

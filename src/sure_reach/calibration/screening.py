@@ -11,7 +11,7 @@ from sure_reach.calibration.recording import Recording
 from sure_reach.calibration.samples import BLOCKS, Samples, spread_of
 from sure_reach.errors import SureReachError
 
-_SIGHTINGS_PER_JOINT = 10
+_SAMPLES_PER_JOINT = 10
 _LEAST_TRAVEL = 0.02  # radians
 _LONGEST_GAP = 3.0  # times the usual time between readings
 _SLOWEST_STEP = 3.0  # seconds between the readings of a smooth movement
@@ -23,7 +23,7 @@ _LARGEST_VALUE = 1e12
 class Tally:
     """What became of the recording's hand positions."""
 
-    sightings: int
+    tracker_samples: int
     lost: int
     unpaired: int
 
@@ -34,7 +34,7 @@ def screened(layout: Layout, recording: Recording) -> tuple[Samples, Tally]:
     is_whole = _is_number(readings)
     reading_times, readings = _without_repeats(reading_times[is_whole], readings[is_whole])
     times, seen = _in_order(recording.hand_times, recording.hand_positions)
-    fewest = _SIGHTINGS_PER_JOINT * (len(arm.joints) + 1)
+    fewest = _SAMPLES_PER_JOINT * (len(arm.joints) + 1)
     _require_enough(len(readings), "complete joint readings", fewest)
     _check_readings(layout, readings[:: len(readings) // 100_000 + 1])
     readings[:, arm.continuous] = np.unwrap(readings[:, arm.continuous], axis=0)

@@ -4,7 +4,7 @@ import numpy as np
 
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
-from sure_reach.control.tracker import Sighting
+from sure_reach.control.tracker import TrackedHand
 from sure_reach.task.failure import StalledError
 
 WORST_OVER_MEAN = 3.0  # how much a model's error exceeds its mean, at a bad posture
@@ -36,12 +36,12 @@ class Agreement:
         return np.zeros(3), max(self.claimed, self._shown)
 
     def with_tracker(
-        self, modelled: Floats, sighting: Sighting, reading_doubt: float
+        self, modelled: Floats, tracked: TrackedHand, reading_uncertainty: float
     ) -> tuple[Floats, float]:
-        bias = sighting.position - modelled
+        bias = tracked.position - modelled
         gap = float(np.linalg.norm(bias))
-        explained = self.claimed + sighting.doubt + reading_doubt
-        excess, either_way = max(gap - explained, 0.0), gap + sighting.doubt
+        explained = self.claimed + tracked.uncertainty + reading_uncertainty
+        excess, either_way = max(gap - explained, 0.0), gap + tracked.uncertainty
         if excess > self.tolerance:
             self._refuted_by = max(self._refuted_by, gap)
         elif excess or not self._is_learned:
@@ -52,7 +52,7 @@ class Agreement:
                     f"The tracker sees the hand {gap:.3f} m from where the model has it. "
                     "Check the tracker's marker and frame, or learn the model."
                 )
-            return bias, sighting.doubt
+            return bias, tracked.uncertainty
         if excess > self.tolerance:
             raise StalledError(
                 f"The tracker contradicts the learned model: it sees the hand {1000 * gap:.1f} mm "
@@ -62,6 +62,6 @@ class Agreement:
             )
         if excess or self._refuted_by:  # either may be right, so the promise must hold for both
             return np.zeros(3), max(self.claimed, either_way)
-        if sighting.doubt < self.claimed:
-            return bias, sighting.doubt
+        if tracked.uncertainty < self.claimed:
+            return bias, tracked.uncertainty
         return np.zeros(3), self.claimed

@@ -1,4 +1,4 @@
-"""Whether a resting arm has arrived and, if not, where homing should take it."""
+"""Whether a resting arm has arrived and, if not, where final correction should take it."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ from sure_reach.control.agreement import WORST_OVER_MEAN, Agreement
 from sure_reach.control.limits import joint_scales
 from sure_reach.control.readings import Readings
 from sure_reach.control.signals import Settings
-from sure_reach.control.tracker import PLAIN_TO_SEE, Sighting, frozen_tracker
+from sure_reach.control.tracker import PLAIN_TO_SEE, TrackedHand, frozen_tracker
 from sure_reach.task.targets import HandTarget, PostureTarget, Target
 from sure_reach.task.task import Task
 
@@ -52,49 +52,53 @@ class Arrival:
     def uses_tracker(self) -> bool:
         return not self._is_posture
 
-    def judge(self, readings: Readings, sighting: Sighting | None, agreement: Agreement) -> Verdict:
-        reading, doubts = readings.resting_posture(), readings.doubt()
+    def judge(
+        self, readings: Readings, tracked: TrackedHand | None, agreement: Agreement
+    ) -> Verdict:
+        reading, uncertainties = readings.resting_posture(), readings.uncertainty()
         posture = reading if self._is_posture else reading + readings.link_shifts()
         miss, least_miss = self._misses(np.array([posture, self._goal]))
         jacobian = self._jacobian(posture)
-        reading_doubt = spread(jacobian[:3] * doubts)
+        reading_uncertainty = spread(jacobian[:3] * uncertainties)
         if self._is_posture:
-            bias, model_doubt = np.zeros(3), agreement.claimed
-        elif sighting is None:
-            bias, model_doubt = agreement.without_tracker()
+            bias, model_uncertainty = np.zeros(3), agreement.claimed
+        elif tracked is None:
+            bias, model_uncertainty = agreement.without_tracker()
         else:
             hand = self._body.hand_position(posture)
-            self._check_tracker_follows(np.array([hand, sighting.position]))
-            bias, model_doubt = agreement.with_tracker(hand, sighting, reading_doubt)
+            self._check_tracker_follows(np.array([hand, tracked.position]))
+            bias, model_uncertainty = agreement.with_tracker(hand, tracked, reading_uncertainty)
         error = float(np.linalg.norm(miss[:3] - bias))
         attainable = _ATTAINABLE + float(np.linalg.norm(least_miss[:3]))
         if bias.any():
-            # Homing cannot get nearer than the tracker's noise, nor leave a planar arm's plane.
-            attainable += model_doubt / 2 + min(abs(float(bias @ self._normal)), agreement.claimed)
+            # No correction gets nearer than the tracker's noise, or leaves a planar arm's plane.
+            attainable += model_uncertainty / 2 + min(
+                abs(float(bias @ self._normal)), agreement.claimed
+            )
         tolerance, allowed = _tolerance(
-            self._settings.tolerance, model_doubt, reading_doubt, attainable
+            self._settings.tolerance, model_uncertainty, reading_uncertainty, attainable
         )
         arrived = error <= allowed
         if self._is_posture:
             slack = self._settings.turn_tolerance * joint_scales(self._body.arm)
-            in_place = np.abs(self._goal - reading) <= np.maximum(slack, 2 * doubts)
+            in_place = np.abs(self._goal - reading) <= np.maximum(slack, 2 * uncertainties)
             return Verdict(arrived and bool(in_place.all()), error, tolerance, self._goal)
         if self._rows == 6:
             _, allowed_turn = _tolerance(
                 self._settings.turn_tolerance,
                 WORST_OVER_MEAN * self._body.hand_turn_error,
-                spread(jacobian[3:] * doubts),
+                spread(jacobian[3:] * uncertainties),
                 _ATTAINABLE_TURN + float(np.linalg.norm(least_miss[3:])),
             )
             arrived = arrived and bool(np.linalg.norm(miss[3:]) <= allowed_turn)
         move = self._posture_on_target(posture, bias) - posture
-        # The play has to be taken up before a link moves; not worth it for a move within doubt.
+        # The backlash has to be taken up before a link moves; not worth it for a move within doubt.
         take_up = np.sign(move) * self._body.backlash / 2
-        aim = np.where(np.abs(move) > doubts / 2, posture + move + take_up, reading)
+        aim = np.where(np.abs(move) > uncertainties / 2, posture + move + take_up, reading)
         return Verdict(arrived, error, tolerance, aim)
 
     def _check_tracker_follows(self, look: Floats) -> None:
-        """Homing by a frozen tracker would lead the hand ever further from the target."""
+        """final correction by a frozen tracker would lead the hand ever further from the target."""
         if self._first_look is None:
             self._first_look = look
         modelled, seen = np.linalg.norm(look - self._first_look, axis=1)
@@ -137,9 +141,9 @@ def spread(columns: Floats) -> float:
 
 
 def _tolerance(
-    wanted: float, model_doubt: float, reading_doubt: float, attainable: float
+    wanted: float, model_uncertainty: float, reading_uncertainty: float, attainable: float
 ) -> tuple[float, float]:
     """The tolerance that can be promised, and the measured error that keeps that promise."""
-    doubt = model_doubt + reading_doubt
-    tolerance = max(wanted, doubt + reading_doubt + attainable)
-    return tolerance, tolerance - doubt
+    uncertainty = model_uncertainty + reading_uncertainty
+    tolerance = max(wanted, uncertainty + reading_uncertainty + attainable)
+    return tolerance, tolerance - uncertainty

@@ -11,16 +11,16 @@ from sure_reach.errors import SureReachError
 from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.task.obstacles import Obstacle
 
-ROOM = 0.05  # metres to obstacles
+CLEARANCE = 0.05  # metres to obstacles
 JOG = 0.05  # radians
-_OWN_ROOM = 0.02
+_OWN_CLEARANCE = 0.02
 _INSET = 0.03  # radians between a goal and the range's ends, for overshoot and sag
 _SPARE = 1.06  # ways are chosen with more room, as the arm sets out a hair off its reading
 _TRIES = 500
 _CHOICES = 4
 
 
-class Playground:
+class BabblingRange:
     """A range for each joint, and the postures in it that keep their distance from everything."""
 
     def __init__(
@@ -37,12 +37,15 @@ class Playground:
         inset = np.minimum(_INSET * self._scales, (ranges[1] - ranges[0]) / 4)
         self._goal_ranges = ranges + np.array([inset, -inset])
         to_obstacles, to_floor = CollisionChecker(body, obstacles), CollisionChecker(body, floor)
-        own_room = np.clip(to_obstacles.own_clearance(start)[0] / 2, 0.0, _OWN_ROOM)
-        rooms, floor_rooms = np.full(len(body.margins), ROOM), self._floor_rooms(to_floor)
+        own_clearance = np.clip(to_obstacles.own_clearance(start)[0] / 2, 0.0, _OWN_CLEARANCE)
+        clearances, floor_clearances = (
+            np.full(len(body.margins), CLEARANCE),
+            self._floor_clearances(to_floor),
+        )
         self._checkers, self._choosers = (
             (
-                _with_room(to_obstacles, share * rooms, share * own_room),
-                _with_room(to_floor, share * floor_rooms, 0.0),
+                _with_clearance(to_obstacles, share * clearances, share * own_clearance),
+                _with_clearance(to_floor, share * floor_clearances, 0.0),
             )
             for share in (1.0, _SPARE)
         )
@@ -67,7 +70,7 @@ class Playground:
                 return goal
         raise SureReachError(
             f"{self._arm.joint_names[joint]} cannot move by {JOG * self._scales[joint]:g} either "
-            f"way within its range and {ROOM:g} m from obstacles. Start with more room."
+            f"way within its range and {CLEARANCE:g} m from obstacles. Start with more room."
         )
 
     def next_goal(self, posture: Floats, visited: Floats) -> Floats:
@@ -76,7 +79,7 @@ class Playground:
         free = (goal for goal in goals if self._is_free(np.array([posture, goal]), self._choosers))
         choices = np.array([goal for _, goal in zip(range(_CHOICES), free, strict=False)])
         if not len(choices):
-            raise SureReachError(f"No way on in the range keeps {ROOM:g} m from obstacles.")
+            raise SureReachError(f"No way on in the range keeps {CLEARANCE:g} m from obstacles.")
         distances = np.linalg.norm((choices[:, None] - visited) / self._scales, axis=2)
         return choices[distances.min(axis=1).argmax()]
 
@@ -91,19 +94,23 @@ class Playground:
         lower, upper = self._goal_ranges
         return self._rng.uniform(lower, upper, (count, len(lower)))
 
-    def _floor_rooms(self, checker: CollisionChecker) -> Floats:
+    def _floor_clearances(self, checker: CollisionChecker) -> Floats:
         """A shoulder that sits low on its base can never rise; it keeps half its least height."""
         postures = self._random_postures(200)
-        rooms = np.full(len(self._scales) + 1, ROOM)
-        for segment in range(1, len(rooms)):
-            only = np.where(np.arange(len(rooms)) == segment, 0.0, -1.0)
-            heights = _with_room(checker, only, 0.0).obstacle_clearance(postures, 2 * ROOM)
-            if heights.max() < 1.1 * ROOM and heights.min() > 0:
-                rooms[segment] = heights.min() / 2
-        return rooms
+        clearances = np.full(len(self._scales) + 1, CLEARANCE)
+        for segment in range(1, len(clearances)):
+            only = np.where(np.arange(len(clearances)) == segment, 0.0, -1.0)
+            heights = _with_clearance(checker, only, 0.0).obstacle_clearance(
+                postures, 2 * CLEARANCE
+            )
+            if heights.max() < 1.1 * CLEARANCE and heights.min() > 0:
+                clearances[segment] = heights.min() / 2
+        return clearances
 
 
-def _with_room(checker: CollisionChecker, rooms: Floats, own_room: float) -> CollisionChecker:
-    margins = checker.world.margins + own_room
-    margins[0] = checker.world.margins[0] + rooms
+def _with_clearance(
+    checker: CollisionChecker, clearances: Floats, own_clearance: float
+) -> CollisionChecker:
+    margins = checker.world.margins + own_clearance
+    margins[0] = checker.world.margins[0] + clearances
     return checker.changed(margins=margins)

@@ -21,7 +21,7 @@ class HaltCount:
         self._ticked_at = math.inf
         # Seconds of running that are left of the last hold-up's backlog, and of the one in which
         # the count changed. What has piled up is read in no particular order.
-        self._backlog = self._doubt = 0.0
+        self._backlog = self._uncertainty = 0.0
         self._halted_at = -math.inf  # on the controller's system clock
 
     def tick(self, now: float) -> None:
@@ -30,8 +30,8 @@ class HaltCount:
         if elapsed > _HELD_UP:
             self._backlog = _BACKLOG
         else:
-            self._backlog, self._doubt = self._backlog - elapsed, self._doubt - elapsed
-        if self._doubt <= 0:
+            self._backlog, self._uncertainty = self._backlog - elapsed, self._uncertainty - elapsed
+        if self._uncertainty <= 0:
             self._known = self._heard
 
     def hear(self, now: float, halts: int, sent_at: float) -> None:
@@ -39,7 +39,7 @@ class HaltCount:
         self.tick(now)
         if self._heard is not None and halts != self._heard:
             self._halted_at = sent_at if halts > self._heard else -math.inf
-            self._doubt = self._backlog
+            self._uncertainty = self._backlog
         self._heard = halts
 
     def before(self, now: float, sent_at: float) -> int | None:

@@ -16,7 +16,7 @@ from sure_reach.control.readings import Readings
 from sure_reach.control.rest_check import RestCheck
 from sure_reach.control.signals import OLDEST_READING, Drive, DriveState, Report, Settings, Step
 from sure_reach.control.surroundings import Surroundings
-from sure_reach.control.tracker import Sightings
+from sure_reach.control.tracker import Tracker
 from sure_reach.planners.interface import Planner
 from sure_reach.task.failure import ReachError, RejectedError, StalledError, State
 from sure_reach.task.next_target import NextTarget
@@ -49,14 +49,14 @@ class ReachLoop:
             body,
             settings,
             self._readings,
-            Sightings(body),
+            Tracker(body),
             Agreement(body, settings.tolerance),
             self._motion,
             Planning(planner, executor, settings.seed),
             Surroundings.of(body, ()),
         )
         self._rest_check = RestCheck(
-            body, self._readings, self._workings.sightings, self._workings.agreement
+            body, self._readings, self._workings.tracker, self._workings.agreement
         )
         self._heeded = self._workings.surroundings
         self._reach: Reach | None = None
@@ -78,14 +78,14 @@ class ReachLoop:
         if self._bad_reading is not None:
             self.halt(self._bad_reading)
         else:
-            self._workings.sightings.add_posture(now, self._readings.posture)
+            self._workings.tracker.add_posture(now, self._readings.posture)
             self._rest_check.poll(now)
 
     def observe_hand(
         self, now: float, position: Floats, stamp: float = 0.0, joints_stamp: float = 0.0
     ) -> None:
         """The stamps are the sample's and the newest joint reading's, in seconds, or 0 for none."""
-        self._workings.sightings.add(now, np.array(position, dtype=float), stamp, joints_stamp)
+        self._workings.tracker.add(now, np.array(position, dtype=float), stamp, joints_stamp)
 
     def observe_drive(self, now: float, drive: Drive) -> None:
         if drive.state == DriveState.ENABLED and drive.halts != self._motion.drive.halts:
@@ -168,7 +168,7 @@ class ReachLoop:
 
     def _start_again(self, now: float, unfollowed: str = "") -> None:
         """Hardware stops short when paths ahead are lost or old, or when the arm stands still."""
-        had_route = self._motion.let_go(now)
+        had_path = self._motion.let_go(now)
         if self._reach is not None:
             self._reach.plan_again(now)
             if unfollowed and self._reach.count_restart("standstill") > 1:
@@ -177,7 +177,7 @@ class ReachLoop:
                     "It is jammed, or the driver's controller is inactive."
                 )
                 self._end(State.STALLED, reason)
-            elif had_route and self._reach.count_restart("any") > _MOST_RESTARTS:
+            elif had_path and self._reach.count_restart("any") > _MOST_RESTARTS:
                 self.halt("Paths ahead or joint_states keep being lost or late on their way.")
 
     def _report_readiness(self, now: float) -> None:
@@ -221,12 +221,14 @@ class ReachLoop:
         return new_path
 
     def _heed_surroundings(self) -> None:
-        surroundings, follower = self._workings.surroundings, self._motion.on_course
-        if surroundings is not self._heeded and follower is not None:
+        surroundings, trajectory = self._workings.surroundings, self._motion.on_path
+        if surroundings is not self._heeded and trajectory is not None:
             # An arm that waits for its plan may stand inside a margin, which that plan will leave.
             is_planning = self._reach is not None and self._reach.state == State.PLANNING
-            if (is_planning and follower.remaining == 0) or follower.is_clear(surroundings.checker):
-                follower.adapt_speed(surroundings.checker)
+            if (is_planning and trajectory.remaining == 0) or trajectory.is_clear(
+                surroundings.checker
+            ):
+                trajectory.adapt_speed(surroundings.checker)
             else:
                 self._motion.brake()
         self._heeded = surroundings

@@ -12,7 +12,7 @@ from sure_reach.control.limits import MotionLimits, joint_scales
 from sure_reach.control.readings import Readings
 from sure_reach.control.signals import Drive, DriveState, PathAhead, Settings
 from sure_reach.control.tracking import Tracking, Trail, unseen_clearance
-from sure_reach.control.trajectory import Follower
+from sure_reach.control.trajectory import Trajectory
 from sure_reach.control.windup import Windup
 from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.task.task import Task
@@ -38,10 +38,10 @@ class Motion:
         self._windup = Windup(readings, self._scales)
         self.drive = Drive(DriveState.DISABLED)
         self.drive_time = self.moved_at = self._stepped_at = -np.inf
-        self.follower: Follower | None = None
-        self._trail: Trail | None = None  # None while the follower only brakes or yields
+        self.trajectory: Trajectory | None = None
+        self._trail: Trail | None = None  # None while the trajectory only brakes or yields
         self._setpoint: Floats | None = None
-        self._offset = self._offset_before_homing = self._sag = np.zeros_like(self._gains)
+        self._offset = self._steady_offset = self._sag = np.zeros_like(self._gains)
         self._before_yield: tuple[Floats, Floats] | None = None  # setpoint and reading
         self._last_end: Floats | None = None
         self._must_brake = self._must_yield = self._is_slide_short = False
@@ -53,15 +53,15 @@ class Motion:
         return replace(limits, offset=self._offset) if self.drive.hardware else limits
 
     @property
-    def on_course(self) -> Follower | None:
-        """The follower, if the arm is on its route and may go on from there."""
-        return self.follower if self._trail is not None else None
+    def on_path(self) -> Trajectory | None:
+        """The trajectory, if the arm is on its path and may go on from there."""
+        return self.trajectory if self._trail is not None else None
 
     @property
     def settled(self) -> bool:
         """Whether setpoint and arm both rest, and the drive has said where the setpoint is."""
         return (
-            (self.follower is None or self.follower.still)
+            (self.trajectory is None or self.trajectory.still)
             and self._has_drive_stopped
             and self._readings.at_rest(self.moved_at)
         )
@@ -74,39 +74,39 @@ class Motion:
 
     @property
     def is_wound_up(self) -> bool:
-        """Whether a route from here would be missed by a joint that is freed on the way."""
+        """Whether a path from here would be missed by a joint that is freed on the way."""
         setpoint, readings = self._resting_setpoint(), self._readings
-        lead = readings.shortest(setpoint - readings.posture - self._offset_before_homing)
+        lead = readings.shortest(setpoint - readings.posture - self._steady_offset)
         is_ahead = np.abs(lead) > _TELLING_SLIDE * self._scales
         return bool((is_ahead & self._windup.stuck_joints(setpoint)).any())
 
     def observe_drive(self, now: float, drive: Drive) -> None:
         self.drive, self.drive_time, self._owed = drive, now, drive.lag
         if drive.state != DriveState.ENABLED:
-            self.follower = self._trail = self._setpoint = self._before_yield = None
-            self._offset = self._offset_before_homing = np.zeros_like(self._offset)
+            self.trajectory = self._trail = self._setpoint = self._before_yield = None
+            self._offset = self._steady_offset = np.zeros_like(self._offset)
             self._must_yield = False
 
-    def set_out(self, checker: CollisionChecker, homing: bool = False) -> Follower:
-        """Begin a route where the settled arm is."""
+    def set_out(self, checker: CollisionChecker, correcting: bool = False) -> Trajectory:
+        """Begin a path where the settled arm is."""
         start = self._readings.resting_posture()
         if self._last_end is not None and checker.clearance(start[None])[0] <= 0:
             # A goal may lie a hair from an obstacle, and its reading a hair inside.
-            hair = 2 * self._readings.doubt() + 2e-4 * self._scales
+            hair = 2 * self._readings.uncertainty() + 2e-4 * self._scales
             start = self._last_end if (np.abs(start - self._last_end) <= hair).all() else start
         self._setpoint = self._resting_setpoint()
         self._offset, self._must_brake = self._setpoint - start, False
-        if not homing:
-            self._offset_before_homing = self._offset
-        self._windup.set_out(self._offset, homing)
-        self.follower = Follower(self._body, self.limits, self._settings.period, start)
+        if not correcting:
+            self._steady_offset = self._offset
+        self._windup.set_out(self._offset, correcting)
+        self.trajectory = Trajectory(self._body, self.limits, self._settings.period, start)
         self._trail = Trail(self._body.arm, self.limits, start, self._readings)
-        return self.follower
+        return self.trajectory
 
     def short_of_windup(self, checker: CollisionChecker, aim: Floats) -> Floats:
         """A correction's end, held back where a joint that is freed would overshoot into harm."""
         windup = self._windup.part_of(self._offset)
-        unseen = unseen_clearance(checker, self._readings.doubt())
+        unseen = unseen_clearance(checker, self._readings.uncertainty())
         return aim - (1 - share_clear_of_sinking(checker, aim, windup, unseen)) * windup
 
     def within_limits(self, path: Floats) -> Floats:
@@ -116,11 +116,11 @@ class Motion:
         return path.clip(np.minimum(lower, path[0]), np.maximum(upper, path[0]))
 
     def attainable(self, task: Task) -> Task:
-        """The task without the ends of each range that play or the offset keep the links from."""
-        arm, play = self._body.arm, np.abs(self._body.backlash) / 2
+        """Without the ends of each range that backlash or the offset keep the links from."""
+        arm, backlash = self._body.arm, np.abs(self._body.backlash) / 2
         offset = np.where(np.abs(self._offset) > _NO_OFFSET * self._scales, self._offset, 0.0)
-        lower = (arm.lower + play + (-offset).clip(0.0)).clip(task.lower, task.upper)
-        upper = (arm.upper - play - offset.clip(0.0)).clip(lower, task.upper)
+        lower = (arm.lower + backlash + (-offset).clip(0.0)).clip(task.lower, task.upper)
+        upper = (arm.upper - backlash - offset.clip(0.0)).clip(lower, task.upper)
         return replace(task, lower=lower, upper=upper)
 
     def brake(self) -> None:
@@ -132,12 +132,12 @@ class Motion:
         self._must_yield, self._before_yield = False, None
 
     def let_go(self, now: float) -> bool:
-        """Drop the route, on which hardware has stopped short. Returns whether there was one."""
-        had_route = self.follower is not None
+        """Drop the path, on which hardware has stopped short. Returns whether there was one."""
+        had_path = self.trajectory is not None
         self._must_yield |= self._before_yield is not None
-        self.follower = self._trail = self._before_yield = None
+        self.trajectory = self._trail = self._before_yield = None
         self.moved_at = now
-        return had_route
+        return had_path
 
     def give_way(self) -> None:
         """Brake, then bring the setpoint back to the arm, so that nothing keeps pushing."""
@@ -146,47 +146,47 @@ class Motion:
 
     def catch_up(self, now: float) -> None:
         """Begin a cycle. Hardware has gone on along the last path ahead, at its driver's pace."""
-        if self.follower is not None and self.drive.hardware:
+        if self.trajectory is not None and self.drive.hardware:
             seconds = min(now - self._stepped_at, 5.0) * self.drive.scaling
             waited = min(self._owed, seconds)
             self._owed -= waited
-            self.follower.advance(seconds - waited)
+            self.trajectory.advance(seconds - waited)
         self._stepped_at = now
         if self._setpoint is not None:
             self._windup.observe(self._resting_setpoint())
-        if self._before_yield is not None and self.follower is None and self.settled:
+        if self._before_yield is not None and self.trajectory is None and self.settled:
             self._learn_sag(*self._before_yield)
 
     def track(self, checker: CollisionChecker) -> Tracking | None:
-        if self.follower is None or self._trail is None:
+        if self.trajectory is None or self._trail is None:
             return None
-        tracking = self._trail.check(self.follower.posture, self._readings, checker)
+        tracking = self._trail.check(self.trajectory.posture, self._readings, checker)
         is_blind = self._stepped_at - self._readings.time > _BLIND and not self.drive.hardware
-        self.follower.pace = 0.0 if is_blind else tracking.pace
+        self.trajectory.pace = 0.0 if is_blind else tracking.pace
         return tracking
 
     def command(
         self, now: float, checker: CollisionChecker
     ) -> tuple[Floats | None, PathAhead | None]:
         """End a cycle, with a motor command and a path ahead if the setpoint moves."""
-        if self._must_yield and self.follower is None and self._has_drive_stopped:
+        if self._must_yield and self.trajectory is None and self._has_drive_stopped:
             self._yield_to_arm(checker)
-        follower = self.follower
-        if follower is None or self._setpoint is None:
+        trajectory = self.trajectory
+        if trajectory is None or self._setpoint is None:
             return None, None
         if self._must_brake:
-            follower.pace = 0.0
+            trajectory.pace = 0.0
         elif self._trail is not None:
-            follower.leeway = self._trail.leeway(follower, self._readings, checker)
+            trajectory.leeway = self._trail.leeway(trajectory, self._readings, checker)
         if not self.drive.hardware:
-            follower.advance(self._settings.period)
-        step = follower.posture + self._offset - self._setpoint
-        if follower.still and np.abs(step).max() < 1e-12:
-            self._last_end = follower.posture
-            self.follower = self.on_course
+            trajectory.advance(self._settings.period)
+        step = trajectory.posture + self._offset - self._setpoint
+        if trajectory.still and np.abs(step).max() < 1e-12:
+            self._last_end = trajectory.posture
+            self.trajectory = self.on_path
             return None, None
         self._setpoint, self.moved_at = self._setpoint + step, now
-        ahead = follower.path_ahead()
+        ahead = trajectory.path_ahead()
         ahead = replace(ahead, postures=ahead.postures + self._offset)
         return activations_for(step, self._gains), ahead
 
@@ -194,7 +194,7 @@ class Motion:
     def busy(self) -> bool:
         """Whether it is still braking or giving way."""
         is_yielding = self._must_yield or self._before_yield is not None
-        return is_yielding or (self.follower is not None and self._trail is None)
+        return is_yielding or (self.trajectory is not None and self._trail is None)
 
     @property
     def _has_drive_stopped(self) -> bool:
@@ -203,14 +203,14 @@ class Motion:
     def _yield_to_arm(self, checker: CollisionChecker) -> None:
         """A joint that only sags will come along, so near an obstacle this goes in short slides."""
         readings = self._readings
-        self._setpoint, self._offset = self._resting_setpoint(), self._offset_before_homing
+        self._setpoint, self._offset = self._resting_setpoint(), self._steady_offset
         self._before_yield = self._setpoint, readings.posture
         start = self._setpoint - self._offset
         slide = readings.shortest(readings.posture - start)
-        unseen = unseen_clearance(checker, readings.doubt())
+        unseen = unseen_clearance(checker, readings.uncertainty())
         share = share_clear_of_sinking(checker, readings.posture, slide, unseen)
-        self.follower = Follower(self._body, self.limits, self._settings.period, start)
-        self.follower.slide_to(start + share * slide)
+        self.trajectory = Trajectory(self._body, self.limits, self._settings.period, start)
+        self.trajectory.slide_to(start + share * slide)
         self._slides, self._is_slide_short = self._slides + 1, share < 1
         self._must_brake = self._must_yield = False
 
@@ -218,12 +218,14 @@ class Motion:
         """A joint that came along when the setpoint gave way is not held: it only sags."""
         slide, moved = self._resting_setpoint() - setpoint, self._readings.posture - reading
         least = (
-            2 * self._readings.doubt() if self._is_slide_short else _TELLING_SLIDE * self._scales
+            2 * self._readings.uncertainty()
+            if self._is_slide_short
+            else _TELLING_SLIDE * self._scales
         )
         is_telling = np.abs(slide) > least
         sags = is_telling & (np.abs(moved - slide) < np.abs(slide) / 4)
         self._sag = np.where(sags, np.abs(self._readings.shortest(setpoint - reading)), self._sag)
-        self._offset_before_homing = np.where(sags, setpoint - reading, self._offset_before_homing)
+        self._steady_offset = np.where(sags, setpoint - reading, self._steady_offset)
         self._before_yield = None
         if not self._is_slide_short:
             self._windup.forget()

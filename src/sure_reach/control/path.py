@@ -13,11 +13,11 @@ _LARGEST_RADIUS = 0.4
 _SMALLEST_RADIUS = 1e-4
 _HALVINGS = 6
 _MOST_SAMPLES = 600
-_AMPLE_ROOM = 0.01  # metres
+_AMPLE_CLEARANCE = 0.01  # metres
 
 
 @dataclass(frozen=True, eq=False)
-class Route:
+class BlendedPath:
     """Straight legs, joined by parabolas that begin `radii[k]` before waypoint k.
 
     A place on it is given by its distance along the unrounded legs, so rounding or adding a
@@ -69,39 +69,41 @@ class Route:
         """(distances, waypoints): how far into each corner's parabola, from its nearer end."""
         return np.maximum(self.radii - np.abs(distances[:, None] - self.marks), 0.0)
 
-    def until(self, leg: int, distance: float) -> "Route":
+    def until(self, leg: int, distance: float) -> "BlendedPath":
         """Cut off on a leg, at a distance beyond the corner that it starts with."""
         end = self.waypoints[leg] + (distance - self.marks[leg]) * self._directions[leg]
-        return Route(
+        return BlendedPath(
             np.vstack([self.waypoints[: leg + 1], end]), np.append(self.radii[: leg + 1], 0.0)
         )
 
-    def without_past(self, distance: float) -> tuple["Route", float]:
+    def without_past(self, distance: float) -> tuple["BlendedPath", float]:
         """Forget the corners behind `distance`; also returns that place's new distance."""
         first = int(np.searchsorted(self.marks + self.radii, distance, side="right")) - 1
-        rest = Route(self.waypoints[first:], np.append(0.0, self.radii[first + 1 :]))
+        rest = BlendedPath(self.waypoints[first:], np.append(0.0, self.radii[first + 1 :]))
         return rest, min(distance - float(self.marks[first]), rest.length)
 
 
-def continued(route: Route, distance: float, path: Floats, checker: CollisionChecker) -> Route:
-    """`route` followed by a path that starts at its end, for an arm that is at `distance`."""
-    moves = np.linalg.norm(np.diff(path, axis=0), axis=1) > SAME_PLACE
-    waypoints = np.vstack([route.waypoints, path[1:][moves]])
-    joined = len(route.waypoints) - 1
-    radii = np.append(route.radii, np.zeros(moves.sum()))
-    marks = Route(waypoints, radii).marks
+def continued(
+    path: BlendedPath, distance: float, onward: Floats, checker: CollisionChecker
+) -> BlendedPath:
+    """`path` followed by waypoints that start at its end, for an arm that is at `distance`."""
+    moves = np.linalg.norm(np.diff(onward, axis=0), axis=1) > SAME_PLACE
+    waypoints = np.vstack([path.waypoints, onward[1:][moves]])
+    joined = len(path.waypoints) - 1
+    radii = np.append(path.radii, np.zeros(moves.sum()))
+    marks = BlendedPath(waypoints, radii).marks
     for corner in range(max(joined, 1), len(waypoints) - 1):
         before = marks[corner] - max(marks[corner - 1] + radii[corner - 1], distance)
         after = (marks[corner + 1] - marks[corner]) / 2
         radius = min(before, after, _LARGEST_RADIUS)
         radii[corner] = _clear_radius(waypoints[corner - 1 : corner + 2], radius, checker)
-    return Route(waypoints, radii)
+    return BlendedPath(waypoints, radii)
 
 
-def is_clear_from(route: Route, distance: float, checker: CollisionChecker) -> bool:
-    """Whether the rest of a route is clear, rounded corners included."""
-    rest, distance = route.without_past(distance)
-    here = Route(rest.waypoints, np.zeros_like(rest.radii)).postures_at(np.array([distance]))
+def is_clear_from(path: BlendedPath, distance: float, checker: CollisionChecker) -> bool:
+    """Whether the rest of a path is clear, rounded corners included."""
+    rest, distance = path.without_past(distance)
+    here = BlendedPath(rest.waypoints, np.zeros_like(rest.radii)).postures_at(np.array([distance]))
     return checker.is_clear(np.vstack([here, rest.waypoints[rest.marks > distance]])) and all(
         _corner_is_clear(rest.waypoints[corner - 1 : corner + 2], rest.radii[corner], checker, 0.0)
         for corner in np.flatnonzero(rest.radii)
@@ -110,16 +112,18 @@ def is_clear_from(route: Route, distance: float, checker: CollisionChecker) -> b
 
 def _clear_radius(legs: Floats, radius: float, checker: CollisionChecker) -> float:
     # A corner cut so tight that the arm must creep is slower than a smaller one.
-    room = np.clip(checker.clearance(legs[1:2])[0] / 2, 0.0, _AMPLE_ROOM)
+    clearance = np.clip(checker.clearance(legs[1:2])[0] / 2, 0.0, _AMPLE_CLEARANCE)
     for _ in range(_HALVINGS):
-        if radius > _SMALLEST_RADIUS and _corner_is_clear(legs, radius, checker, room):
+        if radius > _SMALLEST_RADIUS and _corner_is_clear(legs, radius, checker, clearance):
             return radius
         radius /= 2
     return 0.0
 
 
-def _corner_is_clear(legs: Floats, radius: float, checker: CollisionChecker, room: float) -> bool:
-    corner = Route(legs, np.array([0.0, radius, 0.0]))
+def _corner_is_clear(
+    legs: Floats, radius: float, checker: CollisionChecker, clearance: float
+) -> bool:
+    corner = BlendedPath(legs, np.array([0.0, radius, 0.0]))
     ends = corner.marks[1] + np.array([-radius, radius]).clip(-corner.marks[1])
 
     def least_clearance(steps: int) -> float:
@@ -127,7 +131,7 @@ def _corner_is_clear(legs: Floats, radius: float, checker: CollisionChecker, roo
         return float(checker.clearance(corner.postures_at(distances)).min())
 
     estimate = least_clearance(8)
-    if estimate <= room:
+    if estimate <= clearance:
         return False
     # No point of the arm moves further than this, so it cannot touch between samples.
     travel = 2 * radius * (np.abs(corner.tangents_at(ends)) @ checker.sweep).max()

@@ -3,7 +3,7 @@
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass
 
-from sure_reach.control.trajectory import Follower
+from sure_reach.control.trajectory import Trajectory
 from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.planners.interface import Plan, Planner
 from sure_reach.task.posture_set import PostureSet
@@ -15,7 +15,7 @@ class PlanningJob:
     """It remembers what it was asked, since all of that may change before it is done."""
 
     future: Future[Plan]
-    follower: Follower
+    trajectory: Trajectory
     goals: PostureSet
     task: Task
     checker: CollisionChecker
@@ -33,9 +33,9 @@ class Planning:
         return self._job is not None
 
     def start(
-        self, follower: Follower, goals: PostureSet, task: Task, checker: CollisionChecker
+        self, trajectory: Trajectory, goals: PostureSet, task: Task, checker: CollisionChecker
     ) -> None:
-        arguments = (follower.end.copy(), goals, task, self._seed)
+        arguments = (trajectory.end.copy(), goals, task, self._seed)
         if self._executor is not None:
             future = self._executor.submit(self._planner.plan, *arguments)
         else:
@@ -44,7 +44,7 @@ class Planning:
                 future.set_result(self._planner.plan(*arguments))
             except Exception as error:  # raised again by `result`, as an executor's would be
                 future.set_exception(error)
-        self._job = PlanningJob(future, follower, goals, task, checker)
+        self._job = PlanningJob(future, trajectory, goals, task, checker)
 
     def take_finished(self) -> PlanningJob | None:
         job = self._job

@@ -15,7 +15,7 @@ from sure_reach.control.planning_job import Planning, PlanningJob
 from sure_reach.control.readings import REST_WINDOW, Readings
 from sure_reach.control.signals import Settings
 from sure_reach.control.surroundings import Surroundings
-from sure_reach.control.tracker import Sightings
+from sure_reach.control.tracker import Tracker
 from sure_reach.control.tracking import Progress, Tracking
 from sure_reach.geometry.targets import position_of
 from sure_reach.task.failure import BlockedError, StalledError, State
@@ -25,7 +25,7 @@ from sure_reach.task.targets import HandTarget, PostureTarget, Target
 from sure_reach.task.task import Task
 
 _MOST_STRAYS = 5
-_MOST_HOMINGS = 25
+_MOST_CORRECTIONS = 25
 _LEAST_CORRECTION = 0.05  # of the wanted one
 _MOST_TWITCHES = 10
 _MOST_SETBACKS = 50
@@ -44,7 +44,7 @@ class Workings:
     body: Body
     settings: Settings
     readings: Readings
-    sightings: Sightings
+    tracker: Tracker
     agreement: Agreement
     motion: Motion
     planning: Planning
@@ -65,7 +65,7 @@ class Reach:
         self._progress = Progress(now, workings.settings.stall_timeout)
         self._resting_since: float | None = None
         self._restarted_at, self._restarts = workings.readings.posture, Counter[str]()
-        self._strays = self._homings = self._twitches = self._setbacks = 0
+        self._strays = self._corrections = self._twitches = self._setbacks = 0
 
     @property
     def error(self) -> float:
@@ -101,20 +101,20 @@ class Reach:
         motion, surroundings = self._with.motion, self._with.surroundings
         if self._with.planning.busy:
             return self._restart_clocks(now)
-        follower = motion.on_course
-        if follower is not None:
-            follower.cut_short(surroundings.checker)
+        trajectory = motion.on_path
+        if trajectory is not None:
+            trajectory.cut_short(surroundings.checker)
         elif motion.busy or not motion.settled:
             return None
         elif motion.is_held or motion.is_wound_up:
             return motion.give_way()
         else:
-            follower = motion.set_out(surroundings.checker)
+            trajectory = motion.set_out(surroundings.checker)
         terms = surroundings.terms + ((self.next_target,) if self.next_target else ())
-        task = Task.of(self._with.body.arm, follower.end, terms)
+        task = Task.of(self._with.body.arm, trajectory.end, terms)
         if isinstance(self._recalled.target, HandTarget):
             task = motion.attainable(task)
-        return self._with.planning.start(follower, self._recalled, task, surroundings.checker)
+        return self._with.planning.start(trajectory, self._recalled, task, surroundings.checker)
 
     def advance(self, now: float) -> None:
         motion = self._with.motion
@@ -125,15 +125,15 @@ class Reach:
             raise StalledError(_why_behind(tracking))
         elif self._arrival is None:
             self._plan(now)
-        elif tracking is None or motion.follower is None:
+        elif tracking is None or motion.trajectory is None:
             self._count_setback()
             self.plan_again(now)
         elif self._progress.is_stuck(
-            now, motion.follower.remaining + tracking.lag, motion.drive.scaling
+            now, motion.trajectory.remaining + tracking.lag, motion.drive.scaling
         ):
-            is_behind = motion.follower.remaining or motion.drive.moving
+            is_behind = motion.trajectory.remaining or motion.drive.moving
             raise StalledError(_why_behind(tracking) if is_behind else _RESTLESS)
-        elif motion.follower.remaining == 0 and motion.settled:
+        elif motion.trajectory.remaining == 0 and motion.settled:
             self._settle(now, self._arrival)
         elif self._resting_since is not None:
             self._resting_since, self._twitches = None, self._twitches + 1
@@ -157,8 +157,8 @@ class Reach:
         if self._arrival is None:
             self.ask_for_plan(now)
             self._collect_plan(now)
-        follower = self._with.motion.follower
-        braking = follower is not None and not follower.still
+        trajectory = self._with.motion.trajectory
+        braking = trajectory is not None and not trajectory.still
         if self._arrival is None and not braking and self._progress.is_stuck(now):
             raise StalledError(
                 "The arm does not come to rest at its setpoint, so no plan can start."
@@ -166,7 +166,7 @@ class Reach:
 
     def _collect_plan(self, now: float) -> None:
         job = self._with.planning.take_finished()
-        if job is None or job.follower is not self._with.motion.on_course:
+        if job is None or job.trajectory is not self._with.motion.on_path:
             return
         self._restart_clocks(now)
         if job.goals is self._recalled and job.task.next_target is self._wanted_next():
@@ -190,46 +190,46 @@ class Reach:
             if checker is job.checker:
                 raise BlockedError("The only way found needs a setpoint beyond a joint's limit.")
             return False
-        job.follower.extend(path, checker)
+        job.trajectory.extend(path, checker)
         self.new_path = path
         return True
 
     def _settle(self, now: float, arrival: Arrival) -> None:
-        sightings, motion = self._with.sightings, self._with.motion
+        tracker, motion = self._with.tracker, self._with.motion
         if self._resting_since is None:
             self._restart_clocks(now)
             self._resting_since = now - REST_WINDOW
-        since, wanted_doubt = self._resting_since, self._with.settings.tolerance / 3
-        if arrival.uses_tracker and sightings.worth_waiting(now, since, wanted_doubt):
+        since, wanted_uncertainty = self._resting_since, self._with.settings.tolerance / 3
+        if arrival.uses_tracker and tracker.worth_waiting(now, since, wanted_uncertainty):
             self._progress = Progress(now, self._with.settings.stall_timeout)
             return
-        sighting = sightings.mean(since) if arrival.uses_tracker else None
-        self.verdict = arrival.judge(self._with.readings, sighting, self._with.agreement)
+        tracked = tracker.mean(since) if arrival.uses_tracker else None
+        self.verdict = arrival.judge(self._with.readings, tracked, self._with.agreement)
         if self.verdict.arrived:
             self.state = State.REACHED
         elif now - motion.moved_at > _ANSWER_TIME:
-            self._home(now, self.verdict)
+            self._correct(now, self.verdict)
 
-    def _home(self, now: float, verdict: Verdict) -> None:
+    def _correct(self, now: float, verdict: Verdict) -> None:
         motion, checker = self._with.motion, self._with.surroundings.checker
-        self._homings += 1
-        if self._homings > _MOST_HOMINGS or motion.is_held:
+        self._corrections += 1
+        if self._corrections > _MOST_CORRECTIONS or motion.is_held:
             raise self._left_short(verdict)
         hands = self._with.body.hand_position([self._with.readings.posture, verdict.aim])
         gain, excess = np.linalg.norm(hands[1] - hands[0]), verdict.error - verdict.tolerance
-        if self._homings > 1 and gain < _LEAST_CORRECTION * excess:
+        if self._corrections > 1 and gain < _LEAST_CORRECTION * excess:
             raise StalledError(
                 f"The hand stays {1000 * verdict.error:.1f} mm from the target, "
                 "which the tracker shows to be out of reach from this posture."
             )
-        follower = motion.set_out(checker, homing=True)
+        trajectory = motion.set_out(checker, correcting=True)
         end = motion.short_of_windup(checker, verdict.aim)
-        wanted = verdict.aim - follower.end
-        if (end - follower.end) @ wanted < _LEAST_CORRECTION * wanted @ wanted:
+        wanted = verdict.aim - trajectory.end
+        if (end - trajectory.end) @ wanted < _LEAST_CORRECTION * wanted @ wanted:
             raise self._left_short(verdict)
-        path = motion.within_limits(np.array([follower.end, end]))
+        path = motion.within_limits(np.array([trajectory.end, end]))
         if checker.is_clear(path):
-            follower.extend(path, checker)
+            trajectory.extend(path, checker)
             self._restart_clocks(now)
         elif (contact := checker.contact(path[-1])) is not None:
             raise BlockedError(f"On the last {1000 * verdict.error:.1f} mm, {contact}.")

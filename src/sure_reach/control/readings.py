@@ -29,8 +29,8 @@ class Readings:
         self._gaps: deque[float] = deque([0.0], maxlen=5)
         self._recent: deque[tuple[float, Floats]] = deque(maxlen=20)
         self._steps = np.full(len(self._scales), np.inf)
-        # The least and most that each reading can be off the middle of its play.
-        self._play = np.outer([-0.5, 0.5], np.abs(body.backlash))
+        # The least and most that each reading can be off the middle of its backlash.
+        self._backlash_bounds = np.outer([-0.5, 0.5], np.abs(body.backlash))
 
     def add(self, now: float, reading: Floats, top_speed: float) -> str | None:
         """Take a reading. Returns what is wrong with it, if anything."""
@@ -49,8 +49,8 @@ class Readings:
         self._last_change = np.where(jumped, 0.0, np.abs(change))
         self.posture = np.where(self._arm.continuous, self.posture + change, reading)
         self.time = now
-        half_play = np.abs(self._backlash) / 2
-        self._play = (self._play + change).clip(-half_play, half_play)
+        half_backlash = np.abs(self._backlash) / 2
+        self._backlash_bounds = (self._backlash_bounds + change).clip(-half_backlash, half_backlash)
         if not self._recent or now - self._recent[-1][0] >= _SPACING:
             self._recent.append((now, self.posture))
             self._refine_steps(np.abs(change))
@@ -81,11 +81,11 @@ class Readings:
 
     def link_shifts(self) -> Floats:
         """What to add to a reading, to get the posture at which the body model has the links."""
-        return -np.sign(self._backlash) * self._play.mean(axis=0)
+        return -np.sign(self._backlash) * self._backlash_bounds.mean(axis=0)
 
-    def doubt(self) -> Floats:
-        """How far each joint may be from its reading: half a step, noise, and unseen play."""
-        return self._encoder_steps() / 2 + self._noise() + np.ptp(self._play, axis=0) / 2
+    def uncertainty(self) -> Floats:
+        """How far each joint may be from its reading: half a step, noise, and unseen backlash."""
+        return self._encoder_steps() / 2 + self._noise() + np.ptp(self._backlash_bounds, axis=0) / 2
 
     def resolution(self) -> Floats:
         """How far the reading of a resting joint may stray either way."""

@@ -8,7 +8,7 @@ from sure_reach.body.body import Body
 from sure_reach.control.agreement import Agreement
 from sure_reach.control.arrival import spread
 from sure_reach.control.readings import REST_WINDOW, Readings
-from sure_reach.control.tracker import Sightings
+from sure_reach.control.tracker import Tracker
 from sure_reach.task.failure import StalledError
 
 
@@ -16,10 +16,10 @@ class RestCheck:
     """The hand may be hidden at its next target, so what the tracker shows before that counts."""
 
     def __init__(
-        self, body: Body, readings: Readings, sightings: Sightings, agreement: Agreement
+        self, body: Body, readings: Readings, tracker: Tracker, agreement: Agreement
     ) -> None:
         self._body, self._readings = body, readings
-        self._sightings, self._agreement = sightings, agreement
+        self._tracker, self._agreement = tracker, agreement
         self._polled_at = -np.inf
         self._resting_since: float | None = None
         self._is_done = False  # once a rest, or chance would in the end contradict any model
@@ -38,14 +38,14 @@ class RestCheck:
                 self._compare(now, self._resting_since)
 
     def _compare(self, now: float, since: float) -> None:
-        if self._sightings.worth_waiting(now, since, self._agreement.tolerance / 3):
+        if self._tracker.worth_waiting(now, since, self._agreement.tolerance / 3):
             return
-        if (sighting := self._sightings.mean(since)) is None:
+        if (tracked := self._tracker.mean(since)) is None:
             return
         self._is_done, readings = True, self._readings
         posture = readings.resting_posture() + readings.link_shifts()
         hand = self._body.hand_position(posture)
-        # An arm that was moved by hand rests at the other end of its play.
-        doubts = readings.doubt() + np.abs(self._body.backlash)
-        shifts = self._body.hand_position(posture + np.diag(doubts)) - hand
-        self._agreement.with_tracker(hand, sighting, spread(shifts.T))
+        # An arm that was moved by hand rests at the other end of its backlash.
+        uncertainties = readings.uncertainty() + np.abs(self._body.backlash)
+        shifts = self._body.hand_position(posture + np.diag(uncertainties)) - hand
+        self._agreement.with_tracker(hand, tracked, spread(shifts.T))

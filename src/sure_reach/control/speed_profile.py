@@ -1,4 +1,4 @@
-"""How fast each stretch of a route may be taken, and movement within that."""
+"""How fast each stretch of a path may be taken, and movement within that."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,7 @@ import numpy as np
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.control.limits import MotionLimits
-from sure_reach.control.path import Route
+from sure_reach.control.path import BlendedPath
 from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.kernels import kernel
 
@@ -21,7 +21,7 @@ _JOINT_STRAY_TIME = 0.01  # the same for one joint against the others, which sha
 
 
 class SpeedProfile(NamedTuple):
-    """Per stretch, in the route's distance and seconds."""
+    """Per stretch, in the path's distance and seconds."""
 
     ends: Floats
     top_speeds: Floats
@@ -30,18 +30,18 @@ class SpeedProfile(NamedTuple):
 
 
 def profile_of(
-    route: Route, body: Body, limits: MotionLimits, checker: CollisionChecker | None
+    path: BlendedPath, body: Body, limits: MotionLimits, checker: CollisionChecker | None
 ) -> SpeedProfile:
-    """The route must have a length. With no checker, room sets no limit."""
-    knots = _knots(route)
+    """The path must have a length. With no checker, room sets no limit."""
+    knots = _knots(path)
     lengths = np.diff(knots)
     inside = np.concatenate([knots[:-1] + lengths * 1e-3, knots[1:] - lengths * 1e-3])
-    postures, tangents = route.postures_at(inside), route.tangents_at(inside)
+    postures, tangents = path.postures_at(inside), path.tangents_at(inside)
     point_rates = _point_rates(body, postures, tangents)
     if limits.offset is not None:
         point_rates = point_rates.clip(_point_rates(body, postures + limits.offset, tangents))
     rates = np.abs(tangents).reshape(2, len(lengths), -1).max(axis=0)
-    bends = np.abs(route.bends_at(knots[:-1] + lengths / 2))
+    bends = np.abs(path.bends_at(knots[:-1] + lengths / 2))
     with np.errstate(divide="ignore"):
         at_points = np.minimum(
             _HEADROOM * limits.hand_speed / point_rates[:, -1],
@@ -53,12 +53,12 @@ def profile_of(
         accelerations = (spare / rates).min(axis=1)
         # Room comes last: an obstacle may turn up when the arm is already at full speed.
         if checker is not None:
-            for_room = speeds_for_room(
+            for_clearance = speeds_for_clearance(
                 checker, postures, tangents, point_rates.max(axis=1), at_points
             )
-            top_speeds = np.min([*for_room.reshape(2, -1), top_speeds], axis=0)
+            top_speeds = np.min([*for_clearance.reshape(2, -1), top_speeds], axis=0)
     exits = np.minimum(top_speeds, np.append(top_speeds[1:], 0.0))
-    exits[np.isin(knots[1:], route.marks[route.radii == 0])] = 0.0
+    exits[np.isin(knots[1:], path.marks[path.radii == 0])] = 0.0
     braking = np.cumsum(2 * _HEADROOM * accelerations * lengths)
     squared = np.minimum.accumulate((exits**2 + braking)[::-1])[::-1] - braking
     return SpeedProfile(knots[1:].copy(), top_speeds, accelerations, np.sqrt(squared.clip(0.0)))
@@ -73,12 +73,12 @@ def can_keep_to(profile: SpeedProfile, distance: float, speed: float) -> bool:
     )
 
 
-def _knots(route: Route) -> Floats:
-    joins = np.concatenate([route.marks - route.radii, route.marks + route.radii])
-    # A fixed raster keeps the limits of a stretch the same when the route is cut or continued.
-    raster = np.arange(0.0, route.length, _STRETCH)
-    knots = np.unique(np.concatenate([joins, route.marks, raster]).clip(0.0, route.length))
-    stops = np.isin(knots, route.marks[route.radii == 0])
+def _knots(path: BlendedPath) -> Floats:
+    joins = np.concatenate([path.marks - path.radii, path.marks + path.radii])
+    # A fixed raster keeps the limits of a stretch the same when the path is cut or continued.
+    raster = np.arange(0.0, path.length, _STRETCH)
+    knots = np.unique(np.concatenate([joins, path.marks, raster]).clip(0.0, path.length))
+    stops = np.isin(knots, path.marks[path.radii == 0])
     return knots[stops | (np.diff(knots, append=np.inf) > 1e-9)]
 
 
@@ -140,31 +140,31 @@ def glide(
     return rows
 
 
-def speeds_for_room(
+def speeds_for_clearance(
     checker: CollisionChecker, postures: Floats, tangents: Floats, rates: Floats, speeds: Floats
 ) -> Floats:
     """`speeds` along the tangents, lowered where room is short.
 
     `rates` are the metres that the arm's fastest point moves per unit along each tangent.
     """
-    room = checker.obstacle_clearance(postures, _STRAY_TIME * (speeds * rates).max()).clip(0.0)
-    speeds = np.minimum(speeds, (_CREEP + room / _STRAY_TIME) / rates)
+    clearance = checker.obstacle_clearance(postures, _STRAY_TIME * (speeds * rates).max()).clip(0.0)
+    speeds = np.minimum(speeds, (_CREEP + clearance / _STRAY_TIME) / rates)
     strays = _JOINT_STRAY_TIME * speeds * rates
-    room = checker.own_clearance(postures, strays.max()).clip(0.0)
-    tight = np.flatnonzero(room < strays)
+    clearance = checker.own_clearance(postures, strays.max()).clip(0.0)
+    tight = np.flatnonzero(clearance < strays)
     if len(tight):
         steps = _JOINT_STRAY_TIME * speeds[tight, None] * tangents[tight]
-        used = _own_room_used(checker, postures[tight], steps, room[tight])
-        slowed = _CREEP / rates[tight] + speeds[tight] * room[tight] / used.clip(1e-9)
+        used = _own_clearance_used(checker, postures[tight], steps, clearance[tight])
+        slowed = _CREEP / rates[tight] + speeds[tight] * clearance[tight] / used.clip(1e-9)
         speeds[tight] = np.minimum(speeds[tight], slowed)
     return speeds
 
 
-def _own_room_used(
-    checker: CollisionChecker, postures: Floats, steps: Floats, room: Floats
+def _own_clearance_used(
+    checker: CollisionChecker, postures: Floats, steps: Floats, clearance: Floats
 ) -> Floats:
     """By each joint's step either way. Links that only turn past each other use none."""
     count = postures.shape[1]
     strayed = postures[:, None] + steps[:, None] * np.vstack([np.eye(count), -np.eye(count)])
-    left = checker.own_clearance(strayed.reshape(-1, count), room.max()).reshape(-1, 2, count)
-    return (room[:, None] - left.min(axis=1)).clip(0.0).sum(axis=1)
+    left = checker.own_clearance(strayed.reshape(-1, count), clearance.max()).reshape(-1, 2, count)
+    return (clearance[:, None] - left.min(axis=1)).clip(0.0).sum(axis=1)

@@ -18,7 +18,7 @@ _OFFSET_MEMORY = 10.0  # seconds
 _MOST_COMPARED = 200
 _SIGNIFICANT = 2.0  # standard errors
 _ROUNDING = 1e-7  # metres
-PLAIN_TO_SEE = 0.02  # metres of movement, which is more than play hides
+PLAIN_TO_SEE = 0.02  # metres of movement, which is more than backlash hides
 # Seconds within which a working tracker has a new sample. Even the slowest must get the fewest
 # samples into the history, or a look would never end.
 _SILENT_AFTER, _SLOW_SILENT_AFTER = 0.5, 1.4
@@ -76,15 +76,15 @@ def possible_delays(times: Floats, seen: Floats, model_times: Floats, modelled: 
 
 
 @dataclass(frozen=True, eq=False)
-class Sighting:
+class TrackedHand:
     """The mean of several looks at a resting hand."""
 
     position: Floats
-    doubt: float  # metres, three standard errors
+    uncertainty: float  # metres, three standard errors
     is_brief: bool = False  # it rests on few samples
 
 
-class Sightings:
+class Tracker:
     """A sample counts once, however often it is sent, and at the time when it was taken."""
 
     def __init__(self, body: Body) -> None:
@@ -114,17 +114,17 @@ class Sightings:
         while len(self._seen) > 1 and self._seen[0][0] < now - _HISTORY + LONGEST_DELAY:
             self._seen.popleft()
 
-    def worth_waiting(self, now: float, since: float, wanted_doubt: float) -> bool:
+    def worth_waiting(self, now: float, since: float, wanted_uncertainty: float) -> bool:
         """Whether a live tracker needs more time, for enough looks or to average out its noise."""
         self._estimate_delay(now)
         if now - self._heard_at >= self._patience():
             return False
-        if (sighting := self.mean(since)) is None:
+        if (tracked := self.mean(since)) is None:
             return True
-        longest = _LONGEST_SLOW_LOOK if sighting.is_brief else _LONGEST_LOOK
-        return sighting.doubt > wanted_doubt and self._looked_for(since) <= longest
+        longest = _LONGEST_SLOW_LOOK if tracked.is_brief else _LONGEST_LOOK
+        return tracked.uncertainty > wanted_uncertainty and self._looked_for(since) <= longest
 
-    def mean(self, since: float) -> Sighting | None:
+    def mean(self, since: float) -> TrackedHand | None:
         """Of the hand that has rested since then. Raises if the tracker is frozen."""
         settled = self._settled(since)
         positions = np.array([seen for time, seen in self._seen if time >= settled])
@@ -135,10 +135,10 @@ class Sightings:
         self._noise = float(np.sqrt(kept.var(axis=0, ddof=1).sum()))
         # Student's t, since few samples tell their own noise badly, and most of it lies in a plane.
         errors = stdtrit(2 * (len(kept) - 1), ndtr(_SIGMAS))
-        doubt = errors * self._noise / np.sqrt(len(kept))
-        return Sighting(kept.mean(axis=0), doubt, len(kept) < _ENOUGH)
+        uncertainty = errors * self._noise / np.sqrt(len(kept))
+        return TrackedHand(kept.mean(axis=0), uncertainty, len(kept) < _ENOUGH)
 
-    def _steady(self, since: float, fresh: Floats) -> Sighting | None:
+    def _steady(self, since: float, fresh: Floats) -> TrackedHand | None:
         """A position that stays the same: the tracker is noiseless or coarse, or it is frozen."""
         if self._posture_at_newest is None or self._looked_for(since) <= 0:
             return None
@@ -152,8 +152,8 @@ class Sightings:
             raise frozen_tracker(unseen)
         noise = np.linalg.norm(fresh - position, axis=1).max() if len(fresh) else 0.0
         noise = max(float(noise), self._noise)
-        doubt = _SIGMAS * noise + unseen if noise > _NOISELESS else 0.0
-        return Sighting(position, doubt)
+        uncertainty = _SIGMAS * noise + unseen if noise > _NOISELESS else 0.0
+        return TrackedHand(position, uncertainty)
 
     def _patience(self) -> float:
         """Two of the tracker's usual gaps, so that a slow one is not taken for lost or steady.

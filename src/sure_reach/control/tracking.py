@@ -10,7 +10,7 @@ from sure_reach.arrays import Floats
 from sure_reach.control.jam_clearance import SAMPLES, share_clear_of_jams
 from sure_reach.control.limits import MotionLimits, joint_scales
 from sure_reach.control.readings import REST_WINDOW, Readings
-from sure_reach.control.trajectory import Follower
+from sure_reach.control.trajectory import Trajectory
 from sure_reach.geometry.collision.checker import CollisionChecker
 
 _OFF_PATH = 0.1  # radians
@@ -43,7 +43,7 @@ class Trail:
         self._crumbs, self._nearest = deque([start], maxlen=300), start
         self._stuck_at, self._stuck_since = start, np.full(len(start), np.inf)
         self._stood_at, self._stood_since, self._slack = start, np.inf, np.zeros(len(start))
-        self._doubt = readings.doubt()  # at rest, since movement passes for noise
+        self._uncertainty = readings.uncertainty()  # at rest, since movement passes for noise
 
     def check(self, planned: Floats, readings: Readings, checker: CollisionChecker) -> Tracking:
         if np.abs(planned - self._crumbs[-1]).max() > _CRUMB:
@@ -55,22 +55,27 @@ class Trail:
         pace = float(np.clip(2 * (1 - used), 0.0, 1.0))
         # A joint that is off its path and stands still is stuck, which is for the stall check.
         strayed = beside.max() > _OFF_PATH and readings.moving_joints()[beside.argmax()]
-        room, planned_room = checker.clearance(np.array([actual, nearest]), 0.0)
-        unseen = unseen_clearance(checker, readings.doubt())
-        strayed = strayed or room < min(planned_room, 0.0) - _GRAZE - unseen
+        clearance, planned_clearance = checker.clearance(np.array([actual, nearest]), 0.0)
+        unseen = unseen_clearance(checker, readings.uncertainty())
+        strayed = strayed or clearance < min(planned_clearance, 0.0) - _GRAZE - unseen
         worst = int((behind / self._scales).argmax())
         lag = float(behind[worst] / self._scales[worst])
         waited = float(self._waits(behind, readings)[worst])
         return Tracking(pace, lag, self._names[worst], bool(strayed), waited)
 
-    def leeway(self, follower: Follower, readings: Readings, checker: CollisionChecker) -> float:
-        """The distance that the follower may go on, so that a jam would do no harm."""
-        if follower.remaining == 0:
+    def leeway(
+        self, trajectory: Trajectory, readings: Readings, checker: CollisionChecker
+    ) -> float:
+        """The distance that the trajectory may go on, so that a jam would do no harm."""
+        if trajectory.remaining == 0:
             return np.inf
-        glide = follower.longest_glide()
-        ahead = follower.postures_ahead(SAMPLES * glide)
-        way = np.vstack([readings.posture, ahead + self._lasting_lag(follower.posture, readings)])
-        path, unseen = np.vstack([self._nearest, ahead]), unseen_clearance(checker, self._doubt)
+        glide = trajectory.longest_glide()
+        ahead = trajectory.postures_ahead(SAMPLES * glide)
+        way = np.vstack([readings.posture, ahead + self._lasting_lag(trajectory.posture, readings)])
+        path, unseen = (
+            np.vstack([self._nearest, ahead]),
+            unseen_clearance(checker, self._uncertainty),
+        )
         share = share_clear_of_jams(checker, path, way, unseen)
         return np.inf if share == 1 else share * glide
 
@@ -92,9 +97,9 @@ class Trail:
         return readings.time - self._stuck_since
 
 
-def unseen_clearance(checker: CollisionChecker, doubt: Floats) -> float:
+def unseen_clearance(checker: CollisionChecker, uncertainty: Floats) -> float:
     """Metres of clearance that readings with this doubt cannot resolve."""
-    return _GRAZE + float(checker.sweep @ doubt)
+    return _GRAZE + float(checker.sweep @ uncertainty)
 
 
 def _nearest_on(path: Floats, posture: Floats) -> Floats:

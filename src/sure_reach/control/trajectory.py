@@ -1,39 +1,39 @@
-"""The setpoint's place and speed on a route."""
+"""The setpoint's place and speed on a path."""
 
 import numpy as np
 
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.control.limits import MotionLimits
-from sure_reach.control.path import SAME_PLACE, Route, continued, is_clear_from
+from sure_reach.control.path import SAME_PLACE, BlendedPath, continued, is_clear_from
 from sure_reach.control.signals import PathAhead
 from sure_reach.control.speed_profile import SpeedProfile, can_keep_to, glide, profile_of
 from sure_reach.geometry.collision.checker import CollisionChecker
 
 CRUISE = 0.12  # seconds that a path ahead goes on before it brakes, so a late one causes no jolt
 _MOST_POINTS = 5000
-_TURNING_ROOM = 0.1  # of straight route before a handover, for the corner that will come there
+_LEAD_IN = 0.1  # of straight path before a handover, for the corner that will come there
 
 
-class Follower:
-    """Moves along a route that can be cut short and continued without stopping."""
+class Trajectory:
+    """Moves along a path that can be cut short and continued without stopping."""
 
     def __init__(self, body: Body, limits: MotionLimits, period: float, start: Floats) -> None:
         self._body, self._limits, self._period = body, limits, period
-        self._route = Route(start[None].copy(), np.zeros(1))
+        self._path = BlendedPath(start[None].copy(), np.zeros(1))
         self._profile: SpeedProfile | None = None
         self._distance = self._speed = 0.0
         self.posture = start.copy()
         self.pace = 1.0  # the share of the top speed; 0 brakes
-        self.leeway = np.inf  # the distance that it may still go, wherever the route ends
+        self.leeway = np.inf  # the distance that it may still go, wherever the path ends
 
     @property
     def end(self) -> Floats:
-        return self._route.waypoints[-1]
+        return self._path.waypoints[-1]
 
     @property
     def remaining(self) -> float:
-        return self._route.length - self._distance
+        return self._path.length - self._distance
 
     @property
     def still(self) -> bool:
@@ -45,14 +45,14 @@ class Follower:
             before = self._distance
             self._distance, self._speed = self._glide(seconds, 1)[-1].tolist()
             self.leeway = max(self.leeway - (self._distance - before), 0.0)
-            self.posture = self._route.postures_at(np.array([self._distance]))[0]
+            self.posture = self._path.postures_at(np.array([self._distance]))[0]
 
     def path_ahead(self) -> PathAhead:
         distances, speeds = self._glide(self._period, _MOST_POINTS).T
         return PathAhead(
             self._period * np.arange(len(distances), dtype=np.float64),
-            self._route.postures_at(distances),
-            self._route.tangents_at(distances) * speeds[:, None],
+            self._path.postures_at(distances),
+            self._path.tangents_at(distances) * speeds[:, None],
         )
 
     def longest_glide(self) -> float:
@@ -63,51 +63,51 @@ class Follower:
         return glide(self._profile, *state, self._period, _MOST_POINTS)[-1, 0] - self._distance
 
     def postures_ahead(self, distances: Floats) -> Floats:
-        return self._route.postures_at(self._distance + distances)
+        return self._path.postures_at(self._distance + distances)
 
     def cut_short(self, checker: CollisionChecker) -> None:
-        """End the route at the first place from which a new path can take over smoothly."""
-        route = self._route
+        """End the path at the first place from which a new path can take over smoothly."""
+        path = self._path
         if self.remaining == 0.0:
             return
         committed = self._distance + self.longest_glide()
-        leg = int(np.searchsorted((route.marks - route.radii)[1:], committed))
-        distance = max(committed, route.marks[leg] + route.radii[leg] + _TURNING_ROOM)
-        if distance < route.length - SAME_PLACE:
-            self._take(route.until(leg, min(distance, route.marks[leg + 1])), checker)
+        leg = int(np.searchsorted((path.marks - path.radii)[1:], committed))
+        distance = max(committed, path.marks[leg] + path.radii[leg] + _LEAD_IN)
+        if distance < path.length - SAME_PLACE:
+            self._take(path.until(leg, min(distance, path.marks[leg + 1])), checker)
 
-    def extend(self, path: Floats, checker: CollisionChecker) -> None:
-        """Go on along a clear path that starts at the route's end."""
-        route, self._distance = self._route.without_past(self._distance)
-        self._take(continued(route, self._distance, path, checker), checker)
-        joined = len(route.waypoints) - 1
+    def extend(self, waypoints: Floats, checker: CollisionChecker) -> None:
+        """Go on through clear waypoints that start at the path's end."""
+        path, self._distance = self._path.without_past(self._distance)
+        self._take(continued(path, self._distance, waypoints, checker), checker)
+        joined = len(path.waypoints) - 1
         for share in (0.5, 0.5, 0.0):
             if self._profile is None or can_keep_to(self._profile, self._distance, self._speed):
                 return
             # The new corner begins too soon to slow down for it.
-            radii = self._route.radii.copy()
+            radii = self._path.radii.copy()
             radii[joined] *= share
-            self._take(Route(self._route.waypoints, radii), checker)
+            self._take(BlendedPath(self._path.waypoints, radii), checker)
             if not self.is_clear(checker):
                 radii[joined] = 0.0
-                self._take(Route(self._route.waypoints, radii), checker)
+                self._take(BlendedPath(self._path.waypoints, radii), checker)
                 return
 
     def slide_to(self, posture: Floats) -> None:
         """From rest, go straight to `posture`: for a setpoint that the arm is not on."""
         if np.linalg.norm(posture - self.posture) > SAME_PLACE:
-            self._take(Route(np.array([self.posture, posture]), np.zeros(2)), None)
+            self._take(BlendedPath(np.array([self.posture, posture]), np.zeros(2)), None)
 
     def is_clear(self, checker: CollisionChecker) -> bool:
-        return is_clear_from(self._route, self._distance, checker)
+        return is_clear_from(self._path, self._distance, checker)
 
     def adapt_speed(self, checker: CollisionChecker) -> None:
-        self._take(self._route, checker)
+        self._take(self._path, checker)
 
-    def _take(self, route: Route, checker: CollisionChecker | None) -> None:
-        self._route, self._distance = route, min(self._distance, route.length)
-        has_length = route.length > 0
-        self._profile = profile_of(route, self._body, self._limits, checker) if has_length else None
+    def _take(self, path: BlendedPath, checker: CollisionChecker | None) -> None:
+        self._path, self._distance = path, min(self._distance, path.length)
+        has_length = path.length > 0
+        self._profile = profile_of(path, self._body, self._limits, checker) if has_length else None
 
     def _glide(self, interval: float, count: int) -> Floats:
         if self._profile is None:

@@ -16,7 +16,7 @@ class Windup:
     def __init__(self, readings: Readings, scales: Floats) -> None:
         self._readings, self._scales = readings, scales
         self._lasting = np.zeros_like(scales)  # the offset that each joint is known to keep
-        self._has_answered, self._is_homing = np.zeros(len(scales), dtype=bool), False
+        self._has_answered, self._is_correcting = np.zeros(len(scales), dtype=bool), False
         # Each joint's reading and setpoint when it last moved.
         self._reading = self._setpoint = np.full_like(scales, np.inf)
 
@@ -35,11 +35,11 @@ class Windup:
         way = np.where(np.isfinite(self._reading), setpoint - self._setpoint, 0.0)
         return np.abs(self._readings.shortest(way)) > _UNANSWERED * self._scales
 
-    def set_out(self, offset: Floats, homing: bool) -> None:
-        """A joint may have stuck at a route's very end, so only a correction's answer counts."""
-        lasts = (self._has_answered & self._is_homing) | (not homing)
+    def set_out(self, offset: Floats, correcting: bool) -> None:
+        """A joint may have stuck at a path's very end, so only a correction's answer counts."""
+        lasts = (self._has_answered & self._is_correcting) | (not correcting)
         self._lasting = np.where(lasts, offset, self._lasting)
-        self._has_answered, self._is_homing = np.zeros_like(lasts), homing
+        self._has_answered, self._is_correcting = np.zeros_like(lasts), correcting
 
     def part_of(self, offset: Floats) -> Floats:
         """The part of the setpoint's offset that may be windup."""

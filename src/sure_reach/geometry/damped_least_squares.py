@@ -10,9 +10,9 @@ from sure_reach.geometry.forward_kinematics import (
     attached,
     cross,
     dot,
+    forward_kinematics,
     frame_of,
     gather,
-    place,
     root_frame,
 )
 from sure_reach.geometry.simd import (
@@ -39,7 +39,7 @@ _PULL = 0.5  # of the way to the anchor, per step
 _LONGEST_PULL = 0.35
 
 
-class Aim(NamedTuple):
+class IKProblem(NamedTuple):
     joints: Table
     pose: Floats  # a position and a quaternion
     rows: int  # 3 for the position alone, or 6
@@ -52,41 +52,45 @@ class Aim(NamedTuple):
 
 
 @inline_kernel
-def _fill_error(aim: Aim, goal: Frame, hand: Frame, error: Scratch) -> tuple[Lanes, Lanes]:
+def _fill_error(
+    problem: IKProblem, goal: Frame, hand: Frame, error: Scratch
+) -> tuple[Lanes, Lanes]:
     """Returns the squared miss in metres, and in radians."""
-    shift, blind = goal.origin - hand.origin, spread(aim.blind)
+    shift, blind = goal.origin - hand.origin, spread(problem.blind)
     shift -= blind * dot(blind, shift)
     x, y, z = goal.x - hand.x, goal.y - hand.y, goal.z - hand.z
-    chord = (dot(x, x) + dot(y, y) + dot(z, z)) * (0.5 if aim.rows == _ROWS else 0.0)
+    chord = (dot(x, x) + dot(y, y) + dot(z, z)) * (0.5 if problem.rows == _ROWS else 0.0)
     turn = cross(hand.x, x) + cross(hand.y, y) + cross(hand.z, z)
-    turn *= aim.turn_lever / sqrt(maximum(4 - chord, 1e-4))
+    turn *= problem.turn_lever / sqrt(maximum(4 - chord, 1e-4))
     for axis in range(3):
-        error[axis], error[3 + axis] = shift[axis] * (1 / aim.size), turn[axis]
+        error[axis], error[3 + axis] = shift[axis] * (1 / problem.size), turn[axis]
     return dot(shift, shift), chord
 
 
 @inline_kernel
-def _fill_jacobian(aim: Aim, frames: Scratch, hand: Frame, jacobian: Scratch) -> None:
-    blind = spread(aim.blind)
-    for index in range(len(aim.lower)):
-        joint, frame = aim.joints[index], frames[index + 1]
+def _fill_jacobian(problem: IKProblem, frames: Scratch, hand: Frame, jacobian: Scratch) -> None:
+    blind = spread(problem.blind)
+    for index in range(len(problem.lower)):
+        joint, frame = problem.joints[index], frames[index + 1]
         axis = frame.z * joint.gain
         shift = axis if joint.prismatic else cross(axis, hand.origin - frame.origin)
-        shift = (shift - blind * dot(blind, shift)) * (1 / aim.size)
-        turn = axis * (0.0 if joint.prismatic else aim.turn_lever)
+        shift = (shift - blind * dot(blind, shift)) * (1 / problem.size)
+        turn = axis * (0.0 if joint.prismatic else problem.turn_lever)
         for row in range(3):
             jacobian[_ROWS * index + row] = shift[row]
             jacobian[_ROWS * index + 3 + row] = turn[row]
 
 
 @inline_kernel
-def _solve(aim: Aim, jacobian: Scratch, weights: Scratch, damping: Lanes, error: Scratch) -> None:
+def _solve(
+    problem: IKProblem, jacobian: Scratch, weights: Scratch, damping: Lanes, error: Scratch
+) -> None:
     """Replace `error` with the solution of (J W Jᵀ + damping) y = error, by Cholesky's method."""
     factor = scratch(damping, _SQUARE)  # with reciprocals on the diagonal
-    for row in range(aim.rows):
+    for row in range(problem.rows):
         for column in range(row + 1):
             entry = spread(0)
-            for joint in range(len(aim.lower)):
+            for joint in range(len(problem.lower)):
                 at = _ROWS * joint
                 entry += jacobian[at + row] * weights[joint] * jacobian[at + column]
             for k in range(column):
@@ -97,7 +101,7 @@ def _solve(aim: Aim, jacobian: Scratch, weights: Scratch, damping: Lanes, error:
             else:
                 factor[_ROWS * row + row] = 1 / sqrt(maximum(entry, 0) + damping)
                 error[row] *= factor[_ROWS * row + row]
-    for row in range(aim.rows - 1, -1, -1):
+    for row in range(problem.rows - 1, -1, -1):
         error[row] *= factor[_ROWS * row + row]
         for k in range(row):
             error[k] -= factor[_ROWS * row + k] * error[row]
@@ -115,7 +119,7 @@ class _Joints(NamedTuple):
 
 @inline_kernel
 def _step(
-    aim: Aim,
+    problem: IKProblem,
     at: _Joints,
     jacobian: Scratch,
     error: Scratch,
@@ -125,53 +129,59 @@ def _step(
 ) -> None:
     """Step towards the target, and towards the anchor as far as that leaves the hand in place."""
     weights, pulls, square = scratch(damping, SEGMENTS), scratch(damping, SEGMENTS), spread(1e-12)
-    for joint in range(len(aim.lower)):
+    for joint in range(len(problem.lower)):
         pulls[joint] = at.anchor[joint] - at.moved[joint]
         square += pulls[joint] * pulls[joint]
     share = minimum(_LONGEST_PULL / sqrt(square), pull)
-    for joint in range(len(aim.lower)):
-        weights[joint] = at.free[joint] * (1.0 if fair else aim.mobility[joint])
+    for joint in range(len(problem.lower)):
+        weights[joint] = at.free[joint] * (1.0 if fair else problem.mobility[joint])
         pulls[joint] *= share
-        for row in range(aim.rows):
+        for row in range(problem.rows):
             error[row] -= jacobian[_ROWS * joint + row] * pulls[joint] * at.free[joint]
-    _solve(aim, jacobian, weights, damping, error)
-    for joint in range(len(aim.lower)):
+    _solve(problem, jacobian, weights, damping, error)
+    for joint in range(len(problem.lower)):
         step = spread(0)
-        for row in range(aim.rows):
+        for row in range(problem.rows):
             step += jacobian[_ROWS * joint + row] * error[row]
-        step = step * (1.0 if fair else aim.mobility[joint]) + pulls[joint]
+        step = step * (1.0 if fair else problem.mobility[joint]) + pulls[joint]
         moved = at.moved[joint] + step * at.free[joint]
         moved = at.moved[joint] = minimum(maximum(moved, at.lower[joint]), at.upper[joint])
-        has_room = ((step < 0) & (at.lower[joint] < moved)) | (
+        can_move = ((step < 0) & (at.lower[joint] < moved)) | (
             (step > 0) & (moved < at.upper[joint])
         )
-        at.free[joint] = where(has_room, 1, 0)
+        at.free[joint] = where(can_move, 1, 0)
 
 
 @inline_kernel
-def _begin(aim: Aim, postures: Floats, anchors: Floats, first: int, at: _Joints) -> None:
-    for joint in range(len(aim.lower)):
+def _begin(problem: IKProblem, postures: Floats, anchors: Floats, first: int, at: _Joints) -> None:
+    for joint in range(len(problem.lower)):
         lower = upper = anchor = spread(0)
         for lane in range(WIDTH):
             if first + lane < len(postures):
                 seed = postures[first + lane, joint]
-                lower = where(-1 << lane, aim.lower[joint] - seed, lower)
-                upper = where(-1 << lane, aim.upper[joint] - seed, upper)
+                lower = where(-1 << lane, problem.lower[joint] - seed, lower)
+                upper = where(-1 << lane, problem.upper[joint] - seed, upper)
                 anchor = where(-1 << lane, anchors[first + lane, joint] - seed, anchor)
         at.moved[joint], at.lower[joint], at.upper[joint] = spread(0), lower, upper
         at.anchor[joint], at.free[joint] = anchor, where(lower < upper, 1, 0)
 
 
 @leaf_kernel
-def descend(
-    aim: Aim, postures: Floats, anchors: Floats, pulls: int, steps: int, hasty: bool, misses: Floats
+def solve_ik(
+    problem: IKProblem,
+    postures: Floats,
+    anchors: Floats,
+    pulls: int,
+    steps: int,
+    hasty: bool,
+    misses: Floats,
 ) -> None:
     """Move each posture to the target, and write its miss in metres and radians.
 
     The first `pulls` of the `steps` also draw it towards its anchor. If `hasty`, the lanes stop
     as soon as one of them is there.
     """
-    zero, count, goal = spread(0), len(aim.lower), frame_of(aim.pose)
+    zero, count, goal = spread(0), len(problem.lower), frame_of(problem.pose)
     seeds, motions, best = scratch(zero, SEGMENTS), scratch(zero, SEGMENTS), scratch(zero, SEGMENTS)
     frames, jacobian = scratch(root_frame(), SEGMENTS), scratch(zero, _JACOBIAN)
     error = scratch(zero, _ROWS)
@@ -183,17 +193,17 @@ def descend(
         scratch(zero, SEGMENTS),
     )
     for first in range(0, len(postures), WIDTH):
-        gather(aim.joints, postures, first, seeds)
-        _begin(aim, postures, anchors, first, at)
+        gather(problem.joints, postures, first, seeds)
+        _begin(problem, postures, anchors, first, at)
         least = last = least_shift = least_turn = spread(1e30)
         caution = spread(1)
         for step in range(steps):
             for joint in range(count):
-                motions[joint] = seeds[joint] + at.moved[joint] * aim.joints[joint].gain
-            place(aim.joints, motions, frames)
-            hand = attached(frames[count], aim.joints[count])
-            shift, turn = _fill_error(aim, goal, hand, error)
-            miss = shift * (1 / aim.size**2) + turn * aim.turn_lever**2
+                motions[joint] = seeds[joint] + at.moved[joint] * problem.joints[joint].gain
+            forward_kinematics(problem.joints, motions, frames)
+            hand = attached(frames[count], problem.joints[count])
+            shift, turn = _fill_error(problem, goal, hand, error)
+            miss = shift * (1 / problem.size**2) + turn * problem.turn_lever**2
             better = ALL if step <= pulls else miss < least
             least, least_shift = where(better, miss, least), where(better, shift, least_shift)
             least_turn = where(better, turn, least_turn)
@@ -205,9 +215,9 @@ def descend(
             if step > pulls:  # damp a lane that overshoots, as at the edge of the workspace
                 caution = where(miss < last, maximum(caution * 0.7, 1), minimum(caution * 5, 1e5))
             last, damping = miss, caution * (0.3 * miss + _LEAST_DAMPING)
-            _fill_jacobian(aim, frames, hand, jacobian)
+            _fill_jacobian(problem, frames, hand, jacobian)
             pull = _PULL if step < pulls else 0.0
-            _step(aim, at, jacobian, error, damping, pull, step > pulls + 3 or pulls == 0)
+            _step(problem, at, jacobian, error, damping, pull, step > pulls + 3 or pulls == 0)
         for lane in range(WIDTH):
             if first + lane < len(postures):
                 misses[first + lane, 0] = sqrt(least_shift)[lane]

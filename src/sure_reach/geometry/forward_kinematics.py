@@ -153,7 +153,7 @@ def _sin_cos(angle: Lanes) -> tuple[Lanes, Lanes]:
 
 
 @inner_kernel
-def place(joints: Table, motions: Scratch, frames: Scratch) -> None:
+def forward_kinematics(joints: Table, motions: Scratch, frames: Scratch) -> None:
     """Write each segment's upright frame. Sag is added to `motions` on the way."""
     count, sags = len(joints) - 1, False
     for index in range(count):

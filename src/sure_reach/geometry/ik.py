@@ -8,7 +8,7 @@ from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.body.kinematics import undrooped
 from sure_reach.body.workspace import workspace_of
-from sure_reach.geometry.damped_least_squares import Aim, descend
+from sure_reach.geometry.damped_least_squares import IKProblem, solve_ik
 from sure_reach.geometry.forward_kinematics import joint_table
 from sure_reach.task.obstacles import UPRIGHT
 from sure_reach.task.targets import HandTarget
@@ -31,7 +31,7 @@ class Attempts(NamedTuple):
         return self.postures[(self.misses <= tolerance).all(axis=1)]
 
 
-class Solver:
+class IK:
     """Keeps within `lower` and `upper`, by default the arm's limits. `costs` weigh the joints."""
 
     def __init__(
@@ -47,7 +47,7 @@ class Solver:
         self._upper = body.arm.upper if upper is None else np.array(upper, np.float64)
         is_pose = target.orientation is not None
         position = undrooped(body.chain, target.position)
-        self._aim = Aim(
+        self._problem = IKProblem(
             joint_table(body),
             np.concatenate(
                 [position, UPRIGHT if target.orientation is None else target.orientation]
@@ -75,8 +75,8 @@ class Solver:
         postures = self._bounded(seeds)
         misses, pulls = np.empty((len(postures), 2)), 0 if anchors is None else _PULLS
         drawn_to = postures if anchors is None else np.broadcast_to(anchors, postures.shape).copy()
-        descend(self._aim, postures, drawn_to, pulls, pulls + steps, hasty, misses)
-        if self._aim.rows == 6 and not hasty and not (misses <= EXACT).all(axis=1).any():
+        solve_ik(self._problem, postures, drawn_to, pulls, pulls + steps, hasty, misses)
+        if self._problem.rows == 6 and not hasty and not (misses <= EXACT).all(axis=1).any():
             self._favour_position(postures, misses)
         return Attempts(self._bounded(postures), misses)
 
@@ -90,10 +90,16 @@ class Solver:
 
     def _favour_position(self, postures: Floats, misses: Floats) -> None:
         """Where a pose is just out of reach, leave the miss to its orientation."""
-        almost = (misses < [_ALMOST * _TURN_LEVER * self._aim.size, _ALMOST]).all(axis=1)
+        almost = (misses < [_ALMOST * _TURN_LEVER * self._problem.size, _ALMOST]).all(axis=1)
         again, new_misses = self._bounded(postures[almost]), misses[almost]
-        descend(
-            self._aim._replace(turn_lever=_SHORT_LEVER), again, again, 0, _STEPS, False, new_misses
+        solve_ik(
+            self._problem._replace(turn_lever=_SHORT_LEVER),
+            again,
+            again,
+            0,
+            _STEPS,
+            False,
+            new_misses,
         )
         postures[almost], misses[almost] = again, new_misses
 

@@ -9,7 +9,7 @@ from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.body.workspace import workspace_of
 from sure_reach.geometry.collision.checker import CollisionChecker
-from sure_reach.geometry.ik import EXACT, Solver
+from sure_reach.geometry.ik import EXACT, IK
 from sure_reach.geometry.simd import WIDTH
 from sure_reach.task.failure import BlockedError
 from sure_reach.task.obstacles import Obstacle
@@ -30,19 +30,19 @@ def nearest_posture(
     costs: Floats | None = None,
 ) -> Floats | None:
     """The posture on `start`'s own branch that reaches the target, if any. It may not be free."""
-    solver, seeds = Solver(body, target, lower, upper, costs), np.array([start], np.float64)
-    found = solver.solutions(solver.attempt(seeds, seeds))
+    ik, seeds = IK(body, target, lower, upper, costs), np.array([start], np.float64)
+    found = ik.solutions(ik.attempt(seeds, seeds))
     return found[0] if len(found) else None
 
 
 def any_posture(body: Body, target: HandTarget) -> Floats | None:
     """The first posture found that reaches the target within the limits. It may not be free."""
-    solver, batches = Solver(body, target), _seed_batches(body)
+    ik, batches = IK(body, target), _seed_batches(body)
     for seeds in batches[:_HASTY_BATCHES]:
-        if len(found := solver.attempt(seeds, hasty=True).within(EXACT)):
+        if len(found := ik.attempt(seeds, hasty=True).within(EXACT)):
             return found[0]
-    attempts = solver.attempt(np.concatenate(batches[_HASTY_BATCHES:]), steps=_PATIENT_STEPS)
-    return next(iter(solver.solutions(attempts)), None)
+    attempts = ik.attempt(np.concatenate(batches[_HASTY_BATCHES:]), steps=_PATIENT_STEPS)
+    return next(iter(ik.solutions(attempts)), None)
 
 
 @lru_cache(maxsize=16)

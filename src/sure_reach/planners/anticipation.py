@@ -4,7 +4,7 @@ import numpy as np
 
 from sure_reach.arrays import Floats, Ints
 from sure_reach.geometry.collision.checker import CollisionChecker
-from sure_reach.geometry.ik import EXACT, Solver
+from sure_reach.geometry.ik import EXACT, IK
 from sure_reach.planners.free_postures import LEAST_CLEARANCE, free_postures
 from sure_reach.planners.memory import distinct, recall_postures
 from sure_reach.planners.windings import periods_of, wound_near
@@ -73,7 +73,7 @@ def _drawn(
     """Each posture moved towards its anchor, if it then still reaches the target and is free."""
     if not isinstance(target, HandTarget):
         return postures
-    solver = Solver(checker.body, target, task.lower, task.upper, task.costs)
-    moved, misses = solver.attempt(postures, anchors)
+    ik = IK(checker.body, target, task.lower, task.upper, task.costs)
+    moved, misses = ik.attempt(postures, anchors)
     is_free = checker.clearance(moved, 2 * LEAST_CLEARANCE) > LEAST_CLEARANCE
     return np.where((is_free & (misses <= EXACT).all(axis=1))[:, None], moved, postures)

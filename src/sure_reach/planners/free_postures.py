@@ -5,7 +5,7 @@ import numpy as np
 from sure_reach.arrays import Floats
 from sure_reach.body.workspace import workspace_of
 from sure_reach.geometry.collision.checker import ROUNDING, CollisionChecker
-from sure_reach.geometry.ik import Solver
+from sure_reach.geometry.ik import IK
 from sure_reach.planners.memory import distinct, recall_postures, search_everywhere
 from sure_reach.planners.targets import checked_target
 from sure_reach.planners.windings import periods_of, wound_near
@@ -33,26 +33,26 @@ def free_postures(
     if isinstance(target, PostureTarget):
         return _the_posture(checker, start, target, task)
     body, rng = checker.body, np.random.default_rng([seed, 1])
-    solver, periods = (
-        Solver(body, target, task.lower, task.upper, task.costs),
+    ik, periods = (
+        IK(body, target, task.lower, task.upper, task.costs),
         periods_of(body, target),
     )
     seeds = goals.postures[np.argsort(-goals.weights, kind="stable")[:_MOST_SEEDS]]
-    attempts = solver.attempt(wound_near(seeds, start, periods, task))
-    found = solver.solutions(attempts)
+    attempts = ik.attempt(wound_near(seeds, start, periods, task))
+    found = ik.solutions(attempts)
     # On a planar arm that wobbles, only a short stretch of the set is at the target's height.
     if task.restrictions or not len(found) or workspace_of(body).wobble:
-        attempts = search_everywhere(solver, len(start), rng)
-        found = np.vstack([found, wound_near(solver.solutions(attempts), start, periods, task)])
+        attempts = search_everywhere(ik, len(start), rng)
+        found = np.vstack([found, wound_near(ik.solutions(attempts), start, periods, task)])
     nearest = found[(((found - start) * task.costs) ** 2).sum(axis=1).argsort()[:_PULLED]]
-    pulled = solver.attempt(np.vstack([start, nearest]), start)
-    found = distinct(np.vstack([solver.solutions(pulled), found]))
+    pulled = ik.attempt(np.vstack([start, nearest]), start)
+    found = distinct(np.vstack([ik.solutions(pulled), found]))
     if not len(found):
         recall_postures(body, target, seed)  # raises if the task is not to blame
         raise BlockedError(f"No posture reaches the target{under(task)}.")
     free = found[checker.clearance(found, 2 * LEAST_CLEARANCE) > LEAST_CLEARANCE]
     if len(free) < _ENOUGH:
-        free = np.vstack([free, _search_for_room(checker, solver, found, task, rng)])
+        free = np.vstack([free, _search_for_clearance(checker, ik, found, task, rng)])
     return distinct(wound_near(free, start, periods, task).clip(task.lower, task.upper))
 
 
@@ -60,9 +60,9 @@ def many_free_postures(
     checker: CollisionChecker, start: Floats, target: HandTarget, task: Task, seed: int
 ) -> Floats:
     """A dense, fresh sample, for when the usual one lies in pockets with no way in."""
-    solver = Solver(checker.body, target, task.lower, task.upper)
+    ik = IK(checker.body, target, task.lower, task.upper)
     shares = np.random.default_rng([seed, 2]).random((_DENSE, len(start)))
-    found = distinct(solver.solutions(solver.attempt(solver.spread_over_bounds(shares))))
+    found = distinct(ik.solutions(ik.attempt(ik.spread_over_bounds(shares))))
     free = found[checker.clearance(found, 2 * LEAST_CLEARANCE) > LEAST_CLEARANCE]
     return wound_near(free, start, periods_of(checker.body, target), task).clip(
         task.lower, task.upper
@@ -74,9 +74,9 @@ def under(task: Task) -> str:
     return f" under {' and '.join(task.restrictions)}" if task.restrictions else ""
 
 
-def _search_for_room(
+def _search_for_clearance(
     checker: CollisionChecker,
-    solver: Solver,
+    ik: IK,
     found: Floats,
     task: Task,
     rng: np.random.Generator,
@@ -86,8 +86,8 @@ def _search_for_room(
     for nudge in _NUDGES:
         parents = found[np.argsort(-clearances, kind="stable")[:_PARENTS]]
         nudged = rng.normal(np.repeat(parents, 8, axis=0), nudge)
-        fresh = solver.spread_over_bounds(rng.random((_MOST_SEEDS, found.shape[1])))
-        more = distinct(solver.solutions(solver.attempt(np.vstack([nudged, fresh]))))
+        fresh = ik.spread_over_bounds(rng.random((_MOST_SEEDS, found.shape[1])))
+        more = distinct(ik.solutions(ik.attempt(np.vstack([nudged, fresh]))))
         found = np.vstack([found, more])
         clearances = np.append(clearances, checker.clearance(more, 2 * LEAST_CLEARANCE))
         if np.count_nonzero(clearances > LEAST_CLEARANCE) >= _ENOUGH:

@@ -6,7 +6,7 @@ from sure_reach.arm.description import Arm
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.geometry.collision.checker import ROUNDING, CollisionChecker
-from sure_reach.geometry.ik import NEAR, Attempts, Solver
+from sure_reach.geometry.ik import IK, NEAR, Attempts
 from sure_reach.planners.targets import checked_target
 from sure_reach.task.failure import UnreachableError
 from sure_reach.task.posture_set import PostureSet
@@ -24,9 +24,9 @@ def recall_postures(body: Body, target: Target, seed: int = 0) -> PostureSet:
     target = checked_target(body, target)
     if isinstance(target, PostureTarget):
         return PostureSet(target, target.posture[None], np.ones(1))
-    solver = Solver(body, target)
-    attempts = search_everywhere(solver, len(body.arm.joints), np.random.default_rng(seed))
-    postures = distinct(solver.solutions(attempts))
+    ik = IK(body, target)
+    attempts = search_everywhere(ik, len(body.arm.joints), np.random.default_rng(seed))
+    postures = distinct(ik.solutions(attempts))
     if not len(postures):
         raise UnreachableError(_why_unreachable(body, target, attempts))
     is_free = CollisionChecker(body).clearance(postures, ROUNDING) > 0
@@ -35,12 +35,12 @@ def recall_postures(body: Body, target: Target, seed: int = 0) -> PostureSet:
     return PostureSet(target, postures, weights / weights.sum())
 
 
-def search_everywhere(solver: Solver, joints: int, rng: np.random.Generator) -> Attempts:
+def search_everywhere(ik: IK, joints: int, rng: np.random.Generator) -> Attempts:
     attempts = Attempts(np.empty((0, joints)), np.empty((0, 2)))
     for count, steps in _ROUNDS:
-        more = solver.attempt(solver.spread_over_bounds(rng.random((count, joints))), steps=steps)
+        more = ik.attempt(ik.spread_over_bounds(rng.random((count, joints))), steps=steps)
         attempts = Attempts(*map(np.vstack, zip(attempts, more, strict=True)))
-        if len(solver.solutions(attempts)) >= _ENOUGH:
+        if len(ik.solutions(attempts)) >= _ENOUGH:
             break
     return attempts
 
@@ -59,8 +59,8 @@ def _ease(arm: Arm, postures: Floats) -> Floats:
 
 def _why_unreachable(body: Body, target: HandTarget, attempts: Attempts) -> str:
     if target.orientation is not None:
-        solver = Solver(body, HandTarget(target.position))
-        attempts = search_everywhere(solver, len(body.arm.joints), np.random.default_rng(0))
+        ik = IK(body, HandTarget(target.position))
+        attempts = search_everywhere(ik, len(body.arm.joints), np.random.default_rng(0))
     gap = attempts.misses[:, 0].min()
     if gap <= NEAR[0]:
         return "The hand can reach that position, but not with that orientation."

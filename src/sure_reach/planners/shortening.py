@@ -8,24 +8,24 @@ from sure_reach.geometry.collision.continuous_check import CLEAR, obstruction
 from sure_reach.geometry.collision.swept_clearance import World
 from sure_reach.geometry.simd import inline_kernel, inner_kernel, leaf_kernel
 
-SURVEYS, _STATE = 0, 1
+CHECKS, _STATE = 0, 1
 EFFORT = 100  # changes tried
 _SPARE_ROWS = 32
 _WORTHWHILE = 0.002  # of the path's cost
 
 
-def ledger_for(seed: int) -> Ints:
-    """A count of collision surveys, by which kernels measure their work, and the random state."""
+def counters_for(seed: int) -> Ints:
+    """A count of collision checks, by which kernels measure their work, and the random state."""
     return np.array([0, int(seed) * 0x2545F4914F6CDD1D % 2**63], np.int64)
 
 
 @inline_kernel
-def draw(ledger: Ints) -> float:
+def draw(counters: Ints) -> float:
     """Uniform from 0 to below 1, by Knuth's 64-bit linear congruential generator."""
-    state = np.uint64(ledger[_STATE]) * np.uint64(6364136223846793005) + np.uint64(
+    state = np.uint64(counters[_STATE]) * np.uint64(6364136223846793005) + np.uint64(
         1442695040888963407
     )
-    ledger[_STATE] = np.int64(state)
+    counters[_STATE] = np.int64(state)
     return float(state >> np.uint64(11)) / 2.0**53
 
 
@@ -34,13 +34,13 @@ def shorten(
 ) -> Floats:
     """A path between the same ends that costs no more. No joint leaves the range that it spans."""
     world = checker.world._replace(margins=checker.world.margins + ROUNDING)
-    return shortened(world, path, np.array(costs, np.float64), ledger_for(seed), effort)
+    return shortened(world, path, np.array(costs, np.float64), counters_for(seed), effort)
 
 
-def shortened(world: World, path: Floats, costs: Floats, ledger: Ints, effort: int) -> Floats:
+def shortened(world: World, path: Floats, costs: Floats, counters: Ints, effort: int) -> Floats:
     rows = np.empty((len(path) + _SPARE_ROWS, path.shape[1]))
     rows[: len(path)] = path
-    return rows[: _shorten(world, rows, len(path), costs, ledger, effort)]
+    return rows[: _shorten(world, rows, len(path), costs, counters, effort)]
 
 
 def cost_of(path: Floats, costs: Floats) -> float:
@@ -72,11 +72,11 @@ def _move_tail(path: Floats, count: int, source: int, destination: int) -> int:
 
 
 @inner_kernel
-def _skip_waypoints(world: World, path: Floats, count: int, ledger: Ints) -> int:
+def _skip_waypoints(world: World, path: Floats, count: int, counters: Ints) -> int:
     first = 0
     while first < count - 2:
         for last in range(count - 1, first + 1, -1):
-            if obstruction(world, path[first], path[last], ledger) == CLEAR:
+            if obstruction(world, path[first], path[last], counters) == CLEAR:
                 count = _move_tail(path, count, last, first + 1)
                 break
         first += 1
@@ -85,17 +85,17 @@ def _skip_waypoints(world: World, path: Floats, count: int, ledger: Ints) -> int
 
 @inner_kernel
 def _cut_across(
-    world: World, path: Floats, count: int, costs: Floats, least_gain: float, ledger: Ints
+    world: World, path: Floats, count: int, costs: Floats, least_gain: float, counters: Ints
 ) -> int:
     """Join random points before and after one or two corners."""
-    first = int(draw(ledger) * (count - 2))
-    last = first + (2 if first < count - 3 and draw(ledger) < 0.5 else 1)
+    first = int(draw(counters) * (count - 2))
+    last = first + (2 if first < count - 3 and draw(counters) < 0.5 else 1)
     a, b = path[-1], path[-2]
-    blend(path[first], path[first + 1], draw(ledger), a)
-    blend(path[last], path[last + 1], draw(ledger), b)
+    blend(path[first], path[first + 1], draw(counters), a)
+    blend(path[last], path[last + 1], draw(counters), b)
     gain = _distance(a, path[first + 1], costs) + _distance(path[last], b, costs)
     gain += _distance(path[first + 1], path[last], costs) - _distance(a, b, costs)
-    if gain > least_gain and count < len(path) - 2 and obstruction(world, a, b, ledger) == CLEAR:
+    if gain > least_gain and count < len(path) - 2 and obstruction(world, a, b, counters) == CLEAR:
         count = _move_tail(path, count, last + 1, first + 3)
         blend(a, a, 0.0, path[first + 1])
         blend(b, b, 0.0, path[first + 2])
@@ -104,32 +104,32 @@ def _cut_across(
 
 @inner_kernel
 def _straighten(
-    world: World, path: Floats, count: int, costs: Floats, least_gain: float, ledger: Ints
+    world: World, path: Floats, count: int, costs: Floats, least_gain: float, counters: Ints
 ) -> None:
     """Draw some joints of a random waypoint towards the line between its neighbours."""
-    index = 1 + int(draw(ledger) * (count - 2))
+    index = 1 + int(draw(counters) * (count - 2))
     before, corner, after, moved = path[index - 1], path[index], path[index + 1], path[-1]
     leading, trailing = _distance(before, corner, costs), _distance(corner, after, costs)
     blend(before, after, leading / (leading + trailing + 1e-12), moved)
-    share = 1.0 if draw(ledger) < 0.3 else draw(ledger)
+    share = 1.0 if draw(counters) < 0.3 else draw(counters)
     for joint in range(len(costs)):
-        own = share if draw(ledger) < 0.5 else 0.0
+        own = share if draw(counters) < 0.5 else 0.0
         moved[joint] = corner[joint] + own * (moved[joint] - corner[joint])
     gain = leading + trailing - _distance(before, moved, costs) - _distance(moved, after, costs)
     if (
         gain > least_gain
-        and obstruction(world, before, moved, ledger) == CLEAR
-        and obstruction(world, moved, after, ledger) == CLEAR
+        and obstruction(world, before, moved, counters) == CLEAR
+        and obstruction(world, moved, after, counters) == CLEAR
     ):
         blend(moved, moved, 0.0, corner)
 
 
 @leaf_kernel
 def _shorten(
-    world: World, path: Floats, count: int, costs: Floats, ledger: Ints, effort: int
+    world: World, path: Floats, count: int, costs: Floats, counters: Ints, effort: int
 ) -> int:
     """Works in place on the first `count` rows; the last two are scratch. Returns the new count."""
-    count = _skip_waypoints(world, path, count, ledger)
+    count = _skip_waypoints(world, path, count, counters)
     least_gain = 0.0
     for index in range(count - 1):
         least_gain += _WORTHWHILE * _distance(path[index], path[index + 1], costs)
@@ -137,7 +137,7 @@ def _shorten(
         if count < 3:
             return count
         if attempt % 4 == 3:
-            count = _cut_across(world, path, count, costs, least_gain, ledger)
+            count = _cut_across(world, path, count, costs, least_gain, counters)
         else:
-            _straighten(world, path, count, costs, least_gain, ledger)
-    return _skip_waypoints(world, path, count, ledger)
+            _straighten(world, path, count, costs, least_gain, counters)
+    return _skip_waypoints(world, path, count, counters)

@@ -19,7 +19,7 @@ from sure_reach.simulation.imperfections import (
     Imperfections,
     encoder_readings,
     joint_scales,
-    sightings,
+    tracker_samples,
 )
 from sure_reach.simulation.masses import motor_forces
 from sure_reach.simulation.multibody import Multibody, add_obstacle
@@ -131,7 +131,7 @@ class SimulatedArm:
     def tracked_hand(self) -> Floats | None:
         """What the tracker reports, in its own frame; None if it has lost the marker."""
         hand = self._past_hands[0] if self.body.tracker_lag > 0 else self.hand_pose()[:3, 3]
-        seen = sightings(hand[None], self.body, self._imperfections, self._rng)[0]
+        seen = tracker_samples(hand[None], self.body, self._imperfections, self._rng)[0]
         return None if np.isnan(seen).any() else seen
 
     def contacts(self) -> list[Contact]:

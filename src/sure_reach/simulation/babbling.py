@@ -12,7 +12,7 @@ from sure_reach.simulation.imperfections import (
     Imperfections,
     encoder_readings,
     joint_scales,
-    sightings,
+    tracker_samples,
 )
 
 _TOP_SPEED = 2.0  # rad/s
@@ -28,10 +28,10 @@ def babble(
     joint_rate: float | None = None,
     seed: int = 0,
 ) -> Recording:
-    """`samples` sightings of the hand while each joint swings smoothly between random positions.
+    """Tracker samples of the hand while each joint swings smoothly between random positions.
 
     `body` is the truth, as from `true_body`; `imperfections` adds the sensors' faults. The joints
-    are read with each sighting, or else `joint_rate` times a second.
+    are read with each tracker sample, or else `joint_rate` times a second.
     """
     if samples < 1 or not 0 < seconds < np.inf or not (joint_rate is None or joint_rate > 0):
         raise SureReachError("Babbling needs samples, seconds and a joint rate above 0.")
@@ -47,20 +47,20 @@ def babble(
     links = np.empty((samples, len(speeds)))
     seen_times = np.maximum(hand_times - body.tracker_lag, 0.0)
     for joint, backlash in enumerate(body.backlash):
-        course = stop_times[:, joint], stops[:, joint]
-        postures[:, joint] = _swinging(posture_times, *course, 0.0)
-        links[:, joint] = _swinging(seen_times, *course, backlash)
+        spline = stop_times[:, joint], stops[:, joint]
+        postures[:, joint] = _swinging(posture_times, *spline, 0.0)
+        links[:, joint] = _swinging(seen_times, *spline, backlash)
     return Recording(
         arm.joint_names,
         posture_times,
         encoder_readings(postures, body, imperfections),
         hand_times,
-        sightings(KinematicArm.of(body).hands(links), body, imperfections, rng),
+        tracker_samples(KinematicArm.of(body).hands(links), body, imperfections, rng),
     )
 
 
 def _swinging(times: Floats, stop_times: Floats, stops: Floats, backlash: float) -> Floats:
-    """Where a link stands whose motor eases from stop to stop, and drags it through the play."""
+    """Where a link stands whose motor eases from stop to stop, and drags it through backlash."""
     swing, share = np.divmod(np.interp(times, stop_times, np.arange(len(stops))), 1)
     index, half = swing.astype(int), abs(backlash) / 2
     motor = np.interp(swing + (1 - np.cos(np.pi * share)) / 2, np.arange(len(stops)), stops)

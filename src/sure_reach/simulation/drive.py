@@ -1,4 +1,4 @@
-"""What lies between a joint's setpoint and its link: a servo, gears with play, and their give."""
+"""What lies between a joint's setpoint and its link: a servo, and the gears' backlash and give."""
 
 import numpy as np
 
@@ -33,9 +33,9 @@ class Drive:
         gap = self._recent.sum(axis=0) / _RAMP_STEPS + self._offset - self._motor
         most = self._body.arm.max_speeds * TIME_STEP
         self._motor += _within(gap - _within(gap, self._deadband), most)
-        play = _within(self._dragged - self._motor, np.abs(self._body.backlash) / 2)
-        self._dragged = self._motor + play
-        self.link_goal = self._link_motion(self._motor + np.sign(self._body.backlash) * play)
+        backlash = _within(self._dragged - self._motor, np.abs(self._body.backlash) / 2)
+        self._dragged = self._motor + backlash
+        self.link_goal = self._link_motion(self._motor + np.sign(self._body.backlash) * backlash)
 
     def readings(self, link_motions: Floats) -> Floats:
         """What exact encoders show when the links are here, and perhaps not at their goal."""

@@ -34,14 +34,14 @@ class Imperfections:
     length_errors: Mapping[str, float] = field(default_factory=dict)  # of the link before a joint
     marker_offset: tuple[float, float, float] = (0.0, 0.0, 0.0)  # in the tip's frame
     gain_error: float = 0.0  # the share by which each joint with limits moves too far or short
-    backlash: float = 0.0  # the full width of the play
+    backlash: float = 0.0  # its full width
     sag: float = 0.0  # of the hand, where it is worst
     lag: float = 0.0  # of the tracker
     tracker_pose: Floats | None = None  # a fixed camera's frame, in which it reports
     # What `babble` and `SimulatedArm` add as they run:
     noise: float = 0.0  # the tracker's standard deviation along each axis
-    outliers: float = 0.0  # the share of sightings that are off by centimetres
-    dropouts: float = 0.0  # the share of sightings that are lost
+    outliers: float = 0.0  # the share of tracker samples that are off by centimetres
+    dropouts: float = 0.0  # the share of tracker samples that are lost
     encoder_step: float = 0.0
     deadband: float = 0.0  # how far short of its setpoint a motor stops
     steady_offset: float = 0.0  # how far past it
@@ -124,7 +124,7 @@ def encoder_readings(positions: Floats, body: Body, imperfections: Imperfections
     return np.round(positions / steps) * steps if imperfections.encoder_step else positions
 
 
-def sightings(
+def tracker_samples(
     hands: Floats, body: Body, imperfections: Imperfections, rng: np.random.Generator
 ) -> Floats:
     """(count, 3) hand positions as the tracker reports them, with NaN where it lost the marker."""

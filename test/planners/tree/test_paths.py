@@ -102,13 +102,13 @@ def test_shortening_pulls_a_detour_taut():
 def test_each_node_hangs_on_its_nearest_by_a_clear_leg():
     arm, post = sphere_arm.model().arm, Cylinder([0.25, 0.3, 0], 0.05, 9)
     bounds = np.array([arm.lower.clip(-3), arm.upper.clip(None, 3), np.full(7, 1 / 14)])
-    forest, world = (
-        rrt_connect.new_forest(bounds, 64),
+    trees, world = (
+        rrt_connect.new_trees(bounds, 64),
         CollisionChecker(sphere_arm.model().body, [post]).world,
     )
-    rrt_connect.grow(world, forest, START, (START + 1.6 * PAN)[None], 0.02, np.array([0, 1]), 5000)
-    assert forest.counts.max() > 20
-    for nodes, parents, count in zip(forest.postures, forest.parents, forest.counts, strict=True):
+    rrt_connect.grow(world, trees, START, (START + 1.6 * PAN)[None], 0.02, np.array([0, 1]), 5000)
+    assert trees.counts.max() > 20
+    for nodes, parents, count in zip(trees.postures, trees.parents, trees.counts, strict=True):
         for node in range(1, count):
             assert parents[node] == np.linalg.norm(nodes[:node] - nodes[node], axis=1).argmin()
             assert (

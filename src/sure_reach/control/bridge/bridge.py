@@ -14,7 +14,7 @@ from sure_reach.control.bridge.held_joints import HeldJoints
 from sure_reach.control.bridge.partners import Partners
 from sure_reach.control.bridge.playback import Playback
 from sure_reach.control.bridge.setpoint import SAME_PLACE, DriverSetpoint
-from sure_reach.control.bridge.spline import Course
+from sure_reach.control.bridge.spline import Spline
 from sure_reach.control.bridge.vetting import Limits, Vetting
 from sure_reach.control.signals import LONGEST_SILENCE, OLDEST_READING, Drive, DriveState, PathAhead
 
@@ -100,7 +100,7 @@ class Bridge:
         return None
 
     def disable(self, reason: str, state: DriveState = DriveState.DISABLED) -> None:
-        """Brake along the course. The first reason stands until the next enabling."""
+        """Brake along the spline. The first reason stands until the next enabling."""
         if self.state == DriveState.ENABLED:
             self.state, self._reason, self._must_brake = state, reason, True
             self._halts += 1
@@ -183,7 +183,7 @@ class Bridge:
         """
         delay, playback, scaling = now - self._stepped_at, self._playback, self.driver.scaling
         if self._streams:
-            command = Command(Course.resting(playback.setpoint).path)
+            command = Command(Spline.resting(playback.setpoint).path)
         elif delay > LATE:
             self._setpoint.lose(now)
             return None
@@ -259,7 +259,7 @@ class Bridge:
         if objection := self._vetting.objection(path, self._playback.setpoint):
             self.fault(f"A path ahead was refused: {objection}.")
             return False
-        course, gaps, lag = self._playback.joined_by(path)
+        spline, gaps, lag = self._playback.joined_by(path)
         gaps = np.abs(gaps) / self._feedback.scales
         if gaps.max() > SAME_PLACE or lag > _LONGEST_LAG:
             sets_off = path.velocities.any() and not path.velocities[0].any()
@@ -270,7 +270,7 @@ class Bridge:
         if not self.is_moving:
             self.held.set_out()
             self._setpoint.set_off()
-        self._playback.follow(course)
+        self._playback.follow(spline)
         self._lag = lag
         return True
 

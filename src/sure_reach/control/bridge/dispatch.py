@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sure_reach.control.bridge.spline import Course
+from sure_reach.control.bridge.spline import Spline
 from sure_reach.control.signals import LONGEST_SILENCE, PathAhead
 
 _SAME_CLOCK = 0.02  # seconds within which the quickest reading comes, if it shares our clock
@@ -69,22 +69,22 @@ class Dispatch:
         self._was_late = self._stamped_with is None and now > self._sent_at + LATE
         return self._stamped_with is not None and now > self._sent_at + self._duration
 
-    def command(self, now: float, course: Course, time: float, scaling: float) -> Command:
-        """For a driver that is `now` at `time` on the course, and plays it `scaling` times as fast.
+    def command(self, now: float, spline: Spline, time: float, scaling: float) -> Command:
+        """For a driver that is `now` at `time` on the spline, and plays it `scaling` times as fast.
 
         The driver does not scale a trajectory's age. An unforeseen delay thus sets a stamped one
         forward by 1 - `scaling` times that delay, and an unstamped one back by `scaling` times.
         """
         self._sent_at, self._stamped_with = now, self._offset if scaling >= 0.5 else None
         if self._stamped_with is None:
-            return Command(course.after(time + (scaling < 1) * scaling * _PICK_UP))
+            return Command(spline.after(time + (scaling < 1) * scaling * _PICK_UP))
         time -= (1 - scaling) * 2 * _PICK_UP  # a step back keeps the speed limit more easily
         # Before a trajectory's start, a driver would set out from the measured posture.
-        times = course.path.times - time
+        times = spline.path.times - time
         rows = np.arange(max(int(np.searchsorted(times, -_SAME_CLOCK)) - 1, 0), len(times))
         times = times[rows]
         if times[-1] < _SHORTEST_COMMAND:
             rows, times = np.append(rows, -1), np.append(times, _SHORTEST_COMMAND + 0.01)
         self._duration = times[-1]
-        path = PathAhead(times - times[0], course.path.postures[rows], course.path.velocities[rows])
+        path = PathAhead(times - times[0], spline.path.postures[rows], spline.path.velocities[rows])
         return Command(path, now + self._stamped_with + times[0])

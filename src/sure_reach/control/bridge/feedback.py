@@ -11,7 +11,7 @@ from sure_reach.control.limits import joint_scales
 from sure_reach.control.readings import Readings
 
 _GRACE = 0.015  # seconds by which a reading may be later than usual
-_DOUBT_TIME = 1.0  # seconds for which a bad reading keeps the bridge from being enabled
+_DISTRUST_TIME = 1.0  # seconds for which a bad reading keeps the bridge from being enabled
 _DISPLACED = 0.05  # radians that a resting arm may move away from its setpoint
 _UNDISTURBED = 0.005
 _LARGEST_SAG = 0.08
@@ -68,7 +68,7 @@ class Feedback:
 
     def hindrance(self, now: float, timeout: float) -> str | None:
         """Why no movement may begin from these readings."""
-        if now - self._complained_at < _DOUBT_TIME:
+        if now - self._complained_at < _DISTRUST_TIME:
             return self._complaint
         if now - self._cadence.heard_at > timeout:
             return f"No joint_states with {', '.join(self.names)} are coming."

@@ -1,11 +1,11 @@
-"""The part of the course that the driver has been given, and where its setpoint is on that."""
+"""The part of the spline that the driver has been given, and where its setpoint is on that."""
 
 import math
 
 import numpy as np
 
 from sure_reach.arrays import Floats
-from sure_reach.control.bridge.spline import STEP, Course, spliced
+from sure_reach.control.bridge.spline import STEP, Spline, spliced
 from sure_reach.control.signals import PathAhead
 
 # A driver that freezes skips to its command's end, so commands are short. One that is not renewed
@@ -43,8 +43,8 @@ class Playback:
         self, setpoint: Floats, accelerations: Floats, lateness: Lateness, streams: bool
     ) -> None:
         self._accelerations, self._lateness, self._streams = accelerations, lateness, streams
-        self._course = self.command = Course.resting(setpoint)
-        self._marks = np.array([[0.0, 1.0]])  # by point of the command: course time and pace
+        self._spline = self.command = Spline.resting(setpoint)
+        self._marks = np.array([[0.0, 1.0]])  # by point of the command: spline time and pace
         self.time = self._fixed_until = 0.0
 
     @property
@@ -53,20 +53,20 @@ class Playback:
 
     @property
     def has_more(self) -> bool:
-        """Whether the course goes on beyond the command."""
-        return bool(self._marks[-1, 0] < self._course.end)
+        """Whether the spline goes on beyond the command."""
+        return bool(self._marks[-1, 0] < self._spline.end)
 
     @property
     def is_moving(self) -> bool:
         return self.time < self.command.end or self.has_more
 
-    def joined_by(self, path: PathAhead) -> tuple[Course, Floats, float]:
-        """The course to `follow` for a new path, its gap to the old one, and the lag behind it."""
+    def joined_by(self, path: PathAhead) -> tuple[Spline, Floats, float]:
+        """The spline to `follow` for a new path, its gap to the old one, and the lag behind it."""
         along = self._marks[min(self._row_at(self._free_from()), len(self._marks) - 1), 0]
-        return spliced(self._course, along, Course(path), self._accelerations)
+        return spliced(self._spline, along, Spline(path), self._accelerations)
 
-    def follow(self, course: Course) -> None:
-        self._course = course
+    def follow(self, spline: Spline) -> None:
+        self._spline = spline
         self.renew()
 
     def renew(self) -> None:
@@ -80,14 +80,14 @@ class Playback:
         self.abandon()
 
     def abandon(self) -> None:
-        """The course ends with the command that the driver has."""
+        """The spline ends with the command that the driver has."""
         times = self.command.path.times
-        self._course, self._marks = self.command, np.column_stack([times, np.ones_like(times)])
+        self._spline, self._marks = self.command, np.column_stack([times, np.ones_like(times)])
 
     def hold(self) -> None:
-        """Stand at the setpoint, from which the course can be taken up by degrees."""
+        """Stand at the setpoint, from which the spline can be taken up by degrees."""
         along = np.interp(self.time, self.command.path.times, self._marks[:, 0])
-        self.command, self._marks = Course.resting(self.setpoint), np.array([[along, 0.0]])
+        self.command, self._marks = Spline.resting(self.setpoint), np.array([[along, 0.0]])
         self.time = self._fixed_until = 0.0
 
     def slip(self, posture: Floats, age: float) -> tuple[float, Floats, Floats]:
@@ -108,11 +108,11 @@ class Playback:
         """The points up to `row` stay exactly as they are."""
         old, last = self.command.path, len(self._marks) - 1
         along, pace = self._marks[min(row, last)]
-        new, marks = self._course.retimed(along, pace, steps, accelerations)
+        new, marks = self._spline.retimed(along, pace, steps, accelerations)
         first = self._row_at(self.time - _KEPT)
         kept = np.arange(first, row + 1).clip(max=last)
         self._marks = np.vstack([self._marks[kept], marks[1:]])
-        self.command = Course(
+        self.command = Spline(
             PathAhead(
                 old.times[0] + STEP * (first + np.arange(len(self._marks))),
                 np.vstack([old.postures[kept], new.postures[1:]]),

@@ -29,7 +29,7 @@ _MOVING = 0.05  # rad/s
 
 
 class DriverSetpoint:
-    """`on_miss` is called when it leaves the course, and `on_fault` with a cause to look into."""
+    """`on_miss` is called when it leaves the spline, and `on_fault` with a cause to look into."""
 
     def __init__(
         self,

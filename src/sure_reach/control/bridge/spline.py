@@ -6,16 +6,16 @@ from sure_reach.arrays import Floats
 from sure_reach.control.signals import PathAhead
 from sure_reach.kernels import kernel
 
-STEP = 0.01  # seconds between the points of a retimed course
+STEP = 0.01  # seconds between the points of a retimed spline
 _MOST_STEPS = 1000
-_SEARCHED = 0.4  # seconds of either course in which the other's start is looked for
+_SEARCHED = 0.4  # seconds of either spline in which the other's start is looked for
 _KEPT = 0.2  # seconds of the past
 _GRAIN = 0.001  # seconds
 _VELOCITY_WEIGHT = 0.005  # seconds; it tells the two legs of a hairpin apart
 _SLACK = 0.005  # seconds of acceleration that a change of speed may take at once
 
 
-class Course:
+class Spline:
     """Timed points with cubics between them, as a driver has them. Past its end, it rests."""
 
     def __init__(self, path: PathAhead) -> None:
@@ -24,7 +24,7 @@ class Course:
         self._arrays = np.ascontiguousarray(path.times), postures, velocities
 
     @classmethod
-    def resting(cls, posture: Floats) -> "Course":
+    def resting(cls, posture: Floats) -> "Spline":
         return cls(PathAhead(np.zeros(1), posture[None], np.zeros((1, len(posture)))))
 
     @property
@@ -53,7 +53,7 @@ class Course:
     def after(self, time: float) -> PathAhead:
         """What is left of it then, from time 0."""
         if time >= self.end - _GRAIN:
-            return Course.resting(self.path.postures[-1]).path
+            return Spline.resting(self.path.postures[-1]).path
         later = self.path.times > min(time + STEP / 2, self.end - _GRAIN)
         posture, velocity = self.state_at(time)
         return PathAhead(
@@ -62,8 +62,8 @@ class Course:
             np.vstack([velocity, self.path.velocities[later]]),
         )
 
-    def followed_by(self, other: PathAhead, time: float, since: float) -> "Course":
-        """This course from `since` until `time`, where the other takes over and closes any gap."""
+    def followed_by(self, other: PathAhead, time: float, since: float) -> "Spline":
+        """This spline from `since` until `time`, where the other takes over and closes any gap."""
         own, (posture, velocity) = self.path, self.state_at(time)
         first = max(int(np.searchsorted(own.times, since)) - 1, 0)
         rows = slice(first, int(np.searchsorted(own.times, time - 1e-9)))
@@ -71,7 +71,7 @@ class Course:
             other = PathAhead(
                 np.array([0.0, STEP]), other.postures[[0, 0]], other.velocities[[0, 0]]
             )
-        return Course(
+        return Spline(
             PathAhead(
                 np.concatenate([own.times[rows], [time], other.times[1:] + time]),
                 np.vstack([own.postures[rows], posture, other.postures[1:]]),
@@ -84,8 +84,8 @@ class Course:
     ) -> tuple[PathAhead, Floats]:
         """The same way from `along`, speeding up for that many `STEP`s and then braking.
 
-        All joints share the pace, the share of the course's speed, so the way does not bend. Also
-        returns each point's time on this course and its pace, as (points, 2).
+        All joints share the pace, the share of the spline's speed, so the way does not bend. Also
+        returns each point's time on this spline and its pace, as (points, 2).
         """
         marks = paced_times(*self._arrays, along, pace, steps, accelerations)
         postures, velocities = self.states(marks[:, 0])
@@ -94,9 +94,9 @@ class Course:
 
 
 def spliced(
-    old: Course, along: float, new: Course, accelerations: Floats
-) -> tuple[Course, Floats, float]:
-    """The old course until it meets the new one, from `along` on; the gap there; and the lag.
+    old: Spline, along: float, new: Spline, accelerations: Floats
+) -> tuple[Spline, Floats, float]:
+    """The old spline until it meets the new one, from `along` on; the gap there; and the lag.
 
     Paths ahead take varying times to come. A late one starts behind the setpoint, which makes the
     lag negative, and an early one ahead of it. Starting each as it comes would jump to and fro.
@@ -112,7 +112,7 @@ def spliced(
     best = int((gaps**2 + (_VELOCITY_WEIGHT * changes) ** 2).sum(axis=1).argmin())
     (on_old, on_new), (old_velocity, velocity) = meetings[best], states[best, :, 1]
     if (np.abs(changes[best]) > _SLACK * accelerations).any() and velocity.any():
-        # The old course had begun to brake, because the new one was long in coming.
+        # The old spline had begun to brake, because the new one was long in coming.
         pace = float(np.clip(old_velocity @ velocity / (velocity @ velocity), 0.0, 1.0))
         rest = new.retimed(on_new, pace, _MOST_STEPS, accelerations)[0]
     else:

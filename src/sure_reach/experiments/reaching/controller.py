@@ -1,4 +1,4 @@
-"""One trained controller, moving the paper's kinematic arm with no homing."""
+"""One trained controller, moving the paper's kinematic arm with no final correction."""
 
 from dataclasses import dataclass
 

@@ -30,7 +30,7 @@ def report(results: Mapping[str, Any]) -> str:
 # Herbort & Butz (2007), reproduced
 
 Seed {results["seed"]}, with {results["controllers"]} controllers. The model ran as published, on \
-the kinematic arm and without homing. `results.json` holds every number.
+the kinematic arm and without final correction. `results.json` holds every number.
 
 ## Claims
 

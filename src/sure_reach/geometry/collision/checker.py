@@ -13,8 +13,8 @@ from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.errors import SureReachError
 from sure_reach.geometry.collision.continuous_check import CLEAR, fill_clearances, obstruction
-from sure_reach.geometry.collision.primitives import solid_tables
-from sure_reach.geometry.collision.sphere_trees import hulls_of
+from sure_reach.geometry.collision.primitives import primitive_tables
+from sure_reach.geometry.collision.sphere_trees import sphere_trees_of
 from sure_reach.geometry.collision.swept_clearance import CULPRITS, World
 from sure_reach.geometry.forward_kinematics import joint_table
 from sure_reach.task.obstacles import Obstacle
@@ -33,8 +33,8 @@ class CollisionChecker:
         self.body, self.obstacles = body, tuple(obstacles)
         self.world = World(
             joint_table(body),
-            *hulls_of(body),
-            *solid_tables(self.obstacles),
+            *sphere_trees_of(body),
+            *primitive_tables(self.obstacles),
             body.margins + (margin + ROUNDING),
             0.0,
             np.empty((0, len(body.arm.joints) + 1)),

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sure_reach.arrays import Floats, Ints
-from sure_reach.geometry.collision.swept_clearance import World, survey
+from sure_reach.geometry.collision.swept_clearance import World, swept_clearance
 from sure_reach.geometry.forward_kinematics import SEGMENTS, gather, motion_of
 from sure_reach.geometry.simd import (
     WIDTH,
@@ -20,7 +20,7 @@ from sure_reach.geometry.simd import (
 )
 
 CLEAR = -1
-_ROOM_PER_RADIAN = 0.06  # metres; how fast a path must gain room as it leaves an end
+_GAIN_PER_RADIAN = 0.06  # metres; how fast a path must gain room as it leaves an end
 _FINEST = 1e-7  # of a movement; what is not proven by then counts as touching
 _MOST_ROUNDS = 2000
 _PENDING = 512
@@ -34,7 +34,7 @@ def fill_clearances(world: World, postures: Floats, enough: float, clearances: F
         steps[joint] = spread(0)
     for first in range(0, len(postures), WIDTH):
         gather(world.joints, postures, first, motions)
-        least, culprit = survey(world, motions, steps, spread(0), enough, np.bool_(False))
+        least, culprit = swept_clearance(world, motions, steps, spread(0), enough, np.bool_(False))
         for lane in range(WIDTH):
             if first + lane < len(postures):
                 clearances[first + lane] = least[lane]
@@ -42,8 +42,10 @@ def fill_clearances(world: World, postures: Floats, enough: float, clearances: F
 
 
 @inline_kernel
-def _wanted_room(world: World, start: Floats, end: Floats, middle: Lanes, half: Lanes) -> Lanes:
-    room = spread(world.room)
+def _wanted_clearance(
+    world: World, start: Floats, end: Floats, middle: Lanes, half: Lanes
+) -> Lanes:
+    extra_clearance = spread(world.extra_clearance)
     for index in range(len(world.ends)):
         square, length = spread(0), 0.0
         for joint in range(len(start)):
@@ -51,13 +53,15 @@ def _wanted_room(world: World, start: Floats, end: Floats, middle: Lanes, half: 
             offset = (start[joint] - world.ends[index, joint]) + middle * step
             square, length = square + offset * offset, length + step * step
         away = maximum(sqrt(square) - half * np.sqrt(length), 0)
-        room = minimum(room, world.ends[index, len(start)] + _ROOM_PER_RADIAN * away)
-    return room
+        extra_clearance = minimum(
+            extra_clearance, world.ends[index, len(start)] + _GAIN_PER_RADIAN * away
+        )
+    return extra_clearance
 
 
 @leaf_kernel
 def obstruction(world: World, start: Floats, end: Floats, work: Ints) -> int:
-    """The culprit that blocks a straight movement, or `CLEAR`. Adds its surveys to `work[0]`.
+    """The culprit that blocks a straight movement, or `CLEAR`. Adds its checks to `work[0]`.
 
     The movement is cut into `WIDTH` parts, and those that stay in doubt are cut again.
     """
@@ -78,15 +82,17 @@ def obstruction(world: World, start: Floats, end: Floats, work: Ints) -> int:
             step = joint.gain * (end[index] - start[index])
             motions[index] = motion_of(joint, start[index]) + middle * step
             steps[index] = half * step
-        room = _wanted_room(world, start, end, middle, half)
-        least, culprit = survey(world, motions, steps, room, 0.0, np.bool_(True))
+        extra_clearance = _wanted_clearance(world, start, end, middle, half)
+        least, culprit = swept_clearance(
+            world, motions, steps, extra_clearance, 0.0, np.bool_(True)
+        )
         work[0] += 1
-        doubts = (least < 0) & ((1 << lanes) - 1)
-        if least[0] == -np.inf or doubts & (half < _FINEST) or count + WIDTH > _PENDING:
+        unproven = (least < 0) & ((1 << lanes) - 1)
+        if least[0] == -np.inf or unproven & (half < _FINEST) or count + WIDTH > _PENDING:
             break
-        while doubts:
-            lane = first_lane(doubts)
-            doubts &= doubts - 1
+        while unproven:
+            lane = first_lane(unproven)
+            unproven &= unproven - 1
             pending[count], count = (np.float64(middle[lane]), np.float64(half[lane])), count + 1
         if count == 0:
             return CLEAR

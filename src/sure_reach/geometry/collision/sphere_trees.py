@@ -28,7 +28,7 @@ _MOST_CHILDREN = 4
 _OVERTRAVEL = 1.1  # a slide may read a little past its limit
 
 
-class Hulls(NamedTuple):
+class SphereTrees(NamedTuple):
     nodes: Table
     roots: Ints  # of the links that move
     pairs: Ints  # (pairs, 2) roots, the one nearer the base first
@@ -38,7 +38,7 @@ class Hulls(NamedTuple):
 
 
 @lru_cache(maxsize=16)
-def hulls_of(body: Body) -> Hulls:
+def sphere_trees_of(body: Body) -> SphereTrees:
     arm, upright = body.arm, upright_frames(body)
     rows: list[_Row] = []
     root_of: dict[int, int] = {}
@@ -57,7 +57,7 @@ def hulls_of(body: Body) -> Hulls:
     nodes = np.array(rows, _NODE)
     # The hand goes first, since it is the likeliest to touch.
     roots = [root for root in reversed(root_of.values()) if rows[root][3] > 0]
-    return Hulls(
+    return SphereTrees(
         nodes,
         np.array(roots, dtype=np.int64),
         np.array(pairs, dtype=np.int64).reshape(-1, 2),

@@ -17,7 +17,7 @@ from sure_reach.geometry.forward_kinematics import (
     Table,
     cross,
     dot,
-    place,
+    forward_kinematics,
     root_frame,
     turned,
 )
@@ -47,7 +47,7 @@ _STACK = 256
 
 
 class World(NamedTuple):
-    """All that the collision kernels read. See `Hulls` and `solid_tables` for the fields."""
+    """All that the collision kernels read. See `SphereTrees` and `primitive_tables`."""
 
     joints: Table
     nodes: Table
@@ -56,10 +56,10 @@ class World(NamedTuple):
     levers: Floats
     sag_rates: Floats
     droop: Table
-    solids: Table
+    primitives: Table
     boxes: Table
     margins: Floats  # as in `Body`
-    room: float  # more metres to keep from obstacles, except near `ends`
+    extra_clearance: float  # more metres to keep from obstacles, except near `ends`
     ends: Floats  # (ends, joints + 1): postures, each with the room that it has
 
 
@@ -142,18 +142,21 @@ def _overlapping(boxes: Table, block: int, low: Vectors, high: Vectors) -> int:
 
 @inline_kernel
 def _obstacle_gaps(
-    world: World, motion: _Motion, room: Lanes, least: Lanes, hasty: np.bool_
+    world: World, motion: _Motion, extra_clearance: Lanes, least: Lanes, hasty: np.bool_
 ) -> tuple[Lanes, int]:
     culprit = -1
     for index in range(len(world.roots)):
         root = world.roots[index]
-        hull = world.nodes[root]
-        spin, drift = motion.spins[hull.segment], motion.drifts[hull.segment]
-        bend, kept = motion.bends[hull.segment * SEGMENTS], room + world.margins[0, hull.segment]
+        tree = world.nodes[root]
+        spin, drift = motion.spins[tree.segment], motion.drifts[tree.segment]
+        bend, kept = (
+            motion.bends[tree.segment * SEGMENTS],
+            extra_clearance + world.margins[0, tree.segment],
+        )
         centre = _centre(world, motion, root)
         velocity = cross(spin, centre) + drift
         centre, slack = _drooped(world, root, centre, velocity, bend)
-        extent = abs(velocity) + (hull.radius + kept + slack + maximum(least, 0))
+        extent = abs(velocity) + (tree.radius + kept + slack + maximum(least, 0))
         low, high = centre - extent, centre + extent
         low = vectors(lowest(low[0]), lowest(low[1]), lowest(low[2]))
         high = vectors(highest(high[0]), highest(high[1]), highest(high[2]))
@@ -162,21 +165,21 @@ def _obstacle_gaps(
             while bits:
                 other = block * WIDTH + first_lane(bits)
                 bits &= bits - 1
-                solid, node = world.solids[other], root
-                while node < hull.after:
+                primitive, node = world.primitives[other], root
+                while node < tree.after:
                     sphere, centre = world.nodes[node], _centre(world, motion, node)
                     velocity = cross(spin, centre) + drift
                     centre, slack = _drooped(world, node, centre, velocity, bend)
                     gap, bound = _gaps(
-                        offset_from(solid, centre),
+                        offset_from(primitive, centre),
                         velocity,
-                        kept + (sphere.radius + solid.skin),
+                        kept + (sphere.radius + primitive.skin),
                         slack,
                     )
                     node = node + 1 if bound < maximum(least, 0) else np.int64(sphere.after)
                     if sphere.is_leaf and bound < maximum(least, 0):
                         if bound < least or (hasty and gap < 0):
-                            least, culprit = minimum(bound, least), hull.link * CULPRITS + other
+                            least, culprit = minimum(bound, least), tree.link * CULPRITS + other
                         if hasty and gap < 0:
                             return spread(-np.inf), culprit
     return least, culprit
@@ -208,7 +211,7 @@ def _own_gaps(
             if a.is_leaf and b.is_leaf:
                 if bound < least or (hasty and gap < 0):
                     least = minimum(bound, least)
-                    culprit = b.link * CULPRITS + len(world.solids) + a.link
+                    culprit = b.link * CULPRITS + len(world.primitives) + a.link
                 if hasty and gap < 0:
                     return spread(-np.inf), culprit
                 continue
@@ -221,24 +224,29 @@ def _own_gaps(
 
 
 @inner_kernel
-def survey(
-    world: World, motions: Scratch, steps: Scratch, room: Lanes, enough: float, hasty: np.bool_
+def swept_clearance(
+    world: World,
+    motions: Scratch,
+    steps: Scratch,
+    extra_clearance: Lanes,
+    enough: float,
+    hasty: np.bool_,
 ) -> tuple[Lanes, int]:
     """Each lane's bound, up to `enough`, and the culprit that last lowered one (-1 if none).
 
-    `room` adds to the margin from obstacles. If `hasty`, the first contact in the middle of any
-    lane ends the work, with -inf in all of them. It is NumPy's bool, since numba would compile
-    this once for each literal.
+    `extra_clearance` adds to the margin from obstacles. If `hasty`, the first contact in the middle
+    of any lane ends the work, with -inf in all of them. It is NumPy's bool, since numba would
+    compile this once for each literal.
     """
     motion = _Motion(
         scratch(root_frame(), SEGMENTS),
         scratch(vectors(0, 0, 0), SEGMENTS),
         scratch(vectors(0, 0, 0), SEGMENTS),
-        scratch(room, _SEGMENT_PAIRS),
+        scratch(extra_clearance, _SEGMENT_PAIRS),
     )
-    place(world.joints, motions, motion.frames)
+    forward_kinematics(world.joints, motions, motion.frames)
     _fill_motion(world, steps, motion)
-    least, culprit = _obstacle_gaps(world, motion, room, spread(enough), hasty)
+    least, culprit = _obstacle_gaps(world, motion, extra_clearance, spread(enough), hasty)
     if least[0] == -np.inf:
         return least, culprit
     return _own_gaps(world, motion, least, culprit, hasty)

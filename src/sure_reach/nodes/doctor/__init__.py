@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from sure_reach.nodes.base.visit import visiting
-from sure_reach.nodes.doctor.listening import Finding, survey
+from sure_reach.nodes.doctor.listening import Finding, observed
 from sure_reach.nodes.doctor.readings import check_joint_states, check_tracker
 from sure_reach.nodes.doctor.stack import check_drive, check_network, check_nodes
 from sure_reach.nodes.doctor.wiring import check_commands, check_connections
@@ -21,5 +21,5 @@ _CHECKS = (
 
 def examine(namespace: str, joints: Sequence[str] | None) -> list[Finding]:
     with visiting("doctor", namespace) as node:
-        seen = survey(node, joints)
+        seen = observed(node, joints)
         return [finding for check in _CHECKS for finding in check(seen)]

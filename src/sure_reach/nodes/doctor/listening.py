@@ -29,7 +29,7 @@ class Finding(NamedTuple):
 
 
 @dataclass
-class Survey:
+class Observations:
     node: Node
     joints: Sequence[str] | None = None
     instances: dict[str, set[str]] = field(default_factory=dict)  # of the nodes that were heard
@@ -47,8 +47,8 @@ class Survey:
         return [topic for topic, types in found if type_name(kind) in types]
 
 
-def survey(node: Node, joints: Sequence[str] | None) -> Survey:
-    seen = Survey(node, joints)
+def observed(node: Node, joints: Sequence[str] | None) -> Observations:
+    seen = Observations(node, joints)
     beats, drives = (
         Inbox(node, DiagnosticStatus, topic, qos.SENSOR) for topic in ("heartbeat", "drive_status")
     )
@@ -80,7 +80,7 @@ def survey(node: Node, joints: Sequence[str] | None) -> Survey:
     return seen
 
 
-def _input(seen: Survey, kind: type, default: str) -> str:
+def _input(seen: Observations, kind: type, default: str) -> str:
     """The topic that our nodes really read, after any remapping."""
     readers = ("hardware_bridge", "motor_controller")
     topics = [topic for name in readers for topic in topics_of(seen.node, name, kind)]

@@ -8,7 +8,7 @@ from typing import Any
 from sensor_msgs.msg import JointState
 
 from sure_reach.nodes.base.visit import full_name, topics_of
-from sure_reach.nodes.doctor.listening import OUR_NODES, Finding, Survey
+from sure_reach.nodes.doctor.listening import OUR_NODES, Finding, Observations
 from sure_reach.nodes.messages.basics import BILLION, nanoseconds_of
 from sure_reach.nodes.messages.joints import positions_of
 
@@ -17,7 +17,7 @@ _SLOWEST = 15.0  # Hz
 Heard = list[tuple[JointState, dict[str, Any]]]
 
 
-def check_joint_states(seen: Survey) -> Iterator[Finding]:
+def check_joint_states(seen: Observations) -> Iterator[Finding]:
     topic = seen.joint_topic
     senders = [full_name(info) for info in seen.node.get_publishers_info_by_topic(topic)]
     if (read := topics_of(seen.node, "motor_controller", JointState)) and topic not in read:
@@ -49,7 +49,7 @@ def check_joint_states(seen: Survey) -> Iterator[Finding]:
         yield Finding("ok", f"{topic} has {', '.join(seen.joints or found)} at {rate:.0f} Hz.")
 
 
-def check_tracker(seen: Survey) -> Iterator[Finding]:
+def check_tracker(seen: Observations) -> Iterator[Finding]:
     if seen.hand_positions:
         frame = seen.hand_positions[-1].header.frame_id or "the root"
         yield Finding("ok", f"{seen.hand_topic} comes in the frame of {frame}.")
@@ -58,7 +58,7 @@ def check_tracker(seen: Survey) -> Iterator[Finding]:
         yield Finding("note", f"No tracker is heard on {seen.hand_topic}.", fix)
 
 
-def _silence(seen: Survey, senders: list[str]) -> Finding:
+def _silence(seen: Observations, senders: list[str]) -> Finding:
     text = f"No joint states are coming on {seen.joint_topic}."
     if senders:
         fix = f"{senders[0]} is silent. See that it is active, and that no simulation is paused."

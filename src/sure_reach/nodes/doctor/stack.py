@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 from sure_reach.control.bridge.bridge import NOT_ENABLED
 from sure_reach.control.signals import DriveState
-from sure_reach.nodes.doctor.listening import OUR_NODES, Finding, Survey
+from sure_reach.nodes.doctor.listening import OUR_NODES, Finding, Observations
 
 _KINDS = (("hardware_bridge", "arm_simulation"), ("motor_controller",), ("posture_memory",))
 
 
-def check_nodes(seen: Survey) -> Iterator[Finding]:
+def check_nodes(seen: Observations) -> Iterator[Finding]:
     here = seen.node.get_namespace()
     if not seen.instances:
         graph = seen.node.get_node_names_and_namespaces()
@@ -35,7 +35,7 @@ def check_nodes(seen: Survey) -> Iterator[Finding]:
             yield Finding("PROBLEM", f"{names[0]} is not running, or is frozen.", fix)
 
 
-def check_drive(seen: Survey) -> Iterator[Finding]:
+def check_drive(seen: Observations) -> Iterator[Finding]:
     if seen.drive is None:
         return
     state, reason = seen.drive.drive.state, seen.drive.drive.reason
@@ -53,7 +53,7 @@ def check_drive(seen: Survey) -> Iterator[Finding]:
         yield Finding("PROBLEM", f"The drive cannot be enabled. {cause}")
 
 
-def check_network(_: Survey) -> Iterator[Finding]:
+def check_network(_: Observations) -> Iterator[Finding]:
     if "zenoh" in os.environ.get("RMW_IMPLEMENTATION", ""):
         yield Finding(
             "note",

@@ -8,12 +8,12 @@ from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
 from sure_reach.nodes.base.visit import full_name, topics_of, type_name
-from sure_reach.nodes.doctor.listening import OUR_NODES, Finding, Survey
+from sure_reach.nodes.doctor.listening import OUR_NODES, Finding, Observations
 
 _OUTPUTS = {JointTrajectory: "joint_trajectory", Float64MultiArray: "commands"}  # launch arguments
 
 
-def check_commands(seen: Survey) -> Iterator[Finding]:
+def check_commands(seen: Observations) -> Iterator[Finding]:
     for kind in _OUTPUTS:
         for topic in topics_of(seen.node, "hardware_bridge", kind, published=True):
             if listeners := _listeners(seen, topic, kind):
@@ -27,7 +27,7 @@ def check_commands(seen: Survey) -> Iterator[Finding]:
                     yield Finding("note", text, "Disable the bridge before you use it.")
 
 
-def check_connections(seen: Survey) -> Iterator[Finding]:
+def check_connections(seen: Observations) -> Iterator[Finding]:
     """Of each publisher and each subscribing node, where either is ours."""
     ours, problems = {seen.name(name) for name in OUR_NODES}, set()
     for topic, _ in seen.node.get_topic_names_and_types():
@@ -45,13 +45,13 @@ def check_connections(seen: Survey) -> Iterator[Finding]:
         yield Finding("ok", "Types and QoS fit on all of the nodes' topics.")
 
 
-def _listeners(seen: Survey, topic: str, kind: type) -> list[str]:
+def _listeners(seen: Observations, topic: str, kind: type) -> list[str]:
     found = seen.node.get_subscriptions_info_by_topic(topic)
     fitting = [info for info in found if info.topic_type == type_name(kind)]
     return sorted(full_name(info) for info in fitting if info.node_name not in OUR_NODES)
 
 
-def _where_to_send(seen: Survey) -> str:
+def _where_to_send(seen: Observations) -> str:
     choices = [
         f"{argument}:={topic}"
         for kind, argument in _OUTPUTS.items()

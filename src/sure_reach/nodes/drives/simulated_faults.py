@@ -15,13 +15,13 @@ _FAULTS = (
     _fault("turn_error", "The standard deviation of each joint's frame about each axis.", "rad", 1),
     _fault("shift_error", "The same along each axis.", "m", 0.1),
     _fault("gain_error", "The share by which each encoder is off.", "", 0.5),
-    _fault("backlash", "The full width of each joint's play.", "rad", 0.2),
+    _fault("backlash", "The full width of each joint's backlash.", "rad", 0.2),
     _fault("sag", "How far gravity pulls the hand down, where that is worst.", "m", 0.2),
     _fault("encoder_step", "The encoders' resolution.", "rad", 0.1),
     _fault("deadband", "How far short of its setpoint a motor stops.", "rad", 0.1),
     _fault("noise", "The tracker's standard deviation along each axis.", "m", 0.1),
-    _fault("outliers", "The share of sightings that are off by centimetres.", "", 0.9),
-    _fault("dropouts", "The share of sightings that are lost.", "", 0.9),
+    _fault("outliers", "The share of tracker samples that are off by centimetres.", "", 0.9),
+    _fault("dropouts", "The share of tracker samples that are lost.", "", 0.9),
     _fault("lag", "The tracker's delay.", "s", 1),
 )
 FAULT_PARAMETERS = (

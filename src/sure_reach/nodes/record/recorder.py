@@ -8,7 +8,7 @@ import numpy as np
 
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
-from sure_reach.control.babbling_range import JOG, ROOM, Playground
+from sure_reach.control.babbling_range import CLEARANCE, JOG, BabblingRange
 from sure_reach.control.limits import joint_scales
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.messages.obstacles import FLOOR_KEY
@@ -47,9 +47,10 @@ class Recorder:
 
     def prepare(self) -> None:
         """Jog each joint, and have the user confirm the range."""
-        if contact := self._playground.contact(self._start):
+        if contact := self._range.contact(self._start):
             raise SureReachError(
-                f"The arm must start {ROOM:g} m from obstacles and clear of itself, but {contact}. "
+                f"The arm must start {CLEARANCE:g} m from obstacles and clear of itself, "
+                f"but {contact}. "
                 "Move it into the open first, or correct floor_height."
             )
         print(f"Each joint will be jogged. Directions are in the frame {self._body.arm.root}.")
@@ -72,7 +73,7 @@ class Recorder:
         visited = [self._start]
         while time.monotonic() < began + self._wishes.seconds:
             self._heed_scene()
-            goal = self._playground.next_goal(take.posture, np.array(visited[-200:]))
+            goal = self._range.next_goal(take.posture, np.array(visited[-200:]))
             report = self._live.go(goal, self._allows)
             refusals = refusals + 1 if report.state in _UNMOVED else 0
             if report.state == State.REACHED:
@@ -92,15 +93,15 @@ class Recorder:
         self._scene = self._live.scene
         obstacles = dict(self._scene or {})
         floor = [obstacles.pop(FLOOR_KEY)] if FLOOR_KEY in obstacles else []
-        self._playground = Playground(self._body, self._start, ranges, [*obstacles.values()], floor)
+        self._range = BabblingRange(self._body, self._start, ranges, [*obstacles.values()], floor)
 
     def _heed_scene(self) -> None:
         if self._scene is not self._live.scene:
-            self._lay_out(self._playground.ranges)
+            self._lay_out(self._range.ranges)
 
     def _allows(self, path: Floats) -> bool:
         self._heed_scene()
-        return self._playground.allows(path)
+        return self._range.allows(path)
 
     def _doubts_of_place(self) -> list[str]:
         seen = self._look()
@@ -111,7 +112,7 @@ class Recorder:
         """Move one joint and bring it back. Returns a clause if it did not move as modelled."""
         self._heed_scene()
         body, start = self._body, self._start
-        name, goal = body.arm.joint_names[joint], self._playground.jogged(start, joint)
+        name, goal = body.arm.joint_names[joint], self._range.jogged(start, joint)
         print(f"\n{jog_description(body, start, goal, joint)}")
         before = self._look()
         self._dialogue.ask("Watch the arm, and press Enter to move it:", "")
@@ -127,7 +128,7 @@ class Recorder:
         return f"{name} does not move as it says" if is_contrary or not is_right else None
 
     def _move(self, goal: Floats) -> None:
-        if np.abs(self._playground.unwound(self._live.take.posture) - goal).max() > 3 * JOG:
+        if np.abs(self._range.unwound(self._live.take.posture) - goal).max() > 3 * JOG:
             raise SureReachError("Something else has moved the arm. Begin again.")
         report = self._live.go(goal, self._allows)
         if report.state != State.REACHED:

@@ -27,13 +27,13 @@ class Output:
             raise SureReachError(f"Cannot begin {path}: {error.strerror}.") from error
 
     def save_if_due(self, take: Take) -> None:
-        if take.sightings > max(_SAVE_GROWTH * self._saved, 1):
+        if take.tracker_samples > max(_SAVE_GROWTH * self._saved, 1):
             write_csv(take.recording(), self.path)
-            self._saved = take.sightings
+            self._saved = take.tracker_samples
 
     def close(self, take: Take | None) -> bool:
         """Whether there is a recording. If its folder has failed, `path` is now another."""
-        if take is None or take.sightings < 2:
+        if take is None or take.tracker_samples < 2:
             self.path.unlink(missing_ok=True)
             return False
         try:
@@ -54,7 +54,7 @@ def record(body: Body, path: Path, namespace: str, wishes: Wishes) -> None:
             def after_each(seconds: float) -> None:
                 output.save_if_due(arm.take)
                 progress = f"{min(seconds, wishes.seconds):.0f} of {wishes.seconds:g} s"
-                print(f"{progress}, {arm.take.sightings} hand positions", flush=True)
+                print(f"{progress}, {arm.take.tracker_samples} hand positions", flush=True)
 
             arm.wait_until_ready()
             recorder = Recorder(arm, body, wishes)
@@ -66,7 +66,7 @@ def record(body: Body, path: Path, namespace: str, wishes: Wishes) -> None:
             assert take is not None
             frame = ["--tracker-frame", take.tracker_frame] if take.tracker_frame else []
             options = shlex.join(["--recording", str(output.path), *frame])
-            print(f"Wrote {take.sightings} hand positions to {output.path}.")
+            print(f"Wrote {take.tracker_samples} hand positions to {output.path}.")
             print(f"Learn from them with: sure-reach learn {options} --urdf ... --out ...")
     if not is_kept:
         raise SureReachError("The tracker never saw the moving hand, so nothing was written.")

@@ -35,7 +35,7 @@ class Take:
         self.tracker_frame = ""  # empty if positions are in the root frame
 
     @property
-    def sightings(self) -> int:
+    def tracker_samples(self) -> int:
         return len(self._hands) // 5
 
     def begin(self) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sure_reach.geometry.collision.checker import ROUNDING, CollisionChecker
-from sure_reach.geometry.ik import EXACT, Solver
+from sure_reach.geometry.ik import EXACT, IK
 from sure_reach.planners.grid.networks import Networks
 from sure_reach.task.posture_set import PostureSet
 from sure_reach.task.targets import HandTarget
@@ -22,7 +22,7 @@ def remembered(
     active = np.flatnonzero(goal)
     if not len(active):
         return None
-    postures, misses = Solver(checker.body, target).attempt(code.centres()[active])
+    postures, misses = IK(checker.body, target).attempt(code.centres()[active])
     is_free = checker.clearance(postures, ROUNDING) > 0
     kept = is_free & (misses <= EXACT).all(axis=1)
     if not kept.any():

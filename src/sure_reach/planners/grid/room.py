@@ -26,7 +26,7 @@ def with_room(problem: Problem, way: Floats, spacing: Floats, room: float, seed:
     for share in _SHARES:
         margins = checker.world.margins.copy()
         margins[1:, 1:] += min(own_room, OWN_SHARE * share * room)
-        wary = checker.changed(margins=margins, room=share * room, ends=anchors)
+        wary = checker.changed(margins=margins, extra_clearance=share * room, ends=anchors)
         if wary.is_clear(tight):
             return tight
         wide = (

@@ -11,7 +11,7 @@ from sure_reach.planners.tree.routes import strict_world
 from sure_reach.planners.tree.search import Search
 
 _SHARES = (1.0, 0.5, 0.2)  # of the room, tried in turn
-_BUDGET = 3_000  # surveys
+_BUDGET = 3_000  # collision checks
 _TRIES = 3
 _DETOUR = 1.3  # times the path's cost
 _SMALL_DETOUR = 0.1  # radians
@@ -30,7 +30,7 @@ def with_room(search: Search, path: Floats, room: float) -> Floats:
     for share in _SHARES:
         margins = strict.margins.copy()
         margins[1:] += min(own_room, OWN_SHARE * share * room)
-        world = strict._replace(margins=margins, room=share * room, ends=anchors)
+        world = strict._replace(margins=margins, extra_clearance=share * room, ends=anchors)
         if all(search.is_clear(world, a, b) for a, b in pairwise(path)):
             return path
         others: list[Floats] = []

@@ -7,7 +7,7 @@ import numpy as np
 from sure_reach.arrays import Floats
 from sure_reach.geometry.collision.checker import ROUNDING
 from sure_reach.geometry.collision.swept_clearance import World
-from sure_reach.geometry.ik import EXACT, Solver
+from sure_reach.geometry.ik import EXACT, IK
 from sure_reach.geometry.simd import WIDTH
 from sure_reach.planners.free_postures import many_free_postures
 from sure_reach.planners.goals import Choices, drawbacks, looks_ahead, ranked
@@ -16,7 +16,7 @@ from sure_reach.planners.tree.search import MOST_GOALS, Search
 from sure_reach.planners.windings import long_ways, periods_of
 from sure_reach.task.targets import HandTarget
 
-# Budgets, in surveys.
+# Budgets, in collision checks.
 _RETRY = 400
 _BRIEF = 3_000
 _IMPROVEMENT = 2_000
@@ -109,10 +109,10 @@ def _slid(search: Search, world: World, choices: Choices, route: _Route, room: f
     task, target, path = search.task, choices.target, route.path
     if not isinstance(target, HandTarget) or looks_ahead(task):
         return route
-    solver = Solver(search.checker.body, target, task.lower, task.upper, task.costs)
+    ik = IK(search.checker.body, target, task.lower, task.upper, task.costs)
     shares = np.linspace(1, 0, WIDTH, endpoint=False)[:, None] ** 2
     anchors = path[-1] + shares * (path[-2] - path[-1])
-    ends = solver.attempt(np.tile(path[-1], (WIDTH, 1)), anchors, steps=8).within(EXACT)
+    ends = ik.attempt(np.tile(path[-1], (WIDTH, 1)), anchors, steps=8).within(EXACT)
     options = ranked(target, ends, drawbacks(search.checker, target, ends, room), path[-2], task)
     for index in np.flatnonzero(options.costs < cost_of(path[-2:], task.costs) + route.surcharge):
         if search.is_clear(world, path[-2], options.postures[index]):

@@ -19,7 +19,7 @@ from sure_reach.geometry.simd import (
     spread,
     where,
 )
-from sure_reach.planners.shortening import SURVEYS, blend, draw
+from sure_reach.planners.shortening import CHECKS, blend, draw
 
 _Index = int | np.int64  # numba compiles a kernel anew for each literal, but not for an np.int64
 _NO_PARENT = -1
@@ -30,7 +30,7 @@ _DOMAIN = 0.28  # of the bounds' diagonal
 _BEYOND_DOMAIN = 0.02
 
 
-class Forest(NamedTuple):
+class Trees(NamedTuple):
     """Tree 0 grows from the start. The last posture of each tree is scratch."""
 
     postures: Floats  # (2, capacity, joints)
@@ -42,10 +42,10 @@ class Forest(NamedTuple):
     blamed: Ints  # the latest culprits
 
 
-def new_forest(bounds: Floats, capacity: int) -> Forest:
+def new_trees(bounds: Floats, capacity: int) -> Trees:
     joints, blamed = bounds.shape[1], np.empty(_BLAMED, np.int64)
     blamed.fill(CLEAR)
-    return Forest(
+    return Trees(
         np.empty((2, capacity, joints)),
         np.empty((2, capacity // WIDTH, joints, WIDTH), np.float32),
         np.empty((2, capacity), np.int64),
@@ -57,26 +57,26 @@ def new_forest(bounds: Floats, capacity: int) -> Forest:
 
 
 @inner_kernel
-def _add(forest: Forest, tree: _Index, posture: Floats, parent: _Index) -> int:
-    node = forest.counts[tree]
-    forest.counts[tree] += 1
-    forest.parents[tree, node], forest.hemmed[tree, node] = parent, False
+def _add(trees: Trees, tree: _Index, posture: Floats, parent: _Index) -> int:
+    node = trees.counts[tree]
+    trees.counts[tree] += 1
+    trees.parents[tree, node], trees.hemmed[tree, node] = parent, False
     for joint in range(len(posture)):
-        forest.postures[tree, node, joint] = posture[joint]
-        scaled = (posture[joint] - forest.bounds[0, joint]) * forest.bounds[2, joint]
-        forest.points[tree, node // WIDTH, joint, node % WIDTH] = scaled
+        trees.postures[tree, node, joint] = posture[joint]
+        scaled = (posture[joint] - trees.bounds[0, joint]) * trees.bounds[2, joint]
+        trees.points[tree, node // WIDTH, joint, node % WIDTH] = scaled
     return node
 
 
 @inner_kernel
-def _nearest_node(forest: Forest, tree: _Index, posture: Floats) -> tuple[int, float]:
-    count, joints = forest.counts[tree], len(posture)
+def _nearest_node(trees: Trees, tree: _Index, posture: Floats) -> tuple[int, float]:
+    count, joints = trees.counts[tree], len(posture)
     least, blocks = spread(1e30), spread(0)
     for block in range((count + WIDTH - 1) // WIDTH):
-        square, row = spread(0), (tree * forest.points.shape[1] + block) * joints
+        square, row = spread(0), (tree * trees.points.shape[1] + block) * joints
         for joint in range(joints):
-            scaled = (posture[joint] - forest.bounds[0, joint]) * forest.bounds[2, joint]
-            offset = load(forest.points, row + joint) - scaled
+            scaled = (posture[joint] - trees.bounds[0, joint]) * trees.bounds[2, joint]
+            offset = load(trees.points, row + joint) - scaled
             square += offset * offset
         if count < (block + 1) * WIDTH:
             square = where(-1 << (count % WIDTH), 1e30, square)
@@ -87,64 +87,64 @@ def _nearest_node(forest: Forest, tree: _Index, posture: Floats) -> tuple[int, f
 
 @inner_kernel
 def _link(
-    world: World, forest: Forest, tree: _Index, node: _Index, end: Floats, ledger: Ints
+    world: World, trees: Trees, tree: _Index, node: _Index, end: Floats, counters: Ints
 ) -> bool:
     """Add `end` to a tree as a child of `node`, if the way is clear."""
-    culprit = obstruction(world, forest.postures[tree, node], end, ledger)
+    culprit = obstruction(world, trees.postures[tree, node], end, counters)
     if culprit == CLEAR:
-        _add(forest, tree, end, node)
+        _add(trees, tree, end, node)
     else:
-        forest.blamed[ledger[SURVEYS] % _BLAMED] = culprit
+        trees.blamed[counters[CHECKS] % _BLAMED] = culprit
     return culprit == CLEAR
 
 
 @leaf_kernel
 def grow(
     world: World,
-    forest: Forest,
+    trees: Trees,
     start: Floats,
     goals: Floats,
     stride: float,
-    ledger: Ints,
+    counters: Ints,
     until: int,
 ) -> bool:
-    """Whether the trees have met, in their newest nodes. Stops at `until` surveys, or when full."""
-    outward, inward, counts = np.int64(0), np.int64(1), forest.counts
+    """Whether the trees have met, in their newest nodes. Stops at `until` checks, or when full."""
+    outward, inward, counts = np.int64(0), np.int64(1), trees.counts
     if counts[outward] == 0:
-        _add(forest, outward, start, np.int64(_NO_PARENT))
+        _add(trees, outward, start, np.int64(_NO_PARENT))
         for index in range(len(goals)):
-            _add(forest, inward, goals[index], np.int64(_NO_PARENT))
-        if _link(world, forest, inward, np.int64(0), start, ledger):  # straight from the best goal
+            _add(trees, inward, goals[index], np.int64(_NO_PARENT))
+        if _link(world, trees, inward, np.int64(0), start, counters):  # straight from the best goal
             return True
-    capacity = forest.parents.shape[1] - 1
-    while ledger[SURVEYS] < until and counts[outward] < capacity and counts[inward] < capacity:
+    capacity = trees.parents.shape[1] - 1
+    while counters[CHECKS] < until and counts[outward] < capacity and counts[inward] < capacity:
         tree = inward if counts[inward] - len(goals) < counts[outward] else outward
-        sample = forest.postures[tree, -1]
+        sample = trees.postures[tree, -1]
         for joint in range(len(start)):
-            lower, upper = forest.bounds[0, joint], forest.bounds[1, joint]
-            sample[joint] = lower + draw(ledger) * (upper - lower)
-        node, distance = _nearest_node(forest, tree, sample)
-        if forest.hemmed[tree, node] and distance > _DOMAIN and draw(ledger) > _BEYOND_DOMAIN:
+            lower, upper = trees.bounds[0, joint], trees.bounds[1, joint]
+            sample[joint] = lower + draw(counters) * (upper - lower)
+        node, distance = _nearest_node(trees, tree, sample)
+        if trees.hemmed[tree, node] and distance > _DOMAIN and draw(counters) > _BEYOND_DOMAIN:
             continue
-        share = stride * _SHORTEST ** draw(ledger) / distance
+        share = stride * _SHORTEST ** draw(counters) / distance
         if share < 1:
-            blend(forest.postures[tree, node], sample, share, sample)
-        if not _link(world, forest, tree, node, sample, ledger):
-            forest.hemmed[tree, node] = True
+            blend(trees.postures[tree, node], sample, share, sample)
+        if not _link(world, trees, tree, node, sample, counters):
+            trees.hemmed[tree, node] = True
             continue
-        node, distance = _nearest_node(forest, 1 - tree, sample)
-        if _link(world, forest, 1 - tree, node, sample, ledger):
+        node, distance = _nearest_node(trees, 1 - tree, sample)
+        if _link(world, trees, 1 - tree, node, sample, counters):
             return True
     return False
 
 
-def joined_path(forest: Forest) -> tuple[Floats, int]:
+def joined_path(trees: Trees) -> tuple[Floats, int]:
     """The path through trees that have met, and the index of its goal."""
     branches = []
-    for parents, count in zip(forest.parents, forest.counts.tolist(), strict=True):
+    for parents, count in zip(trees.parents, trees.counts.tolist(), strict=True):
         branches.append([count - 1])
         while (parent := parents.item(branches[-1][-1])) != _NO_PARENT:
             branches[-1].append(parent)
     outward, inward = branches
-    postures = forest.postures
+    postures = trees.postures
     return np.concatenate([postures[0, outward[::-1]], postures[1, inward[1:]]]), inward[-1]

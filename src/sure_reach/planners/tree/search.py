@@ -13,14 +13,14 @@ from sure_reach.geometry.collision.continuous_check import CLEAR, obstruction
 from sure_reach.geometry.collision.swept_clearance import World
 from sure_reach.planners.free_postures import under
 from sure_reach.planners.interface import TIME_LIMIT
-from sure_reach.planners.shortening import EFFORT, SURVEYS, ledger_for, shortened
-from sure_reach.planners.tree.rrt_connect import grow, joined_path, new_forest
+from sure_reach.planners.shortening import CHECKS, EFFORT, counters_for, shortened
+from sure_reach.planners.tree.rrt_connect import grow, joined_path, new_trees
 from sure_reach.task.failure import BlockedError
 from sure_reach.task.task import Task
 
 MOST_GOALS = 512
 _GROWING_TIME = 0.75 * TIME_LIMIT
-_SLICE = 512  # surveys between looks at the clock
+_SLICE = 512  # collision checks between looks at the clock
 _FIRST_RUN = 2048
 _STRIDES = (0.11, 0.04, 0.11, 0.015)  # of the bounds' diagonal
 _MOST_CAPACITY = 32768  # nodes per tree
@@ -28,28 +28,28 @@ _ENDLESS_SPAN = 1.25 * np.pi  # to either side of the start, for a continuous jo
 
 
 class Search:
-    """Work is counted in collision surveys, so that the machine's load never changes a path.
+    """Work is counted in collision checks, so that the machine's load never changes a path.
 
     The thread's processor time only ends a search that is slow for its work, as in a huge scene.
     """
 
     def __init__(self, checker: CollisionChecker, start: Floats, task: Task, seed: int) -> None:
         self.checker, self.start, self.task = checker, start, task
-        self._ledger = ledger_for(seed)
+        self._counters = counters_for(seed)
         self._seconds: list[float] = []  # of each slice
-        self._blamed = self._ledger[:0]
+        self._blamed = self._counters[:0]
 
     @property
     def work(self) -> int:
-        return int(self._ledger[SURVEYS])
+        return int(self._counters[CHECKS])
 
     def is_clear(self, world: World, a: Floats, b: Floats) -> bool:
-        return obstruction(world, a, b, self._ledger) == CLEAR
+        return obstruction(world, a, b, self._counters) == CLEAR
 
     def connect(
         self, world: World, goals: Floats, budget: int, longest: float = np.inf
     ) -> tuple[Floats, int] | None:
-        """A path to one of the goals and that goal's index, if `budget` surveys find one.
+        """A path to one of the goals and that goal's index, if `budget` collision checks find one.
 
         Only postures that a path of cost `longest` could pass are sampled. Each fresh start gets
         twice the work and another stride, since narrow passages need short ones.
@@ -59,16 +59,16 @@ class Search:
         for stride in cycle(_STRIDES):
             if self.work >= until or self.is_late():
                 break
-            forest = new_forest(bounds, min(max(run // 2, 2 * MOST_GOALS), _MOST_CAPACITY))
+            trees = new_trees(bounds, min(max(run // 2, 2 * MOST_GOALS), _MOST_CAPACITY))
             pause, end, run = self.work, min(until, self.work + run), 2 * run
             while pause <= self.work < end and not self.is_late():  # short of a pause, it is full
                 pause = min(end, self.work + _SLICE)
                 began = time.thread_time()
-                have_met = grow(world, forest, self.start, goals, stride, self._ledger, pause)
+                have_met = grow(world, trees, self.start, goals, stride, self._counters, pause)
                 self._seconds.append(time.thread_time() - began)
                 if have_met:
-                    return joined_path(forest)
-                self._blamed = forest.blamed
+                    return joined_path(trees)
+                self._blamed = trees.blamed
         return None
 
     def is_late(self) -> bool:
@@ -76,7 +76,7 @@ class Search:
         return sum(self._seconds[1:]) > _GROWING_TIME
 
     def shorten(self, world: World, path: Floats, effort: int = EFFORT) -> Floats:
-        return shortened(world, path, self.task.costs, self._ledger, effort)
+        return shortened(world, path, self.task.costs, self._counters, effort)
 
     def failure(self) -> BlockedError:
         """Names what the trees ran into most. An obstacle explains more than the arm itself."""
