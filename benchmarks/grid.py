@@ -26,20 +26,18 @@ from sure_reach.api.reaching import reach
 from sure_reach.arm.urdf import read_arm
 from sure_reach.body.body import Body
 from sure_reach.body.kinematic_arm import KinematicArm, babbling_commands
-from sure_reach.control.surroundings import PREFERRED_ROOM
 from sure_reach.experiments.reaching.controller import paper_codes
 from sure_reach.experiments.reaching.protocol import paper_protocol
 from sure_reach.experiments.reaching.run import reproduce
 from sure_reach.planners.choice import model_for, planner_of
 from sure_reach.planners.grid.constants import paper_constants
 from sure_reach.planners.grid.training import train
-from sure_reach.planners.warm_up import warm_up
+from sure_reach.planners.pipeline import PREFERRED_ROOM
 from sure_reach.task.failure import ReachError
-from sure_reach.task.joint_terms import LockedJoint
-from sure_reach.task.next_target import NextTarget
-from sure_reach.task.obstacles import Cylinder
+from sure_reach.task.shapes import Cylinder
 from sure_reach.task.targets import HandTarget
 from sure_reach.task.task import Task
+from sure_reach.task.terms import LockedJoint, NextTarget
 
 SEED = 2007
 ON_TARGET = 1e-3  # metres
@@ -62,7 +60,7 @@ class Trials:
         self.model = model_for(body, "grid", SEED)
         self.planner = planner_of(self.model, PREFERRED_ROOM)
         self.seconds = 0.0
-        warm_up(self.planner, body)
+        self.planner.warm_up()
 
     def postures(self, count: int) -> np.ndarray:
         return self.body.arm.random_postures(count, self.rng)

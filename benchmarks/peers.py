@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from support import scenes
 from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.geometry.collision.continuous_check import CLEAR, fill_clearances, obstruction
-from sure_reach.task.obstacles import Box
+from sure_reach.task.shapes import Box
 
 _PATIENCE = 10.0  # seconds
 

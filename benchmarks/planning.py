@@ -22,7 +22,6 @@ from sure_reach.api.planning import plan
 from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.geometry.postures import any_posture
 from sure_reach.planners.choice import planner_of
-from sure_reach.planners.warm_up import warm_up
 from sure_reach.task.failure import ReachError
 from sure_reach.task.targets import PostureTarget
 
@@ -35,7 +34,7 @@ def run(quick):
         return [skipped("Planning", "SURE_REACH_DATA is unset")]
     rows = []
     for name in NAMES:
-        warm_up(planner_of(scenes.model_of(name)), scenes.model_of(name).body)
+        planner_of(scenes.model_of(name)).warm_up()
         rows += _one_posture(name, 300 if quick else 3000)
     problems = {name: scenes.problems_of(name)[:: 7 if quick else 1] for name in NAMES}
     rows += [_posture_targets(name, problems[name]) for name in NAMES]

@@ -25,13 +25,11 @@ from sure_reach.api.planning import plan, postures
 from sure_reach.api.reaching import reach
 from sure_reach.body.urdf_export import urdf_text
 from sure_reach.planners.choice import planner_of
-from sure_reach.planners.warm_up import warm_up
 from sure_reach.simulation.babbling import babble
 from sure_reach.simulation.imperfections import Imperfections, true_body
-from sure_reach.task.joint_terms import LockedJoint
-from sure_reach.task.next_target import NextTarget
-from sure_reach.task.obstacles import Box, Cylinder
+from sure_reach.task.shapes import Box, Cylinder
 from sure_reach.task.targets import HandTarget, PostureTarget
+from sure_reach.task.terms import LockedJoint, NextTarget
 
 _FAULTS = Imperfections(turn_error=np.radians(1), shift_error=1e-3, noise=1e-3, outliers=0.02)
 _ROOM = 0.005
@@ -41,7 +39,7 @@ def run(quick):
     if not os.environ.get("SURE_REACH_DATA"):
         return [skipped("Task terms", "SURE_REACH_DATA is unset")]
     model, truth = scenes.model_of("panda"), scenes.truth_of("panda")
-    warm_up(planner_of(model), model.body)
+    planner_of(model).warm_up()
     problems = scenes.problems_of("panda")[:: 7 if quick else 1]
     return [
         *_learned_body(model, problems, 2 if quick else 4),

@@ -9,52 +9,44 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from sure_reach import terms
     from sure_reach.api.learning import learn
-    from sure_reach.api.planning import plan, postures
+    from sure_reach.api.planning import clearance, plan, postures
     from sure_reach.api.plotting import plot
     from sure_reach.api.reaching import reach
     from sure_reach.arm.urdf import read_arm as load_arm
     from sure_reach.body.model_file import load_model, save_model
     from sure_reach.errors import SureReachError
-    from sure_reach.task.targets import HandTarget, PostureTarget
-
-__all__ = [
-    "HandTarget",
-    "PostureTarget",
-    "SureReachError",
-    "learn",
-    "load_arm",
-    "load_model",
-    "plan",
-    "plot",
-    "postures",
-    "reach",
-    "save_model",
-    "terms",
-]
+    from sure_reach.task.regions import JointRegion, PoseRegion, Target
+    from sure_reach.task.targets import *  # noqa: F403
 
 _HOMES = {
-    "HandTarget": "task.targets:HandTarget",
-    "PostureTarget": "task.targets:PostureTarget",
-    "SureReachError": "errors:SureReachError",
-    "learn": "api.learning:learn",
-    "load_arm": "arm.urdf:read_arm",
-    "load_model": "body.model_file:load_model",
-    "plan": "api.planning:plan",
-    "plot": "api.plotting:plot",
-    "postures": "api.planning:postures",
-    "reach": "api.reaching:reach",
-    "save_model": "body.model_file:save_model",
-    "terms": "terms:",
+    "JointRegion": "task.regions",
+    "PoseRegion": "task.regions",
+    "SureReachError": "errors",
+    "Target": "task.regions",
+    "clearance": "api.planning",
+    "learn": "api.learning",
+    "load_arm": "arm.urdf",
+    "load_model": "body.model_file",
+    "plan": "api.planning",
+    "plot": "api.plotting",
+    "postures": "api.planning",
+    "reach": "api.reaching",
+    "save_model": "body.model_file",
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module, attribute = _HOMES[name].split(":")
-    home = import_module(f"{__name__}.{module}")
-    return getattr(home, attribute) if attribute else home
+    if name == "terms":
+        return import_module(f"{__name__}.terms")
+    if name == "__all__":
+        return __dir__()
+    # Submodules are looked for here first, and must not import NumPy.
+    if name in _HOMES or (name[0].isupper() and name in __dir__()):
+        home = import_module(f"{__name__}.{_HOMES.get(name, 'task.targets')}")
+        return getattr(home, "read_arm" if name == "load_arm" else name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return __all__
+    kinds = vars(import_module(f"{__name__}.task.targets"))
+    return sorted([*_HOMES, "terms", *(name for name in kinds if name[0].isupper())])

@@ -1,7 +1,6 @@
-"""The task terms, which `plan` and `reach` take in a list."""
+"""The task terms, which `plan` and `reach` take in a list, and the bases for your own."""
 
-from sure_reach.task.joint_terms import JointCost, JointRange, LockedJoint
-from sure_reach.task.next_target import NextTarget
-from sure_reach.task.obstacles import Box, Cylinder, Sphere
-
-__all__ = ["Box", "Cylinder", "JointCost", "JointRange", "LockedJoint", "NextTarget", "Sphere"]
+from sure_reach.task.shapes import *  # noqa: F403
+from sure_reach.task.shapes.obstacle import Obstacle as Obstacle
+from sure_reach.task.task import Term as Term
+from sure_reach.task.terms import *  # noqa: F403

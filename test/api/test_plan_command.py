@@ -12,11 +12,10 @@ from sure_reach.api.planning import plan
 from sure_reach.body.model_file import save_model
 from sure_reach.cli.main import main
 from sure_reach.errors import SureReachError
-from sure_reach.task.joint_terms import JointCost, JointRange, LockedJoint
-from sure_reach.task.next_target import NextTarget
-from sure_reach.task.obstacles import Sphere
 from sure_reach.task.request import request_of
+from sure_reach.task.shapes import Sphere
 from sure_reach.task.targets import HandTarget
+from sure_reach.task.terms import JointCost, JointRange, LockedJoint, NextTarget
 
 GOOD = {"name": "good", "start": sphere_arm.START.tolist(), "target": {"position": [0, 0.4, 0.4]}}
 FULL = GOOD | {
@@ -57,7 +56,7 @@ def test_a_request_takes_every_term(answer):
         NextTarget(HandTarget([-0.3, 0, 0.7]), 0.8),
     ]
     path = plan(sphere_arm.model(), sphere_arm.START, [0, 0.4, 0.4], terms, seed=3).path
-    assert list(reply) == ["name", "status", "reason", "path", "seconds"]
+    assert list(reply) == ["name", "status", "reason", "path", "search", "seconds"]
     assert (reply["name"], reply["status"], reply["path"]) == ("good", "planned", path.tolist())
     assert sphere_arm.truth().hand_position(path[-1]) == pytest.approx([0, 0.4, 0.4], abs=2e-5)
 
@@ -111,11 +110,11 @@ _VALUES = st.recursive(
 @given(value=_VALUES)
 def test_any_value_is_understood_or_refused(field, value):
     try:
-        request = request_of(FULL | {field: value})
+        request = request_of(FULL | {field: value}, "name", "start")
     except SureReachError as error:
         assert str(error).endswith(".")
     else:
-        assert all(isinstance(number, int | float) for number in request.start)
+        assert request_of(request.fields()).fields() == request.fields()
 
 
 def test_replies_are_streamed(model_file):

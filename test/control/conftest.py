@@ -9,8 +9,7 @@ from support.truth import Truth
 from sure_reach import bundled
 from sure_reach.arm.urdf import read_arm
 from sure_reach.body.body import Body
-from sure_reach.control.surroundings import PREFERRED_ROOM
-from sure_reach.planners.tree.planner import TreePlanner
+from sure_reach.planners.pipeline import PREFERRED_ROOM, Planner
 
 
 class Subject:
@@ -22,7 +21,7 @@ class Subject:
 
     def rig(self, servo=None, body=None, start=None, **options):
         body, servo = body or self.body, Servo(start or self.start, **servo or {})
-        return Rig(body, TreePlanner(body, room=PREFERRED_ROOM), servo, **options)
+        return Rig(body, Planner(body, room=PREFERRED_ROOM), servo, **options)
 
     def miss(self, rig, position):
         return np.linalg.norm(self.truth.hand_position(rig.servo.links) - position)

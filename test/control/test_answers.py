@@ -13,9 +13,9 @@ from support.rig import HARDWARE, LIVE
 from sure_reach.control.loop import HOLD_OFF
 from sure_reach.control.signals import DriveState
 from sure_reach.task.failure import RejectedError
-from sure_reach.task.joint_terms import LockedJoint
-from sure_reach.task.obstacles import Sphere
+from sure_reach.task.shapes import Sphere
 from sure_reach.task.targets import HandTarget, PostureTarget
+from sure_reach.task.terms import LockedJoint
 
 FAR = [-0.55, 0.2, 0.0]
 

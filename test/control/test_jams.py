@@ -5,7 +5,7 @@ import pytest
 
 from support import jams, scenes
 from support.rig import HARDWARE
-from sure_reach.task.obstacles import Sphere
+from sure_reach.task.shapes import Sphere
 from sure_reach.task.targets import PostureTarget
 
 

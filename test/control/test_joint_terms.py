@@ -11,8 +11,8 @@ from sure_reach.api.learning import bundled_model
 from sure_reach.api.replies import replies
 from sure_reach.body.model import Model
 from sure_reach.task.failure import BlockedError, RejectedError
-from sure_reach.task.joint_terms import JointCost, JointRange, LockedJoint
 from sure_reach.task.targets import PostureTarget
+from sure_reach.task.terms import JointCost, JointRange, LockedJoint
 
 CONFLICT = [LockedJoint("wrist"), JointRange("wrist", 0.0, 0.5)]
 WORDS = "The lock on wrist holds it at -0.8, outside its range of 0 to 0.5."

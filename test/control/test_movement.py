@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 
 from support.rig import HARDWARE
-from sure_reach.task.joint_terms import JointRange, LockedJoint
-from sure_reach.task.next_target import NextTarget
-from sure_reach.task.obstacles import Box, Sphere
+from sure_reach.task.shapes import Box, Sphere
 from sure_reach.task.targets import HandTarget, PostureTarget
+from sure_reach.task.terms import JointRange, LockedJoint, NextTarget
 
 both_drives = pytest.mark.parametrize("drive", [None, HARDWARE], ids=["muscles", "hardware"])
 

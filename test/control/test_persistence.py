@@ -8,9 +8,9 @@ import pytest
 
 from support.rig import HARDWARE, LIVE
 from sure_reach.control.signals import DriveState
-from sure_reach.task.next_target import NextTarget
-from sure_reach.task.obstacles import Sphere
+from sure_reach.task.shapes import Sphere
 from sure_reach.task.targets import HandTarget, PostureTarget
+from sure_reach.task.terms import NextTarget
 
 
 class Late(Executor):

@@ -7,7 +7,7 @@ from sure_reach.control.limits import MotionLimits
 from sure_reach.control.speed_profile import SpeedProfile, glide
 from sure_reach.control.trajectory import Trajectory
 from sure_reach.geometry.collision.checker import CollisionChecker
-from sure_reach.task.obstacles import Box
+from sure_reach.task.shapes import Box
 
 
 def one_stretch(length, top_speed, acceleration):

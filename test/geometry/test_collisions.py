@@ -5,7 +5,7 @@ from support import sphere_arm
 from support.sphere_truth import dense
 from sure_reach.errors import SureReachError
 from sure_reach.geometry.collision.checker import ROUNDING, CollisionChecker
-from sure_reach.task.obstacles import Box, Sphere
+from sure_reach.task.shapes import Box, Sphere
 
 START = sphere_arm.START
 

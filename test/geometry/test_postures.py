@@ -5,8 +5,8 @@ from scipy.spatial.transform import Rotation
 from support import scenes, sphere_arm
 from support.arms import public_arm
 from sure_reach.body.body import Body
-from sure_reach.geometry.postures import any_posture, nearest_posture, resting_posture
-from sure_reach.task.obstacles import Box
+from sure_reach.geometry.postures import any_posture, resting_posture
+from sure_reach.task.shapes import Box
 from sure_reach.task.targets import HandTarget
 
 START = sphere_arm.START
@@ -37,7 +37,9 @@ def test_the_nearest_posture_takes_the_least_step():
     jacobian = (
         np.transpose([truth.hand_position(START + 1e-6 * e) - hand for e in np.eye(7)]) / 1e-6
     )
-    found = nearest_posture(sphere_arm.model().body, HandTarget(hand + shift), START, costs=costs)
+    found = scenes.nearest_posture(
+        sphere_arm.model().body, HandTarget(hand + shift), START, costs=costs
+    )
     assert found - START == pytest.approx(
         np.linalg.pinv(jacobian / costs) @ shift / costs, abs=1e-4
     )
@@ -46,7 +48,7 @@ def test_the_nearest_posture_takes_the_least_step():
 def test_a_target_out_of_reach_has_no_posture():
     body, far = sphere_arm.model().body, HandTarget([2, 0, 0])
     assert any_posture(body, far) is None
-    assert nearest_posture(body, far, START) is None
+    assert scenes.nearest_posture(body, far, START) is None
 
 
 @pytest.mark.parametrize("far", [[2, 0, 0], [0, 0, 9], [0, 0, -40], [1e6, 0, 1e6]])
@@ -77,5 +79,5 @@ def test_a_pose_just_out_of_reach_keeps_its_position():
     for axis in np.eye(3):
         turn = Rotation.from_rotvec(0.007 * axis) * Rotation.from_quat(pose.orientation)
         target = HandTarget(pose.position, turn.as_quat())
-        found = nearest_posture(body, target, START, lower, upper)
+        found = scenes.nearest_posture(body, target, START, lower, upper)
         assert np.all(np.less(scenes.misses(truth, found, target), (5e-5, 0.00701)))

@@ -15,7 +15,7 @@ from sure_reach.errors import SureReachError
 from sure_reach.nodes.messages.basics import stamp_message
 from sure_reach.nodes.record.session import Output
 from sure_reach.nodes.record.take import Take, on_one_clock
-from sure_reach.task.obstacles import Box, Sphere
+from sure_reach.task.shapes import Box, Sphere
 
 START = np.array(desk_arm.START)
 RANGES = np.array([START - 0.9, START + 0.9])

@@ -18,7 +18,7 @@ from sure_reach.nodes.base.peers import Peers
 from sure_reach.nodes.messages.goals import answer_of_goals, goals_message
 from sure_reach.nodes.messages.joints import PostureReader
 from sure_reach.nodes.messages.statuses import DriveStatus, drive_message, drive_status_of
-from sure_reach.task.posture_set import PostureSet
+from sure_reach.task.regions import PostureSet
 from sure_reach.task.targets import HandTarget, PostureTarget
 
 ARM = read_arm(bundled.URDF, bundled.TIP, collisions=False)

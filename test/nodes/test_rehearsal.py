@@ -11,14 +11,13 @@ from numba.extending import is_jitted
 from sure_reach.api.learning import bundled_model
 from sure_reach.api.reaching import reach
 from sure_reach.body.model import Model
-from sure_reach.control.surroundings import PREFERRED_ROOM
 from sure_reach.nodes.controller.rehearsal import rehearse
 from sure_reach.planners.choice import planner_of
+from sure_reach.planners.pipeline import PREFERRED_ROOM
 from sure_reach.task.failure import ReachError
-from sure_reach.task.joint_terms import JointCost, JointRange, LockedJoint
-from sure_reach.task.next_target import NextTarget
-from sure_reach.task.obstacles import Box, Cylinder, Sphere
+from sure_reach.task.shapes import Box, Cylinder, Sphere
 from sure_reach.task.targets import HandTarget, PostureTarget
+from sure_reach.task.terms import JointCost, JointRange, LockedJoint, NextTarget
 
 
 @pytest.mark.parametrize("planner", ["grid", "tree"])

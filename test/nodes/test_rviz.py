@@ -20,7 +20,7 @@ from sure_reach.nodes.messages.basics import xyz, xyzw
 from sure_reach.nodes.rviz.drawing import GREEN, Drawing
 from sure_reach.nodes.rviz.handle_markers import ghosts_marker, handle_marker
 from sure_reach.task.failure import RejectedError, State
-from sure_reach.task.obstacles import Box
+from sure_reach.task.shapes import Box
 from sure_reach.task.targets import HandTarget
 from sure_reach.viewer.rviz_drag import Drag
 from sure_reach.viewer.rviz_layout import Surfaces, fitted_configuration

@@ -22,7 +22,7 @@ from sure_reach.nodes.base.frames import Frames
 from sure_reach.nodes.controller import scene as scene_module
 from sure_reach.nodes.controller.scene import Scene
 from sure_reach.task.failure import RejectedError
-from sure_reach.task.obstacles import Sphere
+from sure_reach.task.shapes import Sphere
 from sure_reach.task.targets import HandTarget
 
 NODE = SimpleNamespace(get_clock=Clock)

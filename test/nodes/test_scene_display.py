@@ -7,7 +7,7 @@ from visualization_msgs.msg import MarkerArray
 from sure_reach.nodes.base import lasting
 from sure_reach.nodes.controller import scene_display
 from sure_reach.nodes.messages.obstacles import scene_of
-from sure_reach.task.obstacles import Sphere
+from sure_reach.task.shapes import Sphere
 
 
 def display_into(sent):

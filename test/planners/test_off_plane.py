@@ -8,15 +8,16 @@ import numpy as np
 import pytest
 
 import sure_reach as sr
+from support import scenes
 from support.rig import Rig, Servo
 from sure_reach import bundled
 from sure_reach.api.replies import replies
 from sure_reach.body.model import Model
-from sure_reach.geometry.postures import any_posture, nearest_posture
+from sure_reach.geometry.postures import any_posture
 from sure_reach.planners.choice import planner_of
-from sure_reach.planners.targets import clicked_target
 from sure_reach.simulation.imperfections import Imperfections, true_body
 from sure_reach.task.failure import UnreachableError
+from sure_reach.task.targets.hand import clicked_target
 
 START, ABOVE = [0.0, -1.0, 0.0], np.array([0.2, 0.4, 0.07])
 
@@ -42,7 +43,7 @@ def test_a_target_off_the_plane_is_unreachable_by_every_way_in(tilt, height):
     assert sr.reach(model, target, start=START).state == "unreachable"
     assert reply_to(model, target.position)["status"] == "unreachable"
     assert any_posture(model.body, target) is None
-    assert nearest_posture(model.body, target, np.array(START)) is None
+    assert scenes.nearest_posture(model.body, target, np.array(START)) is None
 
 
 def test_the_reason_gives_the_point_to_ask_for():

@@ -13,7 +13,7 @@ from sure_reach.body.model_file import load_model, save_model
 from sure_reach.errors import SureReachError
 from sure_reach.simulation.arm import LEASH, SimulatedArm
 from sure_reach.simulation.imperfections import Imperfections, true_body
-from sure_reach.task.obstacles import Box, Cylinder, Sphere
+from sure_reach.task.shapes import Box, Cylinder, Sphere
 
 START = np.array([0.3, -1.0, 0.0])
 SHOULDER = [1, 0, 0, 0, 0, 0]

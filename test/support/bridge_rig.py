@@ -11,9 +11,9 @@ from sure_reach.control.bridge.dispatch import DriverClock
 from sure_reach.control.bridge.driver import Reference
 from sure_reach.control.bridge.vetting import Limits
 from sure_reach.control.loop import ReachLoop
-from sure_reach.control.surroundings import PREFERRED_ROOM
 from sure_reach.errors import SureReachError
 from sure_reach.planners.choice import planner_of
+from sure_reach.planners.pipeline import PREFERRED_ROOM
 from sure_reach.simulation.driver_controllers import (
     ForwardController,
     TrajectoryController,

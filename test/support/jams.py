@@ -8,8 +8,8 @@ from support import scenes
 from support.bridge_rig import BridgeRig
 from support.rig import LIVE, TICK, Rig, Servo
 from support.sphere_truth import dense
-from sure_reach.control.surroundings import PREFERRED_ROOM
 from sure_reach.planners.choice import planner_of
+from sure_reach.planners.pipeline import PREFERRED_ROOM
 from sure_reach.task.targets import PostureTarget
 from sure_reach.task.task import Task
 

@@ -9,7 +9,7 @@ from sure_reach.arm.muscles import muscle_gains, step_of
 from sure_reach.control.loop import ReachLoop
 from sure_reach.control.signals import Drive, DriveState, Settings
 from sure_reach.task.failure import ReachError
-from sure_reach.task.targets import as_target
+from sure_reach.task.targets.hand import as_target
 
 TICK = 0.005
 LIVE = ("idle", "planning", "moving")

@@ -14,7 +14,8 @@ from support.sphere_truth import SphereTruth
 from sure_reach.arm.urdf import read_arm
 from sure_reach.body.body import Body
 from sure_reach.body.model import Model
-from sure_reach.task.scene import obstacles_of
+from sure_reach.geometry.ik import IK
+from sure_reach.task.shapes.obstacle import Obstacle
 from sure_reach.task.targets import HandTarget
 
 TIPS = {"panda": "panda_grasptarget", "ur5": "robotiq_85_base_link"}
@@ -69,7 +70,7 @@ def all_problems_of(name):
             given["name"],
             np.array(given["start"]),
             np.array(given["target"]["posture"]),
-            obstacles_of(given["obstacles"]),
+            Obstacle.decode(given),
         )
         for given in map(json.loads, lines)
     ]
@@ -92,3 +93,7 @@ def misses(truth, posture, target):
 
 def length(path):
     return np.linalg.norm(np.diff(path, axis=0), axis=1).sum()
+
+
+def nearest_posture(body, target, start, *bounds, **costs):
+    return next(iter(IK(body, target.region(body), *bounds, **costs).nearest(start)), None)

@@ -12,7 +12,7 @@ from support.sphere_truth import SphereTruth, distances_to
 from sure_reach.arm.urdf import read_arm
 from sure_reach.body.body import Body
 from sure_reach.body.model import Model
-from sure_reach.task.obstacles import Box, Cylinder, Sphere
+from sure_reach.task.shapes import Box, Cylinder, Sphere
 
 TIP = "tool"
 # Name, kind, axis, limit, and the length of the link that follows.

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from sure_reach.errors import SureReachError
-from sure_reach.task.scene import read_scene
+from sure_reach.task.request import read_scene
 
 OBSTACLES = [
     {"shape": "box", "size": [0.4, 0.2, 0.001], "position": [1, 0, 0], "name": "shelf"},

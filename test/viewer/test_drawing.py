@@ -16,8 +16,8 @@ from sure_reach import bundled
 from sure_reach.arm.urdf import read_arm
 from sure_reach.body.body import Body
 from sure_reach.body.workspace import workspace_of
-from sure_reach.task.obstacles import Box, Cylinder, Sphere
-from sure_reach.task.posture_set import PostureSet
+from sure_reach.task.regions import PostureSet
+from sure_reach.task.shapes import Box, Cylinder, Sphere
 from sure_reach.task.targets import HandTarget
 from sure_reach.viewer.arm_view import segment_shapes
 from sure_reach.viewer.dragging import Grip

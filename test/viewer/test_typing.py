@@ -14,12 +14,13 @@ from support.ros import wait_until
 from sure_reach import bundled
 from sure_reach.api.learning import learn
 from sure_reach.arm.urdf import read_arm
-from sure_reach.task.obstacles import Box, Sphere
-from sure_reach.task.posture_set import PostureSet
+from sure_reach.task.regions import PostureSet
+from sure_reach.task.shapes import Box, Sphere
 from sure_reach.task.targets import HandTarget
+from sure_reach.task.terms.joints import JointSettings
 from sure_reach.viewer import fields as number_fields
 from sure_reach.viewer.arm_page import ArmPage
-from sure_reach.viewer.controls import Controls, JointSettings
+from sure_reach.viewer.controls import Controls
 from sure_reach.viewer.site import Site
 
 CRATE, BALL = ("viewer", 1), ("viewer", 2)

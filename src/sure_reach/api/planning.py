@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,12 +11,11 @@ from sure_reach.body.model import Model
 from sure_reach.geometry.collision.checker import ROUNDING, CollisionChecker
 from sure_reach.planners.choice import planner_of
 from sure_reach.planners.free_postures import free_postures
-from sure_reach.planners.interface import Plan, Planner
-from sure_reach.planners.targets import check_length
-from sure_reach.task.posture_set import PostureSet
-from sure_reach.task.targets import Target, as_target
+from sure_reach.planners.pipeline import OwnSearch, Plan, Planner
+from sure_reach.task.regions import PostureSet, Target
+from sure_reach.task.targets.hand import as_target
 from sure_reach.task.task import Task, Term
-from sure_reach.task.values import checked_seed, finite_vector
+from sure_reach.task.values import check_length, checked_seed, finite_vector
 
 
 def postures(model: Model, target: Target | ArrayLike, *, seed: int = 0) -> PostureSet:
@@ -29,7 +29,7 @@ def postures(model: Model, target: Target | ArrayLike, *, seed: int = 0) -> Post
     if is_free.any():
         free, weights = goals.postures[is_free], goals.weights[is_free]
     else:
-        free = free_postures(checker, first, goals, Task.of(model.arm, first), seed)
+        _, free = free_postures(checker, first, goals, Task.of(model.arm, first), seed)
         weights = np.ones(len(free))
     return PostureSet(goals.target, free, weights / weights.sum())
 
@@ -42,16 +42,29 @@ def plan(
     *,
     room: float = 0.0,
     seed: int = 0,
+    search: OwnSearch | None = None,
 ) -> Plan:
     """A clear path from `start` to a target, or to a bare position, under the task terms.
 
-    `room` is the clearance in metres to keep from obstacles where that is possible. Raises a
-    `SureReachError` that says why there is no path.
+    `room` is the clearance in metres to keep from obstacles where that is possible. `search` is
+    tried in place of the model's own. Raises a `SureReachError` that says why there is no path.
     """
-    posture, planner = finite_vector("The start", start), _planner(model, room)
+    posture = finite_vector("The start", start)
+    planner = _planner(model, room) if search is None else planner_of(model, room, search)
     check_length(model.arm, "The start", posture)
     task = Task.of(model.arm, posture, terms)
     return planner.plan(posture, planner.recall(as_target(target), checked_seed(seed)), task, seed)
+
+
+def clearance(model: Model, posture: ArrayLike, terms: Iterable[Term] = ()) -> Any:
+    """The metres by which the arm is clear of the obstacles and of itself, beyond its margins.
+
+    A posture is free if that is above 0. (count, joints) postures give (count,) clearances.
+    """
+    model.arm.require_well_read()
+    task = Task.of(model.arm, np.zeros(len(model.arm.joints)), terms)
+    found = CollisionChecker(model.body, task.obstacles).clearance(posture)
+    return found if np.ndim(posture) > 1 else float(found[0])
 
 
 @lru_cache(maxsize=4)

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from sure_reach.body.model import Model
 from sure_reach.control.movement import Movement
 from sure_reach.errors import SureReachError, require_extra
-from sure_reach.planners.interface import Plan
-from sure_reach.task.posture_set import PostureSet
+from sure_reach.planners.pipeline import Plan
+from sure_reach.task.regions import PostureSet
 from sure_reach.task.task import Term
 
 if TYPE_CHECKING:

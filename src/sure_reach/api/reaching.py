@@ -12,13 +12,13 @@ from sure_reach.body.model import Model
 from sure_reach.control.loop import ReachLoop
 from sure_reach.control.movement import Movement
 from sure_reach.control.signals import Drive, DriveState, Report, Settings
-from sure_reach.control.surroundings import PREFERRED_ROOM
 from sure_reach.errors import require_extra
 from sure_reach.geometry.postures import resting_posture
 from sure_reach.planners.choice import planner_of
+from sure_reach.planners.pipeline import PREFERRED_ROOM, OwnSearch
 from sure_reach.task.failure import RejectedError, State, UnreachableError
-from sure_reach.task.obstacles import Obstacle
-from sure_reach.task.targets import Target, as_target
+from sure_reach.task.regions import Target
+from sure_reach.task.targets.hand import as_target
 from sure_reach.task.task import Term
 from sure_reach.task.values import checked_seed
 
@@ -38,6 +38,7 @@ def reach(
     true_body: Body | None = None,
     tolerance: float = Settings.tolerance,
     seed: int = 0,
+    search: OwnSearch | None = None,
 ) -> Movement:
     """Move an arm in PyBullet to a target, or to a bare position, as fast as it can be simulated.
 
@@ -48,13 +49,15 @@ def reach(
     from sure_reach.simulation.arm import SimulatedArm
 
     target, terms, seed = as_target(target), tuple(terms), checked_seed(seed)
-    settings, planner = Settings(tolerance=tolerance, seed=seed), planner_of(model, PREFERRED_ROOM)
+    settings, planner = (
+        Settings(tolerance=tolerance, seed=seed),
+        planner_of(model, PREFERRED_ROOM, search),
+    )
     loop = ReachLoop(model.body, planner, settings)
     loop.set_terms(terms)
-    obstacles = [term for term in terms if isinstance(term, Obstacle)]
-    start = resting_posture(model.body, obstacles) if start is None else start
+    start = resting_posture(model.body, terms) if start is None else start
     with SimulatedArm(true_body or model.body, start, seed=seed) as arm:
-        arm.set_obstacles(obstacles)
+        arm.set_obstacles(terms)
         run = _Run(arm, loop, settings.period)
         run.wait(_SETTLING)
         try:

@@ -8,18 +8,16 @@ from sure_reach.api.planning import plan
 from sure_reach.body.model import Model
 from sure_reach.errors import SureReachError
 from sure_reach.planners.choice import planner_of
-from sure_reach.planners.warm_up import warm_up
+from sure_reach.task.codec import MAX_CHARACTERS, parse_json
 from sure_reach.task.failure import ReachError, RejectedError, State
-from sure_reach.task.fields import parse_json
-from sure_reach.task.request import request_of
-from sure_reach.task.scene import MAX_CHARACTERS
+from sure_reach.task.request import field_of, request_of
 
 _NOTABLE_ERROR = 1e-4  # metres
 
 
 def replies(model: Model, requests: TextIO, room: float, seed: int) -> Iterator[dict[str, Any]]:
     """A reply to each line that is not blank, as soon as it is read."""
-    warm_up(planner_of(model, room), model.body)
+    planner_of(model, room).warm_up()
     for place, line in enumerate(_lines(requests), start=1):
         if line.isspace() and len(line) <= MAX_CHARACTERS:
             continue
@@ -29,16 +27,18 @@ def replies(model: Model, requests: TextIO, room: float, seed: int) -> Iterator[
             "status": "planned",
             "reason": "",
             "path": [],
+            "search": "",
         }
         try:
             given = _parsed(line)
-            reply["name"] = _name_of(given, reply["name"])
-            request = request_of(given)
+            if isinstance(name := field_of(given, "name"), str | int):
+                reply["name"] = name
+            request = request_of(given, "name", "start")
+            if (start := field_of(given, "start")) is None:
+                raise RejectedError("A request lacks the field 'start'.")
             own_seed = seed if request.seed is None else request.seed
-            found = plan(
-                model, request.start, request.target, request.terms, room=room, seed=own_seed
-            )
-            reply["path"] = found.path.tolist()
+            found = plan(model, start, request.target, request.terms, room=room, seed=own_seed)
+            reply.update(path=found.path.tolist(), search=found.search)
             if found.error > _NOTABLE_ERROR:
                 reply["reason"] = f"The path ends {found.error:.4f} m from the target."
         except SureReachError as error:
@@ -65,9 +65,3 @@ def _parsed(line: str) -> Any:
         return parse_json(line)
     except RejectedError as error:
         raise RejectedError(f"{error} Each line must hold one whole request.") from error
-
-
-def _name_of(given: Any, default: str) -> str | int:
-    names = given.items() if isinstance(given, dict) else ()
-    name = next((value for key, value in names if key.strip().lower() == "name"), None)
-    return name if isinstance(name, str | int) else default

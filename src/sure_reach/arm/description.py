@@ -15,6 +15,7 @@ from sure_reach.arrays import Bools, Floats, Ints
 from sure_reach.errors import SureReachError
 
 MAX_JOINTS = 12
+METRES_PER_RADIAN = 0.25  # what stands for a radian at a prismatic joint
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,6 +107,11 @@ class Arm:
     @cached_property
     def continuous(self) -> Bools:
         return np.array([joint.kind == "continuous" for joint in self.joints])
+
+    @cached_property
+    def joint_scales(self) -> Floats:
+        """What a figure in radians is multiplied by, to hold for each joint."""
+        return np.where(self.prismatic, METRES_PER_RADIAN, 1.0)
 
     def require_well_read(self) -> None:
         if self.misread:

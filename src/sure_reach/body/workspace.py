@@ -1,10 +1,11 @@
 """The size and shape of the space in which a hand moves."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
 
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
@@ -21,19 +22,28 @@ class Workspace:
     size: float  # metres, about the arm's reach
     centre: Floats
     normal: Floats  # of a planar arm's plane, which passes through `centre`; else zero
-    wobble: float  # how far such an arm's learned hand leaves that plane, if that is worth heeding
+    wobbles: bool  # whether such an arm's learned hand leaves that plane by enough to heed
     leeway: float  # how far from that plane a target may lie
+
+    @cached_property
+    def is_planar(self) -> bool:
+        return bool(self.normal.any())
+
+    @cached_property
+    def plane_axes(self) -> Floats:
+        """The quaternion of a frame whose z is a planar arm's normal."""
+        return np.array(Rotation.align_vectors([self.normal], [[0.0, 0.0, 1.0]])[0].as_quat())
 
     def height(self, position: ArrayLike) -> float:
         """Above a planar arm's plane; for any other arm, zero."""
         return float((np.asarray(position) - self.centre) @ self.normal)
 
+    def is_off_plane(self, position: Floats) -> bool:
+        return abs(self.height(position)) > self.leeway
+
     def in_plane(self, position: ArrayLike) -> Floats:
         """The nearest point of a planar arm's plane; for any other arm, the position itself."""
         return np.asarray(position) - self.height(position) * self.normal
-
-    def is_off_plane(self, position: Floats) -> bool:
-        return abs(self.height(position)) > self.leeway
 
 
 @lru_cache(maxsize=16)
@@ -50,7 +60,7 @@ def workspace_of(body: Body) -> Workspace:
     normal = _thinnest_direction(hands) * is_flat
     # A target may be meant for the described plane, against which the learned one is tilted.
     leeway = max(wobble, float(np.ptp(hands @ _thinnest_direction(tips))), _ROUNDED)
-    return Workspace(size, hands.mean(axis=0), normal, wobble * (wobble > _NEGLIGIBLE), leeway)
+    return Workspace(size, hands.mean(axis=0), normal, wobble > _NEGLIGIBLE, leeway)
 
 
 def _thickness(points: Floats) -> float:

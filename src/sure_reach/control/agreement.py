@@ -1,10 +1,14 @@
 """Whether the body model or the tracker is believed, and what is remembered when they differ."""
 
+from contextlib import suppress
+
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
-from sure_reach.control.tracker import TrackedHand
+from sure_reach.control.readings import REST_WINDOW, Readings
+from sure_reach.control.tracker import TrackedHand, Tracker
 from sure_reach.task.failure import StalledError
 
 WORST_OVER_MEAN = 3.0  # how much a model's error exceeds its mean, at a bad posture
@@ -65,3 +69,53 @@ class Agreement:
         if tracked.uncertainty < self.claimed:
             return bias, tracked.uncertainty
         return np.zeros(3), self.claimed
+
+
+class RestCheck:
+    """The hand may be hidden at its next target, so what the tracker shows before that counts."""
+
+    def __init__(
+        self, body: Body, readings: Readings, tracker: Tracker, agreement: Agreement
+    ) -> None:
+        self._body, self._readings = body, readings
+        self._tracker, self._agreement = tracker, agreement
+        self._polled_at = -np.inf
+        self._resting_since: float | None = None
+        self._is_done = False  # once a rest, or chance would in the end contradict any model
+
+    def poll(self, now: float) -> None:
+        """Call it after each joint reading."""
+        if now < self._polled_at + REST_WINDOW / 2:
+            return
+        self._polled_at = now
+        if not self._readings.at_rest(-np.inf):
+            self._resting_since, self._is_done = None, False
+        elif self._resting_since is None:
+            self._resting_since = now
+        elif not self._is_done:
+            with suppress(StalledError):  # it is remembered, and a reach will say so
+                self._compare(now, self._resting_since)
+
+    def _compare(self, now: float, since: float) -> None:
+        if self._tracker.worth_waiting(now, since, self._agreement.tolerance / 3):
+            return
+        if (tracked := self._tracker.mean(since)) is None:
+            return
+        self._is_done, readings = True, self._readings
+        posture = readings.resting_posture() + readings.link_shifts()
+        hand = self._body.hand_position(posture)
+        # An arm that was moved by hand rests at the other end of its backlash.
+        uncertainties = readings.uncertainty() + np.abs(self._body.backlash)
+        shift, _ = hand_uncertainty(self._body, posture, uncertainties)
+        self._agreement.with_tracker(hand, tracked, shift)
+
+
+def hand_uncertainty(body: Body, posture: Floats, uncertainties: Floats) -> tuple[float, float]:
+    """Bounds in metres and radians, for joints that are all that far off, whichever way."""
+    poses = body.hand_pose(np.vstack([posture, posture + np.diag(uncertainties)]))
+    turns = Rotation.from_matrix(poses[1:, :3, :3] @ poses[0, :3, :3].T).as_rotvec()
+    shift, turn = (
+        float(np.sqrt(np.abs(rows @ rows.T).sum()))
+        for rows in (poses[1:, :3, 3] - poses[0, :3, 3], turns)
+    )
+    return shift, turn

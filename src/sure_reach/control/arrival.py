@@ -1,24 +1,23 @@
 """Whether a resting arm has arrived and, if not, where final correction should take it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
-from sure_reach.body.workspace import workspace_of
-from sure_reach.control.agreement import WORST_OVER_MEAN, Agreement
-from sure_reach.control.limits import joint_scales
+from sure_reach.control.agreement import WORST_OVER_MEAN, Agreement, hand_uncertainty
 from sure_reach.control.readings import Readings
 from sure_reach.control.signals import Settings
 from sure_reach.control.tracker import PLAIN_TO_SEE, TrackedHand, frozen_tracker
-from sure_reach.task.targets import HandTarget, PostureTarget, Target
+from sure_reach.geometry.ik import IK
+from sure_reach.task.regions import JointRegion, PoseRegion, Target
+from sure_reach.task.targets import HandTarget
 from sure_reach.task.task import Task
 
 _ATTAINABLE = 2e-4  # metres, by an arm with fine encoders
 _ATTAINABLE_TURN = 2e-3
-_DAMPING = 1e-3
+_CORRECTION_STEPS = 5  # few, so that an arm near a singularity does not swing far
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,66 +35,49 @@ class Arrival:
         self, body: Body, settings: Settings, target: Target, goal: Floats, task: Task
     ) -> None:
         self._body, self._settings, self._goal, self._task = body, settings, goal, task
-        self._is_posture = isinstance(target, PostureTarget)
         self._first_look: Floats | None = None  # the hand by the model, and by the tracker
-        self._normal = workspace_of(body).normal
-        self._rows = 3
-        # The target as it was asked for, which a plan's end may miss by a little.
-        self._pose = body.hand_pose(target.posture if isinstance(target, PostureTarget) else goal)
-        if isinstance(target, HandTarget):
-            self._pose[:3, 3] = target.position
-            if target.orientation is not None:
-                self._pose[:3, :3] = Rotation.from_quat(target.orientation).as_matrix()
-                self._rows = 6
-
-    @property
-    def uses_tracker(self) -> bool:
-        return not self._is_posture
+        # As it was asked for, which a plan's end may miss by a little, and as it was planned for.
+        asked = target.region(body)
+        self.uses_tracker = isinstance(asked, PoseRegion)
+        if isinstance(asked, JointRegion):
+            asked = HandTarget(body.hand_position(asked.fitted_to(body).posture)).region(body)
+        self._asked, self._fitted = asked, asked.fitted_to(body) if self.uses_tracker else asked
 
     def judge(
         self, readings: Readings, tracked: TrackedHand | None, agreement: Agreement
     ) -> Verdict:
+        body, settings = self._body, self._settings
         reading, uncertainties = readings.resting_posture(), readings.uncertainty()
-        posture = reading if self._is_posture else reading + readings.link_shifts()
-        miss, least_miss = self._misses(np.array([posture, self._goal]))
-        jacobian = self._jacobian(posture)
-        reading_uncertainty = spread(jacobian[:3] * uncertainties)
-        if self._is_posture:
-            bias, model_uncertainty = np.zeros(3), agreement.claimed
+        posture = reading + readings.link_shifts() if self.uses_tracker else reading
+        reading_shift, reading_turn = hand_uncertainty(body, posture, uncertainties)
+        if not self.uses_tracker:
+            bias, model_shift = np.zeros(3), agreement.claimed
         elif tracked is None:
-            bias, model_uncertainty = agreement.without_tracker()
+            bias, model_shift = agreement.without_tracker()
         else:
-            hand = self._body.hand_position(posture)
+            hand = body.hand_position(posture)
             self._check_tracker_follows(np.array([hand, tracked.position]))
-            bias, model_uncertainty = agreement.with_tracker(hand, tracked, reading_uncertainty)
-        error = float(np.linalg.norm(miss[:3] - bias))
-        attainable = _ATTAINABLE + float(np.linalg.norm(least_miss[:3]))
-        if bias.any():
-            # No correction gets nearer than the tracker's noise, or leaves a planar arm's plane.
-            attainable += model_uncertainty / 2 + min(
-                abs(float(bias @ self._normal)), agreement.claimed
-            )
+            bias, model_shift = agreement.with_tracker(hand, tracked, reading_shift)
+        error, turn = IK(body, _less(self._asked, bias)).misses(posture[None])[0].tolist()
+        least, least_turn = IK(body, self._asked).misses(self._goal[None])[0].tolist()
+        if bias.any():  # no correction beats the tracker's noise, or goes along a free axis
+            least += model_shift / 2 + min(self._fitted.free_part(bias), agreement.claimed)
         tolerance, allowed = _tolerance(
-            self._settings.tolerance, model_uncertainty, reading_uncertainty, attainable
+            settings.tolerance, model_shift, reading_shift, _ATTAINABLE + least
         )
-        arrived = error <= allowed
-        if self._is_posture:
-            slack = self._settings.turn_tolerance * joint_scales(self._body.arm)
-            in_place = np.abs(self._goal - reading) <= np.maximum(slack, 2 * uncertainties)
-            return Verdict(arrived and bool(in_place.all()), error, tolerance, self._goal)
-        if self._rows == 6:
-            _, allowed_turn = _tolerance(
-                self._settings.turn_tolerance,
-                WORST_OVER_MEAN * self._body.hand_turn_error,
-                spread(jacobian[3:] * uncertainties),
-                _ATTAINABLE_TURN + float(np.linalg.norm(least_miss[3:])),
-            )
-            arrived = arrived and bool(np.linalg.norm(miss[3:]) <= allowed_turn)
-        move = self._posture_on_target(posture, bias) - posture
-        # The backlash has to be taken up before a link moves; not worth it for a move within doubt.
-        take_up = np.sign(move) * self._body.backlash / 2
+        if not self.uses_tracker:
+            slack = np.maximum(settings.turn_tolerance * body.arm.joint_scales, 2 * uncertainties)
+            in_place = bool((np.abs(self._goal - reading) <= slack).all())
+            return Verdict(error <= allowed and in_place, error, tolerance, self._goal)
+        model_turn = WORST_OVER_MEAN * body.hand_turn_error
+        _, allowed_turn = _tolerance(
+            settings.turn_tolerance, model_turn, reading_turn, _ATTAINABLE_TURN + least_turn
+        )
+        move = self._corrected_goal(posture, bias) - posture
+        # Backlash is taken up before a link moves; not worth it for a move that cannot be told.
+        take_up = np.sign(move) * body.backlash / 2
         aim = np.where(np.abs(move) > uncertainties / 2, posture + move + take_up, reading)
-        return Verdict(arrived, error, tolerance, aim)
+        return Verdict(error <= allowed and turn <= allowed_turn, error, tolerance, aim)
 
     def _check_tracker_follows(self, look: Floats) -> None:
         """final correction by a frozen tracker would lead the hand ever further from the target."""
@@ -105,39 +87,17 @@ class Arrival:
         if modelled > PLAIN_TO_SEE and seen < modelled / 4:
             raise frozen_tracker(modelled)
 
-    def _posture_on_target(self, posture: Floats, bias: Floats) -> Floats:
-        """The plan's goal, moved by Gauss-Newton steps to make up for the bias."""
+    def _corrected_goal(self, posture: Floats, bias: Floats) -> Floats:
+        """The plan's goal, moved to make up for the bias."""
         task = self._task
         lower, upper = (np.where(task.locked, posture, bound) for bound in (task.lower, task.upper))
-        goal = self._goal.clip(lower, upper)
-        # To chase its height, an arm that wobbles about a plane would swing far.
-        in_plane = np.eye(self._rows)
-        in_plane[:3, :3] -= np.outer(self._normal, self._normal)
-        for _ in range(4):
-            miss = (self._misses(goal[None])[0] - np.append(bias, np.zeros(3)))[: self._rows]
-            miss, jacobian = in_plane @ miss, in_plane @ self._jacobian(goal)[: self._rows]
-            downhill = jacobian.T @ miss
-            jacobian[:, np.where(downhill > 0, goal >= upper, goal <= lower)] = 0.0
-            damping = (_DAMPING**2 + miss @ miss) * np.eye(self._rows)
-            goal = goal + jacobian.T @ np.linalg.solve(jacobian @ jacobian.T + damping, miss)
-            goal = goal.clip(lower, upper)
-        return goal
-
-    def _misses(self, postures: Floats) -> Floats:
-        """(count, 6): the shift and the turn from the hand to the target."""
-        poses = self._body.hand_pose(postures)
-        turns = Rotation.from_matrix(self._pose[:3, :3] @ poses[:, :3, :3].transpose(0, 2, 1))
-        return np.hstack([self._pose[:3, 3] - poses[:, :3, 3], turns.as_rotvec()])
-
-    def _jacobian(self, posture: Floats) -> Floats:
-        nudge = 1e-6
-        misses = self._misses(np.vstack([posture, posture + nudge * np.eye(len(posture))]))
-        return (misses[0] - misses[1:]).T / nudge
+        ik = IK(self._body, _less(self._fitted, bias), lower, upper)
+        return ik.attempt(self._goal[None], steps=_CORRECTION_STEPS).postures[0]
 
 
-def spread(columns: Floats) -> float:
-    """A bound on the length of the columns' sum, whatever their signs."""
-    return float(np.sqrt(np.abs(columns.T @ columns).sum()))
+def _less(region: PoseRegion, bias: Floats) -> PoseRegion:
+    """Where the modelled hand must be, if the real one is `bias` beyond it."""
+    return replace(region, position=region.position - bias)
 
 
 def _tolerance(

@@ -6,10 +6,9 @@ import numpy as np
 
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
-from sure_reach.control.limits import joint_scales
 from sure_reach.errors import SureReachError
 from sure_reach.geometry.collision.checker import CollisionChecker
-from sure_reach.task.obstacles import Obstacle
+from sure_reach.task.shapes.obstacle import Obstacle
 
 CLEARANCE = 0.05  # metres to obstacles
 JOG = 0.05  # radians
@@ -32,7 +31,7 @@ class BabblingRange:
         floor: Sequence[Obstacle] = (),
     ) -> None:
         """`ranges` is (2, joints), the lower ends first."""
-        self._arm, self._scales, self.ranges = body.arm, joint_scales(body.arm), ranges
+        self._arm, self._scales, self.ranges = body.arm, body.arm.joint_scales, ranges
         self._rng = np.random.default_rng()
         inset = np.minimum(_INSET * self._scales, (ranges[1] - ranges[0]) / 4)
         self._goal_ranges = ranges + np.array([inset, -inset])

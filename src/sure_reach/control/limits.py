@@ -9,13 +9,6 @@ from sure_reach.arm.muscles import muscle_gains
 from sure_reach.arrays import Floats
 from sure_reach.control.signals import Drive, Settings
 
-_METRES_PER_RADIAN = 0.25
-
-
-def joint_scales(arm: Arm) -> Floats:
-    """What a figure in radians is multiplied by, to hold for each joint."""
-    return np.where(arm.prismatic, _METRES_PER_RADIAN, 1.0)
-
 
 @dataclass(frozen=True, eq=False)
 class MotionLimits:
@@ -28,7 +21,7 @@ class MotionLimits:
 
     @classmethod
     def of(cls, arm: Arm, settings: Settings, drive: Drive) -> "MotionLimits":
-        scales = joint_scales(arm)
+        scales = arm.joint_scales
         speeds = scales * min(settings.max_joint_speed, drive.max_joint_speed)
         accelerations = scales * min(settings.max_joint_acceleration, drive.max_joint_acceleration)
         one_full_step_a_cycle = muscle_gains(arm) / settings.period

@@ -8,20 +8,19 @@ import numpy as np
 
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
-from sure_reach.control.agreement import Agreement
+from sure_reach.control.agreement import Agreement, RestCheck
 from sure_reach.control.motion import Motion
 from sure_reach.control.planning_job import Planning
 from sure_reach.control.reach import Reach, Workings
 from sure_reach.control.readings import Readings
-from sure_reach.control.rest_check import RestCheck
 from sure_reach.control.signals import OLDEST_READING, Drive, DriveState, Report, Settings, Step
 from sure_reach.control.surroundings import Surroundings
 from sure_reach.control.tracker import Tracker
-from sure_reach.planners.interface import Planner
+from sure_reach.planners.pipeline import Planner
 from sure_reach.task.failure import ReachError, RejectedError, StalledError, State
-from sure_reach.task.next_target import NextTarget
-from sure_reach.task.posture_set import PostureSet
+from sure_reach.task.regions import PostureSet
 from sure_reach.task.task import Term
+from sure_reach.task.terms import NextTarget
 
 HOLD_OFF = 2.0  # seconds without a target after `stop`, before one is taken again
 _DRIVE_TIMEOUT = 1.0

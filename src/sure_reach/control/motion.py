@@ -8,7 +8,7 @@ from sure_reach.arm.muscles import activations_for, muscle_gains
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.control.jam_clearance import share_clear_of_sinking
-from sure_reach.control.limits import MotionLimits, joint_scales
+from sure_reach.control.limits import MotionLimits
 from sure_reach.control.readings import Readings
 from sure_reach.control.signals import Drive, DriveState, PathAhead, Settings
 from sure_reach.control.tracking import Tracking, Trail, unseen_clearance
@@ -34,7 +34,7 @@ class Motion:
 
     def __init__(self, body: Body, settings: Settings, readings: Readings) -> None:
         self._body, self._settings, self._readings = body, settings, readings
-        self._gains, self._scales = muscle_gains(body.arm), joint_scales(body.arm)
+        self._gains, self._scales = muscle_gains(body.arm), body.arm.joint_scales
         self._windup = Windup(readings, self._scales)
         self.drive = Drive(DriveState.DISABLED)
         self.drive_time = self.moved_at = self._stepped_at = -np.inf

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 from sure_reach.arrays import Floats
 from sure_reach.task.failure import State
-from sure_reach.task.posture_set import PostureSet
-from sure_reach.task.targets import Target
+from sure_reach.task.regions import PostureSet, Target
 from sure_reach.task.task import Term
 
 

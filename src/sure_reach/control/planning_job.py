@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from sure_reach.control.trajectory import Trajectory
 from sure_reach.geometry.collision.checker import CollisionChecker
-from sure_reach.planners.interface import Plan, Planner
-from sure_reach.task.posture_set import PostureSet
+from sure_reach.planners.pipeline import Plan, Planner
+from sure_reach.task.regions import PostureSet
 from sure_reach.task.task import Task
 
 

@@ -9,7 +9,6 @@ from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.control.agreement import Agreement
 from sure_reach.control.arrival import Arrival, Verdict
-from sure_reach.control.limits import joint_scales
 from sure_reach.control.motion import Motion
 from sure_reach.control.planning_job import Planning, PlanningJob
 from sure_reach.control.readings import REST_WINDOW, Readings
@@ -17,12 +16,11 @@ from sure_reach.control.signals import Settings
 from sure_reach.control.surroundings import Surroundings
 from sure_reach.control.tracker import Tracker
 from sure_reach.control.tracking import Progress, Tracking
-from sure_reach.geometry.targets import position_of
 from sure_reach.task.failure import BlockedError, StalledError, State
-from sure_reach.task.next_target import NextTarget
-from sure_reach.task.posture_set import PostureSet
-from sure_reach.task.targets import HandTarget, PostureTarget, Target
+from sure_reach.task.regions import PostureSet, Target
+from sure_reach.task.targets import HandTarget, PostureTarget
 from sure_reach.task.task import Task
+from sure_reach.task.terms import NextTarget
 
 _MOST_STRAYS = 5
 _MOST_CORRECTIONS = 25
@@ -74,7 +72,7 @@ class Reach:
             return self.verdict.error
         body, target = self._with.body, self.goals.target
         hand = body.hand_position(self._with.readings.posture)
-        return float(np.linalg.norm(hand - position_of(target, body)))
+        return float(np.linalg.norm(hand - target.hand_position(body)))
 
     def anticipate(self, now: float, next_target: NextTarget | None) -> None:
         """Near its end a reach keeps the next target that it has, or a stream would prolong it."""
@@ -90,7 +88,7 @@ class Reach:
     def count_restart(self, cause: str) -> int:
         """How often hardware has now stopped short for that cause, since the arm made headway."""
         posture = self._with.readings.posture
-        headway = _HEADWAY * joint_scales(self._with.body.arm)
+        headway = _HEADWAY * self._with.body.arm.joint_scales
         if (np.abs(posture - self._restarted_at) > headway).any():
             self._restarted_at, self._restarts = posture, Counter()
         self._restarts[cause] += 1
@@ -169,7 +167,9 @@ class Reach:
         if job is None or job.trajectory is not self._with.motion.on_path:
             return
         self._restart_clocks(now)
-        if job.goals is self._recalled and job.task.next_target is self._wanted_next():
+        if job.goals is self._recalled and job.task.next_target is getattr(
+            self._wanted_next(), "target", None
+        ):
             plan = job.future.result()
             if self._follow(job, plan.path):
                 self.goals, self.state = plan.goals, State.MOVING
@@ -238,7 +238,7 @@ class Reach:
 
     def _left_short(self, verdict: Verdict) -> StalledError:
         arm = self._with.body.arm
-        left = np.abs(verdict.aim - self._with.readings.posture) / joint_scales(arm)
+        left = np.abs(verdict.aim - self._with.readings.posture) / arm.joint_scales
         return StalledError(
             f"The hand stays {1000 * verdict.error:.1f} mm from the target, "
             f"and {arm.joint_names[left.argmax()]} does not follow the corrections."
@@ -255,7 +255,7 @@ class Reach:
         own = self._recalled.target
         if isinstance(own, PostureTarget) and isinstance(target, PostureTarget):
             turns = self._with.readings.shortest(own.posture - target.posture)
-            return bool((np.abs(turns) < _DRAG_TURN * joint_scales(self._with.body.arm)).all())
+            return bool((np.abs(turns) < _DRAG_TURN * self._with.body.arm.joint_scales).all())
         if not (isinstance(own, HandTarget) and isinstance(target, HandTarget)):
             return False
         return bool(np.linalg.norm(own.position - target.position) < _DRAG_STEP)

@@ -6,7 +6,6 @@ import numpy as np
 
 from sure_reach.arrays import Bools, Floats
 from sure_reach.body.body import Body
-from sure_reach.control.limits import joint_scales
 
 REST_WINDOW = 0.12  # seconds
 _FEWEST_IN_WINDOW = 5
@@ -22,7 +21,7 @@ class Readings:
 
     def __init__(self, body: Body) -> None:
         self._arm, self._backlash = body.arm, body.backlash
-        self._scales = joint_scales(body.arm)
+        self._scales = body.arm.joint_scales
         self.posture = np.zeros(len(self._scales))
         self.time = -np.inf
         self._last_change = np.zeros(len(self._scales))

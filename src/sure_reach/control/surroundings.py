@@ -7,11 +7,8 @@ import numpy as np
 
 from sure_reach.body.body import Body
 from sure_reach.geometry.collision.checker import CollisionChecker
-from sure_reach.task.obstacles import Obstacle
+from sure_reach.task.shapes.obstacle import Obstacle
 from sure_reach.task.task import Task, Term
-
-# Metres that a path for a moving arm keeps from obstacles where it can: the arm slows near them.
-PREFERRED_ROOM = 0.02
 
 
 @dataclass(frozen=True, eq=False)

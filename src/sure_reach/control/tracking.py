@@ -8,7 +8,7 @@ import numpy as np
 from sure_reach.arm.description import Arm
 from sure_reach.arrays import Floats
 from sure_reach.control.jam_clearance import SAMPLES, share_clear_of_jams
-from sure_reach.control.limits import MotionLimits, joint_scales
+from sure_reach.control.limits import MotionLimits
 from sure_reach.control.readings import REST_WINDOW, Readings
 from sure_reach.control.trajectory import Trajectory
 from sure_reach.geometry.collision.checker import CollisionChecker
@@ -38,7 +38,7 @@ class Trail:
     """Being behind on the trail is lag, which is waited for. Being beside it uses up room."""
 
     def __init__(self, arm: Arm, limits: MotionLimits, start: Floats, readings: Readings) -> None:
-        self._names, self._scales = arm.joint_names, joint_scales(arm)
+        self._names, self._scales = arm.joint_names, arm.joint_scales
         self._leads = _LEAD * self._scales + _LEAD_TIME * limits.speeds
         self._crumbs, self._nearest = deque([start], maxlen=300), start
         self._stuck_at, self._stuck_since = start, np.full(len(start), np.inf)

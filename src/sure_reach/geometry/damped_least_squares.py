@@ -20,6 +20,7 @@ from sure_reach.geometry.simd import (
     WIDTH,
     Lanes,
     Scratch,
+    Vectors,
     inline_kernel,
     leaf_kernel,
     maximum,
@@ -34,51 +35,85 @@ _ROWS = 6
 _JACOBIAN = SEGMENTS * _ROWS
 _SQUARE = _ROWS * _ROWS
 _CONVERGED = 1e-6  # of the arm's size
+_HALF_TURN = 3.999  # a squared chord, beyond which a turn has no clear axis
 _LEAST_DAMPING = 1e-6
 _PULL = 0.5  # of the way to the anchor, per step
 _LONGEST_PULL = 0.35
 
 
 class IKProblem(NamedTuple):
+    """A pose region, and the bounds of the joints."""
+
     joints: Table
     pose: Floats  # a position and a quaternion
-    rows: int  # 3 for the position alone, or 6
+    axes: Floats  # the same, for the axes of the shifts
+    bounds: Floats  # metres, and twice the sine of half of each turn
+    rows: int  # 3 if all turns are free, or 6
     size: float  # metres
     turn_lever: float  # the share of that size that a radian counts as
-    blind: Table  # float32: a unit vector along which a miss does not count, or zero
     lower: Floats
     upper: Floats
     mobility: Floats  # how readily each joint moves
 
 
+class _Residual(NamedTuple):
+    error: Scratch
+    axes: Scratch  # each row's scaled direction; zero while it is within its bound
+
+
 @inline_kernel
-def _fill_error(
-    problem: IKProblem, goal: Frame, hand: Frame, error: Scratch
+def _twisted_towards(goal: Frame, hand: Frame) -> Frame:
+    """Turned about its own z, as near to the hand as that takes it."""
+    cos = dot(hand.x, goal.x) + dot(hand.y, goal.y) + 1e-12
+    sin = dot(hand.x, goal.y) - dot(hand.y, goal.x)
+    scale = 1 / sqrt(maximum(cos * cos + sin * sin, 1e-30))
+    cos, sin = cos * scale, sin * scale
+    return Frame(goal.x * cos + goal.y * sin, goal.y * cos - goal.x * sin, goal.z, goal.origin)
+
+
+@inline_kernel
+def _beyond_bounds(
+    problem: IKProblem, first: int, frame: Frame, miss: Vectors, scale: float, residual: _Residual
+) -> Lanes:
+    """Fill three rows with what a miss along the frame's axes exceeds. Returns that, squared."""
+    square = spread(0)
+    for row, axis in ((first, frame.x), (first + 1, frame.y), (first + 2, frame.z)):
+        along, bound = dot(axis, miss), spread(problem.bounds[row])
+        beyond = along - minimum(maximum(along, 0 - bound), bound)
+        residual.error[row], square = beyond * scale, square + beyond * beyond
+        residual.axes[row] = axis * where(abs(along) < bound, 0, scale)
+    return square
+
+
+@inline_kernel
+def _fill_residual(
+    problem: IKProblem, goal: Frame, axes: Frame, hand: Frame, residual: _Residual
 ) -> tuple[Lanes, Lanes]:
-    """Returns the squared miss in metres, and in radians."""
-    shift, blind = goal.origin - hand.origin, spread(problem.blind)
-    shift -= blind * dot(blind, shift)
+    """Returns the squared miss in metres, and in twice the sine of half the angle."""
+    shift = _beyond_bounds(problem, 0, axes, goal.origin - hand.origin, 1 / problem.size, residual)
+    if problem.rows < _ROWS:
+        return shift, spread(0)
+    if problem.bounds[5] >= 2:
+        goal = _twisted_towards(goal, hand)
     x, y, z = goal.x - hand.x, goal.y - hand.y, goal.z - hand.z
-    chord = (dot(x, x) + dot(y, y) + dot(z, z)) * (0.5 if problem.rows == _ROWS else 0.0)
+    chord = (dot(x, x) + dot(y, y) + dot(z, z)) * 0.5
     turn = cross(hand.x, x) + cross(hand.y, y) + cross(hand.z, z)
-    turn *= problem.turn_lever / sqrt(maximum(4 - chord, 1e-4))
-    for axis in range(3):
-        error[axis], error[3 + axis] = shift[axis] * (1 / problem.size), turn[axis]
-    return dot(shift, shift), chord
+    turn *= 1 / sqrt(maximum(4 - chord, 1e-4))
+    square = _beyond_bounds(problem, 3, goal, turn, problem.turn_lever, residual)
+    return shift, where(chord < _HALF_TURN, square, chord)
 
 
 @inline_kernel
-def _fill_jacobian(problem: IKProblem, frames: Scratch, hand: Frame, jacobian: Scratch) -> None:
-    blind = spread(problem.blind)
+def _fill_jacobian(
+    problem: IKProblem, frames: Scratch, hand: Frame, axes: Scratch, jacobian: Scratch
+) -> None:
     for index in range(len(problem.lower)):
         joint, frame = problem.joints[index], frames[index + 1]
         axis = frame.z * joint.gain
         shift = axis if joint.prismatic else cross(axis, hand.origin - frame.origin)
-        shift = (shift - blind * dot(blind, shift)) * (1 / problem.size)
-        turn = axis * (0.0 if joint.prismatic else problem.turn_lever)
-        for row in range(3):
-            jacobian[_ROWS * index + row] = shift[row]
-            jacobian[_ROWS * index + 3 + row] = turn[row]
+        turn = axis * (0.0 if joint.prismatic else 1.0)
+        for row in range(problem.rows):
+            jacobian[_ROWS * index + row] = dot(axes[row], shift if row < 3 else turn)
 
 
 @inline_kernel
@@ -176,7 +211,7 @@ def solve_ik(
     hasty: bool,
     misses: Floats,
 ) -> None:
-    """Move each posture to the target, and write its miss in metres and radians.
+    """Move each posture into the region, and write how far it stays out, as the residual does.
 
     The first `pulls` of the `steps` also draw it towards its anchor. If `hasty`, the lanes stop
     as soon as one of them is there.
@@ -184,7 +219,8 @@ def solve_ik(
     zero, count, goal = spread(0), len(problem.lower), frame_of(problem.pose)
     seeds, motions, best = scratch(zero, SEGMENTS), scratch(zero, SEGMENTS), scratch(zero, SEGMENTS)
     frames, jacobian = scratch(root_frame(), SEGMENTS), scratch(zero, _JACOBIAN)
-    error = scratch(zero, _ROWS)
+    residual = _Residual(scratch(zero, _ROWS), scratch(goal.x, _ROWS))
+    axes, error = frame_of(problem.axes), residual.error
     at = _Joints(
         scratch(zero, SEGMENTS),
         scratch(zero, SEGMENTS),
@@ -202,7 +238,7 @@ def solve_ik(
                 motions[joint] = seeds[joint] + at.moved[joint] * problem.joints[joint].gain
             forward_kinematics(problem.joints, motions, frames)
             hand = attached(frames[count], problem.joints[count])
-            shift, turn = _fill_error(problem, goal, hand, error)
+            shift, turn = _fill_residual(problem, goal, axes, hand, residual)
             miss = shift * (1 / problem.size**2) + turn * problem.turn_lever**2
             better = ALL if step <= pulls else miss < least
             least, least_shift = where(better, miss, least), where(better, shift, least_shift)
@@ -215,7 +251,7 @@ def solve_ik(
             if step > pulls:  # damp a lane that overshoots, as at the edge of the workspace
                 caution = where(miss < last, maximum(caution * 0.7, 1), minimum(caution * 5, 1e5))
             last, damping = miss, caution * (0.3 * miss + _LEAST_DAMPING)
-            _fill_jacobian(problem, frames, hand, jacobian)
+            _fill_jacobian(problem, frames, hand, residual.axes, jacobian)
             pull = _PULL if step < pulls else 0.0
             _step(problem, at, jacobian, error, damping, pull, step > pulls + 3 or pulls == 0)
         for lane in range(WIDTH):

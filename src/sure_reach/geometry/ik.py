@@ -1,5 +1,6 @@
-"""The postures that put the hand on one target."""
+"""Inverse kinematics: the postures that put the hand in a pose region, and how far any is off."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +11,7 @@ from sure_reach.body.kinematics import undrooped
 from sure_reach.body.workspace import workspace_of
 from sure_reach.geometry.damped_least_squares import IKProblem, solve_ik
 from sure_reach.geometry.forward_kinematics import joint_table
-from sure_reach.task.obstacles import UPRIGHT
-from sure_reach.task.targets import HandTarget
+from sure_reach.task.regions import PoseRegion
 
 # Metres and radians. A near miss serves only where nothing is exact, as at the edge of the
 # workspace, or with fewer joints than the target has coordinates.
@@ -37,26 +37,25 @@ class IK:
     def __init__(
         self,
         body: Body,
-        target: HandTarget,
+        region: PoseRegion,
         lower: Floats | None = None,
         upper: Floats | None = None,
         costs: Floats | None = None,
     ) -> None:
-        self._body, space = body, workspace_of(body)
+        self._body, self.region = body, region
         self._lower = body.arm.lower if lower is None else np.array(lower, np.float64)
         self._upper = body.arm.upper if upper is None else np.array(upper, np.float64)
-        is_pose = target.orientation is not None
-        position = undrooped(body.chain, target.position)
+        pose = np.concatenate([undrooped(body.chain, region.position), region.orientation])
+        shifts, turns = region.bounds[:3].tolist(), region.bounds[3:].tolist()
+        chords = [2 * math.sin(turn / 2) if turn < math.pi else math.inf for turn in turns]
         self._problem = IKProblem(
             joint_table(body),
-            np.concatenate(
-                [position, UPRIGHT if target.orientation is None else target.orientation]
-            ),
-            6 if is_pose else 3,
-            space.size,
+            pose,
+            pose if region.shift_axes is None else np.concatenate([pose[:3], region.shift_axes]),
+            np.array(shifts + chords, np.float64),
+            6 if min(turns) < math.pi else 3,
+            workspace_of(body).size,
             _TURN_LEVER,
-            # The height is left aside only where it is the arm's own wobble.
-            space.normal.astype(np.float32) * (not space.is_off_plane(target.position)),
             self._lower,
             self._upper,
             np.ones(len(self._lower)) if costs is None else _mobility(costs),
@@ -79,6 +78,17 @@ class IK:
         if self._problem.rows == 6 and not hasty and not (misses <= EXACT).all(axis=1).any():
             self._favour_position(postures, misses)
         return Attempts(self._bounded(postures), misses)
+
+    def nearest(self, start: Floats) -> Floats:
+        """(1 or 0, joints): the solution on `start`'s own branch, if there is one."""
+        return self.solutions(self.attempt(start[None], start[None]))
+
+    def misses(self, postures: Floats) -> Floats:
+        """(count, 2): the metres and radians by which (count, joints) postures lie outside."""
+        rows, misses = np.array(postures, np.float64, order="C"), np.empty((len(postures), 2))
+        solve_ik(self._problem, rows, rows, 0, 1, False, misses)
+        misses[:, 1] = 2 * np.arcsin(np.minimum(misses[:, 1] / 2, 1.0))
+        return misses
 
     def solutions(self, attempts: Attempts) -> Floats:
         exact = attempts.within(EXACT)

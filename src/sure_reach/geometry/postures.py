@@ -1,5 +1,6 @@
-"""Single postures: for a target, and to rest in."""
+"""Single postures: for a target, how far one is from it, and to rest in."""
 
+import math
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -11,9 +12,10 @@ from sure_reach.body.workspace import workspace_of
 from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.geometry.ik import EXACT, IK
 from sure_reach.geometry.simd import WIDTH
-from sure_reach.task.failure import BlockedError
-from sure_reach.task.obstacles import Obstacle
+from sure_reach.task.failure import BlockedError, UnreachableError
+from sure_reach.task.regions import PoseRegion, Target
 from sure_reach.task.targets import HandTarget
+from sure_reach.task.task import Term
 
 _HASTY_BATCHES, _MOST_BATCHES = 16, 64
 _PATIENT_STEPS = 150
@@ -21,28 +23,25 @@ _CANDIDATES = 1024
 _AMPLE = 0.05  # of the arm's size
 
 
-def nearest_posture(
-    body: Body,
-    target: HandTarget,
-    start: Floats,
-    lower: Floats | None = None,
-    upper: Floats | None = None,
-    costs: Floats | None = None,
-) -> Floats | None:
-    """The posture on `start`'s own branch that reaches the target, if any. It may not be free."""
-    ik, seeds = IK(body, target, lower, upper, costs), np.array([start], np.float64)
-    found = ik.solutions(ik.attempt(seeds, seeds))
-    return found[0] if len(found) else None
-
-
 def any_posture(body: Body, target: HandTarget) -> Floats | None:
     """The first posture found that reaches the target within the limits. It may not be free."""
-    ik, batches = IK(body, target), _seed_batches(body)
+    try:
+        ik, batches = IK(body, target.region(body).fitted_to(body)), _seed_batches(body)
+    except UnreachableError:
+        return None
     for seeds in batches[:_HASTY_BATCHES]:
         if len(found := ik.attempt(seeds, hasty=True).within(EXACT)):
             return found[0]
     attempts = ik.attempt(np.concatenate(batches[_HASTY_BATCHES:]), steps=_PATIENT_STEPS)
     return next(iter(ik.solutions(attempts)), None)
+
+
+def distance_to(body: Body, target: Target, posture: Floats) -> float:
+    """Metres from the hand to the nearest place that the target allows."""
+    region = target.region(body)
+    if isinstance(region, PoseRegion) and region.bounds[:3].any():
+        return float(IK(body, region).misses(posture[None])[0, 0])
+    return math.dist(body.hand_position(posture), region.hand_position(body))
 
 
 @lru_cache(maxsize=16)
@@ -51,7 +50,7 @@ def _seed_batches(body: Body) -> Floats:
     return seeds.reshape(_MOST_BATCHES, WIDTH, -1)
 
 
-def resting_posture(body: Body, obstacles: Iterable[Obstacle] = ()) -> Floats:
+def resting_posture(body: Body, obstacles: Iterable[Term] = ()) -> Floats:
     """A free, unfolded posture, away from limits and singularities. It is always the same."""
     arm, space, checker = body.arm, workspace_of(body), CollisionChecker(body, obstacles)
     lower, upper = arm.lower.clip(-np.pi, None), arm.upper.clip(None, np.pi)
@@ -73,7 +72,7 @@ def resting_posture(body: Body, obstacles: Iterable[Obstacle] = ()) -> Floats:
     scores = (
         2 * clearances / clearances.max()
         + 2 * np.minimum(dexterity / max(np.quantile(dexterity, 0.8), 1e-9), 1)
-        + 2 * np.minimum(heights / (0.15 * space.size), 1) * (not space.normal.any())
+        + 2 * np.minimum(heights / (0.15 * space.size), 1) * (not space.is_planar)
         - 3 * np.abs(stretch - 0.65)
         - 2 * (offsets**2).mean(axis=1)
         - np.abs(offsets).max(axis=1)

@@ -16,7 +16,6 @@ from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import Marker, MarkerArray
 
 from sure_reach.arrays import Floats
-from sure_reach.geometry.targets import position_of
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.frames import Frames
 from sure_reach.nodes.base.inbox import Inbox
@@ -154,7 +153,7 @@ class Markers(BaseNode):
         self._show("goal_postures", ghosts := self._drawing.ghosts(goals))
         if self._handle is not None:
             self._handle.show_ghosts(ghosts)
-        self._move_handle(position_of(goals.target, self._body))
+        self._move_handle(goals.target.hand_position(self._body))
 
     def _draw_next_goals(self, message: PointCloud2 | None) -> None:
         if message is None:

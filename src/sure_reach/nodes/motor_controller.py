@@ -7,7 +7,6 @@ from std_srvs.srv import Trigger
 
 from sure_reach.control.loop import HOLD_OFF, ReachLoop
 from sure_reach.control.signals import Report
-from sure_reach.control.surroundings import PREFERRED_ROOM
 from sure_reach.nodes.base.frames import Frames
 from sure_reach.nodes.base.models import model_at
 from sure_reach.nodes.base.runtime import BaseNode, run
@@ -21,8 +20,9 @@ from sure_reach.nodes.controller.side_thread import SideThread
 from sure_reach.nodes.controller.standing_terms import StandingTerms
 from sure_reach.nodes.messages.goals import SupersededError, WithdrawnError
 from sure_reach.planners.choice import planner_of
+from sure_reach.planners.pipeline import PREFERRED_ROOM
 from sure_reach.task.failure import ReachError, RejectedError, State
-from sure_reach.task.next_target import NextTarget
+from sure_reach.task.terms import NextTarget
 
 _START_GRACE = 5.0  # seconds that the other nodes get to start, before their absence is reported
 _DISCOVERY_TIME = 0.5  # seconds to find latched obstacles and rival nodes, before any movement

@@ -27,11 +27,10 @@ from sure_reach.nodes.messages.side_joints import SideJoints
 from sure_reach.nodes.messages.statuses import HEARTBEAT_PERIOD, Heartbeat, heartbeat_message
 from sure_reach.nodes.messages.targets import TARGET_TOPICS, target_of
 from sure_reach.planners.choice import planner_of
-from sure_reach.planners.targets import clicked_target
-from sure_reach.planners.warm_up import warm_up
 from sure_reach.task.failure import ReachError, RejectedError
-from sure_reach.task.posture_set import PostureSet
+from sure_reach.task.regions import PostureSet
 from sure_reach.task.targets import HandTarget
+from sure_reach.task.targets.hand import clicked_target
 
 PARAMETERS = (
     MODEL,
@@ -61,7 +60,7 @@ class PostureMemory(BaseNode):
         super().__init__("posture_memory", PARAMETERS)
         model = model_at(self.values["model"])
         self._body, self._arm, self._planner = model.body, model.arm, planner_of(model)
-        warm_up(self._planner, model.body)
+        self._planner.warm_up()
         self._frames = Frames(self, model.body)
         self._sequence, self._answered_at = itertools.count(1), 0.0
         self._goals = self.create_publisher(PointCloud2, "goal_postures", qos.RELIABLE)

@@ -34,7 +34,7 @@ from sure_reach.simulation.driver_controllers import (
     Waypoint,
 )
 from sure_reach.simulation.imperfections import Imperfections, true_body
-from sure_reach.task.scene import read_scene
+from sure_reach.task.request import read_scene
 
 _LONGEST_CATCH_UP = 3.0  # seconds; a longer step of the clock is a jump
 _LONGEST_SILENCE = 0.06  # seconds of catching up between two reports

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from sure_reach.body.body import Body
 from sure_reach.body.model import Model
 from sure_reach.errors import SureReachError
-from sure_reach.planners.grid.planner import GridPlanner, fits_grid, learn_weights
-from sure_reach.planners.interface import Planner
-from sure_reach.planners.tree.planner import TreePlanner
+from sure_reach.planners.grid.layout import fits_grid
+from sure_reach.planners.grid.search import NetworkSearch
+from sure_reach.planners.grid.weights import learn_weights
+from sure_reach.planners.pipeline import OwnSearch, Planner
 
 
 def model_for(
@@ -22,13 +23,12 @@ def model_for(
     return Model(body, name, learn_weights(body, seed, progress) if name == "grid" else {})
 
 
-def planner_of(model: Model, room: float = 0.0) -> Planner:
+def planner_of(model: Model, room: float = 0.0, search: OwnSearch | None = None) -> Planner:
     """`room` is the clearance in metres that paths keep where they can."""
     _check_name(model.planner)
     model.arm.require_well_read()
-    if model.planner == "grid":
-        return GridPlanner(model.body, model.weights, room)
-    return TreePlanner(model.body, room)
+    networks = NetworkSearch(model.body, model.weights) if model.planner == "grid" else None
+    return Planner(model.body, room, networks, search)
 
 
 def _check_name(name: str) -> None:

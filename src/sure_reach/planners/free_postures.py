@@ -3,16 +3,12 @@
 import numpy as np
 
 from sure_reach.arrays import Floats
-from sure_reach.body.workspace import workspace_of
 from sure_reach.geometry.collision.checker import ROUNDING, CollisionChecker
 from sure_reach.geometry.ik import IK
-from sure_reach.planners.memory import distinct, recall_postures, search_everywhere
-from sure_reach.planners.targets import checked_target
-from sure_reach.planners.windings import periods_of, wound_near
+from sure_reach.planners.posture_memory import distinct, recall_postures, search_everywhere
 from sure_reach.task.failure import BlockedError
-from sure_reach.task.posture_set import PostureSet
-from sure_reach.task.targets import HandTarget, PostureTarget
-from sure_reach.task.task import Task, lock_slack
+from sure_reach.task.regions import JointRegion, PoseRegion, PostureSet, Region, fitted_region
+from sure_reach.task.task import AT_THE_LOCK, Task
 
 LEAST_CLEARANCE = 4 * ROUNDING
 _MOST_SEEDS = 256
@@ -25,53 +21,43 @@ _PARENTS = 16
 
 def free_postures(
     checker: CollisionChecker, start: Floats, goals: PostureSet, task: Task, seed: int
-) -> Floats:
-    """At least one posture. Joints go the short way round from `start`."""
-    target = checked_target(checker.body, goals.target)
+) -> tuple[Region, Floats]:
+    """The region to reach, and a posture or more. Joints go the short way round from `start`."""
+    body, region = checker.body, fitted_region(checker.body, goals.target)
     if task.conflict is not None:
         raise BlockedError(task.conflict)
-    if isinstance(target, PostureTarget):
-        return _the_posture(checker, start, target, task)
-    body, rng = checker.body, np.random.default_rng([seed, 1])
-    ik, periods = (
-        IK(body, target, task.lower, task.upper, task.costs),
-        periods_of(body, target),
-    )
+    if isinstance(region, JointRegion):
+        return region, _the_posture(checker, start, region, task)
+    ik, periods = IK(body, region, task.lower, task.upper, task.costs), region.periods(body)
+    rng = np.random.default_rng([seed, 1])
     seeds = goals.postures[np.argsort(-goals.weights, kind="stable")[:_MOST_SEEDS]]
     attempts = ik.attempt(wound_near(seeds, start, periods, task))
     found = ik.solutions(attempts)
-    # On a planar arm that wobbles, only a short stretch of the set is at the target's height.
-    if task.restrictions or not len(found) or workspace_of(body).wobble:
+    # Under a pull, only a short stretch of the set is good.
+    if task.restrictions or not len(found) or region.pull:
         attempts = search_everywhere(ik, len(start), rng)
         found = np.vstack([found, wound_near(ik.solutions(attempts), start, periods, task)])
     nearest = found[(((found - start) * task.costs) ** 2).sum(axis=1).argsort()[:_PULLED]]
     pulled = ik.attempt(np.vstack([start, nearest]), start)
     found = distinct(np.vstack([ik.solutions(pulled), found]))
     if not len(found):
-        recall_postures(body, target, seed)  # raises if the task is not to blame
-        raise BlockedError(f"No posture reaches the target{under(task)}.")
+        recall_postures(body, goals.target, seed)  # raises if the task is not to blame
+        raise BlockedError(f"No posture reaches the target{task.under}.")
     free = found[checker.clearance(found, 2 * LEAST_CLEARANCE) > LEAST_CLEARANCE]
     if len(free) < _ENOUGH:
         free = np.vstack([free, _search_for_clearance(checker, ik, found, task, rng)])
-    return distinct(wound_near(free, start, periods, task).clip(task.lower, task.upper))
+    return region, distinct(wound_near(free, start, periods, task).clip(task.lower, task.upper))
 
 
 def many_free_postures(
-    checker: CollisionChecker, start: Floats, target: HandTarget, task: Task, seed: int
+    checker: CollisionChecker, start: Floats, region: PoseRegion, task: Task, seed: int
 ) -> Floats:
     """A dense, fresh sample, for when the usual one lies in pockets with no way in."""
-    ik = IK(checker.body, target, task.lower, task.upper)
+    ik = IK(checker.body, region, task.lower, task.upper)
     shares = np.random.default_rng([seed, 2]).random((_DENSE, len(start)))
     found = distinct(ik.solutions(ik.attempt(ik.spread_over_bounds(shares))))
     free = found[checker.clearance(found, 2 * LEAST_CLEARANCE) > LEAST_CLEARANCE]
-    return wound_near(free, start, periods_of(checker.body, target), task).clip(
-        task.lower, task.upper
-    )
-
-
-def under(task: Task) -> str:
-    """The task's locks and ranges, as the end of a sentence."""
-    return f" under {' and '.join(task.restrictions)}" if task.restrictions else ""
+    return wound_near(free, start, region.periods(checker.body), task).clip(task.lower, task.upper)
 
 
 def _search_for_clearance(
@@ -95,21 +81,21 @@ def _search_for_clearance(
     if clearances.max() <= LEAST_CLEARANCE:
         tight = checker.changed(margins=checker.world.margins + 2 * LEAST_CLEARANCE)
         raise BlockedError(
-            f"No posture that reaches the target{under(task)} is free. "
+            f"No posture that reaches the target{task.under} is free. "
             f"In the best one, {tight.contact(found[clearances.argmax()])}."
         )
     return found[clearances > LEAST_CLEARANCE]
 
 
 def _the_posture(
-    checker: CollisionChecker, start: Floats, target: PostureTarget, task: Task
+    checker: CollisionChecker, start: Floats, region: JointRegion, task: Task
 ) -> Floats:
-    arm, goal = checker.body.arm, target.posture[None]
+    arm, goal = checker.body.arm, region.posture[None]
     if arm.continuous.any():
-        goal = wound_near(goal, start, periods_of(checker.body, target), task)
+        goal = wound_near(goal, start, region.periods(checker.body), task)
     if task.restrictions:
         allowed = goal.clip(task.lower, task.upper)
-        slack = lock_slack(arm) * task.locked + 1e-9
+        slack = AT_THE_LOCK * arm.joint_scales * task.locked + 1e-9
         if (beyond := np.abs(allowed - goal)[0] > slack).any():
             index = beyond.argmax()
             name, term = arm.joint_names[index], "lock on" if task.locked[index] else "range of"
@@ -118,3 +104,20 @@ def _the_posture(
     if checker.clearance(goal, ROUNDING)[0] <= 0:
         raise BlockedError(f"The target's posture is not free: {checker.contact(goal)}.")
     return goal
+
+
+def wound_near(postures: Floats, near: Floats, periods: Floats, task: Task) -> Floats:
+    """Each joint turned as near to `near` as the task's bounds allow."""
+    fewest = np.ceil((task.lower - postures) / periods)
+    most = np.floor((task.upper - postures) / periods)
+    turns = np.rint((near - postures) / periods)
+    turns = np.where(fewest <= most, np.minimum(np.maximum(turns, fewest), most), turns)
+    return np.where(np.isnan(periods), postures, postures + turns * periods)
+
+
+def long_ways(postures: Floats, start: Floats, periods: Floats, task: Task) -> Floats:
+    """The same postures, with one joint at a time going round the other way."""
+    flips = np.diag(np.nan_to_num(periods))[~np.isnan(periods)]
+    others = postures[:, None] + np.where(postures > start, -1.0, 1.0)[:, None] * flips
+    others = others.reshape(-1, len(start))
+    return others[((task.lower <= others) & (others <= task.upper)).all(axis=1)]

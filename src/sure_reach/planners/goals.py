@@ -4,117 +4,148 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sure_reach.arrays import Floats
-from sure_reach.body.body import Body
+from sure_reach.arrays import Floats, Ints
 from sure_reach.body.workspace import workspace_of
 from sure_reach.geometry.collision.checker import CollisionChecker
-from sure_reach.geometry.postures import nearest_posture
-from sure_reach.geometry.targets import position_of
-from sure_reach.planners.anticipation import anticipated
-from sure_reach.planners.free_postures import LEAST_CLEARANCE, free_postures
-from sure_reach.planners.interface import Plan
-from sure_reach.task.posture_set import PostureSet
-from sure_reach.task.targets import HandTarget, Target
+from sure_reach.geometry.ik import EXACT, IK
+from sure_reach.planners.free_postures import LEAST_CLEARANCE, free_postures, wound_near
+from sure_reach.planners.posture_memory import distinct, recall_postures
+from sure_reach.task.failure import BlockedError, UnreachableError
+from sure_reach.task.regions import JointRegion, PoseRegion, PostureSet, Region
 from sure_reach.task.task import Task
 
 OWN_SHARE = 0.25  # of the room from obstacles, that the arm's own links keep between them
 _CRAMPED = 1.5  # radians of path that it is worth to have all the room, and not none
-_OFF_HEIGHT = 2000.0  # the same, per metre
 _NEAR_THE_HAND = 0.15  # of the arm's size
 _NEAR_TURN = 0.6  # radians
 _SOFTNESS = 0.5  # the extra cost at which a posture's weight falls to 1 / e
+# For the next target.
+_LEAST_SHARE = 0.01  # of this movement, so that it still breaks ties at full weight
+_PAIRS = 32
+_ALTERNATIONS = 4
+_MOST = 300  # postures on either side
 
 
 @dataclass(frozen=True, eq=False)
 class Choices:
     """The postures to choose from, best first."""
 
-    target: Target
+    region: Region
     postures: Floats
     costs: Floats  # of the straight way there, plus the surcharge: no path does better
     surcharges: Floats  # for the movement to the next target, and for a lack of room
 
-    def as_set(self) -> PostureSet:
+    @property
+    def weights(self) -> Floats:
         weights = np.exp((self.costs[0] - self.costs) / _SOFTNESS)
-        return PostureSet(self.target, self.postures, weights / weights.sum())
+        return weights / weights.sum()
 
 
 def refine_goals(
-    checker: CollisionChecker,
-    start: Floats,
-    goals: PostureSet,
-    task: Task,
-    seed: int = 0,
-    room: float = 0.0,
+    checker: CollisionChecker, start: Floats, goals: PostureSet, task: Task, seed: int, room: float
 ) -> Choices:
     """Raises `BlockedError`, naming the obstacle or the term, if no posture is left."""
-    postures = free_postures(checker, start, goals, task, seed)
+    region, postures = free_postures(checker, start, goals, task, seed)
     surcharges = np.zeros(len(postures))
-    if looks_ahead(task):
-        postures, surcharges = anticipated(checker, start, goals.target, postures, task, seed)
-    surcharges = surcharges + drawbacks(checker, goals.target, postures, room)
-    return ranked(goals.target, postures, surcharges, start, task)
+    if task.next_weight:
+        postures, surcharges = _anticipated(checker, start, region, postures, task, seed)
+    surcharges = surcharges + drawbacks(checker, region, postures, room)
+    return ranked(region, postures, surcharges, start, task)
 
 
-def looks_ahead(task: Task) -> bool:
-    return task.next_target is not None and task.next_target.weight > 0
-
-
-def drawbacks(checker: CollisionChecker, target: Target, postures: Floats, room: float) -> Floats:
-    """Surcharges for a lack of room and, on a planar arm that wobbles, for the wrong height."""
-    surcharges, space = _cramp(checker, postures, room), workspace_of(checker.body)
-    if space.wobble and isinstance(target, HandTarget):
-        heights = (checker.body.hand_position(postures) - target.position) @ space.normal
-        return surcharges + _OFF_HEIGHT * np.abs(heights)
+def drawbacks(checker: CollisionChecker, region: Region, postures: Floats, room: float) -> Floats:
+    """Surcharges for a region's pull, and for too little clearance for the final correction."""
+    surcharges = np.zeros(len(postures))
+    if room:
+        own = checker.own_clearance(postures, OWN_SHARE * room) / OWN_SHARE
+        lack = 1 - np.minimum(checker.obstacle_clearance(postures, room), own) / room
+        surcharges += _CRAMPED * lack.clip(0.0, 1.0) ** 2
+    if isinstance(region, PoseRegion) and region.pull:
+        shifts = checker.body.hand_position(postures) - region.position
+        surcharges += region.pull * np.linalg.norm(shifts, axis=1)
     return surcharges
 
 
-def _cramp(checker: CollisionChecker, postures: Floats, room: float) -> Floats:
-    """A surcharge on ending with less than `room`, where homing would soon be blocked."""
-    if room == 0:
-        return np.zeros(len(postures))
-    own = checker.own_clearance(postures, OWN_SHARE * room) / OWN_SHARE
-    lack = 1 - np.minimum(checker.obstacle_clearance(postures, room), own) / room
-    return _CRAMPED * lack.clip(0.0, 1.0) ** 2
-
-
-def plan_of(body: Body, path: Floats, choices: Choices) -> Plan:
-    miss = body.hand_position(path[-1]) - position_of(choices.target, body)
-    return Plan(path, choices.as_set(), float(np.linalg.norm(miss)))
-
-
 def ranked(
-    target: Target, postures: Floats, surcharges: Floats, start: Floats, task: Task
+    region: Region, postures: Floats, surcharges: Floats, start: Floats, task: Task
 ) -> Choices:
     costs = np.sqrt((postures - start) ** 2 @ task.costs**2) + surcharges
     order = costs.argsort(kind="stable")
-    return Choices(target, postures[order], costs[order], surcharges[order])
+    return Choices(region, postures[order], costs[order], surcharges[order])
 
 
-def local_goal(
-    checker: CollisionChecker, start: Floats, target: Target, task: Task
-) -> Floats | None:
-    """For a target near the hand, the free posture on the start's own branch.
+def on_own_branch(
+    checker: CollisionChecker, start: Floats, region: Region, task: Task
+) -> Choices | None:
+    """For a target near the hand, the one free posture on the start's own branch.
 
     It wins over any other, so that a dragged target never makes the arm change its branch. Only a
     next target overrules it.
     """
-    body = checker.body
-    if not isinstance(target, HandTarget) or looks_ahead(task):
+    if isinstance(region, JointRegion) or task.next_weight:
         return None
-    hand = body.hand_pose(start)
-    if np.linalg.norm(hand[:3, 3] - target.position) > _NEAR_THE_HAND * workspace_of(body).size:
+    ik = IK(checker.body, region, task.lower, task.upper, task.costs)
+    if (
+        ik.misses(start[None]) > (_NEAR_THE_HAND * workspace_of(checker.body).size, _NEAR_TURN)
+    ).any():
         return None
-    if target.orientation is not None and _angle(hand, target.orientation) > _NEAR_TURN:
+    found = ik.nearest(start)
+    if not len(found) or checker.clearance(found, 2 * LEAST_CLEARANCE)[0] <= LEAST_CLEARANCE:
         return None
-    goal = nearest_posture(body, target, start, task.lower, task.upper, task.costs)
-    if goal is None or checker.clearance(goal, 2 * LEAST_CLEARANCE)[0] <= LEAST_CLEARANCE:
-        return None
-    return goal
+    return ranked(region, found, np.zeros(1), start, task)
 
 
-def _angle(pose: Floats, quaternion: Floats) -> float:
-    vector, scalar, turn = quaternion[:3], quaternion[3], pose[:3, :3]
-    skew = (turn - turn.T)[[2, 0, 1], [1, 2, 0]]
-    trace = (2 * scalar**2 - 1) * turn.trace() + 2 * vector @ (turn @ vector + scalar * skew)
-    return float(np.arccos(np.clip((trace - 1) / 2, -1.0, 1.0)))
+def _anticipated(
+    checker: CollisionChecker,
+    start: Floats,
+    region: Region,
+    postures: Floats,
+    task: Task,
+    seed: int,
+) -> tuple[Floats, Floats]:
+    """The postures, with better ones added, and what the next movement costs from each.
+
+    That cost is in units of this movement's. A next target that cannot be reached changes nothing:
+    its own reach will say why.
+    """
+    assert task.next_target is not None
+    body, wanted, weight = checker.body, task.next_target, task.next_weight
+    try:
+        wanted = wanted if isinstance(wanted, PostureSet) else recall_postures(body, wanted, seed)
+        later, afterwards = free_postures(checker, start, wanted, task, seed)
+    except (UnreachableError, BlockedError):
+        return postures, np.zeros(len(postures))
+    postures, afterwards, periods = postures[:_MOST], afterwards[:_MOST], later.periods(body)
+    ratio = weight / max(1 - weight, _LEAST_SHARE)
+    partners, distances = _nearest(postures, afterwards, periods, task)
+    best = (np.linalg.norm((postures - start) * task.costs, axis=1) + ratio * distances).argsort()
+    ends = postures[best[:_PAIRS]]
+    nexts = wound_near(afterwards[partners[best[:_PAIRS]]], ends, periods, task)
+    for _ in range(_ALTERNATIONS):
+        # Weiszfeld's step towards the least weighted sum of the two distances.
+        back = 1 / np.linalg.norm((ends - start) * task.costs, axis=1, keepdims=True).clip(1e-6)
+        on = ratio / np.linalg.norm((ends - nexts) * task.costs, axis=1, keepdims=True).clip(1e-6)
+        ends = _drawn(checker, region, ends, (back * start + on * nexts) / (back + on), task)
+        nexts = _drawn(checker, later, nexts, ends, task)
+    postures = distinct(np.vstack([ends, postures]))
+    return postures, ratio * _nearest(postures, np.vstack([nexts, afterwards]), periods, task)[1]
+
+
+def _nearest(postures: Floats, others: Floats, periods: Floats, task: Task) -> tuple[Ints, Floats]:
+    """For each posture, the nearest of `others` and its distance."""
+    if (task.upper - task.lower > periods).any():
+        others = wound_near(others[None], postures[:, None], periods, task)
+    squares = (others - postures[:, None]) ** 2 @ task.costs**2
+    return squares.argmin(axis=1), np.sqrt(squares.min(axis=1))
+
+
+def _drawn(
+    checker: CollisionChecker, region: Region, postures: Floats, anchors: Floats, task: Task
+) -> Floats:
+    """Each posture moved towards its anchor, if it then still reaches the target and is free."""
+    if isinstance(region, JointRegion):
+        return postures
+    ik = IK(checker.body, region, task.lower, task.upper, task.costs)
+    moved, misses = ik.attempt(postures, anchors)
+    is_free = checker.clearance(moved, 2 * LEAST_CLEARANCE) > LEAST_CLEARANCE
+    return np.where((is_free & (misses <= EXACT).all(axis=1))[:, None], moved, postures)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from sure_reach.arrays import Floats, Ints
-from sure_reach.geometry.collision.checker import ROUNDING, CollisionChecker
 from sure_reach.geometry.collision.continuous_check import CLEAR, obstruction
 from sure_reach.geometry.collision.swept_clearance import World
 from sure_reach.geometry.simd import inline_kernel, inner_kernel, leaf_kernel
@@ -29,15 +28,8 @@ def draw(counters: Ints) -> float:
     return float(state >> np.uint64(11)) / 2.0**53
 
 
-def shorten(
-    checker: CollisionChecker, path: Floats, costs: Floats, seed: int = 0, effort: int = EFFORT
-) -> Floats:
-    """A path between the same ends that costs no more. No joint leaves the range that it spans."""
-    world = checker.world._replace(margins=checker.world.margins + ROUNDING)
-    return shortened(world, path, np.array(costs, np.float64), counters_for(seed), effort)
-
-
 def shortened(world: World, path: Floats, costs: Floats, counters: Ints, effort: int) -> Floats:
+    """A path between the same ends that costs no more. No joint leaves the range that it spans."""
     rows = np.empty((len(path) + _SPARE_ROWS, path.shape[1]))
     rows[: len(path)] = path
     return rows[: _shorten(world, rows, len(path), costs, counters, effort)]

@@ -4,21 +4,19 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-import trimesh
 from matplotlib import pyplot
 from matplotlib.axes import Axes
 from scipy.spatial import ConvexHull
-from scipy.spatial.transform import Rotation
 
+from sure_reach.arm.poses import moved
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.errors import SureReachError
-from sure_reach.geometry.targets import position_of
-from sure_reach.task.next_target import NextTarget
-from sure_reach.task.obstacles import Box, Cylinder, Obstacle, Sphere
-from sure_reach.task.posture_set import PostureSet
-from sure_reach.task.targets import Target, as_target
+from sure_reach.task.regions import PostureSet, Target
+from sure_reach.task.shapes.obstacle import Primitive, primitives_of
 from sure_reach.task.task import Term
+from sure_reach.task.terms import NextTarget
+from sure_reach.task.values import pose_matrix
 
 _MOST_GHOSTS = 50
 _TRAIL_STEP = 0.02  # radians
@@ -37,12 +35,10 @@ def draw_reach(
     """The arm is drawn at the path's end, and in grey at its start."""
     canvas = _Canvas(body, axes)
     for term in terms:
-        if isinstance(term, Obstacle):
-            canvas.solid(_mesh_of(term))
-        elif isinstance(term, NextTarget):
-            given = term.target
-            following = given.target if isinstance(given, PostureSet) else as_target(given)
-            canvas.line(position_of(following, body), "X", color=_START, markersize=9)
+        for part in primitives_of([term]):
+            canvas.solid(part)
+        if isinstance(term, NextTarget):
+            canvas.line(term.bare_target.hand_position(body), "X", color=_START, markersize=9)
     if goals is not None:
         shown = np.argsort(-goals.weights)[:: len(goals.weights) // _MOST_GHOSTS + 1]
         shares = goals.weights[shown] / goals.weights.max()
@@ -53,7 +49,7 @@ def draw_reach(
         for stick, colour in zip(_sticks(body, path[[0, -1]]), (_START, _ARM), strict=True):
             canvas.line(stick, "o-", color=colour, linewidth=4, markersize=6)
     canvas.line(
-        position_of(target, body), "X", color=_TRAIL, markersize=11, markeredgecolor="white"
+        target.hand_position(body), "X", color=_TRAIL, markersize=11, markeredgecolor="white"
     )
     canvas.axes.set_aspect("equal")
     return canvas.axes
@@ -78,8 +74,9 @@ class _Canvas:
     def line(self, points: Floats, *style: str, **options: Any) -> None:
         self.axes.plot(*np.atleast_2d(points)[:, self._shown].T, *style, **options)
 
-    def solid(self, mesh: trimesh.Trimesh) -> None:
-        points = mesh.vertices[:, self._shown]
+    def solid(self, part: Primitive) -> None:
+        mesh, pose = part.unit_mesh(), pose_matrix(part.position, part.orientation)
+        points = moved(mesh.vertices * part.extents, pose)[:, self._shown]
         if len(self._shown) == 2:
             self.axes.fill(*points[ConvexHull(points).vertices].T, color=_OBSTACLE, alpha=0.6)
         else:
@@ -96,15 +93,3 @@ def _densely(path: Floats) -> Floats:
     marks = np.append(0.0, np.linalg.norm(np.diff(path, axis=0), axis=1).cumsum())
     places = np.union1d(marks, np.arange(0.0, marks[-1], _TRAIL_STEP))
     return np.column_stack([np.interp(places, marks, joint) for joint in path.T])
-
-
-def _mesh_of(obstacle: Obstacle) -> trimesh.Trimesh:
-    match obstacle:
-        case Box():
-            mesh = trimesh.creation.box(obstacle.size)
-        case Cylinder():
-            mesh = trimesh.creation.cylinder(obstacle.radius, obstacle.length)
-        case Sphere():
-            mesh = trimesh.creation.icosphere(3, obstacle.radius)
-    turned = Rotation.from_quat(obstacle.orientation).apply(np.array(mesh.vertices))
-    return trimesh.Trimesh(turned + obstacle.position, mesh.faces)

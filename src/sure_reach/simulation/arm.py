@@ -18,12 +18,12 @@ from sure_reach.simulation.imperfections import (
     PERFECT,
     Imperfections,
     encoder_readings,
-    joint_scales,
     tracker_samples,
 )
 from sure_reach.simulation.masses import motor_forces
-from sure_reach.simulation.multibody import Multibody, add_obstacle
-from sure_reach.task.obstacles import Obstacle
+from sure_reach.simulation.multibody import Multibody, add_primitive
+from sure_reach.task.shapes.obstacle import primitives_of
+from sure_reach.task.task import Term
 from sure_reach.task.values import finite_vector
 
 LEASH = 0.3  # radians by which muscle commands can put the setpoint ahead of a joint
@@ -89,7 +89,7 @@ class SimulatedArm:
         """Add one step of the muscles to the setpoint."""
         arm = self.body.arm
         pulls = finite_vector("A motor command", activations, 2 * len(arm.joints)).clip(0, 1)
-        here, leash = self._readings(), LEASH * joint_scales(arm)
+        here, leash = self._readings(), LEASH * arm.joint_scales
         setpoint = self._drive.setpoint + step_of(pulls, muscle_gains(arm))
         self.move_to(np.clip(setpoint, here - leash, here + leash))
 
@@ -102,11 +102,13 @@ class SimulatedArm:
         """Press on the hand, with newtons in the root frame."""
         self._push, self._push_ends = finite_vector("A push", force, 3), self.time + seconds
 
-    def set_obstacles(self, obstacles: Iterable[Obstacle]) -> None:
+    def set_obstacles(self, obstacles: Iterable[Term]) -> None:
         """Replace all obstacles."""
         for index in self._obstacles:
             self._client.removeBody(index)
-        self._obstacles = {add_obstacle(self._client, item): item.name for item in obstacles}
+        self._obstacles = {
+            add_primitive(self._client, part): part.name for part in primitives_of(obstacles)
+        }
 
     def advance(self, seconds: float) -> None:
         """Let time pass. What is left of a physics step is carried over to the next call."""

@@ -11,7 +11,6 @@ from sure_reach.simulation.imperfections import (
     PERFECT,
     Imperfections,
     encoder_readings,
-    joint_scales,
     tracker_samples,
 )
 
@@ -39,7 +38,7 @@ def babble(
     hand_times = np.arange(samples) * seconds / samples
     posture_times = np.arange(0, seconds, 1 / joint_rate) if joint_rate else hand_times
     stops = arm.random_postures(int(seconds / _SHORTEST_SWING) + 2, rng)
-    speeds = np.minimum(arm.max_speeds, _TOP_SPEED * joint_scales(arm))
+    speeds = np.minimum(arm.max_speeds, _TOP_SPEED * arm.joint_scales)
     swings = np.pi / 2 * np.abs(np.diff(stops, axis=0)) / speeds
     swings = np.maximum(swings, _SHORTEST_SWING) * rng.uniform(1.0, 1.5, swings.shape)
     stop_times = np.vstack([np.zeros(len(speeds)), swings.cumsum(axis=0)])

@@ -5,7 +5,7 @@ import numpy as np
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.body.kinematics import gravity_loads, segment_frames
-from sure_reach.simulation.imperfections import Imperfections, joint_scales
+from sure_reach.simulation.imperfections import Imperfections
 
 TIME_STEP = 0.004
 _RAMP_STEPS = 5  # a new setpoint is eased in over one period of a 50 Hz controller
@@ -15,7 +15,7 @@ class Drive:
     """Positions are joint readings, but for `link_goal`, which is the links' true motion."""
 
     def __init__(self, body: Body, imperfections: Imperfections, start: Floats) -> None:
-        scales = joint_scales(body.arm)
+        scales = body.arm.joint_scales
         self._body = body
         self._stiff = body.chain._replace(compliances=np.zeros(len(start)))
         self._deadband = imperfections.deadband * scales

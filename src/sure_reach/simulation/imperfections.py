@@ -14,7 +14,6 @@ from sure_reach.body.kinematics import gravity_loads
 from sure_reach.errors import SureReachError
 from sure_reach.simulation.masses import plausible_masses
 
-SLIDE_PER_TURN = 0.1  # metres of a prismatic joint that count as one radian
 TRACKER_FRAME = "tracker"
 _OUTLIER_SPREAD = 0.1
 
@@ -60,11 +59,6 @@ class Imperfections:
 PERFECT = Imperfections()
 
 
-def joint_scales(arm: Arm) -> Floats:
-    """What stands for one radian at each joint."""
-    return np.where(arm.prismatic, SLIDE_PER_TURN, 1.0)
-
-
 def true_body(arm: Arm | Body, imperfections: Imperfections = PERFECT, seed: int = 0) -> Body:
     """The body that an arm with these faults really has. Given a body, it adds them to that."""
     body = arm if isinstance(arm, Body) else Body.as_described(arm)
@@ -76,7 +70,7 @@ def true_body(arm: Arm | Body, imperfections: Imperfections = PERFECT, seed: int
     return replace(
         body,
         chain=body.chain._replace(gains=body.chain.gains * (1 + imperfections.gain_error * signs)),
-        backlash=body.backlash + imperfections.backlash * joint_scales(body.arm),
+        backlash=body.backlash + imperfections.backlash * body.arm.joint_scales,
         tracker_lag=body.tracker_lag + imperfections.lag,
     )
 
@@ -102,7 +96,7 @@ def _misbuilt(body: Body, faults: Imperfections, rng: np.random.Generator) -> Bo
 
 def _sagging(body: Body, sag: float, rng: np.random.Generator) -> Body:
     """Joints that carry less are softer, as they are built lighter."""
-    softness = rng.uniform(0.5, 1.5, len(body.backlash)) * joint_scales(body.arm)
+    softness = rng.uniform(0.5, 1.5, len(body.backlash)) * body.arm.joint_scales
     postures = body.arm.random_postures(500, rng)
     if not sag:
         return body
@@ -120,7 +114,7 @@ def _sagging(body: Body, sag: float, rng: np.random.Generator) -> Body:
 
 
 def encoder_readings(positions: Floats, body: Body, imperfections: Imperfections) -> Floats:
-    steps = imperfections.encoder_step * joint_scales(body.arm)
+    steps = imperfections.encoder_step * body.arm.joint_scales
     return np.round(positions / steps) * steps if imperfections.encoder_step else positions
 
 

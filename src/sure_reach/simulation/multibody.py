@@ -18,7 +18,7 @@ from sure_reach.body.body import Body
 from sure_reach.errors import SureReachError
 from sure_reach.simulation.client import Client
 from sure_reach.simulation.masses import plausible_inertias, plausible_masses
-from sure_reach.task.obstacles import Box, Cylinder, Obstacle, Sphere
+from sure_reach.task.shapes.obstacle import Primitive
 
 # PyBullet's own limits.
 _MOST_PARTS = 127
@@ -75,17 +75,11 @@ class Multibody:
         ]
 
 
-def add_obstacle(client: Client, obstacle: Obstacle) -> int:
-    if isinstance(obstacle, Box):
-        shape = client.createCollisionShape(client.GEOM_BOX, halfExtents=obstacle.size / 2)
-    elif isinstance(obstacle, Cylinder):
-        shape = client.createCollisionShape(
-            client.GEOM_CYLINDER, radius=obstacle.radius, height=obstacle.length
-        )
-    else:
-        assert isinstance(obstacle, Sphere)
-        shape = client.createCollisionShape(client.GEOM_SPHERE, radius=obstacle.radius)
-    return int(client.createMultiBody(0, shape, -1, obstacle.position, obstacle.orientation))
+def add_primitive(client: Client, part: Primitive) -> int:
+    half = np.divide(part.extents, 2)
+    kind = getattr(client, f"GEOM_{part.shape.upper()}")
+    shape = client.createCollisionShape(kind, radius=half[0], halfExtents=half, height=2 * half[2])
+    return int(client.createMultiBody(0, shape, -1, part.position, part.orientation))
 
 
 def _shapes(client: Client, link: Link, robot: Robot) -> Iterator[int]:

@@ -1,1 +1,1 @@
-"""Targets, posture sets and task terms."""
+"""The request: targets, shapes and terms, their general forms, and their codec."""

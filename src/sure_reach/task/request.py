@@ -1,67 +1,111 @@
-"""A request of `sure-reach plan`."""
+"""A request as Python, JSON lines and ROS all carry it, and scene files, which hold part of one."""
 
+import re
 import reprlib
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-from sure_reach.task.failure import RejectedError
-from sure_reach.task.fields import fields_of, mapping, number, numbers, sequence
-from sure_reach.task.joint_terms import JointCost, JointRange, LockedJoint
-from sure_reach.task.next_target import NextTarget
-from sure_reach.task.scene import obstacles_of
-from sure_reach.task.targets import HandTarget, PostureTarget, Target
-from sure_reach.task.task import Term
+import yaml
 
-_OPTIONAL = (
-    "name",
-    "obstacles",
-    "joint_costs",
-    "locked_joints",
-    "joint_ranges",
-    "next_target",
-    "next_target_weight",
-    "seed",
-)
+# Importing the kinds registers them.
+from sure_reach.task import shapes, targets, terms  # noqa: F401
+from sure_reach.task.codec import MAX_CHARACTERS, fields_of, parse_json, without_repeats
+from sure_reach.task.failure import RejectedError
+from sure_reach.task.regions import Target, target_of
+from sure_reach.task.shapes.obstacle import Obstacle
+from sure_reach.task.task import Term
+from sure_reach.task.values import checked_seed
+
+_LONGEST_ID = 200
 
 
 @dataclass(frozen=True, eq=False)
 class Request:
-    start: list[float]
+    """A target, and the terms that hold on the way there."""
+
     target: Target
-    terms: list[Term]
-    seed: Any  # None if the request has none
+    terms: tuple[Term, ...] = ()
+    seed: int | None = None
+
+    def fields(self) -> dict[str, Any]:
+        fields: dict[str, Any] = {"target": self.target.fields()}
+        for term in self.terms:
+            term.encode(fields)
+        return fields if self.seed is None else fields | {"seed": self.seed}
 
 
-def request_of(given: Any) -> Request:
-    fields = fields_of("A request", given, ["start", "target"], _OPTIONAL)
-    terms = [*obstacles_of(fields.get("obstacles", [])), *_joint_terms(fields)]
-    if "next_target" in fields:
-        weight = number("next_target_weight", fields.get("next_target_weight", NextTarget.weight))
-        terms.append(NextTarget(_target("The next target", fields["next_target"]), weight))
-    start, target = numbers("The start", fields["start"]), _target("The target", fields["target"])
-    return Request(start, target, terms, fields.get("seed"))
+def request_of(given: Any, *beside: str) -> Request:
+    """`beside` names the fields that its carrier adds, such as `start` or `id`."""
+    keys = [key for kind in Term.kinds.values() for key in (kind.key, *kind.other_keys)]
+    fields = fields_of("A request", given, ["target"], [*beside, *keys, "seed"])
+    kinds = (kind for key, kind in Term.kinds.items() if key in fields)
+    return Request(
+        target_of("The target", fields["target"]),
+        tuple(term for kind in kinds for term in kind.decode(fields)),
+        checked_seed(fields["seed"]) if "seed" in fields else None,
+    )
 
 
-def _target(what: str, given: Any) -> Target:
-    fields = fields_of(what, given, [], ["position", "orientation", "posture"])
-    values = {key: numbers(f"{what}'s {key}", value) for key, value in fields.items()}
-    if values.keys() == {"posture"}:
-        return PostureTarget(values["posture"])
-    if "position" in values and "posture" not in values:
-        return HandTarget(values["position"], values.get("orientation"))
-    raise RejectedError(f"{what} needs either a posture, or a position and perhaps an orientation.")
+def field_of(given: Any, name: str) -> Any:
+    """Even of a request that is otherwise malformed, so that its answer can say which it was."""
+    items = given.items() if isinstance(given, dict) else ()
+    return next((value for key, value in items if key.strip().lower() == name), None)
 
 
-def _joint_terms(fields: dict[str, Any]) -> list[Term]:
-    terms: list[Term] = []
-    for joint, cost in mapping("joint_costs", fields.get("joint_costs", {})).items():
-        terms.append(JointCost(joint, number(f"The cost of {joint}", cost)))
-    for joint in sequence("locked_joints", fields.get("locked_joints", [])):
-        if not isinstance(joint, str):
-            raise RejectedError(f"locked_joints must hold names, not {reprlib.repr(joint)}.")
-        terms.append(LockedJoint(joint))
-    for joint, bounds in mapping("joint_ranges", fields.get("joint_ranges", {})).items():
-        if len(numbers(f"The range of {joint}", bounds)) != 2:
-            raise RejectedError(f"The range of {joint} must be [lower, upper].")
-        terms.append(JointRange(joint, *bounds))
-    return terms
+def id_of(given: Any) -> str:
+    found = field_of(given, "id")
+    if type(found) not in (str, int) or not 0 < len(text := str(found)) <= _LONGEST_ID:
+        raise RejectedError(
+            f"A request needs an id, a whole number or up to {_LONGEST_ID} characters, "
+            f"not {reprlib.repr(found)}."
+        )
+    if not text.isprintable():
+        raise RejectedError(f"A request's id must be printable, not {text!a}.")
+    return text
+
+
+def read_scene(path: str | Path) -> list[Obstacle]:
+    """A YAML or JSON file that holds a list of obstacles, bare or as its field `obstacles`."""
+    path = Path(path).expanduser()
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_CHARACTERS + 1)
+        if len(text) > MAX_CHARACTERS:
+            raise RejectedError(f"It has over {MAX_CHARACTERS} characters.")
+        scene = parse_json(text) if path.suffix.lower() == ".json" else _parse_yaml(text)
+        if not isinstance(scene, dict):
+            return Obstacle.decode({"obstacles": scene})
+        beside = ["name", "start", "target"]
+        return Obstacle.decode(fields_of("A scene", scene, ["obstacles"], beside))
+    except OSError as error:
+        raise RejectedError(f"Cannot read the scene {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise RejectedError(f"Cannot read the scene {path}: save it as UTF-8.") from error
+    except RejectedError as error:
+        raise RejectedError(f"Cannot use the scene {path}. {error}") from error
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a repeated field, and takes 1e-3 for a number, as YAML 1.2 does."""
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node = super().compose_mapping_node(anchor)
+        without_repeats((key.value, None) for key, _ in node.value if isinstance(key.value, str))
+        return node
+
+
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float",
+    re.compile(r"[-+]?(\d+\.?\d*[eE][-+]?\d+|\.\d+([eE][-+]?\d+)?)$"),
+    list("-+.0123456789"),
+)
+
+
+def _parse_yaml(text: str) -> Any:
+    try:
+        return yaml.load(text, _Loader)
+    except (yaml.YAMLError, ValueError) as error:
+        raise RejectedError(f"This is not YAML: {' '.join(str(error).split()):.400}") from error
+    except RecursionError as error:
+        raise RejectedError("It is nested too deeply.") from error

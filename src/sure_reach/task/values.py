@@ -1,24 +1,36 @@
-"""Checks on the numbers in targets and task terms."""
+"""The numbers in targets and task terms: their checks, and a change of frame."""
+
+import reprlib
+from copy import copy
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
 
+from sure_reach.arm.description import Arm
+from sure_reach.arm.poses import moved
 from sure_reach.arrays import Floats
 from sure_reach.task.failure import RejectedError
 
 MAX_MAGNITUDE = 1e6
+UPRIGHT = (0.0, 0.0, 0.0, 1.0)
 _UNIT_SLACK = 0.05  # quaternions typed with two digits pass, angles in their place do not
+_NO_NUMBERS = {bool, list, dict}  # NumPy would take the first for 1, and unfold YAML's aliases
+
+Placed = TypeVar("Placed")
 
 
 def finite_vector(what: str, values: ArrayLike, length: int | None = None) -> Floats:
     """A copy of `values` as floats, or a refusal that names `what`."""
-    wanted = f"{length} numbers" if length else "a list of numbers"
+    is_flat = not isinstance(values, list) or _NO_NUMBERS.isdisjoint(map(type, values))
     try:
-        given = np.asarray(values)
-    except ValueError as error:
-        raise RejectedError(f"{what} must be {wanted}, not {values!r:.80}.") from error
+        given = np.asarray(values if is_flat else None)
+    except ValueError:
+        given = np.asarray(None)
     if given.dtype.kind not in "iuf" or given.ndim != 1 or len(given) != (length or len(given)):
-        raise RejectedError(f"{what} must be {wanted}, not {values!r:.80}.")
+        wanted = f"{length} numbers" if length and is_flat else "a list of numbers"
+        raise RejectedError(f"{what} must be {wanted}, not {reprlib.repr(values):.80}.")
     vector = given.astype(np.float64)
     if not (np.abs(vector) <= MAX_MAGNITUDE).all():
         raise RejectedError(
@@ -31,7 +43,8 @@ def finite_number(what: str, value: float) -> float:
     is_number = isinstance(value, int | float | np.number) and not isinstance(value, bool)
     if not is_number or not abs(value) <= MAX_MAGNITUDE:
         raise RejectedError(
-            f"{what} must be a finite number within {MAX_MAGNITUDE:g}, not {value!r:.80}."
+            f"{what} must be a finite number within {MAX_MAGNITUDE:g}, "
+            f"not {reprlib.repr(value):.80}."
         )
     return float(value)
 
@@ -50,3 +63,40 @@ def checked_seed(seed: int) -> int:
     if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or seed < 0:
         raise RejectedError(f"The seed must be a whole number from 0, not {seed!r:.40}.")
     return seed
+
+
+def check_length(arm: Arm, what: str, posture: Floats) -> None:
+    if posture.shape != arm.lower.shape:
+        raise RejectedError(
+            f"{what} has {posture.size} numbers, but the arm has {len(arm.joints)} joints: "
+            f"{', '.join(arm.joint_names)}."
+        )
+
+
+def beyond_limit(arm: Arm, posture: Floats, slack: Floats | float) -> str | None:
+    """A clause on the first joint that is more than `slack` past a limit."""
+    beyond = np.maximum(arm.lower - posture, posture - arm.upper) > slack
+    if not beyond.any():
+        return None
+    index = beyond.argmax()
+    joint, unit = arm.joints[index], "m" if arm.prismatic[index] else "rad"
+    return (
+        f"{joint.name} at {posture[index]:g} {unit}, "
+        f"outside its limits of {joint.lower:g} to {joint.upper:g}"
+    )
+
+
+def pose_matrix(position: ArrayLike, orientation: ArrayLike) -> Floats:
+    pose = np.eye(4)
+    pose[:3, :3], pose[:3, 3] = Rotation.from_quat(orientation).as_matrix(), position
+    return pose
+
+
+def placed(thing: Placed, frame: Floats) -> Placed:
+    """A copy of what has a `position` and an `orientation` in the frame with that 4 x 4 pose."""
+    other: Any = copy(thing)
+    other.position = moved(other.position[None], frame)[0]
+    if other.orientation is not None:
+        turn = Rotation.from_matrix(frame[:3, :3]) * Rotation.from_quat(other.orientation)
+        other.orientation = turn.as_quat()
+    return other

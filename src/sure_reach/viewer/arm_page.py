@@ -7,16 +7,15 @@ from sure_reach.arrays import Floats
 from sure_reach.body.model import Model
 from sure_reach.body.workspace import workspace_of
 from sure_reach.control.signals import Report
-from sure_reach.geometry.targets import position_of
 from sure_reach.planners.choice import planner_of
-from sure_reach.planners.grid.planner import GridPlanner
 from sure_reach.task.failure import State
-from sure_reach.task.obstacles import Obstacle
-from sure_reach.task.posture_set import PostureSet
+from sure_reach.task.regions import PostureSet
+from sure_reach.task.shapes.obstacle import Primitive
 from sure_reach.task.task import Term
+from sure_reach.task.terms.joints import JointSettings
 from sure_reach.viewer.arm_view import PATH, TRAIL, ArmView
 from sure_reach.viewer.bar import Status
-from sure_reach.viewer.controls import Controls, JointSettings, ObstacleKey
+from sure_reach.viewer.controls import Controls, ObstacleKey
 from sure_reach.viewer.ghosts import GHOST, Ghosts
 from sure_reach.viewer.joint_panel import JointPanel
 from sure_reach.viewer.layout import free_place
@@ -34,7 +33,7 @@ class ArmPage:
     def __init__(self, site: Site, model: Model, controls: Controls) -> None:
         self._site, self._body, space = site, model.body, workspace_of(model.body)
         self._settings: Mapping[str, JointSettings] = {}
-        self._floor: Obstacle | None = None
+        self._floor: Primitive | None = None
         self.view, self._ghosts = ArmView(site, model.body), Ghosts(site.scene, model.body)
         site.gui.set_panel_label(model.arm.name)
         site.gui.add_html(
@@ -57,10 +56,8 @@ class ArmPage:
                 site.gui.add_html(paragraph("This model was learned with --no-collisions."))
         with tabs.add_tab("Joints"):
             self._joints = JointPanel(site, model.arm.joint_names, controls)
-        planner = planner_of(model) if model.planner == "grid" else None
-        self._spreading = (
-            SpreadingPanel(site, model.arm, planner) if isinstance(planner, GridPlanner) else None
-        )
+        is_grid = model.planner == "grid"
+        self._spreading = SpreadingPanel(site, model.arm, planner_of(model)) if is_grid else None
 
     def show_posture(self, posture: Floats) -> None:
         if self.view.show_posture(posture):
@@ -70,12 +67,12 @@ class ArmPage:
         """The ball of a target from this page has moved on already, and must not jump back."""
         self._ghosts.show(goals)
         if not is_own:
-            self._targets.show_target(position_of(goals.target, self._body))
+            self._targets.show_target(goals.target.hand_position(self._body))
         if self._spreading is not None and self.view.posture is not None:
             self._spreading.spread(self.view.posture, goals, self._terms())
 
     def show_next_goals(self, goals: PostureSet | None) -> None:
-        place = None if goals is None else position_of(goals.target, self._body)
+        place = None if goals is None else goals.target.hand_position(self._body)
         self._targets.show_next_target(place)
 
     def show_report(self, report: Report) -> None:
@@ -89,7 +86,9 @@ class ArmPage:
             if self._spreading is not None:
                 self._spreading.clear()
 
-    def show_scene(self, obstacles: Mapping[ObstacleKey, Obstacle], floor: Obstacle | None) -> None:
+    def show_scene(
+        self, obstacles: Mapping[ObstacleKey, Primitive], floor: Primitive | None
+    ) -> None:
         self._floor = floor
         self._obstacles.show(obstacles)
         self.view.show_floor(floor)

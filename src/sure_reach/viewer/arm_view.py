@@ -16,7 +16,7 @@ from sure_reach.arm.poses import moved
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.body.workspace import workspace_of
-from sure_reach.task.obstacles import Obstacle
+from sure_reach.task.shapes.obstacle import Primitive
 from sure_reach.viewer.layout import hand_way
 from sure_reach.viewer.site import Colour, Site, linear
 from sure_reach.viewer.solids import OBSTACLE, Solid
@@ -134,7 +134,7 @@ class ArmView:
         if waypoints is not None and self._path.visible:
             self._path.points = _segments(hand_way(self._body, waypoints))
 
-    def show_floor(self, floor: Obstacle | None) -> None:
+    def show_floor(self, floor: Primitive | None) -> None:
         """Only its top, and only as far as the arm reaches."""
         self._floor.visible = floor is not None
         if floor is not None:
@@ -169,7 +169,7 @@ class ArmView:
         body, space = self._body, workspace_of(self._body)
         hands = body.hand_position(body.arm.random_postures(500, np.random.default_rng(0)))
         seen = np.vstack([hands, np.zeros(3)])
-        if space.normal.any():
+        if space.is_planar:
             normal = space.normal * np.sign(space.normal @ (0.1, -0.3, 1))
             ground = normal * (normal @ space.centre - 0.04 * space.size)
             view = normal + ((0, -0.3, 0) if normal[2] > 0.7 else (0, 0, 0.2))
@@ -178,7 +178,7 @@ class ArmView:
             seen[:, 2] = seen[:, 2].clip(foot - 0.3 * space.size)
         centre = (seen.min(axis=0) + seen.max(axis=0)) / 2
         self._site.frame(
-            centre, (0.52 if space.normal.any() else 0.48) * np.ptp(seen, axis=0).max(), view
+            centre, (0.52 if space.is_planar else 0.48) * np.ptp(seen, axis=0).max(), view
         )
         turn = Rotation.align_vectors([normal], [[0, 0, 1]])[0]
         self._site.add_grid(space.size, ground, np.roll(turn.as_quat(), 1))

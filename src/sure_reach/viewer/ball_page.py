@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from sure_reach.arrays import Floats
+from sure_reach.task.shapes.primitives import PRIMITIVES
 from sure_reach.viewer.fields import Form
 from sure_reach.viewer.heat_map import colours_of, tiled
 from sure_reach.viewer.site import Colour, Site, legend, paragraph
-from sure_reach.viewer.solids import KINDS, Batch, Solid, unit_mesh
+from sure_reach.viewer.solids import Batch, Solid
 
 _GOAL = Form("Goal effect", ("Goal effect",), (1, 1), True, "Ask for it", (1, 1, 1))
 
@@ -30,9 +31,12 @@ class BallPage:
         site.add_grid(1.0, np.array([0.5, 0, -0.1]), np.array([1.0, 0, 0, 0]))
         self._batches = {
             (kind, is_faint): Batch(
-                scene, f"/{kind}/{is_faint}", unit_mesh(kind), 0.4 if is_faint else None
+                scene,
+                f"/{kind}/{is_faint}",
+                PRIMITIVES[kind].unit_mesh(),
+                0.4 if is_faint else None,
             )
-            for kind in KINDS
+            for kind in PRIMITIVES
             for is_faint in (False, True)
         }
         self._caption = scene.add_label("/caption", "", anchor="center-center", visible=False)

@@ -27,7 +27,7 @@ class Grip:
         self.is_held = False
         self._offset = np.zeros(3)  # from the pointer to the place
         self._place = np.zeros(3)
-        is_planar = bool(space.normal.any())
+        is_planar = bool(space.is_planar)
         self.arrows = site.scene.add_transform_controls(
             name,
             scale=0.2 * space.size,

@@ -7,7 +7,7 @@ import viser
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.body.workspace import workspace_of
-from sure_reach.task.posture_set import PostureSet
+from sure_reach.task.regions import PostureSet
 from sure_reach.viewer.layout import joint_places
 from sure_reach.viewer.solids import Batch
 

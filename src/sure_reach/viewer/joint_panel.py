@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from sure_reach.arrays import Floats
-from sure_reach.viewer.controls import COST_RANGE, Controls, JointSettings
+from sure_reach.task.terms.joints import COST_RANGE, JointSettings
+from sure_reach.viewer.controls import Controls
 from sure_reach.viewer.fields import Form
 from sure_reach.viewer.site import Site, paragraph
 

@@ -11,12 +11,14 @@ import viser
 
 from sure_reach.arrays import Floats
 from sure_reach.body.workspace import Workspace
-from sure_reach.task.obstacles import UPRIGHT, Obstacle
+from sure_reach.task.shapes.obstacle import Primitive
+from sure_reach.task.shapes.primitives import PRIMITIVES
+from sure_reach.task.values import UPRIGHT
 from sure_reach.viewer.controls import Controls, ObstacleKey
 from sure_reach.viewer.dragging import Grip
 from sure_reach.viewer.fields import POSITION, Form
 from sure_reach.viewer.site import Site, paragraph
-from sure_reach.viewer.solids import KINDS, OBSTACLE, Batch, Kind, Solid, unit_mesh
+from sure_reach.viewer.solids import OBSTACLE, Batch, Solid
 
 SELECTED = (255, 110, 120)
 _OPACITY = 0.85
@@ -45,12 +47,14 @@ class ObstacleView:
         on_drag: Callable[[ObstacleKey, Any], None],
     ) -> None:
         self._site, self._on_click, self._on_drag = site, on_click, on_drag
-        self._shapes = {kind: unit_mesh(kind) for kind in KINDS}
-        self._meshes: dict[tuple[ObstacleKey, Kind], viser.MeshHandle] = {}
+        self._shapes = {kind: PRIMITIVES[kind].unit_mesh() for kind in PRIMITIVES}
+        self._meshes: dict[tuple[ObstacleKey, str], viser.MeshHandle] = {}
         self._numbers = itertools.count()  # a marker's namespace could be no part of a path
         self._batches = {
-            kind: Batch(site.scene, f"/obstacles/{kind}", unit_mesh(kind, fine=False), _OPACITY)
-            for kind in KINDS
+            kind: Batch(
+                site.scene, f"/obstacles/{kind}", PRIMITIVES[kind].unit_mesh(fine=False), _OPACITY
+            )
+            for kind in PRIMITIVES
         }
 
     def show(
@@ -71,7 +75,7 @@ class ObstacleView:
         for kind, batch in self._batches.items():
             batch.show([solid for solid in rest if solid.kind == kind], [OBSTACLE])
 
-    def _add_mesh(self, key: ObstacleKey, kind: Kind) -> viser.MeshHandle:
+    def _add_mesh(self, key: ObstacleKey, kind: str) -> viser.MeshHandle:
         shape, name = self._shapes[kind], f"/obstacles/{next(self._numbers)}"
         mesh = self._site.scene.add_mesh_simple(name, shape.vertices, shape.faces, opacity=_OPACITY)
         mesh.on_click(self._site.relay(lambda _: self._on_click(key)))
@@ -91,7 +95,7 @@ class ObstaclePanel:
         free_place: Callable[[float], Floats],
     ) -> None:
         self._space, self._controls, self._free_place = space, controls, free_place
-        self.obstacles: Mapping[ObstacleKey, Obstacle] = {}
+        self.obstacles: Mapping[ObstacleKey, Primitive] = {}
         self._selected: ObstacleKey | None = None
         self._shown: Solid | None = None
         self._listed: dict[str, ObstacleKey | None] = {}
@@ -99,7 +103,7 @@ class ObstaclePanel:
         self._view = ObstacleView(site, self._select, self._drag)
         gui, relay, relay_value = site.gui, site.relay, site.relay_value
         gui.add_html(paragraph("Drag an obstacle to move it. The whole arm keeps clear of it."))
-        self.adding = gui.add_button_group("Add", [kind.title() for kind in KINDS])
+        self.adding = gui.add_button_group("Add", [kind.title() for kind in PRIMITIVES])
         self.adding.on_click(relay_value(self._add))
         self._list = gui.add_dropdown("Selected", [_NONE])
         self._list.on_update(relay_value(lambda name: self._select(self._listed.get(name))))
@@ -111,7 +115,7 @@ class ObstaclePanel:
         self._removal.on_click(relay(self._remove))
         self.show({})
 
-    def show(self, obstacles: Mapping[ObstacleKey, Obstacle]) -> None:
+    def show(self, obstacles: Mapping[ObstacleKey, Primitive]) -> None:
         self.obstacles = obstacles
         solids = {key: Solid.of(obstacle) for key, obstacle in obstacles.items()}
         own_first = sorted(obstacles, key=lambda key: (key != self._selected, key[0] != NAMESPACE))
@@ -153,7 +157,7 @@ class ObstaclePanel:
         self._grip.follow_pointer(event)
 
     def _add(self, label: str) -> None:
-        kind = next(kind for kind in KINDS if kind.title() == label)
+        kind = next(kind for kind in PRIMITIVES if kind.title() == label)
         size = round(_NEW_SIZE * self._space.size, 3)
         taken = {obstacle.name for obstacle in self.obstacles.values()}
         name = next(name for at in itertools.count(1) if (name := f"{kind} {at}") not in taken)

@@ -10,7 +10,7 @@ import yaml
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.body.workspace import workspace_of
-from sure_reach.control.surroundings import PREFERRED_ROOM
+from sure_reach.planners.pipeline import PREFERRED_ROOM
 from sure_reach.task.failure import RejectedError
 
 _SAMPLES = 1000
@@ -50,7 +50,7 @@ class Surfaces:
 
     def at(self, height: float | None = None, floor: float | None = None) -> Surface:
         """In a planar arm's plane, else level: at `height`, or where the hand clears the floor."""
-        if self._space.normal.any():
+        if self._space.is_planar:
             centre, normal = self._space.in_plane(np.zeros(3)), self._space.normal
         else:
             if height is None:

@@ -8,9 +8,9 @@ import numpy as np
 
 from sure_reach.arm.description import Arm
 from sure_reach.arrays import Floats
-from sure_reach.planners.grid.planner import GridPlanner
+from sure_reach.planners.pipeline import Planner
 from sure_reach.task.failure import ReachError
-from sure_reach.task.posture_set import PostureSet
+from sure_reach.task.regions import PostureSet
 from sure_reach.task.task import Task, Term
 from sure_reach.viewer.heat_map import Picture, colours_of, tiled
 from sure_reach.viewer.site import Site, paragraph
@@ -25,12 +25,14 @@ _HERE = (90, 255, 255)
 class SpreadingPanel:
     """The controller does not publish its sweeps, so they are computed again, on a thread."""
 
-    def __init__(self, site: Site, arm: Arm, planner: GridPlanner) -> None:
+    def __init__(self, site: Site, arm: Arm, planner: Planner) -> None:
+        assert planner.networks is not None
+        self._axes = planner.networks.posture_axes
         self._arm, self._planner = arm, planner
         self._worker = ThreadPoolExecutor(1)
         self._asked: tuple[Floats, PostureSet, Sequence[Term]] | None = None
         self._job: Future[Floats] | None = None
-        self._blank = np.zeros((1, *map(len, planner.posture_axes)))
+        self._blank = np.zeros((1, *map(len, self._axes)))
         self._sweeps, self._began = self._blank, 0.0
         self._shown: tuple[float, int, Neuron | None] | None = None
         roles = ("runs across", "runs up", "changes from tile to tile")
@@ -82,5 +84,5 @@ class SpreadingPanel:
 
     def _neuron_at(self, posture: Floats) -> Neuron:
         wrapped = np.where(self._arm.continuous, (posture + np.pi) % (2 * np.pi) - np.pi, posture)
-        axes = zip(self._planner.posture_axes, wrapped, strict=True)
+        axes = zip(self._axes, wrapped, strict=True)
         return tuple(int(np.abs(axis - position).argmin()) for axis, position in axes)

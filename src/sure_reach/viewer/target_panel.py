@@ -95,9 +95,7 @@ class TargetPanel:
             self._has_next = self._next.is_held = False
             self._controls.withdraw_next_target()
         elif not self._has_next:
-            aside = np.cross(
-                self._space.normal if self._space.normal.any() else (0, 0, 1), self.place
-            )
+            aside = np.cross(self._space.normal if self._space.is_planar else (0, 0, 1), self.place)
             self._next.put(0.8 * self.place + 0.4 * aside)
         for control in self._next_controls:
             control.visible = self._looks_ahead.value

@@ -3,7 +3,9 @@ import pytest
 from sure_reach import bundled
 from sure_reach.arm.urdf import read_arm
 from sure_reach.body.body import Body
-from sure_reach.planners.grid.planner import GridPlanner, learn_weights
+from sure_reach.planners.grid.search import NetworkSearch
+from sure_reach.planners.grid.weights import learn_weights
+from sure_reach.planners.pipeline import Planner
 
 
 @pytest.fixture(scope="session")
@@ -18,4 +20,4 @@ def weights(body):
 
 @pytest.fixture(scope="session")
 def planner(body, weights):
-    return GridPlanner(body, weights, room=0.02)
+    return Planner(body, 0.02, NetworkSearch(body, weights))

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sure_reach.planners.grid.planner import GridPlanner
 
 from support import planar
 from support.truth import Truth
@@ -11,9 +12,10 @@ from sure_reach.arm.urdf import read_arm
 from sure_reach.body.body import Body
 from sure_reach.errors import SureReachError
 from sure_reach.planners.grid import planner as planner_module
-from sure_reach.planners.grid.planner import GridPlanner, fits_grid, learn_weights
+from sure_reach.planners.grid.layout import fits_grid
+from sure_reach.planners.grid.weights import learn_weights
 from sure_reach.task.failure import BlockedError
-from sure_reach.task.obstacles import Sphere
+from sure_reach.task.shapes import Sphere
 from sure_reach.task.targets import HandTarget
 from sure_reach.task.task import Task
 

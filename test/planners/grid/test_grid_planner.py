@@ -3,18 +3,17 @@
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
+from sure_reach.planners.grid.planner import GridPlanner
 
 from support import planar
 from support.dense import planar_hand
 from sure_reach.errors import SureReachError
 from sure_reach.planners.grid import planner as planner_module
-from sure_reach.planners.grid.planner import GridPlanner
 from sure_reach.task.failure import BlockedError, UnreachableError
-from sure_reach.task.joint_terms import JointCost, JointRange, LockedJoint
-from sure_reach.task.next_target import NextTarget
-from sure_reach.task.obstacles import Cylinder
+from sure_reach.task.shapes import Cylinder
 from sure_reach.task.targets import HandTarget, PostureTarget
 from sure_reach.task.task import Task
+from sure_reach.task.terms import JointCost, JointRange, LockedJoint, NextTarget
 
 START = np.array([1.2, -0.5, 0.0])
 

@@ -10,12 +10,12 @@ from sure_reach.api.planning import plan, postures
 from sure_reach.body.body import Body
 from sure_reach.body.model import Model
 from sure_reach.geometry.collision.checker import CollisionChecker
-from sure_reach.planners.shortening import shorten
-from sure_reach.planners.targets import clicked_target
+from sure_reach.planners.shortening import EFFORT, counters_for, shortened
 from sure_reach.planners.tree import rrt_connect
 from sure_reach.simulation.imperfections import Imperfections, true_body
-from sure_reach.task.obstacles import Box, Cylinder
+from sure_reach.task.shapes import Box, Cylinder
 from sure_reach.task.targets import HandTarget, PostureTarget
+from sure_reach.task.targets.hand import clicked_target
 
 START = sphere_arm.START
 PAN = np.eye(7)[0]
@@ -93,7 +93,8 @@ def test_shortening_pulls_a_detour_taut():
     detour = (
         START + np.outer([0, 0, 1.8, 1.8], PAN) - np.outer([0, 1, 1, 0], [0, 0.5, 1.2, 0, 1, 0, 2])
     )
-    path = shorten(CollisionChecker(sphere_arm.model().body, [POST]), detour, np.ones(7))
+    world = CollisionChecker(sphere_arm.model().body, [POST]).world
+    path = shortened(world, detour, np.ones(7), counters_for(0), EFFORT)
     assert np.array_equal(path[[0, -1]], detour[[0, -1]])
     assert scenes.length(path) < 0.5 * scenes.length(detour)
     assert sphere_arm.truth().least_clearance(path, [POST]) > 0

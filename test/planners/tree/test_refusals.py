@@ -10,9 +10,9 @@ from sure_reach.api.planning import plan
 from sure_reach.body.body import Body
 from sure_reach.body.model import Model
 from sure_reach.task.failure import BlockedError, RejectedError, UnreachableError
-from sure_reach.task.joint_terms import JointRange, LockedJoint
-from sure_reach.task.obstacles import Box, Sphere
+from sure_reach.task.shapes import Box, Sphere
 from sure_reach.task.targets import HandTarget, PostureTarget
+from sure_reach.task.terms import JointRange, LockedJoint
 
 START = sphere_arm.START
 ASIDE = START + 1.5 * np.eye(7)[0]

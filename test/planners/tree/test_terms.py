@@ -3,10 +3,9 @@ import pytest
 
 from support import scenes, sphere_arm
 from sure_reach.api.planning import plan
-from sure_reach.task.joint_terms import JointCost, JointRange, LockedJoint
-from sure_reach.task.next_target import NextTarget
-from sure_reach.task.obstacles import Cylinder
+from sure_reach.task.shapes import Cylinder
 from sure_reach.task.targets import HandTarget, PostureTarget
+from sure_reach.task.terms import JointCost, JointRange, LockedJoint, NextTarget
 
 START = sphere_arm.START
 

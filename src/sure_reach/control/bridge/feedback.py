@@ -7,7 +7,6 @@ import numpy as np
 
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
-from sure_reach.control.limits import joint_scales
 from sure_reach.control.readings import Readings
 
 _GRACE = 0.015  # seconds by which a reading may be later than usual
@@ -37,7 +36,7 @@ class Feedback:
     """Stamps only tell readings apart. Ages are by our own clock, as no other may agree with it."""
 
     def __init__(self, body: Body, top_speed: float) -> None:
-        self.names, self.scales = body.arm.joint_names, joint_scales(body.arm)
+        self.names, self.scales = body.arm.joint_names, body.arm.joint_scales
         self.readings, self._top_speed = Readings(body), top_speed
         self._receipts: deque[tuple[float, int]] = deque(maxlen=64)
         self._cadence = Cadence()

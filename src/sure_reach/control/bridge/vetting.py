@@ -6,7 +6,6 @@ import numpy as np
 
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
-from sure_reach.control.limits import joint_scales
 from sure_reach.control.signals import PathAhead
 from sure_reach.errors import SureReachError
 
@@ -36,7 +35,7 @@ class Limits:
 class Vetting:
     def __init__(self, body: Body, limits: Limits) -> None:
         self._body, self._hand_speed = body, limits.max_hand_speed
-        scales = joint_scales(body.arm)
+        scales = body.arm.joint_scales
         self._speeds = np.minimum(limits.max_joint_speed * scales, body.arm.max_speeds)
         self.accelerations = np.minimum(
             limits.max_joint_acceleration * scales, body.arm.max_accelerations
@@ -59,7 +58,7 @@ class Vetting:
         arm = self._body.arm
         lower, upper = np.minimum(arm.lower, setpoint), np.maximum(arm.upper, setpoint)
         beyond = np.maximum(lower - path.postures[1:], path.postures[1:] - upper)
-        joints = np.nonzero(beyond > 1e-3 * joint_scales(arm))[1]
+        joints = np.nonzero(beyond > 1e-3 * arm.joint_scales)[1]
         return f"it takes {arm.joint_names[joints[0]]} beyond its limit" if len(joints) else None
 
     def _too_fast(self, path: PathAhead, intervals: Floats) -> str | None:

@@ -13,11 +13,12 @@ from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.errors import SureReachError
 from sure_reach.geometry.collision.continuous_check import CLEAR, fill_clearances, obstruction
-from sure_reach.geometry.collision.primitives import primitive_tables
+from sure_reach.geometry.collision.primitives import SHAPE_CODES, primitive_tables
 from sure_reach.geometry.collision.sphere_trees import sphere_trees_of
 from sure_reach.geometry.collision.swept_clearance import CULPRITS, World
 from sure_reach.geometry.forward_kinematics import joint_table
-from sure_reach.task.obstacles import Obstacle
+from sure_reach.task.shapes.obstacle import primitives_of
+from sure_reach.task.task import Term
 
 ROUNDING = 1e-5  # metres, always kept, which covers the kernels' float32
 _WAY_OUT = np.linspace(0.0, 1.0, 65)[1:, None] ** 2
@@ -29,12 +30,16 @@ class CollisionChecker:
     Links that are fixed to the root may touch obstacles. Any thread may use a checker.
     """
 
-    def __init__(self, body: Body, obstacles: Iterable[Obstacle] = (), margin: float = 0.0) -> None:
-        self.body, self.obstacles = body, tuple(obstacles)
+    def __init__(self, body: Body, obstacles: Iterable[Term] = (), margin: float = 0.0) -> None:
+        self.body, self.obstacles = body, primitives_of(obstacles)
+        rows = [
+            (*at.position.tolist(), *at.orientation.tolist(), *at.extents, SHAPE_CODES[at.shape])
+            for at in self.obstacles
+        ]
         self.world = World(
             joint_table(body),
             *sphere_trees_of(body),
-            *primitive_tables(self.obstacles),
+            *primitive_tables(np.array(rows, np.float64).reshape(-1, 11)),
             body.margins + (margin + ROUNDING),
             0.0,
             np.empty((0, len(body.arm.joints) + 1)),
@@ -69,7 +74,7 @@ class CollisionChecker:
         """The link, and the obstacle or other link, that a kernel has blamed."""
         links, (link, other) = self.body.arm.links, divmod(culprit, CULPRITS)
         if other < len(self.obstacles):
-            return links[link].name, _label(self.obstacles[other])
+            return links[link].name, self.obstacles[other].label
         return links[link].name, links[other - len(self.obstacles)].name
 
     def is_clear(self, path: ArrayLike) -> bool:
@@ -110,14 +115,11 @@ class CollisionChecker:
         return clearances, fill_clearances(world, rows, float(enough), clearances)
 
     def _postures(self, postures: ArrayLike) -> Floats:
-        rows, count = np.array(postures, np.float64, order="C", ndmin=2), len(self.body.arm.joints)
+        count = len(self.body.arm.joints)
+        try:
+            rows = np.array(postures, np.float64, order="C", ndmin=2)
+        except (TypeError, ValueError):
+            rows = np.empty(0)
         if rows.shape[1:] != (count,) or not np.isfinite(rows).all():
             raise SureReachError(f"A posture must be {count} finite numbers, one per joint.")
         return rows
-
-
-def _label(obstacle: Obstacle) -> str:
-    """One with no name of its own is told from the others by its place."""
-    if obstacle.name != type(obstacle).__name__.lower():
-        return obstacle.name
-    return f"{obstacle.name} at ({', '.join(f'{value:.3g}' for value in obstacle.position)})"

@@ -1,6 +1,4 @@
-"""Obstacles as kernels read them."""
-
-from collections.abc import Sequence
+"""Boxes, spheres and cylinders as kernels read them."""
 
 import numpy as np
 
@@ -25,46 +23,37 @@ from sure_reach.geometry.simd import (
     sqrt,
     vectors,
 )
-from sure_reach.task.failure import RejectedError
-from sure_reach.task.obstacles import Box, Cylinder, Obstacle, Sphere
 
 # A box or a cylinder with the half extents `half`, and a skin. A sphere is all skin.
 _PRIMITIVE = np.dtype([*POSE_FIELDS, ("half", "f4", 3), ("skin", "f4"), ("round", "?")], align=True)
-_ROUNDING = 4e-7  # of a solid's size and distance, in float32
+_CYLINDER, _SPHERE = 1, 2
+SHAPE_CODES = {"box": 0, "cylinder": _CYLINDER, "sphere": _SPHERE}
+_ROUNDING = 4e-7  # of its size and distance, in float32
 
 
-def primitive_tables(obstacles: Sequence[Obstacle]) -> tuple[Table, Table]:
-    """A record per obstacle, and their bounding boxes as (blocks, low and high, 3, `WIDTH`)."""
-    numbers = np.array([_numbers(obstacle) for obstacle in obstacles]).reshape(-1, 12)
+def primitive_tables(numbers: Floats) -> tuple[Table, Table]:
+    """A record per primitive, and their bounding boxes as (blocks, low and high, 3, `WIDTH`).
+
+    Each row of `numbers` has a position, a quaternion, three full extents and a shape's code.
+    """
     primitives = np.empty(len(numbers), _PRIMITIVE)
     boxes = np.full((-(-len(numbers) // WIDTH), 2, 3, WIDTH), np.nan, np.float32)
     _fill_tables(numbers, primitives, boxes)
     return primitives, boxes
 
 
-def _numbers(obstacle: Obstacle) -> list[float]:
-    if isinstance(obstacle, Box):
-        shape = [*obstacle.size.tolist(), 0.0, 0.0]
-    elif isinstance(obstacle, Cylinder):
-        shape = [2 * obstacle.radius, 2 * obstacle.radius, obstacle.length, 0.0, 1.0]
-    elif isinstance(obstacle, Sphere):
-        shape = [0.0, 0.0, 0.0, obstacle.radius, 0.0]
-    else:
-        raise RejectedError(f"{obstacle.name} is no box, sphere or cylinder.")
-    return obstacle.position.tolist() + obstacle.orientation.tolist() + shape
-
-
 @leaf_kernel
 def _fill_tables(numbers: Floats, primitives: Table, boxes: Table) -> None:
     for index in range(len(primitives)):
         primitive, row = primitives[index], numbers[index]
-        frame, extent = frame_of(row), row[10]
+        frame, skin = frame_of(row), row[7] / 2 if row[10] == _SPHERE else 0.0
+        extent = skin
         for axis in range(3):
             primitive.x[axis], primitive.y[axis] = frame.x[axis][0], frame.y[axis][0]
             primitive.z[axis] = frame.z[axis][0]
-            primitive.origin[axis], primitive.half[axis] = row[axis], row[7 + axis] / 2
+            primitive.origin[axis], primitive.half[axis] = row[axis], row[7 + axis] / 2 - skin
             extent += abs(row[axis]) + primitive.half[axis]
-        primitive.skin, primitive.round = row[10] + _ROUNDING * extent, row[11] > 0
+        primitive.skin, primitive.round = skin + _ROUNDING * extent, row[10] == _CYLINDER
         for axis in range(3):
             reach = primitive.skin + abs(primitive.x[axis]) * primitive.half[0]
             reach += (
@@ -77,7 +66,7 @@ def _fill_tables(numbers: Floats, primitives: Table, boxes: Table) -> None:
 
 @inline_kernel
 def offset_from(primitive: Record, point: Vectors) -> Vectors:
-    """To `point` from the nearest point of a solid without its skin; zero inside it."""
+    """To `point` from the nearest point of a primitive without its skin; zero inside it."""
     frame = Frame(
         spread(primitive.x), spread(primitive.y), spread(primitive.z), spread(primitive.origin)
     )

@@ -1,13 +1,10 @@
 """From a message's frame to the URDF's root frame."""
 
-from copy import copy
 from importlib.util import find_spec
-from typing import Any, TypeVar
+from typing import Any
 
-import numpy as np
 from rclpy.node import Node
 from rclpy.time import Time
-from scipy.spatial.transform import Rotation
 from std_msgs.msg import Header
 
 from sure_reach.arm.frames import fixed_frames
@@ -16,11 +13,7 @@ from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.nodes.messages.basics import BILLION, nanoseconds_of, xyz, xyzw
 from sure_reach.task.failure import RejectedError
-from sure_reach.task.obstacles import Obstacle
-from sure_reach.task.targets import HandTarget
-from sure_reach.task.values import finite_vector, unit_quaternion
-
-Placed = TypeVar("Placed", HandTarget, Obstacle)
+from sure_reach.task.values import Placed, finite_vector, placed, pose_matrix, unit_quaternion
 
 _OLDEST_TRANSFORM = 1.0  # seconds
 
@@ -48,14 +41,7 @@ class Frames:
 
     def in_root(self, thing: Placed, header: Header) -> Placed:
         """A target or an obstacle that was given in the header's frame."""
-        if self._frame(header) == self._root:
-            return thing
-        pose, placed = self._pose(header), copy(thing)
-        placed.position = moved(thing.position[None], pose)[0]
-        if thing.orientation is not None:
-            turn = Rotation.from_matrix(pose[:3, :3]) * Rotation.from_quat(thing.orientation)
-            placed.orientation = turn.as_quat()
-        return placed
+        return thing if self._frame(header) == self._root else placed(thing, self._pose(header))
 
     def _frame(self, header: Header) -> str:
         return str(header.frame_id).lstrip("/") or self._root
@@ -70,12 +56,8 @@ class Frames:
                 f"{', '.join(self._fixed)}."
             )
         transform, what = self._look_up(frame, header), f"The transform of {frame}"
-        pose = np.eye(4)
-        pose[:3, :3] = Rotation.from_quat(
-            unit_quaternion(what, xyzw(transform.rotation))
-        ).as_matrix()
-        pose[:3, 3] = finite_vector(what, xyz(transform.translation))
-        return pose
+        turn = unit_quaternion(what, xyzw(transform.rotation))
+        return pose_matrix(finite_vector(what, xyz(transform.translation)), turn)
 
     def _look_up(self, frame: str, header: Header) -> Any:
         """The transform at the header's time or, since tf lags behind, a recent one."""

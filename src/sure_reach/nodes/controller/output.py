@@ -15,7 +15,7 @@ from sure_reach.nodes.messages.joints import command_message
 from sure_reach.nodes.messages.paths import path_ahead_message, waypoints_message
 from sure_reach.nodes.messages.statuses import GOOD_STATES, LIVE_STATES, status_message
 from sure_reach.task.failure import State
-from sure_reach.task.posture_set import PostureSet
+from sure_reach.task.regions import PostureSet
 
 SHUT_DOWN = "The motor_controller has been shut down."
 

@@ -7,9 +7,8 @@ from sure_reach.body.body import Body
 from sure_reach.control.loop import ReachLoop
 from sure_reach.control.signals import Drive, DriveState, Settings
 from sure_reach.geometry.postures import resting_posture
-from sure_reach.planners.interface import Planner
-from sure_reach.planners.warm_up import warm_up
-from sure_reach.task.obstacles import Sphere
+from sure_reach.planners.pipeline import Planner
+from sure_reach.task.shapes import Sphere
 from sure_reach.task.targets import PostureTarget
 
 _STEPS = 60
@@ -17,7 +16,7 @@ _OBSTACLE_AT_STEP = 20
 
 
 def rehearse(body: Body, planner: Planner) -> None:
-    warm_up(planner, body)
+    planner.warm_up()
     loop, posture = ReachLoop(body, planner), resting_posture(body)
     goals = planner.recall(PostureTarget(np.clip(posture + 0.01, body.arm.lower, body.arm.upper)))
     for index in range(_STEPS):

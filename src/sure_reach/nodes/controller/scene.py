@@ -11,7 +11,7 @@ from sure_reach.nodes.base.frames import Frames
 from sure_reach.nodes.messages.basics import BILLION, nanoseconds_of
 from sure_reach.nodes.messages.obstacles import SCENE_FILE_NAMESPACE, Key, name_of, obstacle_of
 from sure_reach.task.failure import RejectedError
-from sure_reach.task.obstacles import Obstacle
+from sure_reach.task.shapes.obstacle import Primitive
 from sure_reach.task.task import MAX_OBSTACLES
 
 _FOREVER_UP_TO = 100_000  # nanoseconds of lifetime, as in RViz
@@ -23,7 +23,7 @@ class Scene:
     A marker that cannot be understood keeps its key, as a fault, until it is replaced or deleted.
     """
 
-    def __init__(self, frames: Frames, from_file: Sequence[Obstacle] = ()) -> None:
+    def __init__(self, frames: Frames, from_file: Sequence[Primitive] = ()) -> None:
         self._frames = frames
         self.obstacles = {(SCENE_FILE_NAMESPACE, at): item for at, item in enumerate(from_file)}
         self.revision = 0  # it grows with each change of `obstacles`
@@ -121,7 +121,7 @@ class Scene:
             self._loss = None
 
 
-def is_same(obstacle: Obstacle, other: Obstacle | None) -> bool:
+def is_same(obstacle: Primitive, other: Primitive | None) -> bool:
     return other is obstacle or (
         type(other) is type(obstacle)
         and all(np.array_equal(value, vars(other)[name]) for name, value in vars(obstacle).items())

@@ -8,7 +8,7 @@ from visualization_msgs.msg import Marker
 from sure_reach.nodes.base.lasting import LastingMarkers
 from sure_reach.nodes.controller.scene import is_same
 from sure_reach.nodes.messages.obstacles import Key, obstacle_marker
-from sure_reach.task.obstacles import Obstacle
+from sure_reach.task.shapes.obstacle import Primitive
 
 _PAUSE = 5  # times the work of one message, before the next
 
@@ -19,8 +19,8 @@ class SceneDisplay:
     def __init__(self, node: Node, frame: str) -> None:
         self._topic = LastingMarkers(node, "scene")
         self._frame, self._paused_until = frame, 0.0
-        self._shown: dict[Key, tuple[Obstacle, Marker]] = {}
-        self.unpublished: dict[Key, Obstacle] | None = None
+        self._shown: dict[Key, tuple[Primitive, Marker]] = {}
+        self.unpublished: dict[Key, Primitive] | None = None
 
     def publish(self) -> None:
         if self.unpublished is None or time.monotonic() < self._paused_until:
@@ -31,6 +31,6 @@ class SceneDisplay:
         self._topic.show(marker for _, marker in self._shown.values())
         self._paused_until = time.monotonic() + _PAUSE * (time.thread_time() - began)
 
-    def _marker(self, key: Key, obstacle: Obstacle) -> Marker:
+    def _marker(self, key: Key, obstacle: Primitive) -> Marker:
         shown, marker = self._shown.get(key, (None, None))
         return marker if is_same(obstacle, shown) else obstacle_marker(obstacle, key, self._frame)

@@ -2,7 +2,6 @@
 
 import math
 import time
-from pathlib import Path
 from typing import Any
 
 from visualization_msgs.msg import MarkerArray
@@ -18,10 +17,11 @@ from sure_reach.nodes.controller.scene import Scene
 from sure_reach.nodes.controller.scene_display import SceneDisplay
 from sure_reach.nodes.messages.basics import BILLION
 from sure_reach.nodes.messages.obstacles import FLOOR_KEY, Key
-from sure_reach.task.obstacles import Box, Obstacle
-from sure_reach.task.scene import read_scene
+from sure_reach.task.request import read_scene
+from sure_reach.task.shapes import Box
+from sure_reach.task.shapes.obstacle import Primitive, primitives_of
 from sure_reach.task.task import Term
-from sure_reach.viewer.controls import COST_RANGE, JointSettings
+from sure_reach.task.terms.joints import COST_RANGE, JointSettings
 
 SCENE_PARAMETERS = (
     Parameter("scene_file", "", "A file of obstacles that are there from the start."),
@@ -60,9 +60,9 @@ class StandingTerms:
         node.declare(item.for_joint(name) for name in arm.joint_names for item in JOINT_PARAMETERS)
         _refuse_unknown_joint_parameters(node, arm)
         path = node.values["scene_file"]
-        self._scene = Scene(frames, read_scene(Path(path).expanduser()) if path else ())
+        self._scene = Scene(frames, primitives_of(read_scene(path)) if path else ())
         self._revision = self._scene.revision
-        self._heeded: dict[Key, Obstacle] = dict(self._scene.obstacles)
+        self._heeded: dict[Key, Primitive] = dict(self._scene.obstacles)
         self._refusal: str | None = None
         self._behind_since: float | None = None
         self._inbox = CatchAllInbox(node, MarkerArray, "obstacles")
@@ -113,7 +113,7 @@ class StandingTerms:
         self._scene.refresh(self._now())
         self._display.publish()
 
-    def _heed(self, values: dict[str, Any], obstacles: dict[Key, Obstacle]) -> None:
+    def _heed(self, values: dict[str, Any], obstacles: dict[Key, Primitive]) -> None:
         floor = _floor(values["floor_height"]) if values["floor"] else {}
         avoided = [*obstacles.values(), *floor.values()]  # both, if a marker has the floor's key
         self._loop.set_terms([*avoided, *_joint_terms(self._arm, values)])
@@ -123,7 +123,7 @@ class StandingTerms:
         return float(self._node.get_clock().now().nanoseconds / BILLION)
 
 
-def _floor(height: float) -> dict[Key, Obstacle]:
+def _floor(height: float) -> dict[Key, Primitive]:
     return {FLOOR_KEY: Box((0, 0, height - _FLOOR_SIZE[2] / 2), _FLOOR_SIZE, name="the floor")}
 
 

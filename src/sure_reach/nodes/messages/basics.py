@@ -7,7 +7,7 @@ from builtin_interfaces.msg import Duration, Time
 from geometry_msgs.msg import Point, Pose, Quaternion
 from numpy.typing import ArrayLike
 
-from sure_reach.task.obstacles import UPRIGHT
+from sure_reach.task.values import UPRIGHT
 
 BILLION = 1_000_000_000
 

@@ -13,8 +13,8 @@ from sure_reach.arrays import Floats
 from sure_reach.nodes.messages.basics import nanoseconds_of, stamp_message
 from sure_reach.nodes.messages.statuses import WARN, diagnostic, reading
 from sure_reach.task.failure import BlockedError, ReachError, RejectedError, State, UnreachableError
-from sure_reach.task.posture_set import PostureSet
-from sure_reach.task.targets import HandTarget, PostureTarget, Target
+from sure_reach.task.regions import PostureSet, Target
+from sure_reach.task.targets import HandTarget, PostureTarget
 
 MAX_POSTURES = 100_000
 _POSITION = ("target/x", "target/y", "target/z")

@@ -11,7 +11,8 @@ from sure_reach.arm.description import Arm
 from sure_reach.nodes.messages.basics import point_message, pose_message, stamp_message, xyz, xyzw
 from sure_reach.nodes.messages.joints import joint_state_message, positions_of
 from sure_reach.task.failure import RejectedError
-from sure_reach.task.targets import HandTarget, PostureTarget, Target
+from sure_reach.task.regions import Target
+from sure_reach.task.targets import HandTarget, PostureTarget
 
 TargetMessage: TypeAlias = PointStamped | PoseStamped | JointState
 TARGET_TOPICS = {PointStamped: "target", PoseStamped: "target_pose", JointState: "target_posture"}

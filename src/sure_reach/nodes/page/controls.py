@@ -22,10 +22,10 @@ from sure_reach.nodes.base.runtime import BaseNode
 from sure_reach.nodes.messages.basics import nanoseconds_of, point_message
 from sure_reach.nodes.messages.obstacles import Key, deletion_marker, obstacle_marker
 from sure_reach.nodes.messages.targets import target_message
-from sure_reach.task.obstacles import Obstacle
+from sure_reach.task.shapes.obstacle import Primitive
 from sure_reach.task.targets import HandTarget
+from sure_reach.task.terms.joints import JointSettings
 from sure_reach.viewer.backlog import TOO_LATE, Backlog
-from sure_reach.viewer.controls import JointSettings
 
 _POLL_PERIOD = 0.5  # seconds
 _PATIENCE = 1.0  # seconds for a service to answer
@@ -69,7 +69,7 @@ class RosControls:
         nowhere = PointStamped(header=header, point=point_message([math.nan] * 3))
         self._publish(self._next_targets, nowhere)
 
-    def place_obstacle(self, key: Key, obstacle: Obstacle) -> None:
+    def place_obstacle(self, key: Key, obstacle: Primitive) -> None:
         self._send_marker(obstacle_marker(obstacle, key, self._arm.root))
 
     def remove_obstacle(self, key: Key) -> None:

@@ -28,7 +28,7 @@ from sure_reach.nodes.messages.obstacles import Key, scene_of
 from sure_reach.nodes.messages.paths import waypoints_of
 from sure_reach.nodes.messages.statuses import LIVE_STATES, drive_status_of, report_of
 from sure_reach.nodes.record.take import Take
-from sure_reach.task.obstacles import Obstacle
+from sure_reach.task.shapes.obstacle import Primitive
 
 _EVERY_READING = QoSProfile(depth=2000, reliability=ReliabilityPolicy.BEST_EFFORT)
 _START_PATIENCE = 10.0  # seconds
@@ -60,7 +60,7 @@ class LiveArm:
         self._targets = node.create_publisher(JointState, "target_posture", qos.RELIABLE)
         self._stop = node.create_client(Trigger, "stop")
         self.take = Take(arm)
-        self.scene: dict[Key, Obstacle] | None = None  # a new object after each change
+        self.scene: dict[Key, Primitive] | None = None  # a new object after each change
         self._drive: Drive | None = None
         self._drive_time = -np.inf
         self._reports: deque[Report] = deque(maxlen=100)

@@ -9,7 +9,6 @@ import numpy as np
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.control.babbling_range import CLEARANCE, JOG, BabblingRange
-from sure_reach.control.limits import joint_scales
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.messages.obstacles import FLOOR_KEY
 from sure_reach.nodes.record.dialogue import (
@@ -83,7 +82,7 @@ class Recorder:
             after_each(time.monotonic() - began)
 
     def _ranges(self, spread: float) -> Floats:
-        arm, widths = self._body.arm, (self._wishes.spread or spread) * joint_scales(self._body.arm)
+        arm, widths = self._body.arm, (self._wishes.spread or spread) * self._body.arm.joint_scales
         ranges = np.array([self._start - widths, self._start + widths]).clip(arm.lower, arm.upper)
         for words in self._wishes.ranges:
             ranges = with_range(arm, self._start, ranges, list(words))

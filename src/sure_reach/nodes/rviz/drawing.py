@@ -13,11 +13,9 @@ from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.body.workspace import workspace_of
 from sure_reach.control.signals import Report
-from sure_reach.geometry.targets import position_of
 from sure_reach.nodes.messages.basics import point_message, pose_message
 from sure_reach.nodes.messages.statuses import GOOD_STATES
-from sure_reach.task.posture_set import PostureSet
-from sure_reach.task.targets import Target
+from sure_reach.task.regions import PostureSet, Target
 from sure_reach.viewer.layout import hand_way, joint_places
 from sure_reach.viewer.rviz_layout import Surface, View
 
@@ -44,7 +42,7 @@ class Drawing:
 
     def target(self, target: Target, namespace: str, colour: Colour) -> list[Marker]:
         ball = self._marker(namespace, Marker.SPHERE, colour, size=0.04)
-        ball.pose = pose_message(position_of(target, self._body))
+        ball.pose = pose_message(target.hand_position(self._body))
         return [ball]
 
     def ghosts(self, goals: PostureSet) -> list[Marker]:

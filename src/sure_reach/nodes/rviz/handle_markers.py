@@ -21,7 +21,7 @@ def handle_marker(space: Workspace, ball: Marker, root: str) -> InteractiveMarke
     """A ball with arrows, where `ball` is. A planar arm's moves only in its plane."""
     grip, width = _attached(ball), _BALL * _SIZE * space.size
     grip.pose, grip.scale = pose_message(np.zeros(3)), Vector3(x=width, y=width, z=width)
-    if space.normal.any():
+    if space.is_planar:
         free = _control("free", InteractiveMarkerControl.MOVE_PLANE, space.normal)
         first = np.cross(space.normal, np.eye(3)[np.abs(space.normal).argmin()])
         axes = [first, np.cross(space.normal, first)]

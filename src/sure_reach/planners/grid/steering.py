@@ -8,8 +8,8 @@ from sure_reach.body.workspace import workspace_of
 from sure_reach.geometry.collision.checker import ROUNDING, CollisionChecker
 from sure_reach.planners.grid.code import Code, grid_points
 from sure_reach.planners.grid.layout import step_sizes
-from sure_reach.planners.grid.problem import Problem
 from sure_reach.planners.grid.spreading import follow
+from sure_reach.planners.problem import Problem
 
 _AMPLE_ROOM = 0.13  # of the arm's size, from which on a neuron is not inhibited at all
 _STEEPNESS = 10.0
@@ -21,7 +21,7 @@ _BEARABLE = 0.5  # radians of surcharge above the best goal's
 
 def goal_for(code: Code, problem: Problem) -> Floats:
     """P_goal, with each posture weighted as the task ranks it."""
-    goals = problem.goals.as_set()
+    goals = problem.goals
     return code.activity(goals.postures, goals.weights)
 
 
@@ -34,8 +34,8 @@ def gates_for(code: Code, problem: Problem) -> Floats:
     task, centres = problem.task, code.centres()
     cheapest = np.where(task.locked, np.inf, task.costs).min()
     layers = np.where(task.locked, 0.0, cheapest / task.costs)
-    beyond = np.abs(_offsets(code, centres - (problem.lower + problem.upper) / 2))
-    is_within = (beyond < (problem.upper - problem.lower) / 2 + code.spacing).all(axis=1)
+    beyond = np.abs(_offsets(code, centres - (problem.bounds[0] + problem.bounds[1]) / 2))
+    is_within = (beyond < (problem.bounds[1] - problem.bounds[0]) / 2 + code.spacing).all(axis=1)
     is_free = is_within & (problem.checker.clearance(centres, ROUNDING) > 0)
     neurons = is_free * _disinhibition(code, problem.checker) if task.obstacles else is_free
     return np.outer(np.repeat(layers, 2), neurons)
@@ -66,7 +66,7 @@ def read_out(code: Code, activation: Floats, problem: Problem) -> Floats:
     the goals around the posture at which the read-out comes to rest, or else to the best of all.
     """
     steps, goals = _STEPS_PER_CELL * int(code.counts.sum()), problem.goals.postures
-    bounds = (problem.lower, problem.upper)
+    bounds = (problem.bounds[0], problem.bounds[1])
     postures = follow(code, activation, problem.start, steps, step_sizes(code), *bounds)[::_STRIDE]
     last = np.abs((goals - postures[-1]) / code.spacing).max(axis=1)
     is_fit = problem.goals.surcharges <= problem.goals.surcharges[0] + _BEARABLE

@@ -1,105 +1,188 @@
-"""One request's search for paths, within a budget of work."""
+"""RRT-Connect to a goal set: which goals to try, for how long, and how to do better.
+
+Work is counted in collision checks, so that the machine's load never changes a path. The thread's
+processor time only ends a search that is slow for its work, as in a huge scene.
+"""
 
 import time
 from collections import Counter
 from itertools import cycle
+from typing import NamedTuple
 
 import numpy as np
 
 from sure_reach.arrays import Floats
-from sure_reach.body.workspace import workspace_of
 from sure_reach.geometry.collision.checker import CollisionChecker
-from sure_reach.geometry.collision.continuous_check import CLEAR, obstruction
+from sure_reach.geometry.collision.continuous_check import CLEAR
 from sure_reach.geometry.collision.swept_clearance import World
-from sure_reach.planners.free_postures import under
-from sure_reach.planners.interface import TIME_LIMIT
-from sure_reach.planners.shortening import CHECKS, EFFORT, counters_for, shortened
+from sure_reach.geometry.ik import EXACT, IK
+from sure_reach.geometry.simd import WIDTH
+from sure_reach.planners.free_postures import long_ways, many_free_postures
+from sure_reach.planners.goals import drawbacks, ranked
+from sure_reach.planners.problem import Problem, Way
+from sure_reach.planners.shortening import CHECKS, EFFORT, cost_of
 from sure_reach.planners.tree.rrt_connect import grow, joined_path, new_trees
 from sure_reach.task.failure import BlockedError
-from sure_reach.task.task import Task
+from sure_reach.task.regions import JointRegion, PoseRegion
 
-MOST_GOALS = 512
-_GROWING_TIME = 0.75 * TIME_LIMIT
-_SLICE = 512  # collision checks between looks at the clock
-_FIRST_RUN = 2048
+_MOST_GOALS = 512
+_GROWING_TIME = 1.5  # seconds
 _STRIDES = (0.11, 0.04, 0.11, 0.015)  # of the bounds' diagonal
 _MOST_CAPACITY = 32768  # nodes per tree
 _ENDLESS_SPAN = 1.25 * np.pi  # to either side of the start, for a continuous joint
+_MOST_RETRIES = 6
+_FAVOURITES = 6
+_STRAIGHT_TRIES = 24
+_CLOSE_ENOUGH = 0.01  # of the path's cost
+_ROUGH, _FINE = 60, 250  # efforts of shortening
+# Budgets, in collision checks.
+_SLICE = 512  # between looks at the clock
+_FIRST_RUN = 2048
+_RETRY = 400
+BRIEF = 3_000
+_IMPROVEMENT = 2_000
+_USUAL = 30_000
+_PATIENT = 250_000
 
 
-class Search:
-    """Work is counted in collision checks, so that the machine's load never changes a path.
+class _Candidate(NamedTuple):
+    path: Floats
+    surcharge: float  # its goal's
 
-    The thread's processor time only ends a search that is slow for its work, as in a huge scene.
+
+def rrt_search(problem: Problem) -> Way | None:
+    """The cheapest path found. Unless the problem is brief, it raises if there is none."""
+    if problem.is_brief:
+        found = connect(problem, problem.world, problem.goals.postures, BRIEF)
+        return None if found is None else Way(found[0], "rrt", shortcuts=EFFORT)
+    first = _first(problem)
+    if isinstance(problem.goals.region, JointRegion) and (problem.task.costs == 1).all():
+        return Way(first.path, "rrt", shortcuts=EFFORT)
+    return Way(_improved(problem, first), "rrt", shortcuts=_FINE)
+
+
+def connect(
+    problem: Problem,
+    world: World,
+    goals: Floats,
+    budget: int,
+    longest: float = np.inf,
+    blamed: list[int] | None = None,
+) -> tuple[Floats, int] | None:
+    """A path to one of the goals and that goal's index, if `budget` checks find one.
+
+    Only postures that a path of cost `longest` could pass are sampled. Each fresh start gets twice
+    the work and another stride, since narrow passages need short ones.
     """
+    counters, goals = problem.counters, goals[:_MOST_GOALS].copy()
+    until, bounds, run = counters[CHECKS] + budget, _bounds(problem, goals, longest), _FIRST_RUN
+    for stride in cycle(_STRIDES):
+        if (pause := int(counters[CHECKS])) >= until or _is_late(problem):
+            break
+        trees = new_trees(bounds, min(max(run // 2, 2 * _MOST_GOALS), _MOST_CAPACITY))
+        end, run = min(int(until), pause + run), 2 * run
+        # Short of a pause, a tree is full.
+        while pause <= (work := int(counters[CHECKS])) < end and not _is_late(problem):
+            pause, began = min(end, work + _SLICE), time.thread_time()
+            have_met = grow(world, trees, problem.start, goals, stride, counters, pause)
+            problem.seconds.append(time.thread_time() - began)
+            if have_met:
+                return joined_path(trees)
+        if blamed is not None:
+            blamed[:] = trees.blamed[trees.blamed != CLEAR].tolist()
+    return None
 
-    def __init__(self, checker: CollisionChecker, start: Floats, task: Task, seed: int) -> None:
-        self.checker, self.start, self.task = checker, start, task
-        self._counters = counters_for(seed)
-        self._seconds: list[float] = []  # of each slice
-        self._blamed = self._counters[:0]
 
-    @property
-    def work(self) -> int:
-        return int(self._counters[CHECKS])
+def _is_late(problem: Problem) -> bool:
+    """The first slice does not count, since it may have had to compile its kernels."""
+    return sum(problem.seconds[1:]) > _GROWING_TIME
 
-    def is_clear(self, world: World, a: Floats, b: Floats) -> bool:
-        return obstruction(world, a, b, self._counters) == CLEAR
 
-    def connect(
-        self, world: World, goals: Floats, budget: int, longest: float = np.inf
-    ) -> tuple[Floats, int] | None:
-        """A path to one of the goals and that goal's index, if `budget` collision checks find one.
+def _bounds(problem: Problem, goals: Floats, longest: float) -> Floats:
+    """A joint that starts outside its range goes no further out."""
+    start, task = problem.start, problem.task
+    lower, upper = np.minimum(task.lower, start), np.maximum(task.upper, start)
+    if longest < np.inf or task.arm.continuous.any():
+        lowest, highest = goals.min(axis=0), goals.max(axis=0)
+        is_endless = np.isinf(lower)
+        lower = np.where(is_endless, np.minimum(start - _ENDLESS_SPAN, lowest - 1), lower)
+        upper = np.where(is_endless, np.maximum(start + _ENDLESS_SPAN, highest + 1), upper)
+        lower = np.maximum(lower, (start + lowest - longest / task.costs) / 2)
+        upper = np.minimum(upper, (start + highest + longest / task.costs) / 2)
+    diagonal = (upper - lower) / task.arm.joint_scales
+    scales = 1 / task.arm.joint_scales / max(np.sqrt(diagonal @ diagonal), 1e-9)
+    return np.array([lower, upper, scales])
 
-        Only postures that a path of cost `longest` could pass are sampled. Each fresh start gets
-        twice the work and another stride, since narrow passages need short ones.
-        """
-        until, goals = self.work + budget, goals[:MOST_GOALS].copy()
-        bounds, run = self._bounds(goals, longest), _FIRST_RUN
-        for stride in cycle(_STRIDES):
-            if self.work >= until or self.is_late():
-                break
-            trees = new_trees(bounds, min(max(run // 2, 2 * MOST_GOALS), _MOST_CAPACITY))
-            pause, end, run = self.work, min(until, self.work + run), 2 * run
-            while pause <= self.work < end and not self.is_late():  # short of a pause, it is full
-                pause = min(end, self.work + _SLICE)
-                began = time.thread_time()
-                have_met = grow(world, trees, self.start, goals, stride, self._counters, pause)
-                self._seconds.append(time.thread_time() - began)
-                if have_met:
-                    return joined_path(trees)
-                self._blamed = trees.blamed
-        return None
 
-    def is_late(self) -> bool:
-        """The first slice does not count, since it may have had to compile its kernels."""
-        return sum(self._seconds[1:]) > _GROWING_TIME
+def _first(problem: Problem) -> _Candidate:
+    """The search widens: the best goals, all of them, a denser set, and the long ways round."""
+    checker, start, task, choices = problem.checker, problem.start, problem.task, problem.goals
+    region, postures = choices.region, choices.postures
+    blamed: list[int] = []
+    stages = [(_FAVOURITES, _RETRY)] if len(postures) > _FAVOURITES else []
+    for count, budget in [*stages, (len(postures), _USUAL)]:
+        if found := connect(problem, problem.world, postures[:count], budget, blamed=blamed):
+            return _Candidate(found[0], choices.surcharges[found[1]])
+    if isinstance(region, PoseRegion):
+        more = many_free_postures(checker, start, region, task, problem.seed)
+        postures = np.vstack([postures[: _MOST_GOALS // 8], more[: _MOST_GOALS * 3 // 4]])
+    others = long_ways(postures, start, region.periods(checker.body), task)
+    for goals, budget in [(postures, _USUAL), (np.vstack([postures, others]), _PATIENT)]:
+        if found := connect(problem, problem.world, goals, budget, blamed=blamed):
+            return _Candidate(found[0], choices.surcharges.max())
+    raise BlockedError(
+        f"No free path to the target was found{task.under}{_blame(checker, blamed)}."
+    )
 
-    def shorten(self, world: World, path: Floats, effort: int = EFFORT) -> Floats:
-        return shortened(world, path, self.task.costs, self._counters, effort)
 
-    def failure(self) -> BlockedError:
-        """Names what the trees ran into most. An obstacle explains more than the arm itself."""
-        culprits = self._blamed[self._blamed != CLEAR].tolist()
-        links = {link.name for link in self.checker.body.arm.links}
-        tally = Counter(self.checker.names_of(culprit)[::-1] for culprit in culprits)
-        reason = f"No free path to the target was found{under(self.task)}"
-        if not tally:
-            return BlockedError(f"{reason}.")
-        other, link = max(tally, key=lambda pair: (pair[0] not in links, tally[pair]))
-        return BlockedError(f"{reason}: {other} is in the way of {link}.")
+def _blame(checker: CollisionChecker, culprits: list[int]) -> str:
+    """What the trees ran into most. An obstacle explains more than the arm itself."""
+    links = {link.name for link in checker.body.arm.links}
+    if not (tally := Counter(map(checker.names_of, culprits))):
+        return ""
+    link, other = max(tally, key=lambda pair: (pair[1] not in links, tally[pair]))
+    return f": {other} is in the way of {link}"
 
-    def _bounds(self, goals: Floats, longest: float) -> Floats:
-        """A joint that starts outside its range goes no further out."""
-        body, start, task = self.checker.body, self.start, self.task
-        lower, upper = np.minimum(task.lower, start), np.maximum(task.upper, start)
-        if longest < np.inf or body.arm.continuous.any():
-            lowest, highest = goals.min(axis=0), goals.max(axis=0)
-            is_endless = np.isinf(lower)
-            lower = np.where(is_endless, np.minimum(start - _ENDLESS_SPAN, lowest - 1), lower)
-            upper = np.where(is_endless, np.maximum(start + _ENDLESS_SPAN, highest + 1), upper)
-            lower = np.maximum(lower, (start + lowest - longest / task.costs) / 2)
-            upper = np.minimum(upper, (start + highest + longest / task.costs) / 2)
-        scales = np.where(body.arm.prismatic, 2 / workspace_of(body).size, 1.0)
-        diagonal = (upper - lower) * scales
-        return np.array([lower, upper, scales / max(np.sqrt(diagonal @ diagonal), 1e-9)])
+
+def _improved(problem: Problem, first: _Candidate) -> Floats:
+    """Search again, each time among the goals that could still do better."""
+    world, start, choices = problem.world, problem.start, problem.goals
+
+    def total(candidate: _Candidate) -> float:
+        return cost_of(candidate.path, problem.task.costs) + candidate.surcharge
+
+    def polished(candidate: _Candidate, effort: int) -> _Candidate:
+        return _slid(problem, problem.shortened(world, candidate.path, effort), candidate.surcharge)
+
+    best, until = polished(first, _ROUGH), problem.counters[CHECKS] + _IMPROVEMENT
+    for index in np.flatnonzero(choices.costs[:_STRAIGHT_TRIES] < total(best)):
+        if problem.is_clear(world, start, choices.postures[index]):
+            best = _Candidate(np.array([start, choices.postures[index]]), choices.surcharges[index])
+            break
+    for retry in range(_MOST_RETRIES):
+        least = total(best)
+        hopeful = np.count_nonzero(choices.costs < least - _CLOSE_ENOUGH * (least - best.surcharge))
+        if hopeful == 0 or problem.counters[CHECKS] > until or _is_late(problem):
+            break
+        count = hopeful if retry % 2 == 0 else min(hopeful, _FAVOURITES)
+        longest = least - choices.surcharges.min()
+        if found := connect(problem, world, choices.postures[:count], _RETRY, longest):
+            other = polished(_Candidate(found[0], choices.surcharges[found[1]]), _ROUGH)
+            best = min(best, other, key=total)
+    return polished(best, _FINE).path
+
+
+def _slid(problem: Problem, path: Floats, surcharge: float) -> _Candidate:
+    """With its end moved towards the last corner, among the postures that reach the target."""
+    checker, task, region = problem.checker, problem.task, problem.goals.region
+    if isinstance(region, JointRegion) or task.next_weight:
+        return _Candidate(path, surcharge)
+    ik = IK(checker.body, region, task.lower, task.upper, task.costs)
+    shares = np.linspace(1, 0, WIDTH, endpoint=False)[:, None] ** 2
+    anchors = path[-1] + shares * (path[-2] - path[-1])
+    ends = ik.attempt(np.tile(path[-1], (WIDTH, 1)), anchors, steps=8).within(EXACT)
+    options = ranked(region, ends, drawbacks(checker, region, ends, problem.room), path[-2], task)
+    for index in np.flatnonzero(options.costs < cost_of(path[-2:], task.costs) + surcharge):
+        if problem.is_clear(problem.world, path[-2], end := options.postures[index]):
+            return _Candidate(np.vstack([path[:-1], end]), options.surcharges[index])
+    return _Candidate(path, surcharge)

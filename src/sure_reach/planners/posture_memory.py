@@ -1,5 +1,7 @@
 """The posture memory of any arm: a diverse set of postures for a target, from the body model."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from sure_reach.arm.description import Arm
@@ -7,10 +9,8 @@ from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.geometry.collision.checker import ROUNDING, CollisionChecker
 from sure_reach.geometry.ik import IK, NEAR, Attempts
-from sure_reach.planners.targets import checked_target
 from sure_reach.task.failure import UnreachableError
-from sure_reach.task.posture_set import PostureSet
-from sure_reach.task.targets import HandTarget, PostureTarget, Target
+from sure_reach.task.regions import JointRegion, PoseRegion, PostureSet, Target, fitted_region
 
 _ROUNDS = ((256, 40), (1024, 60), (2048, 150))  # seeds and steps, until a round finds enough
 _ENOUGH = 16
@@ -21,14 +21,14 @@ _NEAR_A_LIMIT = 0.1  # of a joint's range
 def recall_postures(body: Body, target: Target, seed: int = 0) -> PostureSet:
     """Postures near a joint's limit weigh less. Those in which the arm touches itself are left
     out, unless all do."""
-    target = checked_target(body, target)
-    if isinstance(target, PostureTarget):
-        return PostureSet(target, target.posture[None], np.ones(1))
-    ik = IK(body, target)
+    region = fitted_region(body, target)
+    if isinstance(region, JointRegion):
+        return PostureSet(target, region.posture[None], np.ones(1))
+    ik = IK(body, region)
     attempts = search_everywhere(ik, len(body.arm.joints), np.random.default_rng(seed))
     postures = distinct(ik.solutions(attempts))
     if not len(postures):
-        raise UnreachableError(_why_unreachable(body, target, attempts))
+        raise UnreachableError(_why_unreachable(body, region, attempts))
     is_free = CollisionChecker(body).clearance(postures, ROUNDING) > 0
     postures = postures[is_free] if is_free.any() else postures
     weights = _ease(body.arm, postures)
@@ -57,9 +57,9 @@ def _ease(arm: Arm, postures: Floats) -> Floats:
     return (slack / _NEAR_A_LIMIT).clip(0.1, 1.0)
 
 
-def _why_unreachable(body: Body, target: HandTarget, attempts: Attempts) -> str:
-    if target.orientation is not None:
-        ik = IK(body, HandTarget(target.position))
+def _why_unreachable(body: Body, region: PoseRegion, attempts: Attempts) -> str:
+    if np.isfinite(region.bounds[3:]).any():
+        ik = IK(body, replace(region, bounds=np.append(region.bounds[:3], [np.inf] * 3)))
         attempts = search_everywhere(ik, len(body.arm.joints), np.random.default_rng(0))
     gap = attempts.misses[:, 0].min()
     if gap <= NEAR[0]:

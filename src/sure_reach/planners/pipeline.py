@@ -1,0 +1,215 @@
+"""Planning: leave the start, refine the goals, search, and shorten. Only the search differs."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sure_reach.arrays import Floats
+from sure_reach.body.body import Body
+from sure_reach.errors import SureReachError
+from sure_reach.geometry.collision.checker import CollisionChecker
+from sure_reach.geometry.postures import distance_to, resting_posture
+from sure_reach.planners.goals import OWN_SHARE, on_own_branch, refine_goals
+from sure_reach.planners.grid.search import NetworkSearch
+from sure_reach.planners.posture_memory import recall_postures
+from sure_reach.planners.problem import Problem, Search, Way
+from sure_reach.planners.shortening import EFFORT, cost_of, counters_for
+from sure_reach.planners.tree.search import BRIEF, connect, rrt_search
+from sure_reach.task.failure import BlockedError, ReachError, RejectedError
+from sure_reach.task.regions import PostureSet, Target
+from sure_reach.task.targets import HandTarget, PostureTarget
+from sure_reach.task.task import Task
+from sure_reach.task.values import beyond_limit, check_length, finite_vector
+
+# Metres that a path for a moving arm keeps from obstacles where it can: the arm slows near them.
+PREFERRED_ROOM = 0.02
+_AT_AN_END = 1e-6  # radians
+# For leaving the start.
+_SLIGHTLY = 0.1  # radians past a limit
+_FREE = 1e-4  # metres of clearance, for the search to begin with
+_DIRECTIONS = 128
+_DISTANCES = 0.002 * 2.0 ** np.arange(9)  # radians
+_TRIES = 8
+# For keeping room.
+_SHARES = (1.0, 0.5, 0.2)  # of the room, tried in turn
+_DETOURS = 3
+_DETOUR = 1.3  # times the path's cost
+_SMALL_DETOUR = 0.1  # radians
+
+OwnSearch = Callable[[Problem], ArrayLike | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """A way to a target.
+
+    The path, (waypoints, joints), begins exactly at the start and runs straight between
+    waypoints. All of it is clear, and its end reaches the target on the body model.
+    """
+
+    path: Floats
+    goals: PostureSet  # the set as the task refined and weighted it
+    error: float  # metres from the end's hand to the target, as where a planar arm wobbles
+    search: str  # which found it: networks, rrt, or the name of the user's own
+    activation: Any = field(default=None, repr=False)  # the networks', to go on from
+
+
+class Planner:
+    """A posture memory and a motor controller. The same arguments give the same result.
+
+    `room` is the clearance in metres that paths keep where they can. The user's own `search` goes
+    first, or else the `networks` do. Where that finds no way, RRT-Connect takes over.
+    """
+
+    def __init__(
+        self,
+        body: Body,
+        room: float = 0.0,
+        networks: NetworkSearch | None = None,
+        search: OwnSearch | None = None,
+    ) -> None:
+        if not 0 <= room <= 1:
+            raise SureReachError(f"The room to keep must be from 0 to 1 m, not {room}.")
+        if not (search is None or callable(search)):
+            raise RejectedError(f"A search is a function of a problem, not {search!r:.80}.")
+        self.body, self.networks, self._room = body, networks, float(room)
+        first = networks if search is None else partial(_checked_way, search)
+        self._searches: list[Search] = [rrt_search] if first is None else [first, rrt_search]
+
+    def recall(self, target: Target, seed: int = 0) -> PostureSet:
+        """The posture memory. Raises `UnreachableError` or `RejectedError`."""
+        remembered = self.networks and self.networks.recall(target)
+        return remembered or recall_postures(self.body, target, seed)
+
+    def plan(
+        self, start: Floats, goals: PostureSet, task: Task, seed: int = 0, activation: Any = None
+    ) -> Plan:
+        """Raises a `ReachError` that names what is in the way.
+
+        With the `activation` of a plan for the same goals and terms, the networks go on from it.
+        """
+        lead_in, problem = self._problem(start, goals, task, seed, activation)
+        choices = problem.goals
+        near = on_own_branch(problem.checker, problem.start, choices.region, task)
+        problems = [] if near is None else [replace(problem, goals=near, is_brief=True)]
+        ways = (search(each) for each in (*problems, problem) for search in self._searches)
+        way = next(filter(None, ways))  # the last search raises if it fails
+        path = way.path
+        if way.shortcuts:
+            path = problem.shortened(problem.world, path, way.shortcuts)
+            path = _with_room(problem, path) if self._room else path
+        return Plan(
+            np.concatenate([lead_in[:-1], path]),
+            PostureSet(goals.target, choices.postures, choices.weights),
+            distance_to(self.body, goals.target, path[-1]),
+            way.search,
+            way.activation,
+        )
+
+    def spreading(self, start: Floats, goals: PostureSet, task: Task, seed: int = 0) -> Floats:
+        """The strongest muscle's activation after each sweep, with an axis for each joint.
+
+        It takes what `plan` takes, and raises likewise if the start or all goals are not free.
+        """
+        if self.networks is None:
+            raise SureReachError("Only a model of the grid planner has networks.")
+        return self.networks.spreading(self._problem(start, goals, task, seed)[1])
+
+    def warm_up(self) -> None:
+        """Compile or load the kernels before anyone waits for a plan."""
+        with suppress(ReachError):
+            body, start = self.body, resting_posture(self.body)
+            task, end = Task.of(body.arm, start), (start + 0.3).clip(body.arm.lower, body.arm.upper)
+            for target in (HandTarget(body.hand_position(start)), PostureTarget(end)):
+                for planner in (self, Planner(body)):
+                    planner.plan(start, self.recall(target), task)
+
+    def _problem(
+        self, start: Floats, goals: PostureSet, task: Task, seed: int, activation: Any = None
+    ) -> tuple[Floats, Problem]:
+        checker, room = CollisionChecker(self.body, task.obstacles), self._room
+        lead_in = _departure(checker, start, task)
+        choices = refine_goals(checker, lead_in[-1], goals, task, seed, room)
+        effort = counters_for(seed), list[float]()
+        return lead_in, Problem(
+            checker, task, lead_in[-1], choices, room, seed, *effort, activation
+        )
+
+
+def _departure(checker: CollisionChecker, start: Floats, task: Task) -> Floats:
+    """The start alone, or a leg from it to a posture inside the limits and outside the margins."""
+    arm = checker.body.arm
+    check_length(arm, "The start", start)
+    is_inside = ((arm.lower <= start) & (start <= arm.upper) | task.locked).all()
+    if is_inside and checker.clearance(start, _FREE)[0] > 0:
+        return np.array([start], np.float64)
+    scales = arm.joint_scales
+    if fault := beyond_limit(arm, start, _SLIGHTLY * scales):
+        raise RejectedError(f"The start has {fault}.")
+    if contact := checker.eased(np.inf).contact(start):
+        raise BlockedError(f"The start is in collision: {contact}.")
+    inside = np.where(task.locked, start, start.clip(arm.lower, arm.upper))
+    lower, upper = np.minimum(task.lower, inside), np.maximum(task.upper, inside)
+    directions = np.random.default_rng(0).normal(size=(_DIRECTIONS, len(start)))
+    directions *= scales / np.linalg.norm(directions, axis=1, keepdims=True)
+    for offsets in [np.zeros((1, len(start))), *(directions * far for far in _DISTANCES)]:
+        ends = (inside + offsets).clip(lower, upper)
+        clearances = checker.clearance(ends)
+        for index in np.argsort(-clearances, kind="stable")[:_TRIES]:
+            leg = np.array([start, ends[index]])
+            if clearances[index] > _FREE and checker.is_clear(leg):
+                return leg
+    contact = checker.contact(start) or checker.contact(inside) or "it is past a joint's limit"
+    raise BlockedError(f"The arm has no way out of its start, where {contact}.")
+
+
+def _checked_way(search: OwnSearch, problem: Problem) -> Way | None:
+    """`planned` is a promise, whoever searched."""
+    if (found := search(problem)) is None:
+        return None
+    name = getattr(search, "__name__", type(search).__name__)
+    what, (lower, upper) = f"The path of the search {name}", problem.bounds
+    path = np.array([finite_vector(f"{what}'s waypoint", row, len(lower)) for row in found])  # type: ignore[union-attr]
+    if len(path) < 2 or np.abs(path[0] - problem.start).max() > _AT_AN_END:
+        raise RejectedError(f"{what} must begin at the start, and have a second waypoint.")
+    gaps = np.abs(problem.goals.postures - path[-1]).max(axis=1)
+    if gaps.min() > _AT_AN_END:
+        raise RejectedError(f"{what} ends at none of the goals.")
+    if (np.abs(path.clip(lower, upper) - path) > _AT_AN_END).any():
+        raise RejectedError(f"{what} leaves the bounds of the joints.")
+    path = np.vstack(
+        [problem.start, path[1:-1].clip(lower, upper), problem.goals.postures[gaps.argmin()]]
+    )
+    if not problem.checker.is_clear(path):
+        raise RejectedError(f"{what} is not clear.")
+    return Way(path, name, shortcuts=EFFORT)
+
+
+def _with_room(problem: Problem, path: Floats) -> Floats:
+    """A path between the same ends that keeps what it can of the room without a long detour.
+
+    An end may have less. The path then has to gain clearance steadily as it leaves that end.
+    """
+    checker, costs, room, ends = problem.checker, problem.task.costs, problem.room, path[[0, -1]]
+    anchors = np.column_stack([ends, 0.7 * checker.obstacle_clearance(ends, 2 * room)])
+    own = 0.5 * checker.own_clearance(ends, room).min()
+    longest = _DETOUR * cost_of(path, costs) + _SMALL_DETOUR * np.median(costs)
+    for share in _SHARES:
+        margins = problem.world.margins.copy()
+        margins[1:] += min(own, OWN_SHARE * share * room)
+        world = problem.world._replace(margins=margins, extra_clearance=share * room, ends=anchors)
+        if all(problem.is_clear(world, a, b) for a, b in pairwise(path)):
+            return path
+        others: list[Floats] = []
+        while len(others) < _DETOURS and (found := connect(problem, world, ends[1:], BRIEF)):
+            others.append(problem.shortened(world, found[0]))
+        best = min(others, key=lambda other: cost_of(other, costs), default=None)
+        if best is not None and cost_of(best := problem.shortened(world, best), costs) <= longest:
+            return best
+    return path

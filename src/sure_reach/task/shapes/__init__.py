@@ -1,0 +1,5 @@
+"""The shapes of obstacles. A line here registers one, for `sure_reach.terms` and for files."""
+
+from sure_reach.task.shapes.primitives import Box as Box
+from sure_reach.task.shapes.primitives import Cylinder as Cylinder
+from sure_reach.task.shapes.primitives import Sphere as Sphere

@@ -1,0 +1,4 @@
+"""The kinds of target. A line here registers one, for `sure_reach`, JSON and ROS."""
+
+from sure_reach.task.targets.hand import HandTarget as HandTarget
+from sure_reach.task.targets.posture import PostureTarget as PostureTarget
