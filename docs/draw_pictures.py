@@ -8,7 +8,7 @@ from matplotlib.animation import FuncAnimation
 from matplotlib.axes import Axes
 
 import sure_reach as sr
-from sure_reach.control.movement import Movement
+from sure_reach.api.reaching import Movement
 
 IMAGES = Path(__file__).parent / "images"
 START, TARGET = [-0.25, -0.7, -0.3], [-0.22, 0.54, 0.0]

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from support.rig import HARDWARE, LIVE
-from sure_reach.control.loop import HOLD_OFF
-from sure_reach.control.signals import DriveState
+from sure_reach.control.halts import HOLD_OFF
+from sure_reach.control.signals import Answer, DriveState
 from sure_reach.task.failure import RejectedError
 from sure_reach.task.shapes import Sphere
 from sure_reach.task.targets import HandTarget, PostureTarget
@@ -73,7 +73,7 @@ def test_a_rejected_target_lets_the_reach_go_on(planar):
     rig = planar.rig()
     first = rig.send(FAR)
     rig.run(0.2)
-    rig.loop.refuse(rig.now, 99, RejectedError("It holds NaN."))
+    rig.loop.submit(rig.now, Answer(99, RejectedError("It holds NaN.")))
     assert rig.answer(first).state == "reached"
     assert states(rig)[-3:] == [(99, "rejected"), (1, "moving"), (1, "reached")]
 
@@ -113,7 +113,7 @@ class NeverDone(Executor):
 
 
 def test_stop_is_answered_while_the_planner_still_works(planar):
-    rig = planar.rig(executor=NeverDone())
+    rig = planar.rig(worker=NeverDone())
     first = rig.send(FAR)
     rig.run(0.1)
     rig.loop.stop(rig.now, "Stop was called.")

@@ -47,7 +47,7 @@ def answer_under(rig, target_id, disturb, period, within=8.0):
 
 def test_a_start_inside_the_margin_is_left_while_obstacles_are_republished(planar):
     body = replace(planar.body, margins=planar.body.margins + 0.02)
-    rig = planar.rig(body=body, executor=Late(4))
+    rig = planar.rig(body=body, worker=Late(4))
     ball = Sphere(planar.truth.hand_position(planar.start) + np.array([0, 0, 0.08]), 0.05)
     ball.radius += planar.truth.obstacle_clearance(planar.start, [ball]) - 0.015
     target = rig.send(PostureTarget(planar.start + np.array([0.5, 0, 0])))
@@ -55,7 +55,7 @@ def test_a_start_inside_the_margin_is_left_while_obstacles_are_republished(plana
 
 
 def test_a_stream_of_postures_is_followed_though_each_plan_is_late(planar):
-    rig = planar.rig(executor=Late(3))
+    rig = planar.rig(worker=Late(3))
     for shift in np.linspace(0, 0.4, 40):
         rig.send(PostureTarget(planar.start + shift))
         rig.run(0.03)
@@ -64,7 +64,7 @@ def test_a_stream_of_postures_is_followed_though_each_plan_is_late(planar):
 
 @pytest.mark.parametrize("period", [0.04, 0.5])
 def test_a_stream_of_next_targets_lets_the_reach_end(planar, period):
-    rig = planar.rig(executor=Late(3), tracker=noisy_tracker(planar))
+    rig = planar.rig(worker=Late(3), tracker=noisy_tracker(planar))
     following = HandTarget([0.0, 0.6, 0.0])
     target = rig.send(planar.targets(1)[0])
     report = answer_under(
@@ -115,7 +115,7 @@ def test_a_drive_that_is_disabled_for_a_moment_ends_the_reach(planar):
 
 
 def test_an_obstacle_that_cuts_every_new_plan_blocks_the_target(iiwa):
-    rig, end = iiwa.rig(executor=Late(3)), iiwa.start + np.eye(7)[0] * 2.0
+    rig, end = iiwa.rig(worker=Late(3)), iiwa.start + np.eye(7)[0] * 2.0
     plan, paths = rig.planner.plan, []
 
     def watched_plan(*arguments):

@@ -3,8 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sure_reach.control.limits import MotionLimits
-from sure_reach.control.speed_profile import SpeedProfile, glide
+from sure_reach.control.speed_profile import MotionLimits, SpeedProfile, glide
 from sure_reach.control.trajectory import Trajectory
 from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.task.shapes import Box

@@ -20,7 +20,7 @@ from support.ros import Ros, wait_until
 from support.stack import Stack, marker, point
 from support.truth import Truth
 from sure_reach import bundled
-from sure_reach.control.loop import HOLD_OFF
+from sure_reach.control.halts import HOLD_OFF
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.messages.basics import pose_message, xyz, xyzw
 

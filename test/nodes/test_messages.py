@@ -11,13 +11,13 @@ from std_msgs.msg import Header
 
 from sure_reach import bundled
 from sure_reach.arm.urdf import read_arm
-from sure_reach.control.signals import Drive, DriveState
+from sure_reach.control.peers import Peers
+from sure_reach.control.signals import Answer, Drive, DriveState
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.base.parameters import Parameter
-from sure_reach.nodes.base.peers import Peers
-from sure_reach.nodes.messages.goals import answer_of_goals, goals_message
+from sure_reach.nodes.messages.goals import answer_message, answer_of
 from sure_reach.nodes.messages.joints import PostureReader
-from sure_reach.nodes.messages.statuses import DriveStatus, drive_message, drive_status_of
+from sure_reach.nodes.messages.statuses import drive_message, drive_status_of
 from sure_reach.task.regions import PostureSet
 from sure_reach.task.targets import HandTarget, PostureTarget
 
@@ -37,23 +37,19 @@ def sent(message):
 def test_a_posture_set_keeps_its_target_and_stamp(target, postures, stamp):
     weights = np.arange(1.0, len(postures) + 1)
     goals = PostureSet(target, np.array(postures), weights / weights.sum())
-    answer = answer_of_goals(sent(goals_message(ARM, goals, stamp, sequence=7)), ARM)
-    assert (repr(answer.outcome.target), answer.target_stamp, answer.sequence) == (
-        repr(target),
-        stamp,
-        7,
-    )
+    answer = answer_of(sent(answer_message(ARM, Answer(stamp, goals, halts=7))), ARM)
+    assert (repr(answer.outcome.target), answer.stamp, answer.halts) == (repr(target), stamp, 7)
     assert answer.outcome.postures.tolist() == postures
     assert np.allclose(answer.outcome.weights, goals.weights)
 
 
 @given(TRIPLES)
 def test_a_drive_s_setpoint_keeps_every_digit(setpoint):
-    drive = Drive(DriveState.FAULT, "Too hot.", 0.5, setpoint=np.array(setpoint))
-    status = drive_status_of(sent(drive_message(DriveStatus(drive, "bridge", "a1", True))), ARM)
-    assert status.drive.setpoint.tolist() == setpoint
-    assert (status.drive.max_joint_speed, status.drive.max_hand_speed) == (0.5, np.inf)
-    assert (status.drive.reason, status.instance, status.hardware) == ("Too hot.", "a1", True)
+    drive = Drive(DriveState.FAULT, "Too hot.", 0.5, setpoint=np.array(setpoint), hardware=True)
+    status = drive_status_of(sent(drive_message(drive, "bridge", "a1")), ARM)
+    assert status.setpoint.tolist() == setpoint
+    assert (status.max_joint_speed, status.max_hand_speed) == (0.5, np.inf)
+    assert (status.reason, status.instance, status.hardware) == ("Too hot.", "a1", True)
 
 
 def joint_state(second, **positions):

@@ -1,5 +1,6 @@
 """The bundled arm through the three nodes and PyBullet. The tests share one running stack."""
 
+import json
 import math
 import time
 
@@ -11,6 +12,7 @@ from geometry_msgs.msg import PointStamped, Pose, PoseStamped, Quaternion
 from rclpy.serialization import serialize_message
 from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import JointState, PointCloud2
+from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import Marker, MarkerArray
@@ -21,7 +23,8 @@ from support.truth import Truth
 from sure_reach import bundled
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.messages.basics import nanoseconds_of
-from sure_reach.nodes.messages.statuses import heartbeat_of
+from sure_reach.nodes.messages.statuses import heartbeat_of, values_of
+from sure_reach.task.failure import LIVE_STATES
 
 TRUTH = Truth(bundled.URDF, bundled.TIP)
 RIGHT, LEFT = np.array([0.3, -1.2, -0.2]), np.array([1.4, -1.0, 0.1])
@@ -113,6 +116,46 @@ def test_bad_targets_are_rejected_and_the_reach_goes_on(stack):
     assert stack.miss(AT_LEFT) <= 0.001
 
 
+def requested(stack, id, text=None, **fields):
+    """The report that ends it."""
+    since = len(stack.probe.reports)
+    stack.probe.publish("motion_request", String(data=text or json.dumps({"id": id} | fields)))
+    return stack.probe.report(
+        lambda report: id in (None, report.id) and report.state not in LIVE_STATES, since
+    )
+
+
+def test_a_request_brings_its_own_terms_and_is_answered_by_its_id(stack):
+    target, since = {"position": [0.1, 0.5, 0]}, len(stack.postures)
+    report = requested(stack, "first", target=target, locked_joints=["wrist"])
+    assert (report.state, report.search) == ("reached", "networks")
+    assert stack.miss(target["position"]) <= 0.001
+    assert np.ptp([stack.posture, *stack.postures[since:]], axis=0)[2] < 1e-3
+    cup = {"shape": "sphere", "position": AT_RIGHT.tolist(), "radius": 0.02, "name": "cup\ud800\0"}
+    report = requested(stack, "second", target={"posture": RIGHT.tolist()}, obstacles=[cup])
+    assert report.state == "blocked" and "cup" in report.reason
+    assert requested(stack, "third", target={"posture": RIGHT.tolist()}).state == "reached"
+
+
+def test_a_malformed_request_is_rejected_and_the_reach_goes_on(stack):
+    stamp, target = stack.set_off(FAR), {"position": [0.1, 0.5, 0]}
+    for report, cause in [
+        (requested(stack, None, "{"), "not JSON"),
+        (requested(stack, None, target=target), "needs an id"),
+        (requested(stack, "a", target=target, start=[0, 0, 0]), "no field 'start'"),
+        (requested(stack, "b", target=target, locked_joints=["knee"]), "no joint 'knee'"),
+    ]:
+        assert report.state == "rejected" and cause in report.reason
+    assert stack.probe.outcome(stamp).state == "reached"
+
+
+def test_a_refusal_is_told_to_those_who_listen_to_the_posture_memory(stack):
+    heard = stack.probe.listen(DiagnosticStatus, "target_refusals")
+    stamp = stack.reach((0.9, 0.2, 0)).target_id
+    [refusal] = wait_until(lambda: heard)
+    assert (refusal.message, values_of(refusal)["target_stamp"]) == ("unreachable", str(stamp))
+
+
 def test_a_target_out_of_reach_moves_nothing(stack):
     before = stack.posture
     assert stack.reach((0.9, 0.2, 0)).state == "unreachable"
@@ -194,15 +237,15 @@ def test_the_next_target_shortens_the_second_movement(stack):
 
 def test_a_next_target_that_is_withdrawn_shapes_nothing(stack):
     stack.set("next_target_weight", 1)
-    heard = stack.probe.listen(DiagnosticStatus, "target_refusals")
-    wait_until(lambda: stack.probe.node.count_publishers("target_refusals"))
+    heard = stack.probe.listen(PointCloud2, "next_goal_postures")
+    wait_until(lambda: stack.probe.node.count_publishers("next_goal_postures"))
     ends = []
     for next_targets in ([], [(0.3, 0.2, 0), (np.nan,) * 3]):
         stack.go_to([0.3, -0.6, -1.3])
         for position in next_targets:
             stack.probe.send_target(point(position), "next_target")
             time.sleep(0.1)  # so that the first is answered too
-        wait_until(lambda sent=next_targets: heard or not sent)
+        wait_until(lambda sent=next_targets: len(heard) == len(sent))
         assert stack.reach((0.15, 0.55, 0)).state == "reached"
         ends.append(stack.posture)
     assert ends[1] == pytest.approx(ends[0], abs=0.02)
@@ -302,7 +345,6 @@ def test_the_nodes_outlive_malformed_messages(stack):
         "hand_position": point((0, 0, 0), "nowhere"),
         "drive_status": DiagnosticStatus(message="on fire"),
         "heartbeat": DiagnosticStatus(),
-        "target_refusals": DiagnosticStatus(),
         "goal_postures": PointCloud2(width=3, height=1),
     }.items():
         stack.probe.publish(topic, message)

@@ -18,9 +18,10 @@ from support.stack import marker
 from sure_reach import bundled
 from sure_reach.arm.urdf import read_arm
 from sure_reach.body.body import Body
+from sure_reach.control import scene as scene_module
+from sure_reach.control.scene import MarkerScene
 from sure_reach.nodes.base.frames import Frames
-from sure_reach.nodes.controller import scene as scene_module
-from sure_reach.nodes.controller.scene import Scene
+from sure_reach.nodes.messages.obstacles import edit_of
 from sure_reach.task.failure import RejectedError
 from sure_reach.task.shapes import Sphere
 from sure_reach.task.targets import HandTarget
@@ -65,7 +66,12 @@ def transforms(monkeypatch):
 
 @pytest.fixture
 def scene(body, transforms):
-    return Scene(Frames(NODE, body), [Sphere((1, 1, 1), 0.1)])
+    class FromMarkers(MarkerScene):
+        def apply(self, now, markers):
+            super().apply(now, (edit_of(marker, frames) for marker in markers))
+
+    frames = Frames(NODE, body)
+    return FromMarkers([Sphere((1, 1, 1), 0.1)])
 
 
 def shifted(x, second=0):

@@ -5,7 +5,7 @@ from rclpy.serialization import deserialize_message
 from visualization_msgs.msg import MarkerArray
 
 from sure_reach.nodes.base import lasting
-from sure_reach.nodes.controller import scene_display
+from sure_reach.nodes.controller import standing_terms
 from sure_reach.nodes.messages.obstacles import scene_of
 from sure_reach.task.shapes import Sphere
 
@@ -15,11 +15,11 @@ def display_into(sent):
         sent.append(scene_of(deserialize_message(data, MarkerArray)))
 
     node = SimpleNamespace(create_publisher=lambda *_: SimpleNamespace(publish=publish))
-    return scene_display.SceneDisplay(node, "base")
+    return standing_terms.SceneDisplay(node, "base")
 
 
 def test_the_scene_is_repeated_and_a_large_one_more_seldom(monkeypatch):
-    monkeypatch.setattr(scene_display, "_PAUSE", 0)
+    monkeypatch.setattr(standing_terms, "_PAUSE", 0)
     monkeypatch.setattr(lasting, "time", clock := Mock())
     for count, repeats in ((1, 9), (800, 2)):
         display = display_into(sent := [])
@@ -31,9 +31,9 @@ def test_the_scene_is_repeated_and_a_large_one_more_seldom(monkeypatch):
 
 
 def test_only_the_markers_of_changed_obstacles_are_made_again(monkeypatch):
-    monkeypatch.setattr(scene_display, "_PAUSE", 0)
-    make = Mock(wraps=scene_display.obstacle_marker)
-    monkeypatch.setattr(scene_display, "obstacle_marker", make)
+    monkeypatch.setattr(standing_terms, "_PAUSE", 0)
+    make = Mock(wraps=standing_terms.obstacle_marker)
+    monkeypatch.setattr(standing_terms, "obstacle_marker", make)
     display = display_into(sent := [])
     for x in (1, 2):
         display.unpublished = {

@@ -10,7 +10,8 @@ from sure_reach.control.bridge.bridge import Bridge
 from sure_reach.control.bridge.dispatch import DriverClock
 from sure_reach.control.bridge.driver import Reference
 from sure_reach.control.bridge.vetting import Limits
-from sure_reach.control.loop import ReachLoop
+from sure_reach.control.executor import Executor
+from sure_reach.control.signals import Answer
 from sure_reach.errors import SureReachError
 from sure_reach.planners.choice import planner_of
 from sure_reach.planners.pipeline import PREFERRED_ROOM
@@ -49,7 +50,7 @@ class BridgeRig:
         self.servo, self._streams = Servo(start, **servo), streams
         planner = planner_of(model, PREFERRED_ROOM)
         self.bridge, self._planner = Bridge(model.body, Limits(), streams), planner
-        self.loop = ReachLoop(model.body, self._planner)
+        self.loop = Executor(self._planner)
         start, self._joints = self.servo.setpoint, model.arm.joint_names
         self._driver = (
             ForwardController(start) if streams else TrajectoryController(self._joints, start)
@@ -101,7 +102,8 @@ class BridgeRig:
 
     def send(self, posture):
         self._targets += 1
-        self.loop.reach(self.now, self._planner.recall(PostureTarget(posture)), self._targets)
+        goals = self._planner.recall(PostureTarget(posture))
+        self.loop.submit(self.now, Answer(self._targets, goals))
 
     def outcome(self):
         for _ in range(300):

@@ -18,7 +18,8 @@ from support import desk_arm
 from support.ros import START_PATIENCE, Ros, wait_until
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.demo.processes import LOOPBACK, node_command
-from sure_reach.nodes.messages.statuses import LIVE_STATES, drive_status_of
+from sure_reach.nodes.messages.statuses import drive_status_of
+from sure_reach.task.failure import LIVE_STATES
 
 DOMAINS = range(40, 60)
 NODES = ("stand_in_driver", "hardware_bridge", "posture_memory", "motor_controller")
@@ -128,7 +129,7 @@ class Hardware:
         self.ros, self.probe = ros, probe or ros.probe
         self._prefixes, self._namespace = prefixes or {}, namespace
         self.drives = self.probe.listen(
-            DiagnosticStatus, "drive_status", qos.SENSOR, lambda item: drive_status_of(item).drive
+            DiagnosticStatus, "drive_status", qos.SENSOR, drive_status_of
         )
         log, scene, seen = (folder / name for name in ("truth.csv", "true.json", "seen.json"))
         scene.write_text(json.dumps({"obstacles": [POST, TABLE]}))

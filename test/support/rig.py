@@ -1,4 +1,4 @@
-"""The reach loop on a servo arm with the faults of real ones, in simulated time."""
+"""The executor on a servo arm with the faults of real ones, in simulated time."""
 
 from collections import deque
 from dataclasses import dataclass, field, replace
@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from sure_reach.arm.muscles import muscle_gains, step_of
-from sure_reach.control.loop import ReachLoop
-from sure_reach.control.signals import Drive, DriveState, Settings
+from sure_reach.control.executor import Executor
+from sure_reach.control.signals import Answer, Drive, DriveState, Settings
 from sure_reach.task.failure import ReachError
 from sure_reach.task.targets.hand import as_target
 
@@ -57,11 +57,11 @@ class Servo:
 class Rig:
     """`drive.hardware` decides whether the servo takes motor commands or paths ahead."""
 
-    def __init__(self, body, planner, servo, drive=None, executor=None, tracker=None, **settings):
+    def __init__(self, body, planner, servo, drive=None, worker=None, tracker=None, **settings):
         self.planner, self.servo, self.tracker = planner, servo, tracker
         self.drive = drive or Drive(DriveState.ENABLED)
         self.settings = Settings(**settings)
-        self.loop = ReachLoop(body, planner, self.settings, executor)
+        self.loop = Executor(planner, self.settings, worker)
         self.reports, self.setpoints, self.links = [], [], []
         self.sends_readings = self.steps_loop = True
         self.camera = None  # a `support.camera.Camera`, for a tracker with a timing of its own
@@ -74,12 +74,13 @@ class Rig:
     def now(self):
         return self._ticks * TICK
 
-    def send(self, target):
+    def send(self, target, *terms):
         self._targets += 1
         try:
-            self.loop.reach(self.now, self.planner.recall(as_target(target)), self._targets)
+            outcome = self.planner.recall(as_target(target))
         except ReachError as error:
-            self.loop.refuse(self.now, self._targets, error)
+            outcome = error
+        self.loop.submit(self.now, Answer(self._targets, outcome, terms=terms))
         return self._targets
 
     def answer(self, target_id, within=90.0):
@@ -92,8 +93,8 @@ class Rig:
             self.run(self.settings.period)
         raise AssertionError(f"No answer within {within} s: {self.reports[-3:]}")
 
-    def reach(self, target):
-        return self.answer(self.send(target))
+    def reach(self, target, *terms):
+        return self.answer(self.send(target, *terms))
 
     def run(self, seconds):
         for _ in range(round(seconds / TICK)):

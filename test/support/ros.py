@@ -18,7 +18,8 @@ from rclpy.signals import SignalHandlerOptions
 
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.demo.processes import LOOPBACK, ProcessGroup, node_command
-from sure_reach.nodes.messages.statuses import LIVE_STATES, report_of
+from sure_reach.nodes.messages.statuses import report_of
+from sure_reach.task.failure import LIVE_STATES
 
 PATIENCE = 40.0  # seconds; only a failing test waits this long
 START_PATIENCE = 280.0  # the first start compiles the kernels

@@ -1,6 +1,7 @@
-"""One reach of a simulated arm, through the same loop that the nodes run."""
+"""One reach of a simulated arm, through the same executor that the nodes run."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,15 +10,15 @@ from numpy.typing import ArrayLike
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.body.model import Model
-from sure_reach.control.loop import ReachLoop
-from sure_reach.control.movement import Movement
-from sure_reach.control.signals import Drive, DriveState, Report, Settings
+from sure_reach.control.executor import Executor
+from sure_reach.control.scene import Scene
+from sure_reach.control.signals import Answer, Drive, DriveState, Report, Settings
 from sure_reach.errors import require_extra
 from sure_reach.geometry.postures import resting_posture
 from sure_reach.planners.choice import planner_of
 from sure_reach.planners.pipeline import PREFERRED_ROOM, OwnSearch
 from sure_reach.task.failure import RejectedError, State, UnreachableError
-from sure_reach.task.regions import Target
+from sure_reach.task.regions import PostureSet, Target
 from sure_reach.task.targets.hand import as_target
 from sure_reach.task.task import Term
 from sure_reach.task.values import checked_seed
@@ -27,6 +28,28 @@ if TYPE_CHECKING:
 
 _SETTLING = 0.2  # seconds before the target is sent, and after the answer
 _UNDER_WAY = (State.IDLE, State.PLANNING, State.MOVING)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Movement:
+    """`state`, `reason`, `error`, `tolerance` and `search` are as on `reach_status`."""
+
+    state: State
+    reason: str
+    error: float  # metres, as the controller judged it
+    tolerance: float
+    target: Target
+    terms: tuple[Term, ...]
+    goals: PostureSet | None  # None if no posture reaches the target
+    times: Floats  # (samples,), seconds
+    postures: Floats  # (samples, joints), as the encoders read
+    hand_positions: Floats  # (samples, 3), where the simulated hand really was
+    contacts: tuple[tuple[str, str], ...]  # each link that touched something, with what it touched
+    search: str  # which found the last plan, if there was one
+
+    def __repr__(self) -> str:
+        detail = self.reason or f"{1000 * self.error:.2f} mm from the target"
+        return f"<Movement {self.state} after {self.times[-1]:.2f} s: {detail}>"
 
 
 def reach(
@@ -53,17 +76,17 @@ def reach(
         Settings(tolerance=tolerance, seed=seed),
         planner_of(model, PREFERRED_ROOM, search),
     )
-    loop = ReachLoop(model.body, planner, settings)
-    loop.set_terms(terms)
+    Scene.of(model.body, terms)  # raises for bad terms, whatever becomes of the target
     start = resting_posture(model.body, terms) if start is None else start
     with SimulatedArm(true_body or model.body, start, seed=seed) as arm:
         arm.set_obstacles(terms)
-        run = _Run(arm, loop, settings.period)
+        run = _Run(arm, executor := Executor(planner, settings), settings.period)
         run.wait(_SETTLING)
         try:
-            loop.reach(arm.time, planner.recall(target, seed), target_id=1)
+            run.goals = planner.recall(target, seed)
+            executor.submit(arm.time, Answer(1, run.goals, terms=terms))
         except UnreachableError as error:
-            loop.refuse(arm.time, 1, error)
+            executor.submit(arm.time, Answer(1, error))
         last = next(report for report in run.reports() if report.state not in _UNDER_WAY)
         if last.state == State.REJECTED:
             raise RejectedError(last.reason)
@@ -74,23 +97,25 @@ def reach(
         last.reason,
         last.error,
         last.tolerance,
-        target if loop.goals is None else loop.goals.target,
+        target,
         terms,
-        loop.goals,
+        run.goals,
         times,
         postures,
         hands,
         tuple(sorted(run.contacts)),
+        last.search,
     )
 
 
 class _Run:
     """Joins the loop to the arm, and keeps a sample of each cycle."""
 
-    def __init__(self, arm: "SimulatedArm", loop: ReachLoop, period: float) -> None:
-        self._arm, self._loop, self._period = arm, loop, period
+    def __init__(self, arm: "SimulatedArm", executor: Executor, period: float) -> None:
+        self._arm, self._executor, self._period = arm, executor, period
         self.samples: list[tuple[float, Floats, Floats]] = []
         self.contacts: set[tuple[str, str]] = set()
+        self.goals: PostureSet | None = None  # as the latest plan refined them
 
     def wait(self, seconds: float) -> None:
         for _ in range(round(seconds / self._period)):
@@ -101,12 +126,14 @@ class _Run:
             yield from self._cycle()
 
     def _cycle(self) -> list[Report]:
-        arm, loop, posture = self._arm, self._loop, self._arm.posture()
+        arm, executor, posture = self._arm, self._executor, self._arm.posture()
         self.samples.append((arm.time, posture, arm.hand_pose()[:3, 3]))
         self.contacts.update((contact.link, contact.other) for contact in arm.contacts())
-        loop.observe(arm.time, posture)
-        loop.observe_drive(arm.time, Drive(DriveState.ENABLED, setpoint=arm.setpoint))
-        step = loop.step(arm.time)
+        executor.observe(arm.time, posture)
+        executor.observe_drive(arm.time, Drive(DriveState.ENABLED, setpoint=arm.setpoint))
+        step = executor.step(arm.time)
+        if step.plan is not None:
+            self.goals = step.plan[2]
         if step.activations is not None:
             arm.command(step.activations)
         arm.advance(self._period)

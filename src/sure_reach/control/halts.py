@@ -7,6 +7,8 @@ with an old count is rejected. That needs no common clock.
 
 import math
 
+HOLD_OFF = 2.0  # seconds without a target after `stop`, before one is taken again
+TOO_LATE = "The display was held up, so that target may be old. Send it again."
 _HELD_UP = 0.3  # seconds between two ticks
 _BACKLOG = 1.0  # seconds in which messages from before a hold-up still come
 _NEAR = 60.0  # seconds by which a sender's clock is believed to be before the controller's
@@ -48,3 +50,22 @@ class HaltCount:
         if self._heard is not None and self._halted_at - _NEAR < sent_at < self._halted_at:
             return self._heard - 1
         return self._known
+
+
+class Backlog:
+    """For a display, which stamps targets anew. One that waited out `HOLD_OFF` would slip by."""
+
+    def __init__(self) -> None:
+        self._ticked_at, self._behind_until = math.inf, -math.inf
+
+    def tick(self, now: float) -> None:
+        """Call it in every cycle."""
+        if self._has_stood_still(now):
+            self._behind_until = now + _BACKLOG
+        self._ticked_at = now
+
+    def may_be_old(self, now: float) -> bool:
+        return self._has_stood_still(now) or now < self._behind_until
+
+    def _has_stood_still(self, now: float) -> bool:
+        return now - self._ticked_at > 0.75 * HOLD_OFF

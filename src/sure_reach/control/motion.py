@@ -1,4 +1,4 @@
-"""The setpoint, and the two forms in which its movement leaves the loop."""
+"""The trajectory that the drive follows, and its two views: motor commands and the path ahead."""
 
 from dataclasses import replace
 
@@ -7,19 +7,17 @@ import numpy as np
 from sure_reach.arm.muscles import activations_for, muscle_gains
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
+from sure_reach.control.following_error import FollowingError
 from sure_reach.control.jam_clearance import share_clear_of_sinking
-from sure_reach.control.limits import MotionLimits
 from sure_reach.control.readings import Readings
 from sure_reach.control.signals import Drive, DriveState, PathAhead, Settings
+from sure_reach.control.speed_profile import MotionLimits
 from sure_reach.control.tracking import Tracking, Trail, unseen_clearance
 from sure_reach.control.trajectory import Trajectory
-from sure_reach.control.windup import Windup
 from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.task.task import Task
 
-_LARGEST_OFFSET = 0.08  # radians between setpoint and reading, beyond which something holds the arm
 _NO_OFFSET = 1e-4
-_TELLING_SLIDE = 0.02  # radians of giving way that show whether the arm comes along
 _MOST_SLIDES = 25
 _BLIND = 0.15  # seconds without a reading, after which motor commands brake and wait for one
 _DRIVE_DELAY = 0.1  # seconds until the drive's status has surely seen our last command
@@ -35,22 +33,30 @@ class Motion:
     def __init__(self, body: Body, settings: Settings, readings: Readings) -> None:
         self._body, self._settings, self._readings = body, settings, readings
         self._gains, self._scales = muscle_gains(body.arm), body.arm.joint_scales
-        self._windup = Windup(readings, self._scales)
+        self.error = FollowingError(readings, self._scales)
         self.drive = Drive(DriveState.DISABLED)
         self.drive_time = self.moved_at = self._stepped_at = -np.inf
         self.trajectory: Trajectory | None = None
         self._trail: Trail | None = None  # None while the trajectory only brakes or yields
-        self._setpoint: Floats | None = None
-        self._offset = self._steady_offset = self._sag = np.zeros_like(self._gains)
-        self._before_yield: tuple[Floats, Floats] | None = None  # setpoint and reading
+        self._commanded: Floats | None = None  # the trajectory's posture at the last command
+        self._before_yield: Floats | None = None  # setpoint and reading
         self._last_end: Floats | None = None
         self._must_brake = self._must_yield = self._is_slide_short = False
         self._slides, self._owed = 0, 0.0
 
     @property
+    def setpoint(self) -> Floats:
+        """The drive's word, which holds once it rests. One that gives none is taken to obey."""
+        if self.drive.setpoint is not None:
+            return self.drive.setpoint
+        if self._commanded is None:
+            return self._readings.resting_posture()
+        return self._commanded + self.error.offset
+
+    @property
     def limits(self) -> MotionLimits:
         limits = MotionLimits.of(self._body.arm, self._settings, self.drive)
-        return replace(limits, offset=self._offset) if self.drive.hardware else limits
+        return replace(limits, offset=self.error.offset) if self.drive.hardware else limits
 
     @property
     def on_path(self) -> Trajectory | None:
@@ -66,25 +72,11 @@ class Motion:
             and self._readings.at_rest(self.moved_at)
         )
 
-    @property
-    def is_held(self) -> bool:
-        """Whether the resting arm is too far from its setpoint for sag to explain."""
-        offset = self._readings.shortest(self._resting_setpoint() - self._readings.posture)
-        return bool((np.abs(offset) > _LARGEST_OFFSET * self._scales + self._sag).any())
-
-    @property
-    def is_wound_up(self) -> bool:
-        """Whether a path from here would be missed by a joint that is freed on the way."""
-        setpoint, readings = self._resting_setpoint(), self._readings
-        lead = readings.shortest(setpoint - readings.posture - self._steady_offset)
-        is_ahead = np.abs(lead) > _TELLING_SLIDE * self._scales
-        return bool((is_ahead & self._windup.stuck_joints(setpoint)).any())
-
     def observe_drive(self, now: float, drive: Drive) -> None:
         self.drive, self.drive_time, self._owed = drive, now, drive.lag
         if drive.state != DriveState.ENABLED:
-            self.trajectory = self._trail = self._setpoint = self._before_yield = None
-            self._offset = self._steady_offset = np.zeros_like(self._offset)
+            self.trajectory = self._trail = self._commanded = self._before_yield = None
+            self.error.offset = self.error.steady = np.zeros_like(self._scales)
             self._must_yield = False
 
     def set_out(self, checker: CollisionChecker, correcting: bool = False) -> Trajectory:
@@ -94,31 +86,28 @@ class Motion:
             # A goal may lie a hair from an obstacle, and its reading a hair inside.
             hair = 2 * self._readings.uncertainty() + 2e-4 * self._scales
             start = self._last_end if (np.abs(start - self._last_end) <= hair).all() else start
-        self._setpoint = self._resting_setpoint()
-        self._offset, self._must_brake = self._setpoint - start, False
-        if not correcting:
-            self._steady_offset = self._offset
-        self._windup.set_out(self._offset, correcting)
-        self.trajectory = Trajectory(self._body, self.limits, self._settings.period, start)
+        self.error.set_out(self.setpoint - start, correcting)
         self._trail = Trail(self._body.arm, self.limits, start, self._readings)
-        return self.trajectory
+        return self._begin(start)
 
     def short_of_windup(self, checker: CollisionChecker, aim: Floats) -> Floats:
         """A correction's end, held back where a joint that is freed would overshoot into harm."""
-        windup = self._windup.part_of(self._offset)
+        windup = self.error.windup
         unseen = unseen_clearance(checker, self._readings.uncertainty())
         return aim - (1 - share_clear_of_sinking(checker, aim, windup, unseen)) * windup
 
     def within_limits(self, path: Floats) -> Floats:
         """The path, held back where the offset would carry the setpoint past a joint limit."""
         arm = self._body.arm
-        lower, upper = arm.lower - self._offset, arm.upper - self._offset
+        lower, upper = arm.lower - self.error.offset, arm.upper - self.error.offset
         return path.clip(np.minimum(lower, path[0]), np.maximum(upper, path[0]))
 
     def attainable(self, task: Task) -> Task:
         """Without the ends of each range that backlash or the offset keep the links from."""
         arm, backlash = self._body.arm, np.abs(self._body.backlash) / 2
-        offset = np.where(np.abs(self._offset) > _NO_OFFSET * self._scales, self._offset, 0.0)
+        offset = np.where(
+            np.abs(self.error.offset) > _NO_OFFSET * self._scales, self.error.offset, 0.0
+        )
         lower = (arm.lower + backlash + (-offset).clip(0.0)).clip(task.lower, task.upper)
         upper = (arm.upper - backlash - offset.clip(0.0)).clip(lower, task.upper)
         return replace(task, lower=lower, upper=upper)
@@ -152,10 +141,12 @@ class Motion:
             self._owed -= waited
             self.trajectory.advance(seconds - waited)
         self._stepped_at = now
-        if self._setpoint is not None:
-            self._windup.observe(self._resting_setpoint())
+        if self._commanded is not None:
+            self.error.observe(self.setpoint)
         if self._before_yield is not None and self.trajectory is None and self.settled:
-            self._learn_sag(*self._before_yield)
+            self.error.learn_sag(self._before_yield, self.setpoint, not self._is_slide_short)
+            self._must_yield = self._is_slide_short and self._slides < _MOST_SLIDES
+            self._before_yield = None
 
     def track(self, checker: CollisionChecker) -> Tracking | None:
         if self.trajectory is None or self._trail is None:
@@ -172,7 +163,7 @@ class Motion:
         if self._must_yield and self.trajectory is None and self._has_drive_stopped:
             self._yield_to_arm(checker)
         trajectory = self.trajectory
-        if trajectory is None or self._setpoint is None:
+        if trajectory is None or self._commanded is None:
             return None, None
         if self._must_brake:
             trajectory.pace = 0.0
@@ -180,14 +171,14 @@ class Motion:
             trajectory.leeway = self._trail.leeway(trajectory, self._readings, checker)
         if not self.drive.hardware:
             trajectory.advance(self._settings.period)
-        step = trajectory.posture + self._offset - self._setpoint
+        step = trajectory.posture - self._commanded
         if trajectory.still and np.abs(step).max() < 1e-12:
             self._last_end = trajectory.posture
             self.trajectory = self.on_path
             return None, None
-        self._setpoint, self.moved_at = self._setpoint + step, now
+        self._commanded, self.moved_at = trajectory.posture, now
         ahead = trajectory.path_ahead()
-        ahead = replace(ahead, postures=ahead.postures + self._offset)
+        ahead = replace(ahead, postures=ahead.postures + self.error.offset)
         return activations_for(step, self._gains), ahead
 
     @property
@@ -202,36 +193,17 @@ class Motion:
 
     def _yield_to_arm(self, checker: CollisionChecker) -> None:
         """A joint that only sags will come along, so near an obstacle this goes in short slides."""
-        readings = self._readings
-        self._setpoint, self._offset = self._resting_setpoint(), self._steady_offset
-        self._before_yield = self._setpoint, readings.posture
-        start = self._setpoint - self._offset
+        readings, setpoint = self._readings, self.setpoint
+        self._before_yield = np.array([setpoint, readings.posture])
+        self.error.offset, start = self.error.steady, setpoint - self.error.steady
         slide = readings.shortest(readings.posture - start)
         unseen = unseen_clearance(checker, readings.uncertainty())
         share = share_clear_of_sinking(checker, readings.posture, slide, unseen)
-        self.trajectory = Trajectory(self._body, self.limits, self._settings.period, start)
-        self.trajectory.slide_to(start + share * slide)
+        self._begin(start).slide_to(start + share * slide)
         self._slides, self._is_slide_short = self._slides + 1, share < 1
-        self._must_brake = self._must_yield = False
+        self._must_yield = False
 
-    def _learn_sag(self, setpoint: Floats, reading: Floats) -> None:
-        """A joint that came along when the setpoint gave way is not held: it only sags."""
-        slide, moved = self._resting_setpoint() - setpoint, self._readings.posture - reading
-        least = (
-            2 * self._readings.uncertainty()
-            if self._is_slide_short
-            else _TELLING_SLIDE * self._scales
-        )
-        is_telling = np.abs(slide) > least
-        sags = is_telling & (np.abs(moved - slide) < np.abs(slide) / 4)
-        self._sag = np.where(sags, np.abs(self._readings.shortest(setpoint - reading)), self._sag)
-        self._steady_offset = np.where(sags, setpoint - reading, self._steady_offset)
-        self._before_yield = None
-        if not self._is_slide_short:
-            self._windup.forget()
-        self._must_yield = self._is_slide_short and self._slides < _MOST_SLIDES
-
-    def _resting_setpoint(self) -> Floats:
-        if self.drive.setpoint is not None:
-            return self.drive.setpoint
-        return self._readings.resting_posture() if self._setpoint is None else self._setpoint
+    def _begin(self, start: Floats) -> Trajectory:
+        self.trajectory = Trajectory(self._body, self.limits, self._settings.period, start)
+        self._commanded, self._must_brake = start, False
+        return self.trajectory

@@ -1,10 +1,12 @@
-"""What goes into the reach loop and what comes out."""
+"""What goes into the executor and what comes out."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
 
 from sure_reach.arrays import Floats
-from sure_reach.task.failure import RejectedError, State
+from sure_reach.task.failure import ReachError, RejectedError, State
+from sure_reach.task.regions import PostureSet
+from sure_reach.task.task import Term
 from sure_reach.task.values import finite_number
 
 OLDEST_READING = 0.25  # seconds, from which hardware may still be moved
@@ -55,17 +57,33 @@ class Drive:
     scaling: float = 1.0  # how fast its driver plays a path ahead; 1 is as timed
     lag: float = 0.0  # seconds of the path ahead by which it is further behind than it should be
     unfollowed: str = ""  # a joint, if the last miss was since it stood as its setpoint moved
+    source: str = ""  # its node's name
+    instance: str = ""  # random for each start of that node
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    """A request as it comes from the posture memory: with its postures, or why there are none."""
+
+    stamp: int  # the sender's number for it; in ROS its time in nanoseconds
+    outcome: PostureSet | ReachError | None  # None withdraws a next target
+    halts: int | None = None  # how many of the executor's halts it is known to follow
+    id: str = ""  # the sender's name for it, if it gave one
+    terms: tuple[Term, ...] = ()
+    seed: int | None = None
 
 
 @dataclass(frozen=True)
 class Report:
-    """A change of state. `target_id` is the caller's number for the target, or 0 for none."""
+    """A change of state. `target_id` is the request's stamp, or 0 if none is meant."""
 
     state: State
     target_id: int = 0
     reason: str = ""
     error: float = float("nan")  # metres between hand and target
     tolerance: float = float("nan")
+    id: str = ""
+    search: str = ""  # which found the latest plan
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,4 +102,4 @@ class Step:
     activations: Floats | None = None  # (2 * joints,), the motor command
     path_ahead: PathAhead | None = None
     reports: list[Report] = field(default_factory=list)
-    new_path: Floats | None = None  # the waypoints of a plan that has just been taken up
+    plan: tuple[int, Floats, PostureSet] | None = None  # one just taken up: stamp, path and goals

@@ -1,13 +1,16 @@
 """How fast each stretch of a path may be taken, and movement within that."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from sure_reach.arm.description import Arm
+from sure_reach.arm.muscles import muscle_gains
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
-from sure_reach.control.limits import MotionLimits
 from sure_reach.control.path import BlendedPath
+from sure_reach.control.signals import Drive, Settings
 from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.kernels import kernel
 
@@ -18,6 +21,28 @@ _STEADY = 0.06  # seconds
 _CREEP = 0.03  # m/s, with no room at all
 _STRAY_TIME = 0.05  # the arm is taken to stray by as much as it moves in this many seconds
 _JOINT_STRAY_TIME = 0.01  # the same for one joint against the others, which share most of it
+
+
+@dataclass(frozen=True, eq=False)
+class MotionLimits:
+    """The strictest of the URDF's, the user's and the drive's limits."""
+
+    speeds: Floats
+    accelerations: Floats
+    hand_speed: float
+    offset: Floats | None = None  # of the setpoint, at which a bridge measures the hand's speed
+
+    @classmethod
+    def of(cls, arm: Arm, settings: Settings, drive: Drive) -> "MotionLimits":
+        scales = arm.joint_scales
+        speeds = scales * min(settings.max_joint_speed, drive.max_joint_speed)
+        accelerations = scales * min(settings.max_joint_acceleration, drive.max_joint_acceleration)
+        one_full_step_a_cycle = muscle_gains(arm) / settings.period
+        return cls(
+            np.min([speeds, arm.max_speeds, one_full_step_a_cycle], axis=0),
+            np.minimum(accelerations, arm.max_accelerations),
+            min(settings.max_hand_speed, drive.max_hand_speed),
+        )
 
 
 class SpeedProfile(NamedTuple):

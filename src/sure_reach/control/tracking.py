@@ -8,8 +8,8 @@ import numpy as np
 from sure_reach.arm.description import Arm
 from sure_reach.arrays import Floats
 from sure_reach.control.jam_clearance import SAMPLES, share_clear_of_jams
-from sure_reach.control.limits import MotionLimits
 from sure_reach.control.readings import REST_WINDOW, Readings
+from sure_reach.control.speed_profile import MotionLimits
 from sure_reach.control.trajectory import Trajectory
 from sure_reach.geometry.collision.checker import CollisionChecker
 
@@ -32,6 +32,10 @@ class Tracking:
     joint: str
     strayed: bool  # the arm has left the checked path, and the plan no longer holds
     waited: float  # seconds for which that joint has been far behind, and has not budged
+
+    @property
+    def why_behind(self) -> str:
+        return f"The arm does not follow: {self.joint} stays {self.lag:.3f} behind its setpoint."
 
 
 class Trail:

@@ -4,10 +4,15 @@ import numpy as np
 
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
-from sure_reach.control.limits import MotionLimits
 from sure_reach.control.path import SAME_PLACE, BlendedPath, continued, is_clear_from
 from sure_reach.control.signals import PathAhead
-from sure_reach.control.speed_profile import SpeedProfile, can_keep_to, glide, profile_of
+from sure_reach.control.speed_profile import (
+    MotionLimits,
+    SpeedProfile,
+    can_keep_to,
+    glide,
+    profile_of,
+)
 from sure_reach.geometry.collision.checker import CollisionChecker
 
 CRUISE = 0.12  # seconds that a path ahead goes on before it brakes, so a late one causes no jolt

@@ -22,7 +22,7 @@ from sure_reach.nodes.base.runtime import BaseNode, run
 from sure_reach.nodes.drives.simulated_faults import FAULT_PARAMETERS, truth_of
 from sure_reach.nodes.messages.basics import point_message
 from sure_reach.nodes.messages.joints import activations_of, joint_state_message
-from sure_reach.nodes.messages.statuses import DriveStatus, drive_message
+from sure_reach.nodes.messages.statuses import drive_message
 
 PARAMETERS = (
     MODEL,
@@ -93,8 +93,7 @@ class ArmSimulation(BaseNode):
     def _publish_status(self) -> None:
         self._advance()  # the setpoint must hold every command that has come
         drive = Drive(DriveState.ENABLED, setpoint=self._simulated.setpoint)
-        status = DriveStatus(drive, "arm_simulation", self.instance, hardware=False)
-        self._status.publish(drive_message(status))
+        self._status.publish(drive_message(drive, "arm_simulation", self.instance))
 
 
 def typed_posture(text: str, arm: Arm) -> Floats:

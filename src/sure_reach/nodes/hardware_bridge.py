@@ -24,7 +24,7 @@ from sure_reach.nodes.drives.driver_link import DriverLink
 from sure_reach.nodes.messages.basics import BILLION, nanoseconds_of, stamp_message
 from sure_reach.nodes.messages.joints import PostureReader, positions_of
 from sure_reach.nodes.messages.paths import path_ahead_message, path_ahead_of
-from sure_reach.nodes.messages.statuses import DriveStatus, drive_message, heartbeat_of
+from sure_reach.nodes.messages.statuses import drive_message, heartbeat_of
 
 
 def _limit(name: str, description: str, unit: str, least: float, most: float) -> Parameter:
@@ -176,9 +176,7 @@ class HardwareBridge(BaseNode):
 
     def _publish_status(self) -> None:
         drive = self._bridge.status(time.monotonic())
-        self._status.publish(
-            drive_message(DriveStatus(drive, "hardware_bridge", self.instance, True))
-        )
+        self._status.publish(drive_message(drive, "hardware_bridge", self.instance))
         self._news = self._bridge.news
         if drive.state != self._told:
             self._told = drive.state

@@ -10,29 +10,30 @@ from typing import Any
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PointStamped
-from sensor_msgs.msg import JointState, PointCloud2
-from std_msgs.msg import Header
+from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import Marker, MarkerArray
 
 from sure_reach.arrays import Floats
+from sure_reach.control.halts import TOO_LATE, Backlog
+from sure_reach.control.scene import FLOOR_KEY
+from sure_reach.control.signals import Answer
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.frames import Frames
 from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.base.lasting import ChangesInbox, LastingMarkers
 from sure_reach.nodes.base.models import model_at
-from sure_reach.nodes.base.next_goals import NextGoalsInbox
 from sure_reach.nodes.base.parameters import MODEL, Parameter
 from sure_reach.nodes.base.runtime import BaseNode, run
-from sure_reach.nodes.messages.basics import point_message, xyz
-from sure_reach.nodes.messages.goals import goals_of
+from sure_reach.nodes.messages.basics import nanoseconds_of, xyz
+from sure_reach.nodes.messages.goals import GoalsInbox
 from sure_reach.nodes.messages.joints import PostureReader
-from sure_reach.nodes.messages.obstacles import FLOOR_KEY
 from sure_reach.nodes.messages.paths import waypoints_of
-from sure_reach.nodes.messages.statuses import LIVE_STATES, report_of
+from sure_reach.nodes.messages.statuses import report_of
+from sure_reach.nodes.messages.targets import point_target_message
 from sure_reach.nodes.rviz.drawing import GREEN, YELLOW, Drawing
-from sure_reach.task.failure import RejectedError, State
-from sure_reach.viewer.backlog import TOO_LATE, Backlog
+from sure_reach.task.failure import LIVE_STATES, RejectedError, State
+from sure_reach.task.regions import PostureSet
 from sure_reach.viewer.rviz_layout import Surfaces
 
 PARAMETERS = (
@@ -78,12 +79,12 @@ class Markers(BaseNode):
             self._handle = TargetHandle(self, body, self._drawing, self._send)
         self._joint_states = Inbox(self, JointState, "joint_states", qos.SENSOR)
         self._reports = Inbox(self, DiagnosticStatus, "reach_status", qos.LATCHED_LOSSLESS)
-        self._sources: list[tuple[Inbox | NextGoalsInbox, Callable[[Any], None]]] = [
+        self._sources: list[tuple[Inbox, Callable[[Any], None]]] = [
             (Inbox(self, PointStamped, "markers/click", qos.RELIABLE), self._take_click),
             (ChangesInbox(self, "scene"), self._follow_floor),
-            (Inbox(self, PointCloud2, "goal_postures", qos.RELIABLE), self._draw_goals),
-            (Inbox(self, PointCloud2, "chosen_postures", qos.RELIABLE), self._draw_goals),
-            (NextGoalsInbox(self), self._draw_next_goals),
+            (GoalsInbox(self, "goal_postures", body.arm), self._draw_goals),
+            (GoalsInbox(self, "chosen_postures", body.arm), self._draw_goals),
+            (GoalsInbox(self, "next_goal_postures", body.arm), self._draw_next_goals),
             (Inbox(self, JointTrajectory, "planned_path", qos.RELIABLE), self._draw_path),
         ]
         self.apply_values(self.values)
@@ -127,8 +128,8 @@ class Markers(BaseNode):
             self._let_go()
             self._notify(TOO_LATE)
         else:
-            header = Header(stamp=self.stamp(), frame_id=self._body.arm.root)
-            self._targets[topic].publish(PointStamped(header=header, point=point_message(position)))
+            stamp = nanoseconds_of(self.stamp())
+            self._targets[topic].publish(point_target_message(position, self._body.arm, stamp))
 
     def _follow_floor(self, scene: MarkerArray) -> None:
         floors = (item for item in scene.markers if (item.ns, item.id) == FLOOR_KEY)
@@ -147,20 +148,20 @@ class Markers(BaseNode):
         trail = self._drawing.line("trail", self._trail, YELLOW, 0.005)
         self._show("trail", trail + self._drawing.skeleton(posture))
 
-    def _draw_goals(self, message: PointCloud2) -> None:
-        goals = goals_of(message, self._body.arm)
+    def _draw_goals(self, answer: Answer) -> None:
+        if not isinstance(goals := answer.outcome, PostureSet):
+            return
         self._show("target", self._drawing.target(goals.target, "target", GREEN))
         self._show("goal_postures", ghosts := self._drawing.ghosts(goals))
         if self._handle is not None:
             self._handle.show_ghosts(ghosts)
         self._move_handle(goals.target.hand_position(self._body))
 
-    def _draw_next_goals(self, message: PointCloud2 | None) -> None:
-        if message is None:
+    def _draw_next_goals(self, answer: Answer) -> None:
+        if isinstance(goals := answer.outcome, PostureSet):
+            self._show("next_target", self._drawing.target(goals.target, "next_target", YELLOW))
+        else:
             self._show("next_target", [])
-            return
-        target = goals_of(message, self._body.arm).target
-        self._show("next_target", self._drawing.target(target, "next_target", YELLOW))
 
     def _draw_path(self, message: JointTrajectory) -> None:
         waypoints = waypoints_of(message, self._body.arm.joint_names)

@@ -1,52 +1,109 @@
-"""The node around the reach loop."""
+"""The node around the executor."""
 
 import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
+from diagnostic_msgs.msg import DiagnosticStatus
+from rclpy.node import Node
+from sensor_msgs.msg import PointCloud2
 from std_srvs.srv import Trigger
 
-from sure_reach.control.loop import HOLD_OFF, ReachLoop
-from sure_reach.control.signals import Report
+from sure_reach.control.executor import Executor
+from sure_reach.control.halts import HOLD_OFF
+from sure_reach.control.peers import START_GRACE
+from sure_reach.control.signals import Settings
+from sure_reach.control.warm_up import warm_up
+from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.frames import Frames
+from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.base.models import model_at
+from sure_reach.nodes.base.parameters import MODEL, SEED, Parameter
 from sure_reach.nodes.base.runtime import BaseNode, run
-from sure_reach.nodes.controller.answers import Answers
-from sure_reach.nodes.controller.output import SHUT_DOWN, ControllerOutput
-from sure_reach.nodes.controller.parameters import PARAMETERS, settings_of
-from sure_reach.nodes.controller.rehearsal import rehearse
-from sure_reach.nodes.controller.roll_call import RollCall
-from sure_reach.nodes.controller.senses import Senses
-from sure_reach.nodes.controller.side_thread import SideThread
-from sure_reach.nodes.controller.standing_terms import StandingTerms
-from sure_reach.nodes.messages.goals import SupersededError, WithdrawnError
+from sure_reach.nodes.controller.standing_terms import SCENE_PARAMETERS, StandingTerms
+from sure_reach.nodes.controller.topics import SHUT_DOWN, Inputs, Outputs
+from sure_reach.nodes.messages.goals import answer_of
+from sure_reach.nodes.messages.statuses import HEARTBEAT_PERIOD, Heartbeat, heartbeat_message
 from sure_reach.planners.choice import planner_of
 from sure_reach.planners.pipeline import PREFERRED_ROOM
-from sure_reach.task.failure import ReachError, RejectedError, State
-from sure_reach.task.terms import NextTarget
 
-_START_GRACE = 5.0  # seconds that the other nodes get to start, before their absence is reported
-_DISCOVERY_TIME = 0.5  # seconds to find latched obstacles and rival nodes, before any movement
-_OVERTAKEN = "The arm has been stopped since this target was sent, by its sender's clock."
+
+def _setting(name: str, description: str, unit: str, least: float, most: float) -> Parameter:
+    return Parameter(name, getattr(Settings, name), description, unit, (least, most))
+
+
+_SETTINGS = (
+    _setting("period", "The time between two motor commands.", "s", 0.005, 0.02),
+    _setting(
+        "tolerance",
+        "How near the hand must come. It widens where the model or the encoders demand it.",
+        "m",
+        1e-4,
+        1,
+    ),
+    _setting("turn_tolerance", "The same for an orientation.", "rad", 1e-3, 3),
+    _setting(
+        "max_joint_speed",
+        "A prismatic joint gets a quarter of this in m/s. The drive and the URDF may allow less.",
+        "rad/s",
+        0.01,
+        10,
+    ),
+    _setting("max_joint_acceleration", "The same for acceleration.", "rad/s²", 0.05, 100),
+    _setting("max_hand_speed", "The drive may allow less.", "m/s", 0.005, 10),
+    _setting("reading_timeout", "The age of `joint_states` that ends a reach.", "s", 0.05, 2),
+    _setting("stall_timeout", "The time without progress that ends a reach.", "s", 0.5, 60),
+    SEED,
+)
+_MOST_A_CYCLE = 20  # requests, so that a backlog cannot hold up the arm
+PARAMETERS = (
+    MODEL,
+    *_SETTINGS,
+    Parameter(
+        "next_target_weight",
+        0.5,
+        "At 0 only this movement's length counts, at 1 only the next one's.",
+        range=(0, 1),
+        live=True,
+    ),
+    *SCENE_PARAMETERS,
+)
+
+
+class SideThread(ThreadPoolExecutor):
+    """Runs one job at a time, and after each has the node call `on_done` on its own thread."""
+
+    def __init__(self, node: Node, on_done: Callable[[], None]) -> None:
+        super().__init__(max_workers=1)
+        self._done = node.create_guard_condition(on_done)
+
+    def submit(self, job: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        future = super().submit(job, *args, **kwargs)
+        future.add_done_callback(lambda _: self._done.trigger())
+        return future
 
 
 class MotorController(BaseNode):
     def __init__(self) -> None:
         super().__init__("motor_controller", PARAMETERS)
-        model, settings = model_at(self.values["model"]), settings_of(self.values)
-        arm, frames = model.arm, Frames(self, model.body)
+        model = model_at(self.values["model"])
+        settings = Settings(**{item.name: self.values[item.name] for item in _SETTINGS})
+        self._arm, frames = model.arm, Frames(self, model.body)
         planner = planner_of(model, PREFERRED_ROOM)
         self._planning = SideThread(self, self._set_off)
-        self._loop = ReachLoop(model.body, planner, settings, self._planning)
-        rehearse(model.body, planner)
-        self._terms = StandingTerms(self, arm, frames, self._loop)
-        self._output = ControllerOutput(self, arm)
-        self._answers = Answers(self, arm, self._listen)
+        self._executor = Executor(planner, settings, self._planning)
+        warm_up(planner)
+        self._terms = StandingTerms(self, model.arm, frames, self._executor)
+        self._outputs = Outputs(self, model.arm)
+        self._requests = Inbox(self, PointCloud2, "goal_postures", qos.LOSSLESS, self._listen)
+        self._next_targets = Inbox(self, PointCloud2, "next_goal_postures", qos.RELIABLE)
         self.create_service(Trigger, "stop", self._stop)
+        self._inputs = Inputs(self, model.arm, frames, self._executor, time.monotonic())
         # Made last, so that whoever hears the heartbeat has discovered all the above.
-        self._roll_call = RollCall(self)
-        self._senses = Senses(self, arm, frames, self._loop, self._roll_call)
-        self._started_at = time.monotonic()
-        self._is_ending, self._is_at_rest = False, True
+        self._heart = self.create_publisher(DiagnosticStatus, "heartbeat", qos.RELIABLE)
+        self._is_ending, self._is_at_rest, self._told_halts = False, True, 0
+        self.every(HEARTBEAT_PERIOD, self._beat)
         self._timer = self.every(settings.period, self._cycle)
 
     def apply_values(self, values: dict[str, Any]) -> None:
@@ -54,8 +111,9 @@ class MotorController(BaseNode):
 
     def wind_down(self) -> bool:
         if not self._is_ending:
-            self._is_ending, self._is_at_rest = True, self._is_starting(time.monotonic())
-            self._roll_call.announce_end()
+            self._is_ending = True
+            self._is_at_rest = self._inputs.nodes.is_starting(time.monotonic())
+            self._beat()  # the bridge brakes sooner on hearing this than by our paths
         return self._is_at_rest
 
     def destroy_node(self) -> None:
@@ -69,50 +127,43 @@ class MotorController(BaseNode):
             self._cycle()
 
     def _cycle(self) -> None:
-        now = self._listen()
-        if self._is_starting(now):
+        now, inputs = self._listen(), self._inputs
+        if inputs.nodes.is_starting(now):
             return
-        step = self._loop.step(now)
+        step = self._executor.step(now)
         self._is_at_rest = step.activations is None
-        self._output.publish(step, self._loop.goals, self._senses.postures.stamp)
-        if self._senses.awaited and now > self._started_at + _START_GRACE:
-            self.complain(f"Waiting for {self._senses.awaited}.")
+        self._outputs.publish(step, inputs.postures.stamp)
+        if inputs.awaited and now > inputs.nodes.started_at + START_GRACE:
+            self.complain(f"Waiting for {inputs.awaited}.")
 
     def _listen(self) -> float:
-        """Tell the loop all that has come, and return the time."""
+        """Tell the executor all that has come, and return the time."""
         self._terms.listen()
-        now = time.monotonic()
-        self._roll_call.listen(now)
-        self._senses.listen(now)
-        if not self._is_starting(now):
+        now, executor, nodes = time.monotonic(), self._executor, self._inputs.nodes
+        self._inputs.listen(now)
+        if executor.interlocks.halts != self._told_halts:
+            self._beat()
+        if not nodes.is_starting(now):
             ending = SHUT_DOWN if self._is_ending else None
-            self._loop.inhibit(ending or self._roll_call.objection(now) or self._terms.objection)
-            self._pass_answers_on(now)
+            executor.inhibit(ending or nodes.objection(now) or self._terms.objection)
+            for cloud in self._next_targets.take():
+                weight = self.values["next_target_weight"]
+                executor.submit_next(now, answer_of(cloud, self._arm), weight)
+            clouds = self._requests.take_with_info(_MOST_A_CYCLE)
+            executor.submit(now, *(answer_of(cloud, self._arm) for cloud, _ in clouds))
         return now
 
-    def _is_starting(self, now: float) -> bool:
-        wait = _DISCOVERY_TIME if self._roll_call.has_heard_posture_memory else _START_GRACE
-        return now < self._started_at + wait
-
-    def _pass_answers_on(self, now: float) -> None:
-        for answer, is_next in self._answers.take(now):
-            outcome, stamp = answer.outcome, answer.target_stamp
-            if isinstance(outcome, SupersededError):
-                self._output.report_aside(Report(State.SUPERSEDED, stamp, str(outcome)))
-            elif isinstance(outcome, WithdrawnError):
-                self._loop.set_next_target(None)
-            elif answer.halts is not None and answer.halts < self._roll_call.halts:
-                self._loop.refuse(now, stamp, RejectedError(_OVERTAKEN))
-            elif isinstance(outcome, ReachError):
-                self._loop.refuse(now, stamp, outcome)
-            elif is_next:
-                self._loop.set_next_target(NextTarget(outcome, self.values["next_target_weight"]))
-            else:
-                self._loop.reach(now, outcome, stamp)
+    def _beat(self) -> None:
+        locks = self._executor.interlocks
+        beat = Heartbeat(
+            "motor_controller", self.instance, locks.stops, self._is_ending, locks.halts
+        )
+        self._told_halts = locks.halts
+        self._heart.publish(heartbeat_message(beat))
 
     def _stop(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        self._loop.stop(time.monotonic(), "The service stop was called.")
-        self._roll_call.count_stop()
+        self._executor.stop(time.monotonic(), "The service stop was called.")
+        self._beat()
         response.success = True
         response.message = f"Targets are rejected until none has come for {HOLD_OFF:g} s."
         return response

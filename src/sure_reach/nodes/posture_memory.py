@@ -3,33 +3,40 @@
 import itertools
 import math
 import time
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PointStamped, PoseStamped
 from sensor_msgs.msg import JointState, PointCloud2
+from std_msgs.msg import String
 
+from sure_reach.control.halts import HaltCount
+from sure_reach.control.side_joints import SideJoints
+from sure_reach.control.signals import Answer
+from sure_reach.errors import SureReachError
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.frames import Frames
-from sure_reach.nodes.base.halt_watch import HaltWatch
 from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.base.models import model_at
 from sure_reach.nodes.base.parameters import MODEL, SEED, Parameter
 from sure_reach.nodes.base.runtime import BaseNode, run
-from sure_reach.nodes.messages.basics import nanoseconds_of, xyz
-from sure_reach.nodes.messages.goals import (
-    SupersededError,
-    WithdrawnError,
-    goals_message,
-    refusal_message,
+from sure_reach.nodes.messages.basics import BILLION, nanoseconds_of, xyz
+from sure_reach.nodes.messages.goals import answer_message, refusal_message
+from sure_reach.nodes.messages.joints import positions_of
+from sure_reach.nodes.messages.statuses import (
+    HEARTBEAT_PERIOD,
+    Heartbeat,
+    heartbeat_message,
+    heartbeat_of,
 )
-from sure_reach.nodes.messages.side_joints import SideJoints
-from sure_reach.nodes.messages.statuses import HEARTBEAT_PERIOD, Heartbeat, heartbeat_message
-from sure_reach.nodes.messages.targets import TARGET_TOPICS, target_of
+from sure_reach.nodes.messages.targets import bare_target_of
 from sure_reach.planners.choice import planner_of
-from sure_reach.task.failure import ReachError, RejectedError
-from sure_reach.task.regions import PostureSet
-from sure_reach.task.targets import HandTarget
+from sure_reach.task.codec import parse_json
+from sure_reach.task.failure import ReachError
+from sure_reach.task.regions import Target
+from sure_reach.task.request import Request, id_of, request_of
 from sure_reach.task.targets.hand import clicked_target
 
 PARAMETERS = (
@@ -43,19 +50,23 @@ PARAMETERS = (
     SEED,
 )
 
+_TARGETS = {"target": PointStamped, "target_pose": PoseStamped, "target_posture": JointState}
 _CLICKS = {"clicked_point": PointStamped, "goal_pose": PoseStamped}
+_NEXT, _REQUESTS = "next_target", "motion_request"
 _SHORTEST_GAP = 0.02  # seconds between two rounds of answers; the controller takes no more
-_FLOOD = qos.RELIABLE.depth  # targets in one round, from which on the older ones get no answer
+_ROUND = qos.RELIABLE.depth  # messages of one topic
 
 
-class _Request(NamedTuple):
-    received: int
+class _Received(NamedTuple):
+    time: int
     topic: str
     message: Any
     halts: int | None
 
 
 class PostureMemory(BaseNode):
+    """It answers in the order of receipt, and leaves all else to the controller."""
+
     def __init__(self) -> None:
         super().__init__("posture_memory", PARAMETERS)
         model = model_at(self.values["model"])
@@ -63,82 +74,79 @@ class PostureMemory(BaseNode):
         self._planner.warm_up()
         self._frames = Frames(self, model.body)
         self._sequence, self._answered_at = itertools.count(1), 0.0
-        self._goals = self.create_publisher(PointCloud2, "goal_postures", qos.RELIABLE)
+        self._goals = self.create_publisher(PointCloud2, "goal_postures", qos.LOSSLESS)
         self._next_goals = self.create_publisher(PointCloud2, "next_goal_postures", qos.RELIABLE)
         self._refusals = self.create_publisher(DiagnosticStatus, "target_refusals", qos.LOSSLESS)
-        self._side_joints = SideJoints(model.arm)
+        self._side_joints, self._halts = SideJoints(model.arm), HaltCount()
         self._joint_states = Inbox(self, JointState, "joint_states", qos.SENSOR_BACKLOG)
-        self._halts = HaltWatch(self)
-        kinds = {topic: kind for kind, topic in TARGET_TOPICS.items()}
-        kinds |= {topic: kind for topic, kind in _CLICKS.items() if self.values[topic]}
+        self._heartbeats = Inbox(self, DiagnosticStatus, "heartbeat", qos.SENSOR)
+        kinds = _TARGETS | {topic: kind for topic, kind in _CLICKS.items() if self.values[topic]}
         self._inboxes = {
             topic: Inbox(self, kind, topic, qos.RELIABLE, self._answer_waiting)
-            for topic, kind in {**kinds, "next_target": PointStamped}.items()
-        }
+            for topic, kind in {**kinds, _NEXT: PointStamped}.items()
+        } | {_REQUESTS: Inbox(self, String, _REQUESTS, qos.LOSSLESS, self._answer_waiting)}
         # Made last, so that whoever hears it has discovered all the above.
         heart = self.create_publisher(DiagnosticStatus, "heartbeat", qos.RELIABLE)
         beat = heartbeat_message(Heartbeat("posture_memory", self.instance))
         self.every(HEARTBEAT_PERIOD, lambda: heart.publish(beat))
+        self.every(HEARTBEAT_PERIOD, self._hear_halts)
+
+    def _hear_halts(self) -> None:
+        self._halts.tick(time.monotonic())
+        for message, info in self._heartbeats.take_with_info():
+            with suppress(SureReachError):  # the controller complains of those
+                if (beat := heartbeat_of(message)).node == "motor_controller":
+                    sent_at = info["source_timestamp"] / BILLION
+                    self._halts.hear(time.monotonic(), beat.halts, sent_at)
 
     def _answer_waiting(self) -> None:
         time.sleep(max(0.0, self._answered_at + _SHORTEST_GAP - time.monotonic()))
-        requests = [
-            _Request(info["received_timestamp"], topic, message, self._halts.before(info))
-            for topic, inbox in self._inboxes.items()
-            for message, info in inbox.take_with_info()
-        ]
-        requests.sort(key=lambda request: request.received)
+        waiting = []
+        for topic, inbox in self._inboxes.items():
+            taken = inbox.take_with_info(_ROUND)
+            self._hear_halts()
+            # A queue that is full has dropped some, and could never be caught up with.
+            is_flood = len(taken) >= _ROUND and topic != _REQUESTS
+            for message, info in taken[-1:] if is_flood else taken:
+                halts = self._halts.before(time.monotonic(), info["source_timestamp"] / BILLION)
+                waiting.append(_Received(info["received_timestamp"], topic, message, halts))
         self._answered_at = time.monotonic()
-        upcoming = [request for request in requests if request.topic == "next_target"]
-        current = [request for request in requests if request.topic != "next_target"]
-        answers = self._answers(current)
-        answers += [(request, self._recall_next(request)) for request in upcoming[-1:]]
-        for request, outcome in sorted(answers, key=lambda answer: answer[0].received):
-            self._publish(request, outcome)
+        for received in sorted(waiting, key=lambda received: received.time):
+            answer, sequence = self._answer(received), next(self._sequence)
+            publisher = self._next_goals if received.topic == _NEXT else self._goals
+            publisher.publish(answer_message(self._arm, answer, sequence))
+            if isinstance(answer.outcome, ReachError):
+                self._refusals.publish(refusal_message(answer.outcome, answer.stamp, sequence))
 
-    def _answers(self, requests: list[_Request]) -> list[tuple[_Request, PostureSet | ReachError]]:
-        """The newest target that makes sense replaces those before it. Oldest first."""
-        answers: list[tuple[_Request, PostureSet | ReachError]] = []
-        waiting = list(requests)
-        while waiting and (not answers or isinstance(answers[0][1], RejectedError)):
-            answers.insert(0, (waiting[-1], self._recall(waiting.pop())))
-        if len(requests) >= _FLOOD:
-            return answers
-        return [*((request, SupersededError()) for request in waiting), *answers]
-
-    def _recall(self, request: _Request) -> PostureSet | ReachError:
-        message = request.message
-        if request.topic == "goal_pose":  # its orientation is a heading on the ground
-            message = PointStamped(header=message.header, point=message.pose.position)
+    def _answer(self, received: _Received) -> Answer:
+        _, topic, message, halts = received
+        stamp = 0 if topic == _REQUESTS else nanoseconds_of(message.header.stamp)
+        answer = Answer(stamp or nanoseconds_of(self.stamp()), None, halts)
+        if topic == _NEXT and all(map(math.isnan, xyz(message.point))):
+            return answer
         try:
-            target = target_of(message, self._arm)
-            if isinstance(target, HandTarget):
-                target = self._frames.in_root(target, message.header)
-                if request.topic in _CLICKS:
-                    target = clicked_target(self._body, target.position)
-            elif len(message.name) > len(self._arm.joints):
-                self._side_joints.observe(self._joint_states.take())
-                self._side_joints.check(message)
-            return self._planner.recall(target, self.values["seed"])
+            if topic == _REQUESTS:
+                answer = replace(answer, id=id_of(given := parse_json(message.data)))
+                request = request_of(given, "id", "name")
+            else:
+                request = Request(self._target_of(topic, message))
+            seed = self.values["seed"] if request.seed is None else request.seed
+            goals = self._planner.recall(request.target, seed)
         except ReachError as error:
-            return error
+            return replace(answer, outcome=error)
+        return replace(answer, outcome=goals, terms=request.terms, seed=request.seed)
 
-    def _recall_next(self, request: _Request) -> PostureSet | ReachError:
-        if all(map(math.isnan, xyz(request.message.point))):
-            return WithdrawnError("The next target is withdrawn.")
-        outcome = self._recall(request)
-        if isinstance(outcome, ReachError):  # as a rejection, it leaves the current reach alone
-            return RejectedError(f"The next target is left out. {outcome}")
-        return outcome
-
-    def _publish(self, request: _Request, outcome: PostureSet | ReachError) -> None:
-        stamp = nanoseconds_of(request.message.header.stamp) or nanoseconds_of(self.stamp())
-        if isinstance(outcome, ReachError):
-            self._refusals.publish(refusal_message(outcome, stamp, next(self._sequence)))
-        else:
-            publisher = self._next_goals if request.topic == "next_target" else self._goals
-            sequence = next(self._sequence)
-            publisher.publish(goals_message(self._arm, outcome, stamp, sequence, request.halts))
+    def _target_of(self, topic: str, message: Any) -> Target:
+        if topic == "goal_pose":  # its orientation is a heading on the ground
+            message = PointStamped(header=message.header, point=message.pose.position)
+        target = bare_target_of(message, self._arm, self._frames)
+        if topic == "target_posture" and len(message.name) > len(self._arm.joints):
+            for state in self._joint_states.take():
+                self._side_joints.observe(positions_of(state))
+            self._side_joints.check(positions_of(message))
+        if topic in _CLICKS:
+            return clicked_target(self._body, target.hand_position(self._body))
+        return target
 
 
 def main() -> int:

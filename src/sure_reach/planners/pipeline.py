@@ -1,6 +1,6 @@
 """Planning: leave the start, refine the goals, search, and shorten. Only the search differs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -175,7 +175,9 @@ def _checked_way(search: OwnSearch, problem: Problem) -> Way | None:
         return None
     name = getattr(search, "__name__", type(search).__name__)
     what, (lower, upper) = f"The path of the search {name}", problem.bounds
-    path = np.array([finite_vector(f"{what}'s waypoint", row, len(lower)) for row in found])  # type: ignore[union-attr]
+    if not isinstance(found, Iterable):
+        raise RejectedError(f"{what} must be a list of waypoints, or None.")
+    path = np.array([finite_vector(f"{what}'s waypoint", row, len(lower)) for row in found])
     if len(path) < 2 or np.abs(path[0] - problem.start).max() > _AT_AN_END:
         raise RejectedError(f"{what} must begin at the start, and have a second waypoint.")
     gaps = np.abs(problem.goals.postures - path[-1]).max(axis=1)

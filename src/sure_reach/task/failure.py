@@ -18,6 +18,9 @@ class State(StrEnum):
     REJECTED = "rejected"
 
 
+LIVE_STATES = (State.PLANNING, State.MOVING)
+
+
 class ReachError(SureReachError):
     """A target that will not be reached."""
 

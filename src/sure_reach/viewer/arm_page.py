@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from sure_reach.arrays import Floats
 from sure_reach.body.model import Model
 from sure_reach.body.workspace import workspace_of
+from sure_reach.control.scene import Key
 from sure_reach.control.signals import Report
 from sure_reach.planners.choice import planner_of
 from sure_reach.task.failure import State
@@ -15,7 +16,7 @@ from sure_reach.task.task import Term
 from sure_reach.task.terms.joints import JointSettings
 from sure_reach.viewer.arm_view import PATH, TRAIL, ArmView
 from sure_reach.viewer.bar import Status
-from sure_reach.viewer.controls import Controls, ObstacleKey
+from sure_reach.viewer.controls import Controls
 from sure_reach.viewer.ghosts import GHOST, Ghosts
 from sure_reach.viewer.joint_panel import JointPanel
 from sure_reach.viewer.layout import free_place
@@ -86,9 +87,7 @@ class ArmPage:
             if self._spreading is not None:
                 self._spreading.clear()
 
-    def show_scene(
-        self, obstacles: Mapping[ObstacleKey, Primitive], floor: Primitive | None
-    ) -> None:
+    def show_scene(self, obstacles: Mapping[Key, Primitive], floor: Primitive | None) -> None:
         self._floor = floor
         self._obstacles.show(obstacles)
         self.view.show_floor(floor)

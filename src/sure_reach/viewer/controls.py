@@ -3,9 +3,8 @@
 from typing import Protocol
 
 from sure_reach.arrays import Floats
+from sure_reach.control.scene import Key
 from sure_reach.task.shapes.obstacle import Primitive
-
-ObstacleKey = tuple[str, int]
 
 
 class Controls(Protocol):
@@ -17,8 +16,8 @@ class Controls(Protocol):
 
     def withdraw_next_target(self) -> None: ...
 
-    def place_obstacle(self, key: ObstacleKey, obstacle: Primitive) -> None: ...
+    def place_obstacle(self, key: Key, obstacle: Primitive) -> None: ...
 
-    def remove_obstacle(self, key: ObstacleKey) -> None: ...
+    def remove_obstacle(self, key: Key) -> None: ...
 
     def set_joint(self, joint: str, setting: str, value: float | bool) -> None: ...

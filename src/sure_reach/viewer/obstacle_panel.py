@@ -11,10 +11,11 @@ import viser
 
 from sure_reach.arrays import Floats
 from sure_reach.body.workspace import Workspace
+from sure_reach.control.scene import Key
 from sure_reach.task.shapes.obstacle import Primitive
 from sure_reach.task.shapes.primitives import PRIMITIVES
 from sure_reach.task.values import UPRIGHT
-from sure_reach.viewer.controls import Controls, ObstacleKey
+from sure_reach.viewer.controls import Controls
 from sure_reach.viewer.dragging import Grip
 from sure_reach.viewer.fields import POSITION, Form
 from sure_reach.viewer.site import Site, paragraph
@@ -43,12 +44,12 @@ class ObstacleView:
     def __init__(
         self,
         site: Site,
-        on_click: Callable[[ObstacleKey], None],
-        on_drag: Callable[[ObstacleKey, Any], None],
+        on_click: Callable[[Key], None],
+        on_drag: Callable[[Key, Any], None],
     ) -> None:
         self._site, self._on_click, self._on_drag = site, on_click, on_drag
         self._shapes = {kind: PRIMITIVES[kind].unit_mesh() for kind in PRIMITIVES}
-        self._meshes: dict[tuple[ObstacleKey, str], viser.MeshHandle] = {}
+        self._meshes: dict[tuple[Key, str], viser.MeshHandle] = {}
         self._numbers = itertools.count()  # a marker's namespace could be no part of a path
         self._batches = {
             kind: Batch(
@@ -59,9 +60,9 @@ class ObstacleView:
 
     def show(
         self,
-        solids: Mapping[ObstacleKey, Solid],
-        editable: Collection[ObstacleKey],
-        selected: ObstacleKey | None,
+        solids: Mapping[Key, Solid],
+        editable: Collection[Key],
+        selected: Key | None,
     ) -> None:
         for gone in self._meshes.keys() - {(key, solids[key].kind) for key in editable}:
             self._meshes.pop(gone).remove()
@@ -75,7 +76,7 @@ class ObstacleView:
         for kind, batch in self._batches.items():
             batch.show([solid for solid in rest if solid.kind == kind], [OBSTACLE])
 
-    def _add_mesh(self, key: ObstacleKey, kind: str) -> viser.MeshHandle:
+    def _add_mesh(self, key: Key, kind: str) -> viser.MeshHandle:
         shape, name = self._shapes[kind], f"/obstacles/{next(self._numbers)}"
         mesh = self._site.scene.add_mesh_simple(name, shape.vertices, shape.faces, opacity=_OPACITY)
         mesh.on_click(self._site.relay(lambda _: self._on_click(key)))
@@ -95,10 +96,10 @@ class ObstaclePanel:
         free_place: Callable[[float], Floats],
     ) -> None:
         self._space, self._controls, self._free_place = space, controls, free_place
-        self.obstacles: Mapping[ObstacleKey, Primitive] = {}
-        self._selected: ObstacleKey | None = None
+        self.obstacles: Mapping[Key, Primitive] = {}
+        self._selected: Key | None = None
         self._shown: Solid | None = None
-        self._listed: dict[str, ObstacleKey | None] = {}
+        self._listed: dict[str, Key | None] = {}
         self._grip = Grip(site, "/selected", space, self._move)
         self._view = ObstacleView(site, self._select, self._drag)
         gui, relay, relay_value = site.gui, site.relay, site.relay_value
@@ -115,7 +116,7 @@ class ObstaclePanel:
         self._removal.on_click(relay(self._remove))
         self.show({})
 
-    def show(self, obstacles: Mapping[ObstacleKey, Primitive]) -> None:
+    def show(self, obstacles: Mapping[Key, Primitive]) -> None:
         self.obstacles = obstacles
         solids = {key: Solid.of(obstacle) for key, obstacle in obstacles.items()}
         own_first = sorted(obstacles, key=lambda key: (key != self._selected, key[0] != NAMESPACE))
@@ -124,7 +125,7 @@ class ObstaclePanel:
         self._show_list([key for key in obstacles if key in editable])
         self._show_fields(solids.get(self._selected) if self._selected else None)
 
-    def _show_list(self, keys: list[ObstacleKey]) -> None:
+    def _show_list(self, keys: list[Key]) -> None:
         self._listed = {_NONE: None}
         chosen = _NONE
         for number, key in enumerate(keys, 1):
@@ -147,11 +148,11 @@ class ObstaclePanel:
         if solid is not None:
             self._grip.put(solid.position)
 
-    def _select(self, key: ObstacleKey | None) -> None:
+    def _select(self, key: Key | None) -> None:
         self._selected, self._grip.is_held = key, False
         self.show(self.obstacles)
 
-    def _drag(self, key: ObstacleKey, event: Any) -> None:
+    def _drag(self, key: Key, event: Any) -> None:
         if event.phase == "start":
             self._select(key)
         self._grip.follow_pointer(event)

@@ -11,11 +11,11 @@ from sure_reach.control.bridge.dispatch import LATE, Command, Dispatch
 from sure_reach.control.bridge.driver import Driver, Reference
 from sure_reach.control.bridge.feedback import Feedback
 from sure_reach.control.bridge.held_joints import HeldJoints
-from sure_reach.control.bridge.partners import Partners
 from sure_reach.control.bridge.playback import Playback
 from sure_reach.control.bridge.setpoint import SAME_PLACE, DriverSetpoint
 from sure_reach.control.bridge.spline import Spline
 from sure_reach.control.bridge.vetting import Limits, Vetting
+from sure_reach.control.peers import Partners
 from sure_reach.control.signals import LONGEST_SILENCE, OLDEST_READING, Drive, DriveState, PathAhead
 
 _OLDEST_AT_REST = 1.0  # seconds

@@ -7,13 +7,13 @@ import numpy as np
 
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
+from sure_reach.control.following_error import LARGEST_SAG
 from sure_reach.control.readings import Readings
 
 _GRACE = 0.015  # seconds by which a reading may be later than usual
 _DISTRUST_TIME = 1.0  # seconds for which a bad reading keeps the bridge from being enabled
 _DISPLACED = 0.05  # radians that a resting arm may move away from its setpoint
 _UNDISTURBED = 0.005
-_LARGEST_SAG = 0.08
 _LEAD, _LEAD_TIME = 0.15, 0.5  # radians, and seconds at the top speed; above the reach loop's own
 
 
@@ -98,7 +98,7 @@ class Feedback:
             return reference
         if last_sent is not None:
             errors = self.gaps(last_sent, self.posture)
-            if (errors <= np.minimum(self._closest + _UNDISTURBED, _LARGEST_SAG)).all():
+            if (errors <= np.minimum(self._closest + _UNDISTURBED, LARGEST_SAG)).all():
                 return last_sent
         self._closest = np.zeros_like(self._closest)
         return self.posture

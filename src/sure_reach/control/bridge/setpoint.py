@@ -155,7 +155,9 @@ class DriverSetpoint:
         awaits_reference = driver.has_reference and reference is None
         if awaits_state or awaits_reference or not feedback.is_at_rest(self._lost_at):
             return
-        seen = feedback.posture + standstill.offset if reference is None else reference.posture
+        seen = (
+            feedback.posture + standstill.error.offset if reference is None else reference.posture
+        )
         end = min(self.ends, key=lambda end: self._gap(end, seen))
         if reference is None:
             blur = SAME_PLACE + (standstill.resolution / feedback.scales).max()

@@ -9,8 +9,8 @@ import math
 import numpy as np
 
 from sure_reach.arrays import Floats
+from sure_reach.control.following_error import FollowingError
 from sure_reach.control.readings import Readings
-from sure_reach.control.windup import Windup
 
 _LONGEST_LEAD = 0.006  # radians; up to one more reading's worth is added before it shows
 _SLOWEST = 0.25  # of the setpoint's speed, below which an arm counts as standing
@@ -22,9 +22,9 @@ class Standstill:
     """Any joint's movement shows that commands arrive."""
 
     def __init__(self, readings: Readings, scales: Floats) -> None:
-        self._readings, self._scales, self._windup = readings, scales, Windup(readings, scales)
+        self._readings, self._scales = readings, scales
+        self.error = FollowingError(readings, scales)
         self._excused_until, self._excused_at = -math.inf, readings.posture
-        self._leads = self.offset = np.zeros_like(scales)  # the latter of setpoint less reading
         self.restart(readings.posture)
 
     @property
@@ -43,8 +43,7 @@ class Standstill:
         self._setpoint, self._arm, self._stands = setpoint, readings.posture, True
         self.resolution = np.maximum(readings.resolution(), _FINEST * self._scales)
         if not self._leads.any():
-            offset = readings.shortest(setpoint - readings.posture)
-            self.offset = np.where(self._windup.stuck_joints(setpoint), self.offset, offset)
+            self.error.settle(setpoint)
 
     def excuse(self, now: float) -> None:
         """The controller is active, so the arm is sticky, and needs a lead to break away."""
@@ -52,11 +51,12 @@ class Standstill:
 
     def observe(self, now: float, setpoint: Floats) -> None:
         """After each reading."""
-        self._windup.observe(setpoint)
+        self.error.observe(setpoint)
         posture = self._readings.posture
         arm = self._arm.clip(posture - self.resolution, posture + self.resolution)
         travel = (np.abs(arm - self._arm) / self._scales).max()
-        errors = self._readings.shortest(np.array([self._setpoint, setpoint]) - self.offset - arm)
+        expected = np.array([self._setpoint, setpoint]) - self.error.offset
+        errors = self._readings.shortest(expected - arm)
         growth = np.diff(np.abs(errors), axis=0)[0] / self._scales
         followed, self._leads = (
             self.joint is None,

@@ -4,25 +4,27 @@ import math
 import time
 from typing import Any
 
-from visualization_msgs.msg import MarkerArray
+from rclpy.node import Node
+from visualization_msgs.msg import Marker, MarkerArray
 
 from sure_reach.arm.description import Arm
-from sure_reach.control.loop import ReachLoop
+from sure_reach.control.executor import Executor
+from sure_reach.control.scene import FLOOR_KEY, Key, MarkerScene, is_same
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.base.frames import Frames
 from sure_reach.nodes.base.inbox import CatchAllInbox
+from sure_reach.nodes.base.lasting import LastingMarkers
 from sure_reach.nodes.base.parameters import Parameter
 from sure_reach.nodes.base.runtime import BaseNode
-from sure_reach.nodes.controller.scene import Scene
-from sure_reach.nodes.controller.scene_display import SceneDisplay
 from sure_reach.nodes.messages.basics import BILLION
-from sure_reach.nodes.messages.obstacles import FLOOR_KEY, Key
+from sure_reach.nodes.messages.obstacles import edit_of, obstacle_marker
 from sure_reach.task.request import read_scene
 from sure_reach.task.shapes import Box
 from sure_reach.task.shapes.obstacle import Primitive, primitives_of
 from sure_reach.task.task import Term
 from sure_reach.task.terms.joints import COST_RANGE, JointSettings
 
+_PAUSE = 5  # times the work of one message, before the next
 SCENE_PARAMETERS = (
     Parameter("scene_file", "", "A file of obstacles that are there from the start."),
     Parameter("floor", False, "Whether moving links stay above `floor_height`.", live=True),
@@ -52,15 +54,38 @@ _LONGEST_BACKLOG = 2.0  # seconds, after which the queue may have overflowed
 _TOO_FAST = "Obstacles come faster than they can be read."
 
 
-class StandingTerms:
-    """Keeps the reach loop's terms up to date, and publishes `scene`."""
+class SceneDisplay:
+    """Making a thousand markers takes several cycles, so those that have not changed are kept."""
 
-    def __init__(self, node: BaseNode, arm: Arm, frames: Frames, loop: ReachLoop) -> None:
-        self._node, self._arm, self._loop = node, arm, loop
+    def __init__(self, node: Node, frame: str) -> None:
+        self._topic = LastingMarkers(node, "scene")
+        self._frame, self._paused_until = frame, 0.0
+        self._shown: dict[Key, tuple[Primitive, Marker]] = {}
+        self.unpublished: dict[Key, Primitive] | None = None
+
+    def publish(self) -> None:
+        if self.unpublished is None or time.monotonic() < self._paused_until:
+            self._topic.repeat_if_due()
+            return
+        began, obstacles, self.unpublished = time.thread_time(), self.unpublished, None
+        self._shown = {key: (item, self._marker(key, item)) for key, item in obstacles.items()}
+        self._topic.show(marker for _, marker in self._shown.values())
+        self._paused_until = time.monotonic() + _PAUSE * (time.thread_time() - began)
+
+    def _marker(self, key: Key, obstacle: Primitive) -> Marker:
+        shown, marker = self._shown.get(key, (None, None))
+        return marker if is_same(obstacle, shown) else obstacle_marker(obstacle, key, self._frame)
+
+
+class StandingTerms:
+    """Keeps the executor's terms up to date, and publishes `scene`."""
+
+    def __init__(self, node: BaseNode, arm: Arm, frames: Frames, executor: Executor) -> None:
+        self._node, self._arm, self._frames, self._executor = node, arm, frames, executor
         node.declare(item.for_joint(name) for name in arm.joint_names for item in JOINT_PARAMETERS)
         _refuse_unknown_joint_parameters(node, arm)
         path = node.values["scene_file"]
-        self._scene = Scene(frames, primitives_of(read_scene(path)) if path else ())
+        self._scene = MarkerScene(primitives_of(read_scene(path)) if path else ())
         self._revision = self._scene.revision
         self._heeded: dict[Key, Primitive] = dict(self._scene.obstacles)
         self._refusal: str | None = None
@@ -102,7 +127,8 @@ class StandingTerms:
                 self._scene.note_loss(_TOO_FAST)
                 may_have_overflowed = False
             for message in messages:
-                self._scene.apply(self._now(), message.markers)
+                edits = (edit_of(marker, self._frames) for marker in message.markers)
+                self._scene.apply(self._now(), edits)
             if is_late:
                 break
         self._behind_since = self._behind_since or began
@@ -116,7 +142,7 @@ class StandingTerms:
     def _heed(self, values: dict[str, Any], obstacles: dict[Key, Primitive]) -> None:
         floor = _floor(values["floor_height"]) if values["floor"] else {}
         avoided = [*obstacles.values(), *floor.values()]  # both, if a marker has the floor's key
-        self._loop.set_terms([*avoided, *_joint_terms(self._arm, values)])
+        self._executor.set_terms([*avoided, *_joint_terms(self._arm, values)])
         self._heeded, self._display.unpublished = obstacles, obstacles | floor
 
     def _now(self) -> float:

@@ -21,10 +21,9 @@ from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.demo.stage import Solitude, Stage, open_stage
 from sure_reach.nodes.messages.basics import xyz
-from sure_reach.nodes.messages.statuses import LIVE_STATES, report_of
-from sure_reach.nodes.messages.targets import target_message
-from sure_reach.task.failure import State
-from sure_reach.task.targets import HandTarget
+from sure_reach.nodes.messages.statuses import report_of
+from sure_reach.nodes.messages.targets import point_target_message
+from sure_reach.task.failure import LIVE_STATES, State
 
 _POOL = 2000  # random postures that the targets are drawn from
 _FIRST_START = 600.0  # seconds
@@ -102,15 +101,16 @@ class _Sender:
         """Send a target, print how that ends, and say whether it was reached."""
         self._answer, self._stamp = None, self._stage.node.get_clock().now().nanoseconds
         began = time.monotonic()
-        self._targets.publish(target_message(HandTarget(position), self._body.arm, self._stamp))
+        self._targets.publish(point_target_message(position, self._body.arm, self._stamp))
         self._stage.wait(lambda: self._answer, _LONGEST_REACH)
         answer: Report | None = self._answer
         if answer is None:
             raise SureReachError(f"A target got no answer in {_LONGEST_REACH:g} s.")
         place = ", ".join(f"{value:z6.3f}" for value in position)
+        by = f", by {answer.search}" if answer.search else ""
         print(
             f"Target {label} ({place}): {answer.state}, {1000 * self._error(position):.2f} mm off "
-            f"after {time.monotonic() - began:.1f} s. {answer.reason}".rstrip(),
+            f"after {time.monotonic() - began:.1f} s{by}. {answer.reason}".rstrip(),
             flush=True,
         )
         self._stage.wait(seconds=pause)

@@ -11,11 +11,12 @@ from rcl_interfaces.srv import ListParameters
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
 
+from sure_reach.control.signals import Drive
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.base import qos, visit
 from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.base.visit import topics_of, type_name
-from sure_reach.nodes.messages.statuses import DriveStatus, drive_status_of, heartbeat_of
+from sure_reach.nodes.messages.statuses import drive_status_of, heartbeat_of
 
 OUR_NODES = ("hardware_bridge", "arm_simulation", "motor_controller", "posture_memory")
 _DISCOVERY = 5.0  # seconds, at the most
@@ -33,7 +34,7 @@ class Observations:
     node: Node
     joints: Sequence[str] | None = None
     instances: dict[str, set[str]] = field(default_factory=dict)  # of the nodes that were heard
-    drive: DriveStatus | None = None
+    drive: Drive | None = None
     joint_topic: str = ""
     joint_states: list[tuple[JointState, dict[str, Any]]] = field(default_factory=list)
     hand_topic: str = ""

@@ -38,7 +38,7 @@ def check_nodes(seen: Observations) -> Iterator[Finding]:
 def check_drive(seen: Observations) -> Iterator[Finding]:
     if seen.drive is None:
         return
-    state, reason = seen.drive.drive.state, seen.drive.drive.reason
+    state, reason = seen.drive.state, seen.drive.reason
     enable = f'ros2 service call {seen.name("enable")} std_srvs/srv/SetBool "{{data: true}}"'
     cause = reason.removesuffix(NOT_ENABLED).strip()
     if state == DriveState.ENABLED:

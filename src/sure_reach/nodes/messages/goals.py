@@ -1,75 +1,62 @@
-"""Posture sets as point clouds, and `target_refusals`: the posture memory's two answers."""
+"""The posture memory's answers, as point clouds with a point for each posture.
+
+A cloud has no place for text but its fields' names. So what an answer holds beside numbers, such
+as a request's terms or why there are no postures, is JSON in the name of a last field.
+"""
 
 import array
-from dataclasses import dataclass
+import json
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
+from rclpy.node import Node
 from sensor_msgs.msg import PointCloud2, PointField
 from std_msgs.msg import Header
 
 from sure_reach.arm.description import Arm
 from sure_reach.arrays import Floats
+from sure_reach.control.signals import Answer
+from sure_reach.nodes.base import qos
+from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.messages.basics import nanoseconds_of, stamp_message
-from sure_reach.nodes.messages.statuses import WARN, diagnostic, reading
-from sure_reach.task.failure import BlockedError, ReachError, RejectedError, State, UnreachableError
-from sure_reach.task.regions import PostureSet, Target
-from sure_reach.task.targets import HandTarget, PostureTarget
+from sure_reach.nodes.messages.statuses import WARN, diagnostic
+from sure_reach.task.codec import mapping, parse_json
+from sure_reach.task.failure import BlockedError, ReachError, RejectedError, UnreachableError
+from sure_reach.task.regions import PostureSet
+from sure_reach.task.request import Request, id_of, request_of
 
 MAX_POSTURES = 100_000
-_POSITION = ("target/x", "target/y", "target/z")
-_ORIENTATION = ("target/qx", "target/qy", "target/qz", "target/qw")
-_SEQUENCE = "target/sequence"
-_HALTS = "target/halts"
+_TEXT = "request="
 _FLOATS = {PointField.FLOAT32: "f4", PointField.FLOAT64: "f8"}
+_REFUSALS = {kind.state.value: kind for kind in (RejectedError, UnreachableError, BlockedError)}
+_WITHDRAWAL = f'{_TEXT}{{"withdrawn": true}}'
 
 
-class SupersededError(ReachError):
-    """A newer target came before this one was answered."""
-
-    state = State.SUPERSEDED
-
-    def __init__(self, reason: str = "A new target replaced this one.") -> None:
-        super().__init__(reason)
-
-
-class WithdrawnError(RejectedError):
-    """In place of a next target's postures, since there is to be none."""
-
-
-_REFUSALS: dict[str, type[ReachError]] = {
-    "withdrawn": WithdrawnError,
-    **{
-        kind.state.value: kind
-        for kind in (RejectedError, UnreachableError, BlockedError, SupersededError)
-    },
-}
-
-
-@dataclass(frozen=True, eq=False)
-class Answer:
-    """A posture set, or why there is none."""
-
-    outcome: PostureSet | ReachError
-    target_stamp: int  # nanoseconds
-    sequence: int = 0  # orders the answers across topics; 0 if the sender gave none
-    halts: int | None = None  # how many of the controller's halts the target is known to follow
-
-
-def goals_message(
-    arm: Arm, goals: PostureSet, target_stamp: int, sequence: int = 0, halts: int | None = None
-) -> PointCloud2:
-    shared = {**_target_fields(arm, goals.target), _SEQUENCE: float(sequence)}
-    if halts is not None:
-        shared[_HALTS] = float(halts)
-    repeated = np.tile(list(shared.values()), (len(goals.weights), 1))
-    table = np.column_stack([goals.postures, goals.weights, repeated]).astype("<f8")
+def answer_message(arm: Arm, answer: Answer, sequence: int = 0) -> PointCloud2:
+    goals, text = answer.outcome, dict[str, Any]({"id": answer.id} if answer.id else {})
+    shared, table = {"target/sequence": float(sequence)}, np.empty((0, len(arm.joints) + 1))
+    if answer.halts is not None:
+        shared["target/halts"] = answer.halts
+    if isinstance(goals, PostureSet):
+        table = np.column_stack([goals.postures, goals.weights])
+        text |= Request(goals.target, answer.terms, answer.seed).fields()
+        for name, columns in _target_columns(arm).items():
+            if len(text["target"].get(name, ())) == len(columns):
+                shared.update(zip(columns, text["target"].pop(name), strict=True))
+        text = {key: value for key, value in text.items() if value != {}}
+    elif goals is not None:
+        text |= {"state": goals.state.value, "reason": str(goals)}
+    if text or goals is None:
+        shared[_WITHDRAWAL if goals is None else _TEXT + json.dumps(text)] = 0.0
+    table = np.column_stack([table, np.tile(list(shared.values()), (len(table), 1))]).astype("<f8")
     fields = [
         PointField(name=name, offset=8 * column, datatype=PointField.FLOAT64, count=1)
         for column, name in enumerate([*arm.joint_names, "weight", *shared])
     ]
     return PointCloud2(
-        header=Header(stamp=stamp_message(target_stamp), frame_id=arm.root),
+        header=Header(stamp=stamp_message(answer.stamp), frame_id=arm.root),
         height=1,
         width=len(table),
         fields=fields,
@@ -80,47 +67,65 @@ def goals_message(
     )
 
 
-def goals_of(message: PointCloud2, arm: Arm) -> PostureSet:
-    return _posture_set(_columns(message), arm)
-
-
-def answer_of_goals(message: PointCloud2, arm: Arm) -> Answer:
-    """A cloud that makes no sense becomes a refusal."""
-    stamp = nanoseconds_of(message.header.stamp)
+def answer_of(message: PointCloud2, arm: Arm) -> Answer:
+    """A cloud that makes no sense becomes a rejection."""
+    answer, name = Answer(nanoseconds_of(message.header.stamp), None), _text_of(message)
+    if name == _WITHDRAWAL:
+        return answer
     try:
+        text = mapping("A posture set's request", parse_json(name.removeprefix(_TEXT) or "{}"))
+        answer = replace(answer, id=id_of(text) if "id" in text else "")
+        if (kind := _REFUSALS.get(str(text.get("state")))) is not None:
+            return replace(answer, outcome=kind(text.get("reason")))
         columns = _columns(message)
-        sequence = int(columns[_SEQUENCE][0]) if _SEQUENCE in columns else 0
-        halts = int(columns[_HALTS][0]) if _HALTS in columns else None
-        return Answer(_posture_set(columns, arm), stamp, sequence, halts)
+        target = mapping("The target", text.setdefault("target", {}))
+        for field, names in _target_columns(arm).items():
+            if names[0] in columns:
+                target[field] = [columns[name][0] for name in names]
+        postures = np.column_stack([columns[joint] for joint in arm.joint_names])
+        request, weights = request_of(text, "id"), columns["weight"]
+        if weights.min() < 0 or not 0 < weights.sum() < np.inf:
+            raise RejectedError("A posture set's weights must be 0 or more, and not all 0.")
+    except KeyError as error:
+        reason = f"A posture set lacks the field {error}: give all nodes the same model."
+        return replace(answer, outcome=RejectedError(reason))
     except RejectedError as error:
-        return Answer(error, stamp)
+        return replace(answer, outcome=error)
+    halts = int(columns["target/halts"][0]) if "target/halts" in columns else None
+    goals = PostureSet(request.target, postures, weights / weights.sum())
+    return Answer(answer.stamp, goals, halts, answer.id, request.terms, request.seed)
 
 
-def refusal_message(error: ReachError, target_stamp: int, sequence: int = 0) -> DiagnosticStatus:
-    values = {"reason": error, "target_stamp": target_stamp, "sequence": sequence}
-    state = "withdrawn" if isinstance(error, WithdrawnError) else error.state.value
-    return diagnostic("posture_memory", state, values, WARN)
+def refusal_message(error: ReachError, stamp: int, sequence: int) -> DiagnosticStatus:
+    values = {"reason": error, "target_stamp": stamp, "sequence": sequence}
+    return diagnostic("posture_memory", error.state.value, values, WARN)
 
 
-def answer_of_refusal(message: DiagnosticStatus) -> Answer:
-    with reading("target_refusals", message) as values:
-        if message.message not in _REFUSALS:
-            raise ValueError(f"{message.message!r:.80} is none of {', '.join(_REFUSALS)}")
-        stamp, sequence = int(values["target_stamp"]), int(values.get("sequence", 0))
-        return Answer(_REFUSALS[message.message](values["reason"]), stamp, sequence)
+class GoalsInbox(Inbox):
+    """For a display, which shows posture sets, and no refusals."""
+
+    def __init__(self, node: Node, topic: str, arm: Arm) -> None:
+        super().__init__(node, PointCloud2, topic, qos.RELIABLE)
+        self._arm = arm
+
+    def take(self) -> list[Answer]:
+        """The newest that has postures, or that withdraws them."""
+        shown = [item for item in super().take() if item.width or _text_of(item) == _WITHDRAWAL]
+        answers = (answer_of(message, self._arm) for message in shown[-1:])
+        return [answer for answer in answers if not isinstance(answer.outcome, ReachError)]
 
 
-def _posture_fields(arm: Arm) -> list[str]:
-    return [f"target/posture/{joint}" for joint in arm.joint_names]
+def _text_of(message: PointCloud2) -> str:
+    return next((str(item.name) for item in message.fields if item.name.startswith(_TEXT)), "")
 
 
-def _target_fields(arm: Arm, target: Target) -> dict[str, float]:
-    if isinstance(target, PostureTarget):
-        return dict(zip(_posture_fields(arm), target.posture, strict=True))
-    fields = dict(zip(_POSITION, target.position, strict=True))
-    if target.orientation is not None:
-        fields.update(zip(_ORIENTATION, target.orientation, strict=True))
-    return fields
+def _target_columns(arm: Arm) -> dict[str, list[str]]:
+    """The fields of a target that travel as numbers."""
+    return {
+        "position": [f"target/{axis}" for axis in "xyz"],
+        "orientation": [f"target/q{axis}" for axis in "xyzw"],
+        "posture": [f"target/posture/{joint}" for joint in arm.joint_names],
+    }
 
 
 def _columns(message: PointCloud2) -> dict[str, Floats]:
@@ -142,26 +147,3 @@ def _columns(message: PointCloud2) -> dict[str, Floats]:
     if not all(np.isfinite(column).all() for column in columns.values()):
         raise RejectedError("A posture set holds a number that is not finite.")
     return columns
-
-
-def _posture_set(columns: dict[str, Floats], arm: Arm) -> PostureSet:
-    try:
-        postures = np.column_stack([columns[joint] for joint in arm.joint_names])
-        weights, target = columns["weight"], _target(columns, arm)
-    except KeyError as error:
-        raise RejectedError(
-            f"A posture set lacks the field {error}: give all nodes the same model."
-        ) from error
-    if weights.min() < 0 or not 0 < weights.sum() < np.inf:
-        raise RejectedError("A posture set's weights must be 0 or more, and not all 0.")
-    return PostureSet(target, postures, weights / weights.sum())
-
-
-def _target(columns: dict[str, Floats], arm: Arm) -> Target:
-    if _posture_fields(arm)[0] in columns:
-        return PostureTarget([columns[field][0] for field in _posture_fields(arm)])
-    turned = _ORIENTATION[0] in columns
-    return HandTarget(
-        [columns[field][0] for field in _POSITION],
-        [columns[field][0] for field in _ORIENTATION] if turned else None,
-    )

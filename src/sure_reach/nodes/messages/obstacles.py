@@ -1,21 +1,22 @@
 """Markers on `obstacles` and `scene`."""
 
+import math
 from collections.abc import Iterable
 
 from geometry_msgs.msg import Vector3
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
-from sure_reach.nodes.messages.basics import pose_message, xyz, xyzw
+from sure_reach.control.scene import FLOOR_KEY, Edit, Key
+from sure_reach.nodes.base.frames import Frames
+from sure_reach.nodes.messages.basics import BILLION, nanoseconds_of, pose_message, xyz, xyzw
 from sure_reach.task.failure import RejectedError
 from sure_reach.task.shapes.obstacle import Primitive
 from sure_reach.task.shapes.primitives import PRIMITIVES
 from sure_reach.task.values import UPRIGHT, finite_vector
 
-Key = tuple[str, int]  # a marker's namespace and id
-
-FLOOR_KEY = ("floor_parameter", 0)
-SCENE_FILE_NAMESPACE = "scene_file"
+_FOREVER_UP_TO = 100_000  # nanoseconds of lifetime, as in RViz
+_ACTIONS = {Marker.DELETE: "delete", Marker.DELETEALL: "delete all"}
 _SHAPES = {Marker.CUBE: "box", Marker.SPHERE: "sphere", Marker.CYLINDER: "cylinder"}
 _TYPES = {shape: kind for kind, shape in _SHAPES.items()}
 
@@ -57,6 +58,22 @@ def obstacle_of(marker: Marker) -> Primitive:
     given = xyzw(marker.pose.orientation)
     orientation = given if any(given) else UPRIGHT  # as RViz reads a quaternion of zeros
     return PRIMITIVES[_SHAPES[marker.type]].sized(position, size, orientation, name)
+
+
+def edit_of(marker: Marker, frames: Frames) -> Edit:
+    header = Header(frame_id=marker.header.frame_id) if marker.frame_locked else marker.header
+
+    def place() -> Primitive:
+        if marker.action != Marker.ADD:
+            raise RejectedError(f"The action {marker.action} of {name_of(marker)} is unknown.")
+        return frames.in_root(obstacle_of(marker), header)
+
+    lifetime = nanoseconds_of(marker.lifetime)
+    seconds = lifetime / BILLION if lifetime > _FOREVER_UP_TO else math.inf
+    action, key = _ACTIONS.get(marker.action, "add"), (marker.ns, marker.id)
+    return Edit(
+        action, key, seconds, place, not frames.is_fixed(header), marker.frame_locked, marker
+    )
 
 
 def replacing_markers(markers: Iterable[Marker]) -> MarkerArray:

@@ -10,11 +10,10 @@ from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from sure_reach.arm.description import Arm
 from sure_reach.control.signals import Drive, DriveState, Report
 from sure_reach.errors import SureReachError
-from sure_reach.task.failure import State
+from sure_reach.task.failure import LIVE_STATES, State
 from sure_reach.task.values import finite_vector
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
-LIVE_STATES = (State.PLANNING, State.MOVING)
 GOOD_STATES = (*LIVE_STATES, State.IDLE, State.REACHED, State.SUPERSEDED)
 _LIMITS = ("max_joint_speed", "max_joint_acceleration", "max_hand_speed")
 _COUNTS = ("missed", "halts")
@@ -25,8 +24,13 @@ HEARTBEAT_PERIOD = 0.1
 def diagnostic(
     name: str, message: str, values: Mapping[str, object], level: bytes = OK
 ) -> DiagnosticStatus:
-    pairs = [KeyValue(key=key, value=str(value)) for key, value in values.items()]
+    pairs = [KeyValue(key=key, value=_sendable(str(value))) for key, value in values.items()]
     return DiagnosticStatus(level=level, name=name, message=message, values=pairs)
+
+
+def _sendable(text: str) -> str:
+    """JSON's escapes can put half a character or a NUL into a name, and so into a reason."""
+    return text.encode(errors="replace").decode().replace("\0", "?")
 
 
 def values_of(message: DiagnosticStatus) -> dict[str, str]:
@@ -50,6 +54,8 @@ def status_message(report: Report) -> DiagnosticStatus:
         "error_m": float(report.error),
         "tolerance_m": float(report.tolerance),
         "target_stamp": report.target_id,
+        "id": report.id or report.target_id or "",
+        "search": report.search,
     }
     level = OK if report.state in GOOD_STATES else WARN
     return diagnostic("motor_controller", report.state.value, values, level)
@@ -64,24 +70,17 @@ def report_of(message: DiagnosticStatus) -> Report:
             values["reason"],
             float(values["error_m"]),
             float(values["tolerance_m"]),
+            values.get("id", ""),
+            values.get("search", ""),
         )
 
 
-@dataclass(frozen=True, eq=False)
-class DriveStatus:
-    drive: Drive
-    source: str  # the node's name
-    instance: str  # random for each start of that node
-    hardware: bool
-
-
-def drive_message(status: DriveStatus) -> DiagnosticStatus:
-    drive = status.drive
+def drive_message(drive: Drive, source: str, instance: str) -> DiagnosticStatus:
     values = {
         "reason": drive.reason,
-        "source": status.source,
-        "instance": status.instance,
-        "hardware": str(status.hardware).lower(),
+        "source": source,
+        "instance": instance,
+        "hardware": str(drive.hardware).lower(),
         **{count: str(getattr(drive, count)) for count in _COUNTS},
         **{key: float(getattr(drive, key)) for key in (*_LIMITS, "scaling", "lag")},
         "moving": str(drive.moving).lower(),
@@ -89,10 +88,10 @@ def drive_message(status: DriveStatus) -> DiagnosticStatus:
     }
     if drive.setpoint is not None:
         values["setpoint"] = " ".join(map(repr, drive.setpoint.tolist()))
-    return diagnostic(status.source, drive.state.value, values, _LEVELS[drive.state])
+    return diagnostic(source, drive.state.value, values, _LEVELS[drive.state])
 
 
-def drive_status_of(message: DiagnosticStatus, arm: Arm | None = None) -> DriveStatus:
+def drive_status_of(message: DiagnosticStatus, arm: Arm | None = None) -> Drive:
     """With `arm`, the setpoint must have its number of joints."""
     with reading("drive_status", message) as values:
         speed, acceleration, hand_speed = (float(values.get(key, "inf")) for key in _LIMITS)
@@ -108,18 +107,14 @@ def drive_status_of(message: DiagnosticStatus, arm: Arm | None = None) -> DriveS
         missed, halts = (int(values.get(count, "0")) for count in _COUNTS)
         pace = np.array([values.get("scaling", "1"), values.get("lag", "0")], float)
         scaling, lag = finite_vector("The scaling and lag on drive_status", pace, 2).tolist()
-        drive = Drive(
+        return Drive(
             *(state, reason, speed, acceleration, hand_speed, setpoint, hardware, missed, halts),
             moving=values.get("moving") == "true",
             scaling=scaling,
             lag=lag,
             unfollowed=values.get("unfollowed", ""),
-        )
-        return DriveStatus(
-            drive,
-            values.get("source", message.name),
-            values.get("instance", ""),
-            hardware,
+            source=values.get("source", message.name),
+            instance=values.get("instance", ""),
         )
 
 

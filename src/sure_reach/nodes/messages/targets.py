@@ -1,39 +1,32 @@
 """`target`, `target_pose` and `target_posture`."""
 
 from collections import Counter
-from typing import TypeAlias
+from typing import Any
 
 from geometry_msgs.msg import PointStamped, PoseStamped
-from sensor_msgs.msg import JointState
 from std_msgs.msg import Header
 
 from sure_reach.arm.description import Arm
-from sure_reach.nodes.messages.basics import point_message, pose_message, stamp_message, xyz, xyzw
-from sure_reach.nodes.messages.joints import joint_state_message, positions_of
+from sure_reach.arrays import Floats
+from sure_reach.nodes.base.frames import Frames
+from sure_reach.nodes.messages.basics import point_message, stamp_message, xyz, xyzw
+from sure_reach.nodes.messages.joints import positions_of
 from sure_reach.task.failure import RejectedError
 from sure_reach.task.regions import Target
 from sure_reach.task.targets import HandTarget, PostureTarget
 
-TargetMessage: TypeAlias = PointStamped | PoseStamped | JointState
-TARGET_TOPICS = {PointStamped: "target", PoseStamped: "target_pose", JointState: "target_posture"}
 
-
-def target_message(target: Target, arm: Arm, stamp: int = 0) -> TargetMessage:
-    """`TARGET_TOPICS` has the topic for its type. `stamp` is in nanoseconds."""
+def point_target_message(position: Floats, arm: Arm, stamp: int) -> PointStamped:
     header = Header(stamp=stamp_message(stamp), frame_id=arm.root)
-    if isinstance(target, PostureTarget):
-        return joint_state_message(arm.joint_names, target.posture, header.stamp)
-    if target.orientation is None:
-        return PointStamped(header=header, point=point_message(target.position))
-    return PoseStamped(header=header, pose=pose_message(target.position, target.orientation))
+    return PointStamped(header=header, point=point_message(position))
 
 
-def target_of(message: TargetMessage, arm: Arm) -> Target:
-    """In the message's own frame."""
+def bare_target_of(message: Any, arm: Arm, frames: Frames) -> Target:
     if isinstance(message, PointStamped):
-        return HandTarget(xyz(message.point))
+        return frames.in_root(HandTarget(xyz(message.point)), message.header)
     if isinstance(message, PoseStamped):
-        return HandTarget(xyz(message.pose.position), xyzw(message.pose.orientation))
+        target = HandTarget(xyz(message.pose.position), xyzw(message.pose.orientation))
+        return frames.in_root(target, message.header)
     if not message.name and len(message.position) == len(arm.joints):
         return PostureTarget(list(message.position))
     positions = positions_of(message)

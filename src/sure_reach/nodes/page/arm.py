@@ -7,25 +7,26 @@ from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
-from sensor_msgs.msg import JointState, PointCloud2
+from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import MarkerArray
 
+from sure_reach.control.peers import SILENT_AFTER
+from sure_reach.control.scene import FLOOR_KEY
+from sure_reach.control.signals import Answer
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.base.lasting import ChangesInbox
 from sure_reach.nodes.base.models import model_at
-from sure_reach.nodes.base.next_goals import NextGoalsInbox
-from sure_reach.nodes.base.peers import SILENT_AFTER
 from sure_reach.nodes.base.runtime import BaseNode
-from sure_reach.nodes.messages.basics import nanoseconds_of
-from sure_reach.nodes.messages.goals import goals_of
+from sure_reach.nodes.messages.goals import GoalsInbox
 from sure_reach.nodes.messages.joints import PostureReader
-from sure_reach.nodes.messages.obstacles import FLOOR_KEY, scene_of
+from sure_reach.nodes.messages.obstacles import scene_of
 from sure_reach.nodes.messages.paths import waypoints_of
 from sure_reach.nodes.messages.statuses import report_of
 from sure_reach.nodes.page.controls import RosControls
+from sure_reach.task.regions import PostureSet
 from sure_reach.viewer.arm_page import ArmPage, status_of
 from sure_reach.viewer.bar import Status
 from sure_reach.viewer.site import Site
@@ -46,11 +47,11 @@ class ArmFeed:
         self._joint_states = Inbox(node, JointState, "joint_states", qos.SENSOR)
         self._heartbeats = Inbox(node, DiagnosticStatus, "heartbeat", qos.RELIABLE)
         self._reports = Inbox(node, DiagnosticStatus, "reach_status", qos.LATCHED_LOSSLESS)
-        self._sources: list[tuple[Inbox | NextGoalsInbox, Callable[[Any], None]]] = [
+        self._sources: list[tuple[Inbox, Callable[[Any], None]]] = [
             (ChangesInbox(node, "scene"), self._show_scene),
-            (Inbox(node, PointCloud2, "goal_postures", qos.RELIABLE), self._show_goals),
-            (Inbox(node, PointCloud2, "chosen_postures", qos.RELIABLE), self._show_goals),
-            (NextGoalsInbox(node), self._show_next_goals),
+            (GoalsInbox(node, "goal_postures", model.arm), self._show_goals),
+            (GoalsInbox(node, "chosen_postures", model.arm), self._show_goals),
+            (GoalsInbox(node, "next_goal_postures", model.arm), self._show_next_goals),
             (Inbox(node, JointTrajectory, "planned_path", qos.RELIABLE), self._show_path),
         ]
 
@@ -93,14 +94,15 @@ class ArmFeed:
         floor = obstacles.pop(FLOOR_KEY, None)
         self._page.show_scene(obstacles, floor)
 
-    def _show_goals(self, message: PointCloud2) -> None:
-        self._page.show_goals(goals_of(message, self._arm), self._is_own(message))
+    def _show_goals(self, answer: Answer) -> None:
+        if isinstance(answer.outcome, PostureSet):
+            self._page.show_goals(answer.outcome, answer.stamp in self._controls.stamps)
 
-    def _show_next_goals(self, message: PointCloud2 | None) -> None:
-        if message is None:
+    def _show_next_goals(self, answer: Answer) -> None:
+        if not isinstance(answer.outcome, PostureSet):
             self._page.show_next_goals(None)
-        elif not self._is_own(message):
-            self._page.show_next_goals(goals_of(message, self._arm))
+        elif answer.stamp not in self._controls.stamps:
+            self._page.show_next_goals(answer.outcome)
 
     def _show_path(self, message: JointTrajectory) -> None:
         self._page.view.show_path(waypoints_of(message, self._arm.joint_names))
@@ -109,6 +111,3 @@ class ArmFeed:
         report = report_of(message)
         self._status = status_of(report)
         self._page.show_report(report)
-
-    def _is_own(self, message: PointCloud2) -> bool:
-        return nanoseconds_of(message.header.stamp) in self._controls.stamps

@@ -6,26 +6,26 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from geometry_msgs.msg import PointStamped
 from rcl_interfaces.srv import GetParameters, SetParameters
 from rclpy.exceptions import InvalidServiceNameException
 from rclpy.parameter import Parameter, parameter_value_to_python
-from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import Marker, MarkerArray
 
 from sure_reach.arm.description import Arm
 from sure_reach.arrays import Floats
+from sure_reach.control.halts import TOO_LATE, Backlog
+from sure_reach.control.scene import Key
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.runtime import BaseNode
-from sure_reach.nodes.messages.basics import nanoseconds_of, point_message
-from sure_reach.nodes.messages.obstacles import Key, deletion_marker, obstacle_marker
-from sure_reach.nodes.messages.targets import target_message
+from sure_reach.nodes.messages.basics import nanoseconds_of
+from sure_reach.nodes.messages.obstacles import deletion_marker, obstacle_marker
+from sure_reach.nodes.messages.targets import point_target_message
 from sure_reach.task.shapes.obstacle import Primitive
-from sure_reach.task.targets import HandTarget
 from sure_reach.task.terms.joints import JointSettings
-from sure_reach.viewer.backlog import TOO_LATE, Backlog
 
 _POLL_PERIOD = 0.5  # seconds
 _PATIENCE = 1.0  # seconds for a service to answer
@@ -65,9 +65,7 @@ class RosControls:
         self._send_point(self._next_targets, position)
 
     def withdraw_next_target(self) -> None:
-        header = Header(stamp=self._node.stamp(), frame_id=self._arm.root)
-        nowhere = PointStamped(header=header, point=point_message([math.nan] * 3))
-        self._publish(self._next_targets, nowhere)
+        self._send_point(self._next_targets, np.full(3, np.nan))
 
     def place_obstacle(self, key: Key, obstacle: Primitive) -> None:
         self._send_marker(obstacle_marker(obstacle, key, self._arm.root))
@@ -130,7 +128,7 @@ class RosControls:
     def _send_point(self, publisher: Any, position: Floats) -> None:
         stamp = nanoseconds_of(self._node.stamp())
         self.stamps.append(stamp)
-        self._publish(publisher, target_message(HandTarget(position), self._arm, stamp))
+        self._publish(publisher, point_target_message(position, self._arm, stamp))
 
     def _send_marker(self, marker: Marker) -> None:
         self._publish(self._obstacles, MarkerArray(markers=[marker]))

@@ -15,6 +15,7 @@ from trajectory_msgs.msg import JointTrajectory
 
 from sure_reach.arm.description import Arm
 from sure_reach.arrays import Floats
+from sure_reach.control.scene import Key
 from sure_reach.control.signals import Drive, DriveState, Report
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.base import qos, visit
@@ -24,10 +25,11 @@ from sure_reach.nodes.base.lasting import ChangesInbox
 from sure_reach.nodes.base.visit import topics_of
 from sure_reach.nodes.messages.basics import stamp_message
 from sure_reach.nodes.messages.joints import joint_state_message
-from sure_reach.nodes.messages.obstacles import Key, scene_of
+from sure_reach.nodes.messages.obstacles import scene_of
 from sure_reach.nodes.messages.paths import waypoints_of
-from sure_reach.nodes.messages.statuses import LIVE_STATES, drive_status_of, report_of
+from sure_reach.nodes.messages.statuses import drive_status_of, report_of
 from sure_reach.nodes.record.take import Take
+from sure_reach.task.failure import LIVE_STATES
 from sure_reach.task.shapes.obstacle import Primitive
 
 _EVERY_READING = QoSProfile(depth=2000, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -114,7 +116,7 @@ class LiveArm:
             raise KeyboardInterrupt
         self.take.add(self._joint_states.take_with_info(), self._hand.take_with_info())
         for message in self._drives.take():
-            self._drive, self._drive_time = drive_status_of(message).drive, time.monotonic()
+            self._drive, self._drive_time = drive_status_of(message), time.monotonic()
         self._reports.extend(map(report_of, self._statuses.take()))
         for message in self._scenes.take():
             self.scene = scene_of(message)

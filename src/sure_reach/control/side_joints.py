@@ -1,14 +1,11 @@
-"""The joints that a `target_posture` names beside the arm's own, such as a gripper's."""
+"""The joints that a target's posture names beside the arm's own, such as a gripper's."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Mapping
 from xml.etree import ElementTree
-
-from sensor_msgs.msg import JointState
 
 from sure_reach.arm.description import Arm
 from sure_reach.arm.robot import Robot
-from sure_reach.nodes.messages.joints import positions_of
 from sure_reach.task.failure import RejectedError
 
 _SAME_ANGLE = 0.01  # radians, for readings that jitter
@@ -24,12 +21,11 @@ class SideJoints:
         self._turning = {name for name, joint in joints.items() if joint.kind != "prismatic"}
         self._positions: dict[str, float] = {}
 
-    def observe(self, joint_states: Iterable[JointState]) -> None:
-        for message in joint_states:
-            self._positions.update(positions_of(message))
+    def observe(self, positions: Mapping[str, float]) -> None:
+        self._positions.update(positions)
 
-    def check(self, target: JointState) -> None:
-        for name, wanted in positions_of(target).items():
+    def check(self, target: Mapping[str, float]) -> None:
+        for name, wanted in target.items():
             if name in self._own or math.isnan(wanted):  # drivers send NaN for what they lack
                 continue
             position = self._positions.get(name, math.nan)

@@ -3,9 +3,8 @@
 import numpy as np
 
 from sure_reach.arm.muscles import muscle_gains, step_of
-from sure_reach.body.body import Body
-from sure_reach.control.loop import ReachLoop
-from sure_reach.control.signals import Drive, DriveState, Settings
+from sure_reach.control.executor import Executor
+from sure_reach.control.signals import Answer, Drive, DriveState, Settings
 from sure_reach.geometry.postures import resting_posture
 from sure_reach.planners.pipeline import Planner
 from sure_reach.task.shapes import Sphere
@@ -15,17 +14,18 @@ _STEPS = 60
 _OBSTACLE_AT_STEP = 20
 
 
-def rehearse(body: Body, planner: Planner) -> None:
+def warm_up(planner: Planner) -> None:
     planner.warm_up()
-    loop, posture = ReachLoop(body, planner), resting_posture(body)
+    body = planner.body
+    executor, posture = Executor(planner), resting_posture(body)
     goals = planner.recall(PostureTarget(np.clip(posture + 0.01, body.arm.lower, body.arm.upper)))
     for index in range(_STEPS):
         now = index * Settings.period
-        loop.observe(now, posture)
-        loop.observe_drive(now, Drive(DriveState.ENABLED, setpoint=posture))
+        executor.observe(now, posture)
+        executor.observe_drive(now, Drive(DriveState.ENABLED, setpoint=posture))
         if index == 0:
-            loop.reach(now, goals, target_id=1)
+            executor.submit(now, Answer(1, goals))
         if index == _OBSTACLE_AT_STEP and body.arm.spheres is not None:
-            loop.set_terms([Sphere((1e3, 0, 0), 1.0)])
-        if (activations := loop.step(now).activations) is not None:
+            executor.set_terms([Sphere((1e3, 0, 0), 1.0)])
+        if (activations := executor.step(now).activations) is not None:
             posture = posture + step_of(activations, muscle_gains(body.arm))

@@ -1,34 +1,64 @@
-"""The obstacles that markers add and delete, by RViz's rules."""
+"""What the arm must respect just now, and how markers change that."""
 
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from std_msgs.msg import Header
-from visualization_msgs.msg import Marker
 
-from sure_reach.nodes.base.frames import Frames
-from sure_reach.nodes.messages.basics import BILLION, nanoseconds_of
-from sure_reach.nodes.messages.obstacles import SCENE_FILE_NAMESPACE, Key, name_of, obstacle_of
+from sure_reach.body.body import Body
+from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.task.failure import RejectedError
-from sure_reach.task.shapes.obstacle import Primitive
-from sure_reach.task.task import MAX_OBSTACLES
+from sure_reach.task.shapes.obstacle import Obstacle, Primitive
+from sure_reach.task.task import MAX_OBSTACLES, Task, Term
 
-_FOREVER_UP_TO = 100_000  # nanoseconds of lifetime, as in RViz
+Key = tuple[str, int]  # a marker's namespace and id
+
+FLOOR_KEY = ("floor_parameter", 0)
+SCENE_FILE_NAMESPACE = "scene_file"
 
 
+@dataclass(frozen=True, eq=False)
 class Scene:
-    """Times are seconds on the clock that lifetimes run on.
+    """The terms in force, with a checker for their obstacles."""
+
+    terms: tuple[Term, ...]
+    checker: CollisionChecker
+
+    @classmethod
+    def of(cls, body: Body, terms: tuple[Term, ...]) -> "Scene":
+        """Raises if the terms do not fit the arm."""
+        task = Task.of(body.arm, np.zeros(len(body.arm.joints)), terms)
+        return cls(terms, CollisionChecker(body, task.obstacles))
+
+    @property
+    def other_terms(self) -> list[Term]:
+        return [term for term in self.terms if not isinstance(term, Obstacle)]
+
+
+class Edit(NamedTuple):
+    """What one marker asks for."""
+
+    action: str  # "add", "delete" or "delete all"
+    key: Key
+    lifetime: float  # seconds
+    place: Callable[[], Primitive]  # where it is now, in the root frame; raises if that is unknown
+    may_move: bool  # its frame is not fixed to the root
+    follows: bool  # it moves with that frame
+    marker: object  # to tell a repeat from another obstacle
+
+
+class MarkerScene:
+    """The obstacles that markers add and delete, by RViz's rules, on their lifetimes' clock.
 
     A marker that cannot be understood keeps its key, as a fault, until it is replaced or deleted.
     """
 
-    def __init__(self, frames: Frames, from_file: Sequence[Primitive] = ()) -> None:
-        self._frames = frames
+    def __init__(self, from_file: Sequence[Primitive] = ()) -> None:
         self.obstacles = {(SCENE_FILE_NAMESPACE, at): item for at, item in enumerate(from_file)}
         self.revision = 0  # it grows with each change of `obstacles`
         self._faults: dict[Key, str] = {}
-        self._watched: dict[Key, Marker] = {}  # their frames are unknown so far, or followed
+        self._watched: dict[Key, Edit] = {}  # their frames are unknown so far, or followed
         self._ends: dict[Key, float] = {}
         self._loss: str | None = None
 
@@ -47,33 +77,31 @@ class Scene:
         """Markers may have been dropped, which is a fault until all are deleted."""
         self._loss = cause
 
-    def apply(self, now: float, markers: Iterable[Marker]) -> None:
+    def apply(self, now: float, edits: Iterable[Edit]) -> None:
         """The markers of one message, in which two different obstacles must not share a key."""
-        added: dict[Key, Marker | None] = {}
-        for marker in markers:
-            if marker.action == Marker.DELETEALL:
-                self._delete_all(marker.ns)
-            elif marker.action == Marker.DELETE:
-                self._delete((marker.ns, marker.id))
+        added: dict[Key, object] = {}
+        for edit in edits:
+            if edit.action == "delete all":
+                self._delete_all(edit.key[0])
+            elif edit.action == "delete":
+                self._delete(edit.key)
             else:
-                self._add(now, marker, added)
+                self._add(now, edit, added)
 
     def refresh(self, now: float) -> None:
         """End lifetimes, and place the watched markers again."""
         for key in [key for key, end in self._ends.items() if end <= now]:
             self._delete(key)
-        for key, marker in list(self._watched.items()):
-            self._place(key, marker)
+        for key, edit in list(self._watched.items()):
+            self._place(key, edit)
 
-    def _add(self, now: float, marker: Marker, added: dict[Key, Marker | None]) -> None:
-        key = (marker.ns, marker.id)
+    def _add(self, now: float, edit: Edit, added: dict[Key, object]) -> None:
+        key, end = edit.key, now + edit.lifetime
         is_new = key not in self.obstacles and key not in self._faults
         if is_new and len(self.obstacles) + len(self._faults) >= MAX_OBSTACLES:
             self.note_loss(f"More than {MAX_OBSTACLES} obstacles were sent.")
             return
-        lifetime = nanoseconds_of(marker.lifetime)
-        end = now + lifetime / BILLION if lifetime > _FOREVER_UP_TO else math.inf
-        if key in added and not is_new and marker != added[key]:
+        if key in added and not is_new and edit.marker != added[key]:
             self._ends[key] = max(end, self._ends[key])
             added[key] = None  # no later marker repeats them both
             self._watched.pop(key, None)
@@ -81,16 +109,13 @@ class Scene:
                 key, "Two markers in one array have the same ns and id: give each its own."
             )
         else:
-            added[key] = marker
+            added[key] = edit.marker
             self._ends[key] = end
-            self._place(key, marker)
+            self._place(key, edit)
 
-    def _place(self, key: Key, marker: Marker) -> None:
-        header = Header(frame_id=marker.header.frame_id) if marker.frame_locked else marker.header
+    def _place(self, key: Key, edit: Edit) -> None:
         try:
-            if marker.action != Marker.ADD:
-                raise RejectedError(f"The action {marker.action} of {name_of(marker)} is unknown.")
-            obstacle = self._frames.in_root(obstacle_of(marker), header)
+            obstacle = edit.place()
         except RejectedError as error:
             self._reject(key, str(error))
         else:
@@ -98,8 +123,8 @@ class Scene:
             if not is_same(obstacle, self.obstacles.get(key)):
                 self.obstacles[key] = obstacle
                 self.revision += 1
-        if (marker.frame_locked or key in self._faults) and not self._frames.is_fixed(header):
-            self._watched[key] = marker
+        if (edit.follows or key in self._faults) and edit.may_move:
+            self._watched[key] = edit
         else:
             self._watched.pop(key, None)
 

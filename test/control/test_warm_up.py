@@ -11,7 +11,7 @@ from numba.extending import is_jitted
 from sure_reach.api.learning import bundled_model
 from sure_reach.api.reaching import reach
 from sure_reach.body.model import Model
-from sure_reach.nodes.controller.rehearsal import rehearse
+from sure_reach.control.warm_up import warm_up
 from sure_reach.planners.choice import planner_of
 from sure_reach.planners.pipeline import PREFERRED_ROOM
 from sure_reach.task.failure import ReachError
@@ -21,7 +21,7 @@ from sure_reach.task.terms import JointCost, JointRange, LockedJoint, NextTarget
 
 
 @pytest.mark.parametrize("planner", ["grid", "tree"])
-def test_the_rehearsal_loads_every_kernel(planner):
+def test_the_warm_up_loads_every_kernel(planner):
     """In a new process, since other tests have loaded kernels in this one."""
     assert subprocess.check_output([sys.executable, __file__, planner], text=True) == "[]\n"
 
@@ -40,7 +40,7 @@ def loaded_kernels():
 def kernels_loaded_late(planner):
     model = bundled_model(progress=False)
     model = model if planner == "grid" else Model(model.body, planner)
-    rehearse(model.body, planner_of(model, PREFERRED_ROOM))
+    warm_up(planner_of(model, PREFERRED_ROOM))
     early, left = loaded_kernels(), HandTarget((-0.5, 0.4, 0))
     for target, terms in [
         (left, [Sphere((0, 0.72, 0), 0.08), Box((1, 1, 0), (1, 1, 1)), Cylinder((2, 0, 0), 1, 1)]),

@@ -1,0 +1,118 @@
+"""The controller's topics: what the executor is told, and what it says."""
+
+from typing import Any
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticStatus
+from geometry_msgs.msg import PointStamped
+from sensor_msgs.msg import JointState, PointCloud2
+from trajectory_msgs.msg import JointTrajectory
+
+from sure_reach.arm.description import Arm
+from sure_reach.control.executor import Executor
+from sure_reach.control.peers import DRIVE, NodeCount
+from sure_reach.control.signals import Answer, Report, Step
+from sure_reach.errors import SureReachError
+from sure_reach.nodes.base import qos
+from sure_reach.nodes.base.frames import Frames
+from sure_reach.nodes.base.inbox import Inbox
+from sure_reach.nodes.base.runtime import BaseNode
+from sure_reach.nodes.messages.basics import BILLION, nanoseconds_of, stamp_message, xyz
+from sure_reach.nodes.messages.goals import answer_message
+from sure_reach.nodes.messages.joints import PostureReader, command_message
+from sure_reach.nodes.messages.paths import path_ahead_message, waypoints_message
+from sure_reach.nodes.messages.statuses import (
+    GOOD_STATES,
+    drive_status_of,
+    heartbeat_of,
+    status_message,
+)
+from sure_reach.task.failure import State
+
+SHUT_DOWN = "The motor_controller has been shut down."
+
+
+class Inputs:
+    """Input counts as new when it is taken here, since its sender's clock may be anywhere.
+
+    The tracker's samples go on with their stamps, by which the executor tells their age.
+    """
+
+    def __init__(
+        self, node: BaseNode, arm: Arm, frames: Frames, executor: Executor, now: float
+    ) -> None:
+        self._node, self._arm, self._frames, self._executor = node, arm, frames, executor
+        self.postures, self.nodes = PostureReader(arm.joint_names), NodeCount(now)
+        self._has_posture = self._has_drive = False
+        self._joint_states = Inbox(node, JointState, "joint_states", qos.SENSOR)
+        self._others = [
+            (Inbox(node, DiagnosticStatus, "heartbeat", qos.SENSOR), self._observe_heartbeat),
+            (Inbox(node, DiagnosticStatus, "drive_status", qos.SENSOR), self._observe_drive),
+            (Inbox(node, PointStamped, "hand_position", qos.SENSOR), self._observe_hand),
+        ]
+
+    @property
+    def awaited(self) -> str | None:
+        """What has never come, in words."""
+        if not self._has_posture:
+            return f"joint_states with {', '.join(self.postures.missing)}"
+        return None if self._has_drive else "drive_status from arm_simulation or hardware_bridge"
+
+    def listen(self, now: float) -> None:
+        if (posture := self.postures.read(self._joint_states.take())) is not None:
+            self._has_posture = True
+            self._executor.observe(now, posture)
+        for inbox, observe in self._others:
+            for message in inbox.take():
+                try:
+                    observe(now, message)
+                except SureReachError as error:
+                    self._node.complain(f"{inbox.subscription.topic_name} is ignored. {error}")
+
+    def _observe_heartbeat(self, now: float, message: DiagnosticStatus) -> None:
+        beat = heartbeat_of(message)
+        self.nodes.hear(now, beat.node, beat.instance)
+
+    def _observe_drive(self, now: float, message: DiagnosticStatus) -> None:
+        drive, self._has_drive = drive_status_of(message, self._arm), True
+        self.nodes.hear(now, DRIVE, drive.instance)
+        self._executor.observe_drive(now, drive)
+
+    def _observe_hand(self, now: float, message: PointStamped) -> None:
+        position = np.array(xyz(message.point))
+        if np.isfinite(position).all():  # trackers send NaN for a lost marker
+            position = self._frames.position_in_root(position, message.header)
+            stamps = (message.header.stamp, self.postures.stamp)
+            stamp, joints_stamp = (nanoseconds_of(stamp) / BILLION for stamp in stamps)
+            self._executor.observe_hand(now, position, stamp, joints_stamp)
+
+
+class Outputs:
+    def __init__(self, node: BaseNode, arm: Arm) -> None:
+        self._node, self._arm = node, arm
+        self._commands = node.create_publisher(JointState, "motor_commands", qos.LOSSLESS)
+        self._path_ahead = node.create_publisher(JointTrajectory, "path_ahead", qos.RELIABLE)
+        self._path = node.create_publisher(JointTrajectory, "planned_path", qos.RELIABLE)
+        self._goals = node.create_publisher(PointCloud2, "chosen_postures", qos.RELIABLE)
+        self._status = node.create_publisher(DiagnosticStatus, "reach_status", qos.LATCHED)
+
+    def publish(self, step: Step, reading_stamp: Any) -> None:
+        names = self._arm.joint_names
+        if step.activations is not None:
+            self._commands.publish(command_message(self._arm, step.activations, self._node.stamp()))
+        # Building this message costs more than the rest of a cycle, and a simulator needs none.
+        if step.path_ahead is not None and self._path_ahead.get_subscription_count():
+            self._path_ahead.publish(path_ahead_message(names, step.path_ahead, reading_stamp))
+        for report in step.reports:
+            self._report(report)
+        if step.plan is not None:
+            stamp, path, goals = step.plan
+            self._path.publish(waypoints_message(names, path, stamp_message(stamp)))
+            self._goals.publish(answer_message(self._arm, Answer(stamp, goals)))
+
+    def _report(self, report: Report) -> None:
+        self._status.publish(status_message(report))
+        if report.state == State.IDLE:
+            self._node.get_logger().info(report.reason or "Ready for a target.")
+        elif report.state not in GOOD_STATES and report.reason != SHUT_DOWN:
+            self._node.complain(f"{report.state}: {report.reason}")
