@@ -55,17 +55,17 @@ def test_a_standing_range_that_contradicts_the_requests_ends_it(planar):
 def test_each_of_a_batch_is_acknowledged_by_its_id_and_the_last_wins(planar):
     rig = planar.rig()
     goals = rig.planner.recall(HandTarget(THERE))
-    outcomes = dict(a=goals, b=UnreachableError("Too far."), c=goals, d=goals, e=None)
+    outcomes = {"a": goals, "b": UnreachableError("Too far."), "c": goals, "d": goals, "e": None}
     rig.loop.submit(rig.now, *(Answer(1, item, id=id) for id, item in outcomes.items()))
     rig.run(4)
     last = {report.id: (report.state, report.search) for report in rig.reports if report.id}
-    assert last == dict(
-        a=("superseded", ""),
-        b=("unreachable", ""),
-        c=("superseded", ""),
-        d=("reached", "rrt"),
-        e=("rejected", ""),
-    )
+    assert last == {
+        "a": ("superseded", ""),
+        "b": ("unreachable", ""),
+        "c": ("superseded", ""),
+        "d": ("reached", "rrt"),
+        "e": ("rejected", ""),
+    }
 
 
 def test_one_that_a_stop_overtook_is_rejected(planar):

@@ -101,7 +101,7 @@ def test_new_kinds_travel_as_json_and_between_the_nodes(kinds):
     given = {
         "target": {"spot": PLACE, "height": 0.1},
         "obstacles": [{"shape": "dumbbell", "position": [1, 1, 1], "length": 0.4}],
-        "near": [{"joint": "roll", "within": 0.1}],
+        "near": [{"joint": "spin", "within": 0.1}],
     }
     request = request_of(given)
     answer = Answer(5, sr.postures(model, request.target), 0, "a", request.terms, 3)
@@ -111,7 +111,7 @@ def test_new_kinds_travel_as_json_and_between_the_nodes(kinds):
     assert tuple(map(type, (came.outcome.target, *came.terms))) == kinds
     assert Request(came.outcome.target, came.terms).fields() == request.fields()
     path = sr.plan(model, START, came.outcome.target, came.terms).path
-    assert np.abs(path[:, 4] - START[4]).max() <= 0.1 + 1e-9
+    assert np.abs(path[:, 6] - START[6]).max() <= 0.1 + 1e-9
 
 
 NUMBERS = st.floats(0.01, 5)
@@ -124,7 +124,7 @@ TERMS = [
     st.builds(sr.terms.Sphere, POINTS, NUMBERS),
     st.builds(sr.terms.Cylinder, POINTS, NUMBERS, NUMBERS),
     st.builds(sr.terms.JointCost, st.text(), NUMBERS),
-    st.builds(sr.terms.JointRange, st.text(), st.just(0), NUMBERS),
+    st.builds(sr.terms.JointRange, st.text(), st.just(0.0), NUMBERS),
     st.builds(sr.terms.LockedJoint, st.text()),
     st.builds(sr.terms.NextTarget, TARGETS, st.floats(0, 1)),
 ]
