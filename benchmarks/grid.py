@@ -8,11 +8,16 @@ it. The disc's and the lock's rows are whole reaches in PyBullet, and a second P
 contact in each cycle. Where a reach fails, a flood on a 2° lattice with closed-form geometry and
 5 mm of room decides whether a way existed. The best second movement is the least distance between
 the two closed-form goal curves, sampled every 0.1° of the wrist.
+
+The networks' rows count the plans whose `search` is `networks`, so that RRT-Connect had no part.
+Their discs are 3 to 6 cm in radius, and stand at the hand's place halfway or on a link there. Only
+cases in which the flood finds a way count. The same cases are planned again with the links zeroed.
 """
 
 import json
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -59,6 +64,10 @@ class Trials:
         self.body, self.count, self.rng = body, count, np.random.default_rng(SEED)
         self.model = model_for(body, "grid", SEED)
         self.planner = planner_of(self.model, PREFERRED_ROOM)
+        links = {"transitions_data": 0 * self.model.weights["transitions_data"]}
+        self.zeroed = planner_of(
+            replace(self.model, weights={**self.model.weights, **links}), PREFERRED_ROOM
+        )
         self.seconds = 0.0
         self.planner.warm_up()
 
@@ -76,6 +85,16 @@ class Trials:
         self.seconds = time.perf_counter() - began
         miss = np.linalg.norm(dense.planar_hand(path[-1]) - dense.planar_hand(goal))
         return path if miss < ON_TARGET else None
+
+    def by_networks(self, start: np.ndarray, goal: np.ndarray, *terms: object) -> list[bool]:
+        """Whether the networks alone find the way: as learned, and with their links zeroed."""
+        task, searches = Task.of(self.body.arm, start, terms), []
+        for planner in (self.planner, self.zeroed):
+            try:
+                searches.append(planner.plan(start, planner.recall(target_of(goal)), task).search)
+            except ReachError:
+                searches.append(None)
+        return [search == "networks" for search in searches]
 
     def movement(self, start: np.ndarray, goal: np.ndarray, *terms: object) -> np.ndarray | None:
         """The same for the postures of a simulated reach."""
@@ -98,6 +117,8 @@ def run(quick: bool) -> list[Row]:
         *discs(trials),
         locks(trials),
         second_movements(trials),
+        networks_round_discs(trials, at_the_hand=True),
+        networks_round_discs(trials, at_the_hand=False),
     ]
 
 
@@ -147,27 +168,38 @@ def timing(what: str, seconds: list[float]) -> Row:
 
 
 def ordinary(trials: Trials) -> list[Row]:
-    seconds, lengths = [], []
+    seconds, lengths, alone = [], [], []
     for _ in range(trials.count):
         start, goal = trials.postures(2)
         path, curve = trials.path(start, goal), planar.goal_curve(dense.planar_hand(goal))
         seconds.append(trials.seconds)
         lengths.append([planar.length_of(path), cdist([start], [goal, *curve]).min()])
-    ours, least = np.mean(lengths, axis=0)
+        alone.append(trials.by_networks(start, goal))
+    (ours, least), (learned, zeroed) = np.transpose(lengths), np.transpose(alone)
+    ratios = (ours / least)[learned]
+    measured = (
+        f"{learned.sum()} of {trials.count}, and {zeroed.sum()} with zeroed links; "
+        f"{ratios.mean():.3f} times the shortest, at most {ratios.max():.3f}"
+    )
+    met = learned.mean() >= 0.99 and not zeroed.any() and ratios.mean() <= 1.1
     return [
         timing("in free space", seconds),
-        Row("Grid planner, path in free space", f"{ours / least:.3f} times the shortest"),
+        Row("The networks alone, in free space", measured, "within 10% of the shortest", met),
     ]
 
 
-def disc_in_the_way(trials: Trials) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+def disc_in_the_way(
+    trials: Trials, largest: float = 0.1, at_the_hand: bool = False
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
     """A start and a goal posture that are both free, and the disc's centre and radius."""
     while True:
         start, goal = trials.postures(2)
         halfway = (start + trials.path(start, goal)[-1]) / 2
-        along = trials.rng.uniform(0.15, sum(planar.LENGTHS))
+        along = (
+            sum(planar.LENGTHS) if at_the_hand else trials.rng.uniform(0.15, sum(planar.LENGTHS))
+        )
         lengths = (along - np.cumsum([0, *planar.LENGTHS[:-1]])).clip(0, planar.LENGTHS)
-        centre, radius = dense.planar_hand(halfway, lengths), trials.rng.uniform(0.03, 0.1)
+        centre, radius = dense.planar_hand(halfway, lengths), trials.rng.uniform(0.03, largest)
         if planar.disc_clearance(np.array([start, goal]).T, centre, radius).min() > 0.005:
             return start, goal, centre, radius
 
@@ -197,6 +229,21 @@ def discs(trials: Trials) -> list[Row]:
         Row("Bundled arm, a disc in the way", measured, "99%, no contact", met),
         timing("round a disc", seconds),
     ]
+
+
+def networks_round_discs(trials: Trials, at_the_hand: bool) -> Row:
+    alone = []
+    while len(alone) < trials.count:
+        start, goal, centre, radius = disc_in_the_way(trials, 0.06, at_the_hand)
+        if planar.way_exists(start, dense.planar_hand(goal), [(centre, radius)]):
+            alone.append(trials.by_networks(start, goal, Cylinder([*centre, 0.0], radius, 0.3)))
+    learned, zeroed = np.sum(alone, axis=0)
+    return Row(
+        f"The networks alone, a disc {'at the hand' if at_the_hand else 'on a link'}",
+        f"{learned} of {trials.count}, and {zeroed} with zeroed links",
+        "90%, and none",
+        learned >= 0.9 * trials.count and zeroed == 0,
+    )
 
 
 def locks(trials: Trials) -> Row:

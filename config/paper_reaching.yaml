@@ -1,7 +1,7 @@
 # The constants of Herbort & Butz (2007), with the paper's symbols. The arm's lengths and limits
 # are in urdf/three_link_arm.urdf. docs/reaching-paper.md says how gaps in the text were read.
 
-# The grid planner uses these too.
+# The grid planner uses these too, but has its own spacing, trace, learning rates and sweeps.
 model:
   posture_spacing_deg: 20
   babbling_steps: 1000000

@@ -5,9 +5,8 @@ from collections.abc import Callable
 from sure_reach.body.body import Body
 from sure_reach.body.model import Model
 from sure_reach.errors import SureReachError
-from sure_reach.planners.grid.layout import fits_grid
 from sure_reach.planners.grid.search import NetworkSearch
-from sure_reach.planners.grid.weights import learn_weights
+from sure_reach.planners.grid.weights import fits_grid, learn_weights
 from sure_reach.planners.pipeline import OwnSearch, Planner
 
 

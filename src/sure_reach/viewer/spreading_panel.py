@@ -17,7 +17,7 @@ from sure_reach.viewer.site import Site, paragraph
 
 Neuron = tuple[int, ...]
 
-_DECADES = 12  # activation falls about tenfold from one neuron to the next
+_DECADES = 20  # activation falls up to tenfold from one neuron to the next
 _SWEEPS_A_SECOND = 10
 _HERE = (90, 255, 255)
 

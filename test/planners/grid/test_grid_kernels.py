@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import csr_array
 
 from support import dense
 from sure_reach import bundled
@@ -14,9 +15,10 @@ from sure_reach.arm.urdf import read_arm
 from sure_reach.body.body import Body
 from sure_reach.body.kinematic_arm import KinematicArm, babbling_commands
 from sure_reach.planners.grid import training
-from sure_reach.planners.grid.code import Code
+from sure_reach.planners.grid.activation import PEAK, Activation, Links, gates_of
+from sure_reach.planners.grid.code import Code, encode
 from sure_reach.planners.grid.constants import paper_constants
-from sure_reach.planners.grid.networks import anticipate
+from sure_reach.planners.grid.networks import Networks, anticipate
 from sure_reach.planners.grid.spreading import follow
 
 CONSTANTS = replace(paper_constants(), babbling_steps=900)
@@ -63,7 +65,8 @@ def test_the_code_responds_as_the_tuning_curves_say(dimensions, seed):
     expected = dense.population(
         code.centres(), code.spacing, point, np.where(periodic, spans, np.inf)
     )
-    np.testing.assert_allclose(code.activity(point[None]), expected, atol=1e-12)
+    (neurons,), (responses,) = encode(code, point[None])
+    np.testing.assert_allclose(np.bincount(neurons, responses, code.size), expected, atol=1e-12)
 
 
 def test_both_learning_rules_match(twins):
@@ -82,17 +85,66 @@ def test_recall_is_the_normalised_product(twins):
     assert not networks.recall(np.array([3.0, 3.0])).any()
 
 
-@pytest.mark.parametrize("gated", [False, True])
-def test_each_sweep_matches(twins, gated):
+def test_each_sweep_matches(twins):
     networks, twin = twins
-    rng, shape = np.random.default_rng(3), twin.traces.shape
-    goal = rng.random(shape[1]) ** 20
-    gates = rng.choice([0.0, 0.5, 1.0], shape) if gated else None
-    expected, sweeps = np.zeros(shape), list(networks.sweeps(goal, gates))
-    assert len(sweeps) == 25
-    for activation in sweeps:
-        expected = dense.sweep(expected, goal, twin.links, 0.17, 0.43) * (gates if gated else 1)
+    goal, expected = np.random.default_rng(3).random(len(twin.memory)) ** 20, 0 * twin.traces
+    assert networks.constants.sweeps == 25
+    for sweeps in range(1, 26):
+        expected = dense.sweep(expected, goal, twin.links, 0.17, 0.43)
+        activation = replace(networks, constants=replace(CONSTANTS, sweeps=sweeps)).spread(goal)
         np.testing.assert_allclose(activation, expected, atol=1e-6)
+
+
+def test_with_no_trace_shared_slots_learn_the_same_links_to_neighbours(arm):
+    joints, constants = arm.body.arm, replace(CONSTANTS, trace_decay=0.0, babbling_steps=5000)
+    code = Code.covering(joints.lower, joints.upper, np.radians(30))
+    places = np.indices(code.counts).reshape(3, -1).T
+    slots, memory = places % 4 @ [16, 4, 1], np.zeros((code.size, code.size))
+    own, shared = (
+        training.babble(arm, code, code, constants, np.random.default_rng(6), memory, given)
+        for given in (np.arange(code.size), slots)
+    )
+    earlier, later = np.nonzero(np.abs(places[:, None] - places).max(axis=2) <= 1)
+    assert own.max() > 0.01
+    np.testing.assert_array_equal(shared[:, earlier, slots[later]], own[:, earlier, later])
+
+
+@pytest.mark.parametrize(
+    ("counts", "periodic", "ease"),
+    [
+        ([8], [True], [1]),
+        ([5, 8], [False, True], [0.3, 1]),
+        ([8, 2, 4], [True, False, False], [1, 1, 1]),
+        ([4, 3, 8], [False, False, True], [1, 0, 0.5]),
+    ],
+)
+def test_each_banded_sweep_matches(counts, periodic, ease):
+    rng, joints, size = np.random.default_rng(7), len(counts), np.prod(counts)
+    code = Code(np.zeros(joints), np.ones(joints), np.array(counts), np.array(periodic))
+    steps = np.abs(code.centres()[:, None] - code.centres())
+    steps = np.where(periodic, np.minimum(steps, counts - steps), steps)
+    links = rng.random((2 * joints, size, size), np.float32)
+    networks = Networks(code, code, None, csr_array(links.reshape(-1, size)), CONSTANTS)
+    links = links * (steps.max(axis=2) <= 2) * (np.array(ease) ** steps).prod(axis=2)
+    links *= 3 / links.sum(axis=2, keepdims=True)
+    goal, gates = np.eye(size)[1], rng.choice([0.0, 0.5, 1.0, 1.0], size)
+    gates[1], expected = 1.0, np.zeros((2 * joints, size))
+    bands = Links.of(networks).scaled(np.array(ease))
+    _, *sweeps = Activation.at_rest(networks, bands, goal, gates).onwards()
+    assert len(sweeps) > 2
+    for activation in sweeps:
+        passed = dense.sweep(expected, goal, 0 * links, 0.17, 0.43) * gates
+        expected = passed + np.einsum("ijk,ik->ij", links, passed)
+        np.testing.assert_allclose(activation.layers / PEAK, expected, rtol=1e-4)
+
+
+def test_gates_close_on_a_thin_obstacle_between_free_neurons_whatever_its_scale():
+    code = Code.covering(np.zeros(1), np.full(1, 8.0), 1.0)
+    for metres in (0.01, 0.1):
+        gates = gates_of(code, metres * (np.abs(np.arange(9) - 3.5) - 0.1), 0.0)
+        assert gates[[3, 4]].max() < 1e-4
+        assert (np.delete(gates, [3, 4]) == 1).all()
+    assert (gates_of(code, np.full(9, 0.001), 0.02) == 1).all()
 
 
 def test_the_read_out_matches_and_stands_still_without_activation(arm, twins):

@@ -4,20 +4,20 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from sure_reach.planners.grid.planner import GridPlanner
 
 from support import planar
 from support.truth import Truth
 from sure_reach.arm.urdf import read_arm
 from sure_reach.body.body import Body
 from sure_reach.errors import SureReachError
-from sure_reach.planners.grid import planner as planner_module
-from sure_reach.planners.grid.layout import fits_grid
-from sure_reach.planners.grid.weights import learn_weights
+from sure_reach.planners.grid.search import NetworkSearch
+from sure_reach.planners.grid.weights import fits_grid, learn_weights
+from sure_reach.planners.pipeline import Planner
 from sure_reach.task.failure import BlockedError
 from sure_reach.task.shapes import Sphere
 from sure_reach.task.targets import HandTarget
 from sure_reach.task.task import Task
+from sure_reach.task.terms import JointRange, LockedJoint
 
 Z, Y, X = "0 0 1", "0 1 0", "1 0 0"
 ARMS = {
@@ -47,59 +47,76 @@ def write_urdf(folder, joints):
     return path
 
 
+def planner_for(body):
+    return Planner(body, 0.02, NetworkSearch(body, learn_weights(body)))
+
+
 @pytest.fixture(scope="module", params=ARMS)
 def other(request, tmp_path_factory):
     urdf = write_urdf(tmp_path_factory.mktemp("arm"), ARMS[request.param])
     body = Body.as_described(read_arm(urdf, "tip"))
-    return body.arm, GridPlanner(body, learn_weights(body), room=0.02), Truth(urdf, "tip")
+    return body.arm, planner_for(body), Truth(urdf, "tip")
 
 
-def path_of(other, start, goal, *terms):
+def plan_of(other, start, goal, *terms):
     arm, planner, truth = other
     target = HandTarget(truth.hand_position(goal))
-    path = planner.plan(start, planner.recall(target), Task.of(arm, start, terms)).path
-    assert np.linalg.norm(truth.hand_position(path[-1]) - target.position) < 3e-4
-    assert ((arm.lower <= path) & (path <= arm.upper)).all()
-    return path
+    plan = planner.plan(start, planner.recall(target), Task.of(arm, start, terms))
+    assert np.linalg.norm(truth.hand_position(plan.path[-1]) - target.position) < 3e-4
+    assert ((arm.lower <= plan.path) & (plan.path <= arm.upper)).all()
+    return plan
 
 
-def test_the_networks_lead_it_to_any_target_the_short_way(other, monkeypatch):
-    arm, rng, legs, read_out = other[0], np.random.default_rng(0), [], planner_module.read_out
-
-    def watched(code, *given):
-        way = read_out(code, *given)
-        legs.append(np.abs((way[-1] - way[-2]) / code.spacing).max())
-        return way
-
-    monkeypatch.setattr(planner_module, "read_out", watched)
+def test_the_networks_lead_it_to_any_target_the_short_way(other):
+    (arm, planner, truth), rng, searches = other, np.random.default_rng(0), []
     for _ in range(30):
         start, goal = arm.random_postures(2, rng)
         start = start.clip(-3, 3) + 4 * np.pi * arm.continuous
-        path = path_of(other, start, goal)
-        assert (np.abs(path[-1] - start)[arm.upper > 6] <= np.pi + 1e-6).all()
-    assert len(legs) > 15
-    assert np.quantile(legs, 0.9) < 1.5
+        plan = plan_of(other, start, goal)
+        assert (np.abs(plan.path[-1] - start)[arm.upper > 6] <= np.pi + 1e-6).all()
+        assert planner.networks.recall(HandTarget(truth.hand_position(goal))) is not None
+        searches.append(plan.search)
+    assert searches.count("networks") >= 27
 
 
 def test_it_goes_round_a_ball(other):
-    (arm, _, truth), rng, passed = other, np.random.default_rng(1), 0
-    while passed < 5:
+    (arm, _, truth), rng, searches = other, np.random.default_rng(1), []
+    while len(searches) < 5:
         start, goal = arm.random_postures(2, rng)
-        ball = Sphere(truth.hand_position(path_of(other, start, goal).mean(axis=0)), 0.03)
+        halfway = (start + plan_of(other, start, goal).path[-1]) / 2
+        ball = Sphere(truth.hand_position(halfway), 0.03)
         if min(truth.obstacle_clearance(end, [ball]) for end in (start, goal)) > 0.01:
-            postures = planar.densely(path_of(other, start, goal, ball), 0.02)
+            plan = plan_of(other, start, goal, ball)
+            postures = planar.densely(plan.path, 0.02)
             assert min(truth.obstacle_clearance(posture, [ball]) for posture in postures) > 0
-            passed += 1
+            searches.append(plan.search)
+    assert searches.count("networks") >= 3
+
+
+def test_the_networks_keep_a_lock_and_a_range(other):
+    arm, rng = other[0], np.random.default_rng(2)
+    for _ in range(5):
+        start, goal = arm.random_postures(2, rng).clip(-2.5, 2.5)
+        lower, upper = sorted([start[0], goal[0]])
+        terms = [JointRange("joint0", lower - 0.01, upper + 0.01)]
+        if len(start) > 1:
+            goal[-1] = start[-1]
+            terms.append(LockedJoint(arm.joint_names[-1]))
+        plan = plan_of(other, start, goal, *terms)
+        assert plan.search == "networks"
+        assert lower - 0.01 <= plan.path[:, 0].min() <= plan.path[:, 0].max() <= upper + 0.01
+        assert len(start) == 1 or (plan.path[:, -1] == start[-1]).all()
 
 
 def test_a_continuous_joint_with_a_learned_gain_ends_exactly_the_long_way_round(tmp_path):
     body = Body.as_described(read_arm(write_urdf(tmp_path, ARMS["turntable"]), "tip"))
     body = replace(body, chain=body.chain._replace(gains=np.array([1.01])))
-    planner, start = GridPlanner(body, learn_weights(body)), np.array([-0.5])
+    planner, start = planner_for(body), np.array([-0.5])
     goals = planner.recall(HandTarget([0.3 * np.cos(0.5), 0.3 * np.sin(0.5), 0]))
     balls = [Sphere([0.3, 0, 0], 0.02), Sphere([-0.3, 0, 0], 0.02)]
-    path = planner.plan(start, goals, Task.of(body.arm, start, balls[:1])).path
-    assert 1.01 * path[-1, 0] == pytest.approx(0.5 - 2 * np.pi, abs=1e-4)
+    plan = planner.plan(start, goals, Task.of(body.arm, start, balls[:1]))
+    assert plan.search == "networks"
+    assert 1.01 * plan.path[-1, 0] == pytest.approx(0.5 - 2 * np.pi, abs=1e-4)
     with pytest.raises(BlockedError, match="sphere"):
         planner.plan(start, goals, Task.of(body.arm, start, balls))
 

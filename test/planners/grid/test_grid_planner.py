@@ -3,18 +3,24 @@
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
-from sure_reach.planners.grid.planner import GridPlanner
 
 from support import planar
 from support.dense import planar_hand
+from sure_reach.body.kinematic_arm import KinematicArm
 from sure_reach.errors import SureReachError
-from sure_reach.planners.grid import planner as planner_module
+from sure_reach.planners.grid import search
+from sure_reach.planners.grid.code import Code
+from sure_reach.planners.grid.constants import paper_constants
+from sure_reach.planners.grid.search import NetworkSearch
+from sure_reach.planners.grid.training import train
+from sure_reach.planners.pipeline import Planner
 from sure_reach.task.failure import BlockedError, UnreachableError
 from sure_reach.task.shapes import Cylinder
 from sure_reach.task.targets import HandTarget, PostureTarget
 from sure_reach.task.task import Task
 from sure_reach.task.terms import JointCost, JointRange, LockedJoint, NextTarget
 
+CELL = np.radians(10)
 START = np.array([1.2, -0.5, 0.0])
 
 
@@ -31,29 +37,36 @@ def trials(count, postures=2):
 
 
 @pytest.fixture
-def path_to(body, planner):
-    def plan(start, position, *terms, planner=planner):
-        path = planner.plan(
-            start, planner.recall(at(position)), Task.of(body.arm, start, terms)
-        ).path
+def plan_to(body, planner):
+    def plan(start, position, *terms, planner=planner, activation=None):
+        task = Task.of(body.arm, start, terms)
+        plan = planner.plan(start, planner.recall(at(position)), task, activation=activation)
+        path = plan.path
         assert (path[0] == start).all()
         assert np.linalg.norm(planar_hand(path[-1]) - position) < 3e-4
         assert ((path[1:] > planar.LOWER - 1e-9) & (path[1:] < planar.UPPER + 1e-9)).all()
-        return path
+        return plan
 
     return plan
 
 
 @pytest.fixture
-def networks_alone(monkeypatch):
-    monkeypatch.setattr(planner_module, "lattice_way", lambda *_: pytest.fail("fell back"))
+def path_to(plan_to):
+    """By the networks alone."""
+
+    def path(*given):
+        plan = plan_to(*given)
+        assert plan.search == "networks"
+        return plan.path
+
+    return path
 
 
 def test_recall_covers_the_goal_curve_below_the_x_axis_too(planner):
     hands = planar_hand(trials(60)[:, 0])
     assert hands[:, 1].min() < -0.1
     for hand in hands:
-        goals = planner.recall(at(hand))
+        goals = planner.networks.recall(at(hand))
         assert np.abs(planar_hand(goals.postures) - hand).max() < 2e-5
         assert goals.weights.sum() == pytest.approx(1)
         assert cdist(planar.goal_curve(hand), goals.postures).min(axis=1).max() < 0.35
@@ -66,61 +79,105 @@ def test_the_edge_of_the_workspace_is_reached_and_nothing_beyond(planner, path_t
             planner.recall(at(position))
 
 
-def test_an_ordinary_reach_is_straight_and_nearly_the_shortest(path_to, networks_alone):
+def test_an_ordinary_reach_is_smooth_and_nearly_the_shortest(path_to):
     for start, goal in trials(80):
         path = path_to(start, planar_hand(goal))
         least = cdist([start], planar.goal_curve(planar_hand(goal))).min()
-        assert len(path) == 2
         assert planar.length_of(path) < 1.1 * least + 0.02
+        legs = np.diff(path, axis=0)
+        legs /= np.linalg.norm(legs, axis=1, keepdims=True)
+        assert len(path) <= 8
+        assert ((legs[1:] * legs[:-1]).sum(axis=1) > np.cos(np.radians(45))).all()
 
 
-def test_it_is_the_learned_links_that_lead_the_arm(body, weights, planner, path_to, monkeypatch):
-    ways, read_out = [], planner_module.read_out
-    monkeypatch.setattr(
-        planner_module, "read_out", lambda *given: ways.append(read_out(*given)) or ways[-1]
-    )
-    unlearned = GridPlanner(body, weights | {"transitions_data": 0 * weights["transitions_data"]})
-    for own in (planner, unlearned):
-        path_to(START, [0.5, 0.1], planner=own)
-    longest_legs = [np.abs(np.diff(way, axis=0)).max() for way in ways]
-    assert longest_legs[0] < 0.5 < 1.5 < longest_legs[1]
+def test_the_path_is_the_read_outs_up_to_its_last_cell(path_to, monkeypatch):
+    ways, follow = [], search.follow
+    monkeypatch.setattr(search, "follow", lambda *given: ways.append(follow(*given)) or ways[-1])
+    path = planar.densely(path_to(START, [0.5, 0.1], disc([0.0, 0.6], 0.05)))
+    before_the_end = path[np.linalg.norm(path - path[-1], axis=1) > 1.5 * CELL]
+    assert cdist(before_the_end, planar.densely(ways[-1])).min(axis=1).max() < 0.15 * CELL
+    assert cdist(path, planar.densely(path[[0, -1]])).min(axis=1).max() > CELL
 
 
-def test_discs_are_passed_with_room_and_often_by_the_networks_alone(path_to, monkeypatch):
-    fallbacks, lattice_way, rooms = [], planner_module.lattice_way, []
-    monkeypatch.setattr(
-        planner_module, "lattice_way", lambda *given: fallbacks.append(1) or lattice_way(*given)
-    )
+def test_with_no_memory_the_networks_recall_nothing(body, weights):
+    forgetful = NetworkSearch(body, weights | {"memory_data": 0 * weights["memory_data"]})
+    assert forgetful.recall(at([0.5, 0.1])) is None
+
+
+def test_with_no_links_the_networks_find_no_way_however_short(body, weights, plan_to):
+    links = {"transitions_data": 0 * weights["transitions_data"]}
+    unlearned = Planner(body, 0.02, NetworkSearch(body, weights | links))
+    for start, goal in trials(10):
+        for end in (goal, start + 0.02 * (goal - start)):
+            assert plan_to(start, planar_hand(end)).search == "networks"
+            assert plan_to(start, planar_hand(end), planner=unlearned).search == "rrt"
+
+
+def test_discs_are_passed_with_room_and_mostly_by_the_networks_alone(path_to, plan_to):
+    searches, rooms = [], []
     for start, goal in trials(90):
         centre = planar_hand((start + path_to(start, planar_hand(goal))[-1]) / 2)
         ends = planar.disc_clearance(np.array([start, goal]).T, centre, 0.04)
         if ends.min() > 0.04 and np.linalg.norm(centre) > 0.47:
-            path = path_to(start, planar_hand(goal), disc(centre, 0.04))
-            assert len(path) <= 12
-            rooms.append(planar.disc_clearance(planar.densely(path).T, centre, 0.04).min())
+            plan = plan_to(start, planar_hand(goal), disc(centre, 0.04))
+            assert len(plan.path) <= 12
+            searches.append(plan.search)
+            rooms.append(planar.disc_clearance(planar.densely(plan.path).T, centre, 0.04).min())
     assert len(rooms) > 20
     assert min(rooms) > 0
     assert np.quantile(rooms, 0.2) > 0.015
-    assert len(fallbacks) < 0.75 * len(rooms)
+    assert searches.count("networks") >= 0.9 * len(rooms)
 
 
-def test_a_way_too_narrow_for_the_code_is_found_and_always_the_same(path_to):
+def test_a_pushed_arm_goes_on_from_the_same_activation(plan_to):
+    reach = [0.5, 0.1], disc([0.0, 0.6], 0.05)
+    first = plan_to(START, *reach)
+    layers = first.activation.layers.copy()
+    on_the_way = first.path[len(first.path) // 2] + [0.1, -0.1, 0.1]
+    assert plan_to(on_the_way, *reach, activation=first.activation).activation is first.activation
+    beyond = plan_to(np.array([2.0, -0.1, 1.0]), *reach, activation=first.activation).activation
+    assert beyond.goal is first.activation.goal
+    assert beyond.sweeps > first.activation.sweeps
+    np.testing.assert_array_equal(first.activation.layers, layers)
+
+
+def test_an_activation_that_no_longer_serves_is_spread_anew(plan_to):
+    stale = plan_to(START, [-0.3, 0.3]).activation
+    assert plan_to(START, [0.5, 0.1], activation=stale).search == "networks"
+
+
+def test_the_papers_coarse_networks_still_steer(body, weights, plan_to):
+    """Released model files hold such networks."""
+    code = Code.covering(body.arm.lower, body.arm.upper, 2 * CELL)
+    hands = Code.covering(np.array([-0.75, -0.75, 0]), np.array([0.75, 0.75, 0]), 0.03)
+    networks = train(
+        KinematicArm.of(body), code, hands, paper_constants(), np.random.default_rng(0)
+    )
+    arrays = {"postures": code, "hands": hands}
+    arrays |= {"memory": networks.memory, "transitions": networks.transitions}
+    coarse = {key: getattr(arrays[key.split("_")[0]], key.split("_")[1]) for key in weights}
+    planner = Planner(body, 0.02, NetworkSearch(body, coarse))
+    plans = [plan_to(start, planar_hand(goal), planner=planner) for start, goal in trials(20)]
+    assert sum(plan.search == "networks" for plan in plans) > 10
+
+
+def test_a_way_too_narrow_for_the_code_is_found_and_always_the_same(plan_to):
     posts = [([0.0, 0.41], 0.04), ([0.3, 0.45], 0.05)]
-    path, again = (path_to(START, [0.55, 0.1], *(disc(*p) for p in posts)) for _ in range(2))
+    path, again = (plan_to(START, [0.55, 0.1], *(disc(*p) for p in posts)).path for _ in range(2))
     np.testing.assert_array_equal(path, again)
     for post in posts:
         assert planar.disc_clearance(planar.densely(path).T, *post).min() > 0
 
 
 def test_with_no_way_the_reason_names_the_obstacle(path_to):
-    with pytest.raises(BlockedError, match=r"No way.*cannot get past post"):
+    with pytest.raises(BlockedError, match=r"No free path.*post is in the way"):
         path_to(START, [0.6, 0.1], disc([0.0, 0.25], 0.05))
     with pytest.raises(BlockedError, match=r"lock on elbow.*post"):
         path_to(START, planar_hand([-0.5, -0.5, 0]), disc([0, 0.5], 0.05), LockedJoint("elbow"))
 
 
 @pytest.mark.parametrize("joint", range(3))
-def test_a_locked_joint_is_still(body, path_to, networks_alone, joint):
+def test_a_locked_joint_is_still(body, path_to, joint):
     for start, goal in trials(20):
         goal[joint] = start[joint]
         path = path_to(start, planar_hand(goal), LockedJoint(body.arm.joint_names[joint]))
@@ -142,6 +199,13 @@ def test_a_joints_cost_moves_the_end_to_the_cheapest(path_to, cost):
         ours += planar.length_of(path * costs)
         least += cdist([start * costs], planar.goal_curve(planar_hand(goal)) * costs).min()
     assert ours < 1.05 * least
+
+
+def test_a_costly_joint_is_spared_in_a_detour(path_to):
+    reach = START, [0.5, 0.1], disc([0.0, 0.7], 0.04)
+    for joint, name in ((1, "elbow"), (2, "wrist")):
+        plain, spared = (path_to(*reach, JointCost(name, cost))[:, [joint]] for cost in (1, 3))
+        assert planar.length_of(spared) < planar.length_of(plain)
 
 
 def test_the_next_target_shortens_the_second_movement(path_to):
@@ -170,16 +234,17 @@ def test_posture_and_pose_targets(body, planner):
     goal, task = np.array([-0.3, -1.5, 0.4]), Task.of(body.arm, START)
     pose = HandTarget([*planar_hand(goal), 0], [0, 0, np.sin(-0.7), np.cos(-0.7)])
     for target in (PostureTarget(goal), pose):
-        end = planner.plan(START, planner.recall(target), task).path[-1]
-        np.testing.assert_allclose(end, goal, atol=1e-3)
+        plan = planner.plan(START, planner.recall(target), task)
+        assert plan.search == "networks"
+        np.testing.assert_allclose(plan.path[-1], goal, atol=1e-3)
 
 
 def test_the_spreading_grows_from_the_goal_and_shows_the_terms(body, planner):
     task = Task.of(body.arm, START, [disc([0.0, 0.6], 0.08), JointRange("wrist", -0.1, 0.1)])
     sweeps = planner.spreading(START, planner.recall(at([0.5, 0.1])), task)
-    assert sweeps.shape == (25, 10, 9, 8)
+    assert sweeps.shape[1:] == (19, 17, 15)
     assert np.count_nonzero(sweeps[0]) < np.count_nonzero(sweeps[3])
-    neurons = np.stack(np.meshgrid(*planner.posture_axes, indexing="ij"))
+    neurons = np.stack(np.meshgrid(*planner.networks.posture_axes, indexing="ij"))
     in_contact = planar.disc_clearance(neurons, [0.0, 0.6], 0.08) < -0.01
     assert in_contact.any()
     assert not sweeps[:, in_contact | (np.abs(neurons[2]) > 0.5)].any()
@@ -201,6 +266,6 @@ def test_the_spreading_grows_from_the_goal_and_shows_the_terms(body, planner):
 )
 def test_damaged_weights_are_refused(body, weights, name, damage):
     with pytest.raises(SureReachError, match="damaged"):
-        GridPlanner(body, weights | {name: damage(weights[name])})
+        NetworkSearch(body, weights | {name: damage(weights[name])})
     with pytest.raises(SureReachError, match=name):
-        GridPlanner(body, {key: weights[key] for key in weights if key != name})
+        NetworkSearch(body, {key: weights[key] for key in weights if key != name})

@@ -42,12 +42,11 @@ class Code(NamedTuple):
         """(neurons, dimensions) preferred points."""
         return grid_points(self.axes)
 
-    def activity(self, points: Floats, weights: Floats | None = None) -> Floats:
-        """(neurons,) the summed responses to (count, dimensions) points: the paper's H or P."""
-        neurons, responses = encode(self, np.ascontiguousarray(points))
-        if weights is not None:
-            responses *= weights[:, None]
-        return np.bincount(neurons.ravel(), responses.ravel(), self.size).astype(np.float64)
+    def steps(self, earlier: Ints, later: Ints) -> Ints:
+        """(count, dimensions) cells from neurons to others, the short way round."""
+        counts = tuple(self.counts)
+        steps = np.subtract(np.unravel_index(later, counts), np.unravel_index(earlier, counts)).T
+        return steps - self.periodic * self.counts * np.rint(steps / self.counts).astype(np.int64)
 
 
 def grid_points(axes: tuple[Floats, ...]) -> Floats:

@@ -1,6 +1,5 @@
 """The published model once it has learned: a posture memory and a motor controller."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,21 +30,13 @@ class Networks:
             goal[self.memory.indices[row]] += response * self.memory.data[row]
         return _summing_to_one(goal)
 
-    def sweeps(self, goal: Floats, gates: Floats | None = None) -> Iterator[Floats]:
-        """The activation A after each sweep, starting from none."""
+    def spread(self, goal: Floats) -> Floats:
+        """The activation A after the last sweep, which maps each posture to an action."""
         links, constants = self.transitions, self.constants
         activation = np.zeros((links.shape[0] // len(goal), len(goal)))
-        gates = np.ones_like(activation) if gates is None else gates
         rows = (links.indptr.astype(np.uint32), links.indices.astype(np.uint32), links.data)
         for _ in range(constants.sweeps):
-            activation = sweep(
-                activation, goal, gates, *rows, constants.damping, constants.crosstalk
-            )
-            yield activation
-
-    def spread(self, goal: Floats, gates: Floats | None = None) -> Floats:
-        """The activation after the last sweep, which maps each posture to an action."""
-        *_, activation = self.sweeps(goal, gates)
+            activation = sweep(activation, goal, *rows, constants.damping, constants.crosstalk)
         return activation
 
 

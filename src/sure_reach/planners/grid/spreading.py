@@ -3,31 +3,23 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from sure_reach.arrays import Floats
+from sure_reach.arrays import Floats, Ints
 from sure_reach.body.kinematic_arm import joint_after
 from sure_reach.kernels import kernel
 from sure_reach.planners.grid.code import Code, encode
 
+Singles = NDArray[np.float32]
+
+_FAINTEST = 1e-30  # well above float32's subnormals, on which some processors are very slow
+
 
 @kernel(fastmath=True)
-def sweep(
-    activation: Floats,
-    goal: Floats,
-    gates: Floats,
-    row_starts: NDArray[np.uint32],
-    columns: NDArray[np.uint32],
-    weights: NDArray[np.float32],
-    damping: float,
-    crosstalk: float,
-) -> Floats:
-    """One update of all layers, (muscles, neurons), with the W_i stacked as compressed rows.
-
-    A*_i = max(β (γ mean of the other A_j + (1 - γ) A_i), P_goal), then A_i = A*_i + W_i A*_i.
-    The result is multiplied by `gates`, which is how task terms act.
-    """
+def _injected(
+    activation: NDArray[np.floating], goal: NDArray[np.floating], damping: float, crosstalk: float
+) -> NDArray[np.floating]:
+    """A*_i = max(β (γ mean of the other A_j + (1 - γ) A_i), P_goal), for (muscles, neurons)."""
     muscles, neurons = activation.shape
-    total, injected = np.zeros(neurons), np.zeros(neurons)
-    updated = np.zeros((muscles, neurons))
+    total, injected = np.zeros_like(goal), np.empty_like(activation)
     for muscle in range(muscles):
         for neuron in range(neurons):
             total[neuron] += activation[muscle, neuron]
@@ -35,13 +27,59 @@ def sweep(
         for neuron in range(neurons):
             own = activation[muscle, neuron]
             mixed = crosstalk * (total[neuron] - own) / (muscles - 1) + (1.0 - crosstalk) * own
-            injected[neuron] = max(damping * mixed, goal[neuron])
-        for neuron in range(neurons):
-            if gates[muscle, neuron] > 0.0:
-                row, received = muscle * neurons + neuron, injected[neuron]
-                for entry in range(row_starts[row], row_starts[row + 1]):
-                    received += weights[entry] * injected[columns[entry]]
-                updated[muscle, neuron] = gates[muscle, neuron] * received
+            injected[muscle, neuron] = max(damping * mixed, goal[neuron])
+    return injected
+
+
+@kernel(fastmath=True)
+def sweep(
+    activation: Floats,
+    goal: Floats,
+    row_starts: NDArray[np.uint32],
+    columns: NDArray[np.uint32],
+    weights: Singles,
+    damping: float,
+    crosstalk: float,
+) -> Floats:
+    """A_i = A*_i + W_i A*_i for all layers, with the W_i stacked as compressed rows."""
+    injected, updated = _injected(activation, goal, damping, crosstalk), np.empty_like(activation)
+    for muscle in range(len(activation)):
+        layer = injected[muscle]
+        for neuron in range(len(goal)):
+            row, received = muscle * len(goal) + neuron, layer[neuron]
+            for entry in range(row_starts[row], row_starts[row + 1]):
+                received += weights[entry] * layer[columns[entry]]
+            updated[muscle, neuron] = received
+    return updated
+
+
+@kernel(fastmath=True)
+def sweep_bands(
+    activation: Singles,
+    goal: Singles,
+    gates: Singles,
+    bands: Ints,
+    weights: Singles,
+    damping: float,
+    crosstalk: float,
+) -> Singles:
+    """The same with the W_i as diagonals, which vectorise, and with A* multiplied by `gates`.
+
+    A band is a muscle, the later neuron's number less the earlier one's, and the first and last
+    earlier neuron. `weights` is (bands, earlier neurons).
+    """
+    injected, updated = _injected(activation, goal, damping, crosstalk), np.empty_like(activation)
+    for muscle in range(len(activation)):
+        for neuron in range(len(goal)):
+            passed = injected[muscle, neuron] * gates[neuron]
+            passed = passed if passed > np.float32(_FAINTEST) else np.float32(0.0)
+            injected[muscle, neuron] = updated[muscle, neuron] = passed
+    for band in range(len(bands)):
+        muscle, shift, first, last = bands[band]
+        earlier, later = updated[muscle, first : last + 1], injected[muscle, first + shift :]
+        links = weights[band, first:]
+        for neuron in range(len(earlier)):
+            earlier[neuron] += links[neuron] * later[neuron]
     return updated
 
 
