@@ -13,7 +13,8 @@ Singles = NDArray[np.float32]
 _FAINTEST = 1e-30  # well above float32's subnormals, on which some processors are very slow
 
 
-@kernel(fastmath=True)
+# Inlined, since a called copy rounds differently when it comes from the cache.
+@kernel(inline="always")
 def _injected(
     activation: NDArray[np.floating], goal: NDArray[np.floating], damping: float, crosstalk: float
 ) -> NDArray[np.floating]:
