@@ -109,7 +109,7 @@ def reach(
 
 
 class _Run:
-    """Joins the loop to the arm, and keeps a sample of each cycle."""
+    """Joins the executor to the arm, and keeps a sample of each cycle."""
 
     def __init__(self, arm: "SimulatedArm", executor: Executor, period: float) -> None:
         self._arm, self._executor, self._period = arm, executor, period

@@ -72,7 +72,7 @@ def keeping_apart(
     if not joints or len(between) > MOST_JOINTS_FOR_NEVER:
         return None
     steps = _STEP * np.where(arm.continuous, 0.0, arm.upper - arm.lower)
-    for _ in range(_ROUNDS):  # each new survey has postures at the new limits
+    for _ in range(_ROUNDS):  # each new sample has postures at the new limits
         sampled = SampledPostures(arm, hulls, segment_poses)
         touching = sampled.touching(pair, count=MANY)
         if not touching.any():

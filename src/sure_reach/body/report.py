@@ -43,10 +43,10 @@ class Report:
     unpaired: int  # where there were no joint readings around that time
     outliers: int
     hand_error: float  # the model's expected mean error, free of the tracker's noise
-    held_out_error: float  # the mean distance to held-out sightings, outliers aside
+    held_out_error: float  # the mean distance to held-out samples, outliers aside
     held_out_times: Floats  # (shown,), seconds
     held_out_residuals: Floats  # (shown, 3), seen minus modelled
-    urdf_distances: Floats  # (shown,), the same sightings' distances from the URDF's hand
+    urdf_distances: Floats  # (shown,), the same samples' distances from the URDF's hand
     differences: tuple[Difference, ...]
     notes: tuple[str, ...]
 

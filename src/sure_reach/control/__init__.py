@@ -1,1 +1,1 @@
-"""The reach loop."""
+"""The executor, its trajectory and its checks, and the bridge to a driver."""

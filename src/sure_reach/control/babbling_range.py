@@ -14,7 +14,7 @@ CLEARANCE = 0.05  # metres to obstacles
 JOG = 0.05  # radians
 _OWN_CLEARANCE = 0.02
 _INSET = 0.03  # radians between a goal and the range's ends, for overshoot and sag
-_SPARE = 1.06  # ways are chosen with more room, as the arm sets out a hair off its reading
+_SPARE = 1.06  # ways are chosen with more clearance, as the arm sets out a hair off its reading
 _TRIES = 500
 _CHOICES = 4
 
@@ -69,7 +69,7 @@ class BabblingRange:
                 return goal
         raise SureReachError(
             f"{self._arm.joint_names[joint]} cannot move by {JOG * self._scales[joint]:g} either "
-            f"way within its range and {CLEARANCE:g} m from obstacles. Start with more room."
+            f"way within its range and {CLEARANCE:g} m from obstacles. Start with more clearance."
         )
 
     def next_goal(self, posture: Floats, visited: Floats) -> Floats:

@@ -18,7 +18,7 @@ _STRETCH = 0.04  # the longest stretch with one speed limit
 _HEADROOM = 0.95  # of each limit, for what changes within a stretch or a tick
 _TICK = 2.5e-4  # seconds
 _STEADY = 0.06  # seconds
-_CREEP = 0.03  # m/s, with no room at all
+_CREEP = 0.03  # m/s, with no clearance at all
 _STRAY_TIME = 0.05  # the arm is taken to stray by as much as it moves in this many seconds
 _JOINT_STRAY_TIME = 0.01  # the same for one joint against the others, which share most of it
 
@@ -57,7 +57,7 @@ class SpeedProfile(NamedTuple):
 def profile_of(
     path: BlendedPath, body: Body, limits: MotionLimits, checker: CollisionChecker | None
 ) -> SpeedProfile:
-    """The path must have a length. With no checker, room sets no limit."""
+    """The path must have a length. With no checker, clearance sets no limit."""
     knots = _knots(path)
     lengths = np.diff(knots)
     inside = np.concatenate([knots[:-1] + lengths * 1e-3, knots[1:] - lengths * 1e-3])
@@ -76,7 +76,7 @@ def profile_of(
         top_speeds = np.min([*at_points.reshape(2, -1), in_bends], axis=0)
         spare = _HEADROOM * limits.accelerations - bends * top_speeds[:, None] ** 2
         accelerations = (spare / rates).min(axis=1)
-        # Room comes last: an obstacle may turn up when the arm is already at full speed.
+        # Clearance comes last: an obstacle may turn up when the arm is already at full speed.
         if checker is not None:
             for_clearance = speeds_for_clearance(
                 checker, postures, tangents, point_rates.max(axis=1), at_points
@@ -168,7 +168,7 @@ def glide(
 def speeds_for_clearance(
     checker: CollisionChecker, postures: Floats, tangents: Floats, rates: Floats, speeds: Floats
 ) -> Floats:
-    """`speeds` along the tangents, lowered where room is short.
+    """`speeds` along the tangents, lowered where clearance is short.
 
     `rates` are the metres that the arm's fastest point moves per unit along each tangent.
     """

@@ -39,7 +39,7 @@ class Tracking:
 
 
 class Trail:
-    """Being behind on the trail is lag, which is waited for. Being beside it uses up room."""
+    """Being behind on the trail is lag, which is waited for. Being beside it uses up clearance."""
 
     def __init__(self, arm: Arm, limits: MotionLimits, start: Floats, readings: Readings) -> None:
         self._names, self._scales = arm.joint_names, arm.joint_scales
@@ -102,7 +102,7 @@ class Trail:
 
 
 def unseen_clearance(checker: CollisionChecker, uncertainty: Floats) -> float:
-    """Metres of clearance that readings with this doubt cannot resolve."""
+    """Metres of clearance that readings with this uncertainty cannot resolve."""
     return _GRAZE + float(checker.sweep @ uncertainty)
 
 

@@ -36,7 +36,7 @@ def plot_residuals(report: Report, path: str | Path | None = None) -> "Figure":
     sizes, shares = panels["sizes"], np.linspace(0, 100, len(distances))
     sizes.semilogx(np.sort(distances).clip(1e-3), shares, label="learned")
     sizes.semilogx(np.sort(report.urdf_distances * 1e3).clip(1e-3), shares, label="URDF")
-    sizes.set(title="Distance from the sightings", xlabel="mm", ylabel="% of sightings within")
+    sizes.set(title="Distance from the samples", xlabel="mm", ylabel="% of samples within")
     sizes.legend(loc="upper left")
     if path is not None:
         with replacing(Path(path)) as draft:

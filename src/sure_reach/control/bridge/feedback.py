@@ -14,7 +14,7 @@ _GRACE = 0.015  # seconds by which a reading may be later than usual
 _DISTRUST_TIME = 1.0  # seconds for which a bad reading keeps the bridge from being enabled
 _DISPLACED = 0.05  # radians that a resting arm may move away from its setpoint
 _UNDISTURBED = 0.005
-_LEAD, _LEAD_TIME = 0.15, 0.5  # radians, and seconds at the top speed; above the reach loop's own
+_LEAD, _LEAD_TIME = 0.15, 0.5  # radians, and seconds at the top speed; above the executor's own
 
 
 class Cadence:

@@ -20,7 +20,7 @@ from sure_reach.geometry.simd import (
 )
 
 CLEAR = -1
-_GAIN_PER_RADIAN = 0.06  # metres; how fast a path must gain room as it leaves an end
+_GAIN_PER_RADIAN = 0.06  # metres; how fast a path must gain clearance as it leaves an end
 _FINEST = 1e-7  # of a movement; what is not proven by then counts as touching
 _MOST_ROUNDS = 2000
 _PENDING = 512

@@ -60,7 +60,7 @@ class World(NamedTuple):
     boxes: Table
     margins: Floats  # as in `Body`
     extra_clearance: float  # more metres to keep from obstacles, except near `ends`
-    ends: Floats  # (ends, joints + 1): postures, each with the room that it has
+    ends: Floats  # (ends, joints + 1): postures, each with the clearance that it has
 
 
 class _Motion(NamedTuple):

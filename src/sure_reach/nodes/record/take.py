@@ -29,7 +29,7 @@ class Take:
         self._names, self._reader = arm.joint_names, PostureReader(arm.joint_names)
         self._fixed = {"": np.eye(4), **fixed_frames(arm)}
         self._postures, self._hands = array("d"), array("d")
-        self._sightings: deque[tuple[float, Floats]] = deque(maxlen=200)
+        self._seen: deque[tuple[float, Floats]] = deque(maxlen=200)
         self._is_rolling = self.has_posture = self.has_hand = False
         self.posture = np.zeros(len(self._names))
         self.tracker_frame = ""  # empty if positions are in the root frame
@@ -53,12 +53,12 @@ class Take:
             if np.isfinite(position := np.array(xyz(message.point))).all():
                 position = self._placed(position, message.header.frame_id.lstrip("/"))
                 receipt = info["received_timestamp"] / BILLION + steady_less_wall
-                self._sightings.append((receipt, position))
+                self._seen.append((receipt, position))
                 self._keep(self._hands, receipt, message, position)
 
     def hand_since(self, moment: float) -> Floats | None:
-        """The median sighting, if there are enough and they are in the root frame."""
-        seen = [position for receipt, position in self._sightings if receipt >= moment]
+        """The median sample, if there are enough and they are in the root frame."""
+        seen = [position for receipt, position in self._seen if receipt >= moment]
         return np.median(seen, axis=0) if len(seen) >= 3 and not self.tracker_frame else None
 
     def recording(self) -> Recording:
