@@ -114,6 +114,18 @@ def test_new_kinds_travel_as_json_and_between_the_nodes(kinds):
     assert np.abs(path[:, 6] - START[6]).max() <= 0.1 + 1e-9
 
 
+def test_a_kinds_mistakes_are_named(kinds):
+    with pytest.raises(TypeError, match="since HandTarget is"):
+        type("Other", (sr.Target,), {"key": "position"})
+    with pytest.raises(sr.SureReachError, match="wrong form"):
+        request_of({"target": {"spot": [[1], 2]}})
+    for wrong in ({"position": [0, 0]}, {"bounds": [0] * 5}, {"bounds": [-1] * 6}):
+        with pytest.raises(sr.SureReachError, match=f"{next(iter(wrong))} must be"):
+            sr.PoseRegion(**{"position": PLACE} | wrong)
+    with pytest.raises(sr.SureReachError, match="unit quaternion"):
+        sr.PoseRegion(PLACE, [0, 0, 1, 1])
+
+
 NUMBERS = st.floats(0.01, 5)
 POINTS = st.lists(NUMBERS, min_size=3, max_size=3)
 TARGETS = st.builds(sr.HandTarget, POINTS, st.sampled_from([None, DOWN])) | st.builds(

@@ -4,6 +4,7 @@ import pytest
 
 from sure_reach.errors import SureReachError
 from sure_reach.task.request import read_scene
+from sure_reach.task.shapes.obstacle import SHAPES
 
 OBSTACLES = [
     {"shape": "box", "size": [0.4, 0.2, 0.001], "position": [1, 0, 0], "name": "shelf"},
@@ -56,7 +57,7 @@ def test_each_form_gives_the_same_scene(tmp_path, name, text):
     ("text", "reason"),
     [
         ("", "must be a list"),
-        ("[{shape: cone}]", "one of box, cylinder, sphere, not 'cone'"),
+        ("[{shape: cone}]", f"one of {', '.join(sorted(SHAPES))}, not 'cone'"),
         ("[{shape: sphere, position: [0, 0, 0]}]", "lacks the field 'radius'"),
         ("[{shape: sphere, radius: .nan, position: [0, 0, 0]}]", "radius of obstacle 1"),
         ("[{shape: sphere, radius: -1, position: [0, 0, 0]}]", "above 0"),

@@ -34,7 +34,7 @@ from sure_reach.nodes.messages.statuses import (
 from sure_reach.nodes.messages.targets import bare_target_of
 from sure_reach.planners.choice import planner_of
 from sure_reach.task.codec import parse_json
-from sure_reach.task.failure import ReachError
+from sure_reach.task.failure import ReachError, RejectedError
 from sure_reach.task.regions import Target
 from sure_reach.task.request import Request, id_of, request_of
 from sure_reach.task.targets.hand import clicked_target
@@ -134,6 +134,9 @@ class PostureMemory(BaseNode):
             goals = self._planner.recall(request.target, seed)
         except ReachError as error:
             return replace(answer, outcome=error)
+        except Exception as error:  # each is answered, and so are those behind it
+            self.complain(reason := f"A callback failed with {error!r}.")
+            return replace(answer, outcome=RejectedError(reason))
         return replace(answer, outcome=goals, terms=request.terms, seed=request.seed)
 
     def _target_of(self, topic: str, message: Any) -> Target:

@@ -25,7 +25,7 @@ class Kind:
 
     def __init_subclass__(cls) -> None:
         if "key" in vars(cls):
-            cls.kinds[cls.key] = cls
+            register(cls.kinds, cls.key, cls)
 
     @classmethod
     @cache
@@ -37,7 +37,11 @@ class Kind:
 
     @classmethod
     def from_fields(cls, what: str, given: Any) -> Self:
-        return cls(**fields_of(what, given, *cls.field_names()))
+        fields = fields_of(what, given, *cls.field_names())
+        try:
+            return cls(**fields)
+        except (TypeError, ValueError, LookupError) as error:  # a check that the kind lacks
+            raise RejectedError(f"{what} has a field of the wrong form: {error}.") from error
 
     def fields(self) -> dict[str, Any]:
         required, optional = self.field_names()
@@ -45,7 +49,14 @@ class Kind:
         return {name: np.asarray(value).tolist() for name, value in values if value is not None}
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({', '.join(map(repr, self.fields().values()))})"
+        return f"{type(self).__name__}({', '.join(map(repr, Kind.fields(self).values()))})"
+
+
+def register(family: dict[str, Any], name: str, kind: type) -> None:
+    """A class may be defined again, as in a notebook, but cannot replace another."""
+    if (taken := family.get(name) or kind).__qualname__ != kind.__qualname__:
+        raise TypeError(f"{kind.__name__} cannot be {name!r}, since {taken.__name__} is.")
+    family[name] = kind
 
 
 def parse_json(text: str) -> Any:

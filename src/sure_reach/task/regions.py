@@ -1,11 +1,11 @@
 """Targets, and the two general forms that every target becomes. All are in the root frame."""
 
+import math
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
 from sure_reach.arrays import Floats
@@ -28,10 +28,24 @@ class PoseRegion:
     """
 
     position: Floats
-    orientation: ArrayLike = UPRIGHT
+    orientation: Any = UPRIGHT
     bounds: Floats = field(default_factory=lambda: np.zeros(6))
-    shift_axes: ArrayLike | None = None  # a quaternion, if they are not the frame's
+    shift_axes: Any = None  # a quaternion, if they are not the frame's
     pull: float = 0.0  # radians of path that it is worth to end a metre nearer to `position`
+
+    def __post_init__(self) -> None:
+        """The kernels check nothing."""
+        for name in ("position", "bounds"):
+            object.__setattr__(self, name, np.asarray(getattr(self, name), np.float64))
+        if self.position.shape != (3,) or not math.isfinite(sum(self.position.tolist())):
+            raise RejectedError(f"A region's position must be 3 numbers, not {self.position}.")
+        if self.bounds.shape != (6,) or not all(end >= 0 for end in self.bounds.tolist()):
+            raise RejectedError(f"A region's bounds must be 6 numbers from 0, not {self.bounds}.")
+        for turn in (self.orientation, UPRIGHT if self.shift_axes is None else self.shift_axes):
+            if len(turn) != 4 or not abs(math.hypot(*turn) - 1) < 1e-6:
+                raise RejectedError(
+                    f"A region's orientation must be a unit quaternion, not {turn}."
+                )
 
     def hand_position(self, body: Body) -> Floats:
         return self.position
@@ -107,7 +121,7 @@ class PostureSet:
 def fitted_region(body: Body, target: Target) -> Region:
     """The region to reach. Raises if it plainly lies beyond this arm."""
     if not isinstance(target, Target):
-        raise RejectedError(f"A target is a HandTarget or a PostureTarget, not {target!r:.80}.")
+        raise RejectedError(f"This is no target, such as a HandTarget: {target!r:.80}.")
     return target.region(body).fitted_to(body)
 
 

@@ -116,4 +116,6 @@ class Task:
 
 def check_obstacle_count(count: int) -> None:
     if count > MAX_OBSTACLES:
-        raise RejectedError(f"There are {count} obstacles; the limit is {MAX_OBSTACLES}.")
+        raise RejectedError(
+            f"There are {count} obstacles or parts of them; the limit is {MAX_OBSTACLES}."
+        )

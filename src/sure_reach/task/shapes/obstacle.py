@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from numpy.typing import ArrayLike
 
-from sure_reach.task.codec import any_fields, sequence
+from sure_reach.task.codec import any_fields, register, sequence
 from sure_reach.task.failure import RejectedError
 from sure_reach.task.task import Task, Term, check_obstacle_count
 from sure_reach.task.values import (
@@ -32,7 +32,7 @@ class Obstacle(Term):
 
     def __init_subclass__(cls) -> None:
         if "shape" in vars(cls):
-            SHAPES[cls.shape] = cls
+            register(SHAPES, cls.shape, cls)
 
     def __init__(
         self, position: ArrayLike, orientation: ArrayLike = UPRIGHT, name: str = ""
