@@ -12,11 +12,12 @@ from sure_reach.body.kinematic_arm import KinematicArm
 from sure_reach.cli.main import main
 from sure_reach.experiments.reaching.anticipation import run_sets, summarise_sets
 from sure_reach.experiments.reaching.controller import Controller, Movement
-from sure_reach.experiments.reaching.protocol import paper_protocol
+from sure_reach.experiments.reaching.protocol import CONSTANTS, paper_protocol
 from sure_reach.experiments.reaching.report import report
 from sure_reach.experiments.reaching.run import reproduce
 from sure_reach.experiments.reaching.start_posture import efficiency, run_pairs, summarise_pairs
-from sure_reach.planners.grid.constants import paper_constants
+from sure_reach.experiments.runs import changes
+from sure_reach.planners.grid.constants import PAPER_FILE, paper_constants
 
 
 @pytest.fixture(scope="module")
@@ -95,6 +96,68 @@ def test_the_report_states_misses(small_runs):
     assert "| 38.8 | 48.5 | **miss** (+25%) |" in text
     assert "| 27.1 | 27 | agrees |" in text
     assert "| t = -9 | 0 | **miss** |" in text
+
+
+def test_the_shipped_values_are_the_published_ones(small_runs):
+    values = vars(paper_constants()) | vars(paper_protocol())
+    assert values.keys() == CONSTANTS.keys() and not changes(CONSTANTS, values)
+    results = json.loads((small_runs[0] / "results.json").read_text())
+    del results["changed"]
+    assert "ran as published" in report(results) and "Changed" not in report(results)
+
+
+def test_constants_that_python_has_changed_are_named(small_runs):
+    changed = json.loads((small_runs[0] / "results.json").read_text())["changed"]
+    assert changed["sweeps"] == {"published": 25, "used": 12} and len(changed) == 6
+    text = (small_runs[0] / "report.md").read_text()
+    assert "| `alphas` | [3, 4, 5, 6] | [3, 6] |" in text and "as published" not in text
+
+
+@pytest.fixture
+def edit_file(tmp_path, monkeypatch):
+    def edit(old, new):
+        (path := tmp_path / "edited.yaml").write_text(PAPER_FILE.read_text().replace(old, new))
+        for module in ("planners.grid.constants", "experiments.reaching.protocol"):
+            monkeypatch.setattr(f"sure_reach.{module}.PAPER_FILE", path)
+        paper_constants.cache_clear()
+
+    yield edit
+    paper_constants.cache_clear()
+
+
+def test_the_option_and_the_file_change_a_run_as_python_does(small_runs, tmp_path, edit_file):
+    edit_file("sweeps: 25", "sweeps: 12")
+    words = ["reproduce", "reaching", "--out", str(tmp_path), "--seed", "3", "--jobs", "1"]
+    settings = "babbling_steps=6e4 controllers=2 targets=4 movement_sets=4 alphas=3,6 damping=.17"
+    assert main([*words, *(f"--set={setting}" for setting in settings.split())]) == 0
+    for name in ("results.json", "report.md"):
+        assert (tmp_path / name).read_text() == (small_runs[0] / name).read_text()
+
+
+@pytest.mark.parametrize(
+    ("settings", "line", "words"),
+    [
+        ("sweep=3", "", "only posture_spacing_deg, babbling_steps, "),
+        ("sweeps", "", "sweeps must be a whole number from 1 to 100, not ''"),
+        ("sweeps=2.5", "", "whole number"),
+        ("targets=-4", "", "from 1 to 1000, not -4"),
+        ("damping=nan", "", "from 0 to 1, not nan"),
+        ("damping=0,2", "", "must be a number"),
+        ("posture_spacing_deg=2", "", "from 10 to 90"),
+        ("alphas=3", "", "a list of 2 to 10 numbers"),
+        ("hand_upper_cm=75,inf", "", "from 10 to 80, not inf"),
+        ("controllers=100 movement_steps=1000", "", "take fewer controllers"),
+        ("", "sweeps: -1", "from 1 to 100, not -1"),
+        ("", "sweep: 25", "gives just posture_spacing_deg, "),
+        ("", "sweeps: [", "must be YAML"),
+    ],
+)
+def test_a_bad_constant_gets_one_sentence(tmp_path, capsys, edit_file, settings, line, words):
+    edit_file("sweeps: 25", line or "sweeps: 25")
+    options = [f"--set={setting}" for setting in settings.split()]
+    assert main(["reproduce", "reaching", "--out", str(tmp_path / "out"), *options]) == 1
+    [sentence] = capsys.readouterr().err.splitlines()
+    assert words in sentence and not list(tmp_path.glob("out/*"))
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import argparse
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from sure_reach.errors import SureReachError, require_extra
 
@@ -31,6 +32,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="how many workers to use (default: -1, one per core)",
     )
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="change a constant, to a number or a list such as 3,6; may be repeated",
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -40,6 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise SureReachError(
             f"--jobs must be 1 or more, or -1 for all cores, not {arguments.jobs}."
         )
+    settings = dict(map(_setting, arguments.set))
     require_extra("matplotlib", "plots")
     try:
         arguments.out.mkdir(parents=True, exist_ok=True)
@@ -48,6 +57,18 @@ def run(arguments: argparse.Namespace) -> int:
             f"Cannot use {arguments.out} as a folder: {error.strerror}."
         ) from error
     experiments = import_module(f"sure_reach.experiments.{arguments.paper}.run")
-    experiments.reproduce(arguments.out, arguments.seed, arguments.jobs)
+    experiments.reproduce(arguments.out, arguments.seed, arguments.jobs, settings=settings)
     print(f"The report, the figures and results.json are in {arguments.out}.")
     return 0
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    """What is no number stays text, so that the paper's check can say what the constant takes."""
+    name, _, value = (part.strip() for part in text.partition("="))
+    numbers: list[Any] = []
+    for word in value.strip("[]").split(","):
+        try:
+            numbers.append(int(number) if (number := float(word)).is_integer() else number)
+        except ValueError:
+            numbers.append(repr(word))
+    return name, numbers if len(numbers) > 1 else numbers[0]

@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 from sure_reach.errors import SureReachError, require_extra
 from sure_reach.ideomotor import exploration, planning
 from sure_reach.ideomotor.checks import check_whole
-from sure_reach.ideomotor.learner import MAX_EPISODES, Learner
-from sure_reach.ideomotor.practice import MAX_EPISODE_ACTIONS
+from sure_reach.ideomotor.learner import MAX_EPISODE_ACTIONS, MAX_EPISODES, Learner
 
 
 class Attempt(NamedTuple):

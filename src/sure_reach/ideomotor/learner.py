@@ -5,19 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sure_reach.arrays import Floats
+from sure_reach.arrays import Bools, Floats, Ints
 from sure_reach.errors import SureReachError
 from sure_reach.ideomotor import planning, traces
 from sure_reach.ideomotor.association import Afterglow, associate
 from sure_reach.ideomotor.checks import check_number, check_whole
-from sure_reach.ideomotor.coding import Coding
+from sure_reach.ideomotor.coding import Code, Coding
 from sure_reach.ideomotor.exploration import Exploration, explore, random
-from sure_reach.ideomotor.memory import NONE, Memory, record, winner
-from sure_reach.ideomotor.practice import practise
+from sure_reach.ideomotor.memory import NONE, Memory, draw, record, winner
 from sure_reach.ideomotor.task import Task
+from sure_reach.kernels import kernel
 
 MAX_EPISODES = 1_000_000_000
 _BATCH = 10_000  # episodes; Ctrl-C is not heard inside a kernel
+MAX_EPISODE_ACTIONS = 1_000
 
 
 class Learner:
@@ -153,3 +154,36 @@ def _sizes(memory: Memory) -> str:
     irrelevant = memory.weights.shape[2] - actions
     others = f", with {irrelevant} irrelevant nodes" if irrelevant else ""
     return f"{states} states, {actions} actions and {effects} effects{others}"
+
+
+@kernel()
+def practise(
+    memory: Memory,
+    afterglow: Afterglow,
+    code: Code,
+    exploration: Exploration,
+    outcomes: Ints,
+    ends: Bools,
+    clumsiness: float,
+    imagined: bool,
+    episodes: int,
+    rng: np.random.Generator,
+) -> None:
+    """Each episode, real or imagined, runs from a random state to a random goal or its end."""
+    states, effects, actions = memory.one_step.shape
+    for _ in range(episodes):
+        afterglow.counts[:] = 0
+        state, goal = draw(states, rng), draw(effects, rng)
+        for _ in range(MAX_EPISODE_ACTIONS):
+            intended = executed = explore(memory, exploration, state, goal, rng)
+            if clumsiness > 0 and rng.random() < clumsiness:
+                executed = (intended + 1 + draw(actions - 1, rng)) % actions
+            seen, ended = outcomes[state, executed], ends[state, executed]
+            if seen[0] == NONE:
+                seen = seen[:0]
+            associate(memory.weights, afterglow, code, state, intended, seen, rng)
+            if not imagined:
+                record(memory, state, intended, seen, ended)
+            if ended or seen[-1] == goal:
+                break
+            state = seen[-1]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sure_reach.arrays import Floats, Ints
-from sure_reach.experiments.parallel import parallel_map
+from sure_reach.experiments.runs import parallel_map
 from sure_reach.ideomotor import planning
 from sure_reach.ideomotor.coding import Coding
 from sure_reach.ideomotor.exploration import Exploration

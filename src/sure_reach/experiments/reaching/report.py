@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from sure_reach.experiments.runs import changes_section
+
 _AGREEMENT = 0.1  # a figure within this share of the paper's counts as reproduced
 _SIGNIFICANT = 0.001
 
@@ -26,13 +28,14 @@ def report(results: Mapping[str, Any]) -> str:
     """The report, in Markdown."""
     claims = "\n".join(_claim_row(results, name) for name in _CLAIMS)
     figures = "\n".join(_figure_row(results, key) for key in _FIGURES)
+    how = "with changed constants" if "changed" in results else "as published"
     return f"""\
 # Herbort & Butz (2007), reproduced
 
-Seed {results["seed"]}, with {results["controllers"]} controllers. The model ran as published, on \
+Seed {results["seed"]}, with {results["controllers"]} controllers. The model ran {how}, on \
 the kinematic arm and without final correction. `results.json` holds every number.
 
-## Claims
+{changes_section(results)}## Claims
 
 A claim holds if the effect has the paper's direction, with p < {_SIGNIFICANT}.
 
