@@ -10,7 +10,6 @@ stall in small steps, where a real controller skips: the topic `ros2_control` ha
 """
 
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -110,7 +109,7 @@ def _busy(hardware: Hardware, count: int) -> Row:
         reached = 0
         for _ in range(count):
             hardware.enable()
-            stamp = hardware.send_until_taken(hardware.far_side())
+            stamp = hardware.send(hardware.far_side())
             reached += hardware.probe.outcome(stamp).state == "reached"
     hardware.enable()
     return Row(
@@ -119,7 +118,6 @@ def _busy(hardware: Hardware, count: int) -> Row:
 
 
 def _flood(hardware: Hardware, seconds: float, rng: np.random.Generator) -> Row:
-    time.sleep(2.1)  # targets are rejected for that long after a `stop`
     miss, growth = faults.flooded(hardware, seconds, rng)
     return Row(
         f"1,000 targets a second for {seconds:g} s",

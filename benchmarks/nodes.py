@@ -46,7 +46,7 @@ def run(quick: bool) -> list[Row]:
     with redirect_stdout(None), Ros() as ros:
         began = time.monotonic()
         stack = Stack(ros, truth, motor_controller=defaults)
-        start = time.monotonic() - began
+        start = ros.idle_at - began
         reaches = _reach_random_targets(stack, 15 if quick else 200)
         round_trip = _round_trip(stack.probe)
         memory = max(_peak_megabytes(process.pid) for process in stack.processes.values())
@@ -89,6 +89,7 @@ def _reach_random_targets(stack, count: int) -> list[_Reach]:
 
     truth, reaches = stack.truth, []
     commands = stack.probe.listen(JointState, "motor_commands", convert=lambda _: time.monotonic())
+    stack.probe.wait_for_discovery()
     rng = np.random.default_rng(0)
     for posture in rng.uniform(*limits_of(truth), (count, len(truth.joint_names))):
         target = truth.hand_position(posture)
@@ -111,8 +112,7 @@ def _reach_random_targets(stack, count: int) -> list[_Reach]:
 def _round_trip(probe) -> float:
     from rcl_interfaces.srv import ListParameters
 
-    client, times = probe.node.create_client(ListParameters, "posture_memory/list_parameters"), []
-    client.wait_for_service(10)
+    client, times = probe.client(ListParameters, "posture_memory/list_parameters"), []
     for _ in range(30):
         began = time.monotonic()
         client.call(ListParameters.Request(), timeout_sec=5)

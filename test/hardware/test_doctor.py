@@ -14,7 +14,7 @@ from trajectory_msgs.msg import JointTrajectory
 
 from support.desk_arm import JOINTS
 from support.hardware import DOMAINS
-from support.ros import START_PATIENCE, Ros, wait_until
+from support.ros import Ros, wait_until
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.drives.driver_link import DriverLink
 
@@ -43,9 +43,7 @@ def reports(desk_files):
         for namespace, others in (("doubled", JOINTS), ("gripper", ["grip"])):
             for names in (JOINTS, others):
                 publish_joint_states(node, f"/{namespace}/joint_states", names)
-        wait_until(
-            lambda: node.count_publishers("/unwired/drive_status"), "the bridge", START_PATIENCE
-        )
+        ros.probe.wait_for_discovery()
         command = [sys.executable, "-m", "sure_reach", "doctor", "--model", model, "--namespace"]
         options = {"env": os.environ | ros.environment, "stdout": subprocess.PIPE, "text": True}
         doctors = {name: subprocess.Popen([*command, name], **options) for name in NAMESPACES}

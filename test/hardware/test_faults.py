@@ -26,8 +26,8 @@ def stack(desk_files, tmp_path_factory):
 
 @pytest.fixture
 def hardware(stack):
-    stack.enable()
-    return stack
+    with stack.restored():
+        yield stack
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,6 @@ def test_a_jammed_arm_is_stopped_and_then_not_pushed(hardware):
     struck_at = time.monotonic()
     report = hardware.probe.outcome(stamp)
     stretch = hardware.arm.until(time.monotonic() + 1.2, since=struck_at)
-    hardware.set("jammed", "")
     assert (report.state, "pan" in report.reason) == ("stalled", True), report
     lead = np.abs(stretch.setpoints - stretch.postures)[:, 0]
     assert lead.max() < 0.25
@@ -107,7 +106,6 @@ def test_an_inactive_controller_makes_no_step_and_is_named(hardware):
 def test_a_target_that_a_stop_has_overtaken_moves_nothing(hardware):
     hardware.go_to(desk_arm.START)
     memory, began = hardware.processes["posture_memory"], time.monotonic()
-    hardware.probe.client(Trigger, "stop")
     memory.send_signal(signal.SIGSTOP)
     stamp = hardware.send(hardware.far_side())
     hardware.probe.call(Trigger, "stop")

@@ -32,13 +32,21 @@ WRONG_BODY = {
 
 
 @pytest.fixture(scope="module")
-def hardware(desk_files, tmp_path_factory):
+def running(desk_files, tmp_path_factory):
     quick = {"max_joint_speed": 1.2, "max_joint_acceleration": 6.0, "max_hand_speed": 0.6}
     with Ros(domains=DOMAINS) as ros:
         folder = tmp_path_factory.mktemp("manual")
         yield Hardware(
             ros, folder, desk_files[1], stand_in_driver=WRONG_BODY, hardware_bridge=quick
         )
+
+
+@pytest.fixture
+def hardware(running, desk_files):
+    with running.restored():
+        yield running
+    if running.parameters["motor_controller"]["model"] != desk_files[1]:
+        relaunch(running, desk_files[1])
 
 
 def sure_reach(hardware, *words):
@@ -98,7 +106,6 @@ class Terminal:
 def test_a_user_confirms_jogs_and_range_and_ctrl_c_keeps_the_recording(
     hardware, desk_files, tmp_path
 ):
-    hardware.enable()
     hardware.go_to(desk_arm.START)
     out, began = tmp_path / "short.csv", time.monotonic()
     with Terminal(hardware, "record", "--model", desk_files[1], "--out", out) as terminal:
@@ -127,7 +134,6 @@ def test_a_user_confirms_jogs_and_range_and_ctrl_c_keeps_the_recording(
 
 def test_from_a_wrong_urdf_to_a_click_within_two_millimetres(hardware, desk_files, tmp_path):
     (urdf, first), recording, model = desk_files, tmp_path / "babbling.csv", tmp_path / "arm.npz"
-    hardware.enable()
     hardware.go_to(desk_arm.START)
     doctor = sure_reach(hardware, "doctor")
     assert doctor.returncode == 0, doctor.stdout + doctor.stderr
@@ -155,7 +161,6 @@ def test_from_a_wrong_urdf_to_a_click_within_two_millimetres(hardware, desk_file
         now = hardware.arm.now()
         assert np.linalg.norm(now.hands[-1] - target) < 0.002
         assert np.linalg.norm(truth.hand_position(now.postures[-1]) - target) > 0.003
-    hardware.set("tracker", True)
 
 
 def test_the_launch_file_needs_a_model_and_has_the_safe_defaults():

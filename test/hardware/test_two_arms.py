@@ -8,7 +8,7 @@ from std_srvs.srv import Trigger
 
 from support import faults
 from support.hardware import DOMAINS, Hardware
-from support.ros import Probe, Ros
+from support.ros import Ros
 
 HOBBY_SERVOS = {
     "rate": 20,
@@ -30,36 +30,34 @@ HIGH = np.array([0.5, 0.2, 0.8, 0.3])
 
 
 @pytest.fixture(scope="module")
-def arms(desk_files, tmp_path_factory):
+def running(desk_files, tmp_path_factory):
     kinds = {
         "hobby": {"stand_in_driver": HOBBY_SERVOS},
         "forward": {"stand_in_driver": POSITIONS_ONLY, "hardware_bridge": {"output": "positions"}},
     }
     with Ros(domains=DOMAINS) as ros:
-        probes = {name: Probe(ros.domain, name) for name in kinds}
-        try:
-            yield [
-                Hardware(
-                    ros,
-                    tmp_path_factory.mktemp(name),
-                    desk_files[1],
-                    name,
-                    probe=probes[name],
-                    **kind,
-                )
-                for name, kind in kinds.items()
-            ]
-        finally:
-            for probe in probes.values():
-                probe.close()
+        yield [
+            Hardware(
+                ros,
+                tmp_path_factory.mktemp(name),
+                desk_files[1],
+                name,
+                probe=ros.add_probe(name),
+                **kind,
+            )
+            for name, kind in kinds.items()
+        ]
+
+
+@pytest.fixture
+def arms(running):
+    with running[0].restored(), running[1].restored():
+        yield running
 
 
 def test_both_reach_at_once_and_then_stand_still(arms):
-    for arm in arms:
-        arm.enable()
-    time.sleep(3.5)  # processes that missed each other at the start meet at the next announcement
     for goal in (HIGH, HIGH + 0.1, HIGH):
-        stamps = [arm.send_until_taken(goal) for arm in arms]
+        stamps = [arm.send(goal) for arm in arms]
         for arm, stamp in zip(arms, stamps, strict=True):
             arm.finish(stamp)
     arrived_at = time.monotonic() + 0.1
@@ -73,8 +71,6 @@ def test_both_reach_at_once_and_then_stand_still(arms):
 
 def test_stop_brakes_a_forward_controller_and_spares_the_other_arm(arms):
     hobby, forward = arms
-    for arm in arms:
-        arm.enable()
     stamp = forward.set_off(0.4)
     forward.probe.call(Trigger, "stop")
     struck_at = time.monotonic()
@@ -85,10 +81,8 @@ def test_stop_brakes_a_forward_controller_and_spares_the_other_arm(arms):
 
 def test_the_setpoint_waits_for_a_slow_arm(arms):
     hobby = arms[0]
-    hobby.enable()
     hobby.set("speed", 0.15)
     began = time.monotonic()
     hobby.go_to(hobby.arm.now().postures[-1] + [-0.45, 0, 0, 0])
-    hobby.set("speed", 10.0)
     stretch = hobby.arm.since(began)
     assert 0.05 < np.abs(stretch.setpoints - stretch.postures).max() < 0.2

@@ -32,9 +32,9 @@ class Watcher:
 
         wait_until(entered, state, START_PATIENCE)
 
-    def ask(self, goal, listeners=2):
+    def ask(self, goal):
         since = len(self.answers)
-        self.probe.publish("ball/goal", Int32(data=goal), listeners)
+        self.probe.publish("ball/goal", Int32(data=goal))
         return wait_until(lambda: set(self.answers[since:]) - {"pursuing"}, "an answer").pop()
 
     def last_peak(self):
@@ -58,9 +58,9 @@ def test_the_agent_learns_over_topics_and_then_hits_each_goal(ros, case, size, e
     watcher = Watcher(ros)
     ros.start("ball_task", case=case, size=size, throw_seconds=0)
     ros.start("ideomotor_agent")
+    ros.probe.wait_for_discovery()
     watcher.wait_for("ready")
     wait_until(lambda: watcher.rates[-1:] == [1.0], "full success")
-    wait_until(lambda: watcher.ask(1) and watcher.effects, "the probe to hear the task")
     for goal in [*range(effects, 0, -1), size]:
         assert watcher.ask(goal) == "reached"
         wait_until(lambda goal=goal: watcher.last_peak() == goal, f"effect {goal}")
@@ -72,6 +72,7 @@ def test_the_task_refuses_bad_actions_and_shows_a_flight_in_real_time(ros):
         MarkerArray, "ball/markers", qos.LATCHED_LOSSLESS, lambda m: {x.ns: x for x in m.markers}
     )
     task = ros.start("ball_task", case=4)
+    ros.probe.wait_for_discovery()
     ros.probe.publish("ball/goal", Int32(data=3))
     wait_until(lambda: pictures and pictures[-1]["goal"].action == Marker.ADD, "the goal")
     for data in ([1, 0], [2, 5], [3], [4, 2], [5, 4]):
@@ -94,8 +95,9 @@ def test_late_lost_and_bad_effects_change_no_weight(ros):
     actions = probe.listen(Int32MultiArray, "ball/action", convert=numbers)
     weights = probe.listen(Float32MultiArray, "ball/weights", qos.LATCHED, numbers)
     agent = ros.start("ideomotor_agent", episodes=2, patience=0.3, trace_decay=0)
+    probe.wait_for_discovery()
     watcher.wait_for("waiting", "ball/task")
-    assert watcher.ask(1, listeners=1) == "rejected"
+    assert watcher.ask(1) == "rejected"
     probe.publisher(Int32MultiArray, "ball/task", 1, qos.LATCHED).publish(
         Int32MultiArray(data=[1, 2, 3, 0])
     )
@@ -117,8 +119,8 @@ def test_late_lost_and_bad_effects_change_no_weight(ros):
 
     wait_until(answer_until_ready, "the end of practice", START_PATIENCE)
     wait_until(lambda: sum(weights[-1]) >= 2, "the weights")
-    assert [watcher.ask(goal, 1) for goal in (3, 0, 4)] == ["unknown", "rejected", "rejected"]
-    assert watcher.ask(1, 1) == "missed"  # nobody answers any more
+    assert [watcher.ask(goal) for goal in (3, 0, 4)] == ["unknown", "rejected", "rejected"]
+    assert watcher.ask(1) == "missed"  # nobody answers any more
     assert weights[-1] == [0, 1, 1, 0, 0, 0]
     assert watcher.rates[-1] == pytest.approx(2 / 3)
     for reason in (
@@ -148,6 +150,7 @@ def test_weights_outlive_the_agent_and_a_task_that_they_do_not_fit(ros, tmp_path
     task.wait(30)
     ros.start("ball_task", case=5, throw_seconds=0)
     watcher.wait_for("ready", "after 0 episodes")
+    ros.probe.wait_for_discovery()
     assert watcher.ask(6) == "reached"
     assert np.array_equal(load_weights(path).weights, saved.weights)
 

@@ -4,10 +4,9 @@ import signal
 
 import numpy as np
 import pytest
-from diagnostic_msgs.msg import DiagnosticStatus
 from sensor_msgs.msg import JointState
 
-from support.ros import START_PATIENCE, Ros, wait_until
+from support.ros import Ros, wait_until
 from support.stack import Stack, point
 from support.truth import Truth
 from sure_reach import bundled
@@ -54,13 +53,12 @@ def test_the_status_names_each_fault_and_only_a_new_target_moves_the_arm_again(r
     since = len(probe.reports)
     ros.start("posture_memory")
     ros.wait_for_idle(since)
-    # The probe cannot tell the new subscriber from the dead one, so it asks until it is answered.
-    with probe.repeating("target", point([9.0, 0.0, 0.0])):
-        probe.report(lambda report: report.state == "unreachable", since)
+    assert stack.reach([9.0, 0.0, 0.0]).state == "unreachable"
     stack.wait_for_rest()
     assert stack.reach(TRUTH.hand_position(START)).state == "reached"
 
     commands = probe.listen(JointState, "motor_commands")
+    probe.wait_for_discovery()
     stamp, controller = stack.set_off(FAR), stack.processes["motor_controller"]
     wait_until(lambda: commands and max(commands[-1].effort) > 0.4, "full speed")
     controller.send_signal(signal.SIGINT)
@@ -73,9 +71,8 @@ def test_the_status_names_each_fault_and_only_a_new_target_moves_the_arm_again(r
 def test_the_nodes_start_in_any_order_in_a_namespace():
     with Ros("left") as ros:
         in_namespace = ("-r", "__ns:=/left")
-        beats = ros.probe.listen(DiagnosticStatus, "heartbeat")
         ros.start("motor_controller", *in_namespace, reading_timeout=1)
-        wait_until(lambda: beats, "the controller", START_PATIENCE)
+        ros.probe.wait_for_discovery()
         ros.start("arm_simulation", *in_namespace)
         ros.probe.report(lambda report: "posture_memory" in report.reason)
         assert "idle" not in [report.state for report in ros.probe.reports]

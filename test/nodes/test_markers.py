@@ -20,7 +20,7 @@ from support.ros import Ros, wait_until
 from support.stack import Stack, marker, point
 from support.truth import Truth
 from sure_reach import bundled
-from sure_reach.control.halts import HOLD_OFF
+from sure_reach.control.halts import _BACKLOG, HOLD_OFF
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.messages.basics import pose_message, xyz, xyzw
 
@@ -38,12 +38,22 @@ TOPICS = [
 
 
 @pytest.fixture(scope="module")
-def stack():
+def shared():
     with Ros() as ros:
         markers = ros.start("markers")
         stack = Stack(ros, TRUTH)
         stack.processes["markers"] = markers
         yield stack
+
+
+@pytest.fixture
+def stack(shared):
+    """The end of a reach erases the next target, so the markers must have drawn the last one."""
+    statuses = shared.probe.listen(MarkerArray, "markers/status", qos.LATCHED)
+    shared.reach((9, 0, 0))
+    wait_until(lambda: statuses and "unreachable" in statuses[-1].markers[-1].text, "the status")
+    with shared.restored():
+        yield shared
 
 
 def test_each_display_of_the_configuration_shows_its_part_of_a_reach(stack):
@@ -53,16 +63,11 @@ def test_each_display_of_the_configuration_shows_its_part_of_a_reach(stack):
         )
         for topic in (*TOPICS, "markers/goal_postures")
     }
+    stack.probe.wait_for_discovery()
     wait_until(lambda: heard["trail"] and heard["status"], "the first markers")
     start, target = TRUTH.hand_position(stack.posture), (-0.2, 0.55, 0)
-
-    def shows_a_next_target():
-        """Sent anew each time: the markers may find the posture memory seconds after the rest."""
-        stack.probe.send_target(point((0.4, 0.3, 0)), "next_target")
-        time.sleep(1)  # so that none is still under way when the reach begins
-        return any(heard["next_target"])
-
-    wait_until(shows_a_next_target, "the next target")
+    stack.probe.send_target(point((0.4, 0.3, 0)), "next_target")
+    wait_until(lambda: any(heard["next_target"]), "the next target")
     assert stack.reach(target).state == "reached"
     wait_until(lambda: heard["status"][-1][0].text.startswith("reached"), "the status text")
     stack.wait_for_rest()
@@ -83,10 +88,10 @@ def test_each_display_of_the_configuration_shows_its_part_of_a_reach(stack):
 
 def test_a_withdrawn_next_target_is_no_longer_drawn(stack):
     balls = stack.probe.listen(MarkerArray, "markers/next_target", qos.LATCHED)
-    with stack.probe.repeating("next_target", point((0.4, 0.3, 0))):
-        wait_until(lambda: balls and balls[-1].markers[1:], "the next target")
-    with stack.probe.repeating("next_target", point([np.nan] * 3)):
-        wait_until(lambda: not balls[-1].markers[1:], "its withdrawal")
+    stack.probe.send_target(point((0.4, 0.3, 0)), "next_target")
+    wait_until(lambda: balls and balls[-1].markers[1:], "the next target")
+    stack.probe.send_target(point([np.nan] * 3), "next_target")
+    wait_until(lambda: not balls[-1].markers[1:], "its withdrawal")
 
 
 def test_what_rviz_has_erased_comes_again(stack):
@@ -109,7 +114,7 @@ def test_only_a_fresh_click_on_the_surface_is_a_target(stack):
     texts = probe.listen(
         MarkerArray, "markers/status", qos.LATCHED_LOSSLESS, lambda status: status.markers[-1].text
     )
-    wait_until(lambda: texts, "the status")
+    probe.wait_for_discovery()
     probe.publish(topic, point((0.1, 0.3, 0.056)))  # the top of the upper arm
     wait_until(lambda: any("not on the surface" in text for text in texts), "a refusal")
 
@@ -119,8 +124,9 @@ def test_only_a_fresh_click_on_the_surface_is_a_target(stack):
     stack.processes["markers"].send_signal(signal.SIGCONT)
     wait_until(lambda: any("held up" in text for text in texts), "a refusal")
 
-    with probe.repeating(topic, point((0.3, 0.4, 0.007))):
-        wait_until(lambda: passed, "a target")
+    time.sleep(_BACKLOG)  # in which clicks count as old
+    probe.publish(topic, point((0.3, 0.4, 0.007)))
+    wait_until(lambda: passed, "a target")
     assert np.allclose([xyz(click.point) for click in passed], (0.3, 0.4, 0), atol=1e-3)
     wait_until(lambda: stack.miss((0.3, 0.4, 0)) < 0.001, "the hand")
 
@@ -142,6 +148,7 @@ def test_dragging_the_handle_sends_the_arm_and_a_click_on_it_does_not(stack):
             stack.probe.publish("target_handle/feedback", feedback)
 
     targets = stack.probe.listen(PointStamped, "target")
+    stack.probe.wait_for_discovery()
     [handle], start, end = wait_until(handles), (0.1, 0.6, 0), (0.2, 0.5, 0)
     press = [(Feedback.POSE_UPDATE, start), (Feedback.MOUSE_DOWN, start)]
     send(*press, *[(Feedback.POSE_UPDATE, (0.102, 0.6, 0))] * 5, (Feedback.MOUSE_UP, start))

@@ -33,10 +33,16 @@ FAR = TRUTH.hand_position([2.05, -0.2, 0])
 
 
 @pytest.fixture(scope="module")
-def running():
+def shared():
     with Ros() as ros:
         quick = {"max_joint_speed": 1.9, "max_joint_acceleration": 12}
         yield Stack(ros, TRUTH, motor_controller=quick)
+
+
+@pytest.fixture
+def running(shared):
+    with shared.restored():
+        yield shared
 
 
 @pytest.fixture
@@ -90,7 +96,7 @@ def test_a_posture_may_name_a_gripper_only_where_it_is(stack):
 
     assert "'gripper' is not in joint_states" in answer(0.2).reason
     with stack.probe.repeating("joint_states", JointState(name=["gripper"], position=[0.2])):
-        wait_until(lambda: answer(0.2).state == "reached", "the gripper's reading")
+        assert answer(0.2).state == "reached"
         report = answer(1.0)
     assert (report.state, "'gripper' is at 0.2," in report.reason) == ("rejected", True)
 
@@ -151,6 +157,7 @@ def test_a_malformed_request_is_rejected_and_the_reach_goes_on(stack):
 
 def test_a_refusal_is_told_to_those_who_listen_to_the_posture_memory(stack):
     heard = stack.probe.listen(DiagnosticStatus, "target_refusals")
+    stack.probe.wait_for_discovery()
     stamp = stack.reach((0.9, 0.2, 0)).target_id
     [refusal] = wait_until(lambda: heard)
     assert (refusal.message, values_of(refusal)["target_stamp"]) == ("unreachable", str(stamp))
@@ -191,11 +198,12 @@ def test_a_flood_ends_at_its_last_target_with_flat_memory(stack):
 
 def test_stop_halts_the_arm_and_holds_targets_off(stack):
     beats = stack.probe.listen(DiagnosticStatus, "heartbeat")
+    stack.probe.wait_for_discovery()
     stamp = stack.set_off(FAR)
     assert stack.probe.call(Trigger, "stop").success
     assert stack.reach(AT_LEFT).state == "rejected"
     assert stack.probe.outcome(stamp).state == "stopped"
-    time.sleep(2.1)
+    stack.probe.wait_out_hold_off()
     assert stack.miss(FAR) > 0.01
     stops = {beat.node: beat.stops for beat in map(heartbeat_of, beats)}
     assert stops == {"motor_controller": 1, "posture_memory": 0}
@@ -206,6 +214,7 @@ def test_the_path_ahead_begins_at_the_setpoint_and_bears_a_reading_s_stamp(stack
     listen = stack.probe.listen
     stamps = listen(JointState, "joint_states", convert=lambda m: nanoseconds_of(m.header.stamp))
     paths, commands = listen(JointTrajectory, "path_ahead"), listen(JointState, "motor_commands")
+    stack.probe.wait_for_discovery()
     stack.wait_for_rest()
     stack.go_to(LEFT)
     stack.wait_for_rest()
@@ -222,6 +231,7 @@ def test_the_path_ahead_begins_at_the_setpoint_and_bears_a_reading_s_stamp(stack
 def test_the_next_target_shortens_the_second_movement(stack):
     stack.set("next_target_weight", 1)
     heard = stack.probe.listen(PointCloud2, "next_goal_postures")
+    stack.probe.wait_for_discovery()
     first, second, lengths = (0.15, 0.55, 0), (0.3, 0.2, 0), []
     for is_announced in (False, True):
         stack.go_to([0.3, -0.6, -1.3])
@@ -238,13 +248,12 @@ def test_the_next_target_shortens_the_second_movement(stack):
 def test_a_next_target_that_is_withdrawn_shapes_nothing(stack):
     stack.set("next_target_weight", 1)
     heard = stack.probe.listen(PointCloud2, "next_goal_postures")
-    wait_until(lambda: stack.probe.node.count_publishers("next_goal_postures"))
+    stack.probe.wait_for_discovery()
     ends = []
     for next_targets in ([], [(0.3, 0.2, 0), (np.nan,) * 3]):
         stack.go_to([0.3, -0.6, -1.3])
         for position in next_targets:
             stack.probe.send_target(point(position), "next_target")
-            time.sleep(0.1)  # so that the first is answered too
         wait_until(lambda sent=next_targets: len(heard) == len(sent))
         assert stack.reach((0.15, 0.55, 0)).state == "reached"
         ends.append(stack.posture)
@@ -261,7 +270,6 @@ def test_locks_and_ranges_change_at_run_time(stack):
     refused = stack.probe.set_parameter("motor_controller", "joints.wrist.upper", 0.4)
     assert not refused.successful and "wrist" in refused.reason
     report = stack.reach((0.2, 0.5, 0))
-    stack.set("joints.wrist.lower", -math.inf)
     assert report.state == "reached" and stack.posture[2] > 0.499
 
 
@@ -310,8 +318,9 @@ def test_obstacles_are_heard_from_any_kind_of_publisher_and_expire(running, prof
     cup = marker((2, 2, 0), 0.1, text="cup")
     cup.lifetime.sec = 2
     with running.probe.passing_publisher(MarkerArray, "obstacles", profile) as publisher:
-        if profile is qos.SENSOR:
+        if profile is qos.SENSOR:  # the controller subscribes only on finding such a publisher
             wait_until(publisher.get_subscription_count)
+            running.probe.wait_for_discovery()
         publisher.publish(MarkerArray(markers=[cup]))
         running.wait_for_scene(["cup"])
         running.wait_for_scene([])
@@ -336,7 +345,6 @@ def test_the_floor_comes_and_goes_with_its_parameters(stack):
     stack.set("floor_height", 0)
     report = stack.reach(AT_LEFT)
     assert report.state == "blocked" and "the floor" in report.reason
-    stack.set("floor", False)
 
 
 def test_the_nodes_outlive_malformed_messages(stack):
@@ -347,6 +355,8 @@ def test_the_nodes_outlive_malformed_messages(stack):
         "heartbeat": DiagnosticStatus(),
         "goal_postures": PointCloud2(width=3, height=1),
     }.items():
+        stack.probe.publisher(type(message), topic)
+        stack.probe.wait_for_discovery()
         stack.probe.publish(topic, message)
     stack.probe.report(lambda report: "posture set" in report.reason)
     assert stack.reach(AT_RIGHT * 0.95).state == "reached"

@@ -35,13 +35,15 @@ def chromium():
 
 
 def address_of(ros, process):
-    """The address that a viewer, or a demo, has printed."""
+    """The address that a viewer, or a demo, has printed, once the nodes have found each other."""
 
     def printed():
         assert process.poll() is None, ros.output(process)
         return re.search(r"The viewer is at (\S+)\n", ros.output(process))
 
-    return wait_until(printed, "the viewer's address", START_PATIENCE)[1]
+    address = wait_until(printed, "the viewer's address", START_PATIENCE)[1]
+    ros.probe.wait_for_discovery()
+    return address
 
 
 def open_page(browser, address, width=800, height=560, on_socket=lambda socket: None):

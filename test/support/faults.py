@@ -19,7 +19,6 @@ from trajectory_msgs.msg import JointTrajectory
 
 from support import desk_arm
 from support.hardware import STILL
-from support.ros import wait_until
 from support.stack import point
 from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.messages.basics import nanoseconds_of, stamp_message
@@ -104,16 +103,11 @@ def bad_readings(hardware, moment, kind):
     return aftermath(hardware, struck_at, stamp)
 
 
-@cache  # to destroy a subscription or a client would race with the probe's executor
+@cache  # to destroy a subscription would race with the probe's executor
 def _inbox(probe, topic):
     inbox = Inbox(probe.node, JointTrajectory, topic, QoSProfile(depth=2000))
-    wait_until(inbox.subscription.get_publisher_count, f"a publisher of {topic}")
+    probe.wait_for_discovery()
     return inbox
-
-
-@cache
-def _stop_client(probe):
-    return probe.node.create_client(Trigger, "stop")
 
 
 def overheard(hardware, topic):
@@ -138,12 +132,11 @@ def _brakes(sent_at, message):
 
 def halted(hardware, moment, how):
     """By the service `stop`, by `enable` with false, or by Ctrl-C of the node that `how` names."""
-    commands, stop = overheard(hardware, "joint_trajectory"), _stop_client(hardware.probe)
-    wait_until(stop.service_is_ready, "the service stop")
+    commands = overheard(hardware, "joint_trajectory")
     stamp = hardware.set_off(moment)
     struck_at = time.monotonic()
     if how == "stop":
-        wait_until(stop.call_async(Trigger.Request()).done, "an answer from stop")
+        hardware.probe.call(Trigger, "stop")
     elif how == "disable":
         hardware.probe.call(SetBool, "enable", data=False)
     else:

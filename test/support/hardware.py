@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -11,8 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
+from rcl_interfaces.srv import SetParameters
 from sensor_msgs.msg import JointState
-from std_srvs.srv import SetBool
+from std_srvs.srv import SetBool, Trigger
 
 from support import desk_arm
 from support.ros import START_PATIENCE, Ros, wait_until
@@ -152,6 +154,19 @@ class Hardware:
         arguments = ["-r", f"__ns:=/{self._namespace}"] if self._namespace else []
         command = node_command(node, self.parameters[node], arguments)
         self.processes[node] = self.ros.start_command(node, self._prefixes.get(node, []) + command)
+        if node == "motor_controller":
+            self._earlier_reports = len(self.probe.reports)
+
+    @contextmanager
+    def restored(self):
+        """For tests that share the nodes: they are enabled, and on leaving are as they were."""
+        self.enable()
+        with self.probe.parameters_restored("stand_in_driver"):
+            yield self
+            for node, process in self.processes.items():
+                process.send_signal(signal.SIGCONT)
+                if process.poll() is not None:
+                    self.start(node)
 
     def set(self, name, value):
         result = self.probe.set_parameter("stand_in_driver", name, value)
@@ -162,15 +177,20 @@ class Hardware:
 
     def enable(self):
         """Returns once the controller takes targets."""
+        self.ros.assert_running([process.pid for process in self.processes.values()])
+        # Made now, so that they are quick in the middle of a reach.
+        self.probe.client(Trigger, "stop")
+        self.probe.client(SetParameters, "stand_in_driver/set_parameters")
+        self.probe.wait_for_discovery()
+        wait_until(lambda: self.probe.reports[self._earlier_reports :], "the controller")
 
-        def is_ready():
-            for node, process in self.processes.items():
-                assert process.poll() is None, f"{node} has ended:\n{self.ros.output(process)}"
-            time.sleep(0.1)
-            return self.drives and self.try_enable().success
+        def is_enabled():
+            time.sleep(0.1)  # it refuses until the arm is at rest
+            return self.try_enable().success
 
-        wait_until(is_ready, "the bridge to be enabled", START_PATIENCE)
-        wait_until(lambda: self.probe.reports, "the controller", START_PATIENCE)
+        wait_until(is_enabled, "the bridge to be enabled")
+        self.drive("enabled")
+        self.probe.wait_out_hold_off()
 
     def drive(self, state, words=""):
         """Wait for a fresh status with that state, and these words in its reason."""
@@ -190,21 +210,8 @@ class Hardware:
         message = JointState(name=desk_arm.JOINTS, position=list(map(float, posture)))
         return self.probe.send_target(message, "target_posture")
 
-    def send_until_taken(self, posture):
-        """After `stop` or a restart, the controller rejects targets for a while."""
-        for _ in range(10):
-            stamp = self.send(posture)
-            try:
-                first = self.probe.report(lambda item, own=stamp: item.target_id == own, timeout=5)
-            except AssertionError:  # a restarted node had not found the others yet
-                continue
-            if first.state != "rejected":
-                return stamp
-            time.sleep(2.1 if "was stopped" in first.reason else 0.3)
-        raise AssertionError(f"No target is taken: {self.probe.reports[-3:]}")
-
     def go_to(self, posture):
-        self.finish(self.send_until_taken(posture))
+        self.finish(self.send(posture))
 
     def finish(self, stamp):
         report = self.probe.outcome(stamp)
@@ -216,15 +223,11 @@ class Hardware:
 
     def set_off(self, seconds=0.4):
         """Send the arm to the far side, and return the target's stamp that long after it starts."""
-        for _ in range(3):
-            stamp = self.send_until_taken(self.far_side())
-            # A target is sent again if its answer was not heard, and may then find the arm there.
-            if self._gets_under_way(stamp):
-                time.sleep(seconds)
-                if self._gets_under_way(stamp):
-                    return stamp
-            self.enable()
-        raise AssertionError(f"The arm does not set off: {self.probe.reports[-3:]}")
+        stamp = self.send(self.far_side())
+        assert self._gets_under_way(stamp), self.probe.reports[-3:]
+        time.sleep(seconds)
+        assert self._gets_under_way(stamp), self.probe.reports[-3:]
+        return stamp
 
     def _gets_under_way(self, stamp):
         def has_ended():

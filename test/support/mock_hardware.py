@@ -11,6 +11,7 @@ import yaml
 from ament_index_python.packages import get_package_prefix
 from control_msgs.msg import SpeedScalingFactor
 from controller_manager_msgs.srv import SwitchController
+from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.qos import QoSProfile
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
@@ -72,6 +73,9 @@ class MockHardware:
             String(data=description)
         )
         self._states = Inbox(self.probe.node, JointState, "joint_states", QoSProfile(depth=20_000))
+        self._drives = self.probe.listen(
+            DiagnosticStatus, "drive_status", qos.SENSOR, lambda status: status.message
+        )
         self.processes = {"driver": self._start_driver(model.parent, plugin, parameters)}
         remap = ("-r", f"{topic}:=arm/{topic}")
         self.processes["hardware_bridge"] = ros.start(
@@ -79,6 +83,7 @@ class MockHardware:
         )
         for node in ("posture_memory", "motor_controller"):
             self.processes[node] = ros.start(node, model=model)
+        self.probe.wait_for_discovery()
         wait_until(lambda: self.probe.reports, "the controller", START_PATIENCE)
         self.probe.client(SwitchController, "controller_manager/switch_controller")
 
@@ -122,11 +127,13 @@ class MockHardware:
 
     def enable(self):
         def is_enabled():
-            is_done = self.probe.call(SetBool, "enable", data=True).success
-            time.sleep(0.3)  # for the controller to hear of it
-            return is_done
+            time.sleep(0.1)  # it refuses until the arm is at rest
+            return self.probe.call(SetBool, "enable", data=True).success
 
         wait_until(is_enabled, "the bridge to be enabled")
+        count = len(self._drives)
+        wait_until(lambda: "enabled" in self._drives[count:], "the drive's status")
+        self.probe.wait_out_hold_off()
 
     def send(self):
         """To the further end. Returns the target's stamp."""

@@ -1,6 +1,8 @@
 """The three nodes of a simulated arm, seen from outside."""
 
+import signal
 import time
+from contextlib import contextmanager
 
 import numpy as np
 from geometry_msgs.msg import Point, PointStamped, Pose, Vector3
@@ -50,11 +52,22 @@ class Stack:
             node: ros.start(node, **{"model": model, **parameters.get(node, {})}) for node in NODES
         }
         ros.wait_for_idle()
-        # The nodes may find each other seconds before the probe finds the simulator.
-        wait_until(lambda: self.postures, "joint_states")
-        # Discovered now, so that they are quick in the middle of a reach.
-        ros.probe.publisher(MarkerArray, "obstacles")
+        # Made now, so that it is quick in the middle of a reach.
         ros.probe.client(Trigger, "stop")
+        self._home = self.posture
+
+    @contextmanager
+    def restored(self):
+        """For tests that share the stack: on leaving, it is as it was at its start."""
+        with self.probe.parameters_restored("motor_controller"):
+            yield self
+            for process in self.processes.values():
+                process.send_signal(signal.SIGCONT)
+        self.send_markers(Marker(action=Marker.DELETEALL))
+        self.wait_for_scene([])
+        self.probe.wait_out_hold_off()
+        self.probe.send_target(point([np.nan] * 3), "next_target")
+        self.go_to(self._home)
 
     @property
     def posture(self):

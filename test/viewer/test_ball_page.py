@@ -18,6 +18,7 @@ def test_it_shows_the_ball_and_the_growing_weights_and_asks_for_a_goal():
         weights = page.locator("img[src^=blob]")
         blank = weights.get_attribute("src")
         ros.start("ideomotor_agent")
+        ros.probe.wait_for_discovery()
         expect(page.locator("#bar-state")).to_have_text("ready", timeout=1000 * START_PATIENCE)
         expect(weights).not_to_have_attribute("src", blank)
         page.get_by_role("slider").press("ArrowRight")

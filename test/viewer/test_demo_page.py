@@ -48,6 +48,7 @@ class Visit:
         self.targets = ros.probe.listen(PointStamped, "target")
         self.next_targets = ros.probe.listen(PointStamped, "next_target")
         self.scenes = ros.probe.listen(MarkerArray, "scene", qos.LATCHED, scene_of)
+        ros.probe.wait_for_discovery()
         wait_until(lambda: self.states and self.scenes, "the topics")
 
     def hand(self):
@@ -86,9 +87,9 @@ def test_a_visit_to_the_demo(tmp_path):
 
 def end_the_tour(ros, demo):
     wait_until(lambda: "Ctrl-C ends" in ros.output(demo), "the tour", 280)
-    for _ in range(2):  # the tour's last target may replace our first
-        report = ros.probe.outcome(ros.probe.send_target(point(HOME)))
-    assert report.state == "reached"
+    # The tour has just sent a target, so its next one cannot cross ours.
+    ros.probe.report(lambda report: report.state == "moving", len(ros.probe.reports))
+    assert ros.probe.outcome(ros.probe.send_target(point(HOME))).state == "reached"
 
 
 def drag_the_target(visit):

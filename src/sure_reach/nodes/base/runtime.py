@@ -2,6 +2,8 @@
 
 import difflib
 import gc
+import json
+import os
 import re
 import time
 import uuid
@@ -15,6 +17,7 @@ from rclpy.event_handler import PublisherEventCallbacks
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
+from std_msgs.msg import String
 
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.base.ending import WIND_DOWN_LIMIT, at_teardown, note_signals
@@ -126,6 +129,15 @@ def start_ros() -> None:
     at_teardown(rclpy.try_shutdown)
 
 
+def known_endpoints(node: Node) -> dict[str, list[str]]:
+    """The ids of the publishers and subscriptions that it has discovered on each of its topics."""
+    lookups = node.get_publishers_info_by_topic, node.get_subscriptions_info_by_topic
+    return {
+        topic: [bytes(end.endpoint_gid).hex() for lookup in lookups for end in lookup(topic)]
+        for topic in {own.topic_name for own in (*node.publishers, *node.subscriptions)}
+    }
+
+
 def _warn_of_misspellings(node: BaseNode) -> None:
     for name in node.undeclared_parameters():
         for meant in difflib.get_close_matches(name, node.values, n=1, cutoff=0.85):
@@ -134,7 +146,14 @@ def _warn_of_misspellings(node: BaseNode) -> None:
 
 def _spin(node: BaseNode) -> None:
     signals = note_signals()
-    node.every(0.2, lambda: None)  # Python handles a signal only once the executor wakes
+    sign = node.create_publisher(String, f"_discovered_by_{os.getpid()}", 1)
+
+    def tell() -> None:
+        """DDS shows no other process what this one has discovered."""
+        if sign.get_subscription_count():
+            sign.publish(String(data=json.dumps(known_endpoints(node))))
+
+    node.every(0.2, tell)  # also as Python handles a signal only once the executor wakes
     executor = SingleThreadedExecutor()
     at_teardown(executor.shutdown)
     executor.add_node(node)
