@@ -134,6 +134,14 @@ def test_the_option_and_the_file_change_a_run_as_python_does(small_runs, tmp_pat
         assert (tmp_path / name).read_text() == (small_runs[0] / name).read_text()
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_model_that_never_arrives_gives_misses_and_valid_json(tmp_path):
+    few = {"babbling_steps": 1, "controllers": 2, "targets": 1, "movement_sets": 1}
+    reproduce(tmp_path, 0, 1, settings=few)
+    assert json.loads((tmp_path / "results.json").read_text())["steps_mean"] is None
+    assert "| 38.8 | nan | **miss** |" in (tmp_path / "report.md").read_text()
+
+
 @pytest.mark.parametrize(
     ("settings", "line", "words"),
     [

@@ -1,6 +1,7 @@
 """What both papers' runs share: changed constants, joblib's workers and the files written."""
 
 import json
+import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -60,6 +61,7 @@ def changes_section(results: Mapping[str, Any]) -> str:
 
 def write_results(out: Path, results: Mapping[str, Any], report: str, indent: int) -> None:
     numbers = json.dumps(results, indent=indent, default=lambda number: number.item())
+    numbers = re.sub(r"-?Infinity|NaN", "null", numbers)  # JSON has neither
     for name, text in (("results.json", numbers + "\n"), ("report.md", report)):
         with replacing(out / name) as draft:
             draft.write_text(text, encoding="utf-8")

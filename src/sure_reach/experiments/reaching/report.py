@@ -84,4 +84,4 @@ def _figure_row(results: Mapping[str, Any], key: str) -> str:
     what, paper = _FIGURES[key]
     off = results[key] / paper - 1
     verdict = "agrees" if abs(off) <= _AGREEMENT else f"**miss** ({off:+.0%})"
-    return f"| {what} | {paper:g} | {results[key]:.3g} | {verdict} |"
+    return f"| {what} | {paper:g} | {results[key]:.3g} | {verdict.replace(' (+nan%)', '')} |"

@@ -1,5 +1,6 @@
 """Train the controllers, run both experiments on each, and write what they show."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -54,13 +55,14 @@ def reproduce(
     run = partial(_run_controller, KinematicArm.of(body), constants, protocol)
     seeds = np.random.SeedSequence(seed).spawn(protocol.controllers)
     pairs, sets = zip(*parallel_map(run, seeds, jobs, "Controllers"), strict=True)
-    results = {
-        "seed": seed,
-        **({"changed": changed} if changed else {}),
-        "controllers": protocol.controllers,
-        **summarise_pairs(pairs, protocol),
-        **summarise_sets(sets, protocol),
-    }
+    with warnings.catch_warnings(action="ignore"):  # if no movement arrives, a mean is NaN
+        results = {
+            "seed": seed,
+            **({"changed": changed} if changed else {}),
+            "controllers": protocol.controllers,
+            **summarise_pairs(pairs, protocol),
+            **summarise_sets(sets, protocol),
+        }
     write_results(out, results, report(results), indent=2)
     draw_examples(body, pairs[0], sets[0], protocol, out / "figure2.png")
     draw_effects(results, out / "figure3.png")
