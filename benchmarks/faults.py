@@ -3,7 +3,7 @@
 The stand-in driver moves a four-joint arm over a post, through the bridge with its default limits.
 Each fault strikes 10 times, at a random moment 0.2 to 1.5 s into a reach, and a row gives the
 worst. Rest, contacts and limits are read from the stand-in's log of the true arm: it rests once no
-joint exceeds 0.01 rad/s again, up to 0.3 s after the next `enable`. Braking and latency are taken
+joint exceeds 0.01 rad/s again, to 0.3 s or more after `enable`. Braking and latency are taken
 from DDS's own sending times; the latency runs from the controller's publishing to the bridge's.
 The busy machine runs one spinning process per core beside the stack. The stand-in makes up for a
 stall in small steps, where a real controller skips: the topic `ros2_control` has that step.

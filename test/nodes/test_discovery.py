@@ -4,7 +4,7 @@ import pytest
 from std_msgs.msg import Int32MultiArray
 
 from support import ros as support
-from support.ros import Ros, unknown_endpoints
+from support.ros import Ros, unknown_endpoints, wait_until
 from sure_reach.nodes.base import qos
 
 
@@ -21,7 +21,7 @@ def test_a_single_best_effort_answer_is_heard_after_the_wait():
         effects = ros.probe.listen(Int32MultiArray, "ball/effect", qos.SENSOR)
         ros.probe.wait_for_discovery()
         ros.probe.publish("ball/action", Int32MultiArray(data=[7, 1]))
-        assert support.wait_until(lambda: effects, "the effect")[0].data[0] == 7
+        assert wait_until(lambda: effects, "the effect")[0].data[0] == 7
 
 
 def test_the_wait_names_the_topic_on_which_a_node_lacks_an_endpoint(monkeypatch):
