@@ -48,10 +48,6 @@ def shared():
 
 @pytest.fixture
 def stack(shared):
-    """The end of a reach erases the next target, so the markers must have drawn the last one."""
-    statuses = shared.probe.listen(MarkerArray, "markers/status", qos.LATCHED)
-    shared.reach((9, 0, 0))
-    wait_until(lambda: statuses and "unreachable" in statuses[-1].markers[-1].text, "the status")
     with shared.restored():
         yield shared
 
@@ -92,6 +88,18 @@ def test_a_withdrawn_next_target_is_no_longer_drawn(stack):
     wait_until(lambda: balls and balls[-1].markers[1:], "the next target")
     stack.probe.send_target(point([np.nan] * 3), "next_target")
     wait_until(lambda: not balls[-1].markers[1:], "its withdrawal")
+
+
+def test_the_end_of_a_reach_does_not_erase_a_newer_next_target(stack):
+    balls = stack.probe.listen(MarkerArray, "markers/next_target", qos.LATCHED_LOSSLESS)
+    statuses = stack.probe.listen(MarkerArray, "markers/status", qos.LATCHED)
+    stack.probe.wait_for_discovery()
+    stack.reach((9, 0, 0))
+    stack.probe.send_target(point((0.4, 0.3, 0)), "next_target")
+    wait_until(lambda: statuses and "unreachable" in statuses[-1].markers[-1].text, "the status")
+    wait_until(lambda: balls and balls[-1].markers[1:], "the next target")
+    time.sleep(0.2)  # in which it must stay
+    assert balls[-1].markers[1:]
 
 
 def test_what_rviz_has_erased_comes_again(stack):

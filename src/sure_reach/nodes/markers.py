@@ -18,9 +18,10 @@ from sure_reach.arrays import Floats
 from sure_reach.control.halts import TOO_LATE, Backlog
 from sure_reach.control.scene import FLOOR_KEY
 from sure_reach.control.signals import Answer
+from sure_reach.errors import SureReachError
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.frames import Frames
-from sure_reach.nodes.base.inbox import Inbox
+from sure_reach.nodes.base.inbox import Inbox, in_order
 from sure_reach.nodes.base.lasting import ChangesInbox, LastingMarkers
 from sure_reach.nodes.base.models import model_at
 from sure_reach.nodes.base.parameters import MODEL, Parameter
@@ -78,14 +79,17 @@ class Markers(BaseNode):
 
             self._handle = TargetHandle(self, body, self._drawing, self._send)
         self._joint_states = Inbox(self, JointState, "joint_states", qos.SENSOR)
-        self._reports = Inbox(self, DiagnosticStatus, "reach_status", qos.LATCHED_LOSSLESS)
         self._sources: list[tuple[Inbox, Callable[[Any], None]]] = [
-            (Inbox(self, PointStamped, "markers/click", qos.RELIABLE), self._take_click),
+            (Inbox(self, PointStamped, "markers/click", qos.LAST), self._take_click),
             (ChangesInbox(self, "scene"), self._follow_floor),
             (GoalsInbox(self, "goal_postures", body.arm), self._draw_goals),
             (GoalsInbox(self, "chosen_postures", body.arm), self._draw_goals),
             (GoalsInbox(self, "next_goal_postures", body.arm), self._draw_next_goals),
-            (Inbox(self, JointTrajectory, "planned_path", qos.RELIABLE), self._draw_path),
+            (Inbox(self, JointTrajectory, "planned_path", qos.LAST), self._draw_path),
+            (
+                Inbox(self, DiagnosticStatus, "reach_status", qos.LATCHED_LOSSLESS),
+                self._draw_status,
+            ),
         ]
         self.apply_values(self.values)
         self.every(_PERIOD, self._redraw)
@@ -106,11 +110,11 @@ class Markers(BaseNode):
         posture = self._postures.read(self._joint_states.take())
         if posture is not None and np.isfinite(posture).all():
             self._draw_trail(posture)
-        for inbox, draw in self._sources:
-            for message in inbox.take()[-1:]:
+        for draw, message in in_order(self._sources):
+            try:
                 draw(message)
-        for message in self._reports.take():
-            self._draw_status(message)
+            except SureReachError as error:
+                self.complain(str(error))
         if now > self._notice_ends:
             self._show_status()
         for layer in self._layers.values():

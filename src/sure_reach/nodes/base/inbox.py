@@ -5,7 +5,7 @@ subscriptions. So a node that is late would see old input, and its watchdogs wou
 that empties an inbox at the start of each cycle is cheap at any rate, and always up to date.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from rclpy.callback_groups import ReentrantCallbackGroup
@@ -14,6 +14,8 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from sure_reach.nodes.base.qos import LATCHED_LOSSLESS, LOSSLESS, SENSOR
+
+Handler = Callable[[Any], None]
 
 
 class _NoCallbacks(ReentrantCallbackGroup):
@@ -38,6 +40,7 @@ class Inbox:
         on_arrival: Callable[[], object] | None = None,
     ) -> None:
         self._on_arrival = on_arrival
+        self.received_at = 0  # nanoseconds, of the newest message that was taken
         self._taken: list[tuple[Any, dict[str, int]]] = []
         group = None if on_arrival else _NoCallbacks()
         # With Fast DDS, an event handler keeps the executor spinning while a message waits.
@@ -60,12 +63,20 @@ class Inbox:
                 if (item := handle.take_message(self.subscription.msg_type, False)) is None:
                     break
                 taken.append(item)
+        self.received_at = taken[-1][1]["received_timestamp"] if taken else self.received_at
         return taken
 
     def _arrive(self, message: Any, info: dict[str, int]) -> None:
         self._taken.append((message, info))
         if self._on_arrival:
             self._on_arrival()
+
+
+def in_order(sources: Iterable[tuple[Inbox, Handler]]) -> list[tuple[Handler, Any]]:
+    """What waits, by its topic's newest receipt: the end of a reach must erase nothing newer."""
+    taken = [(inbox.take(), inbox.received_at, handler) for inbox, handler in sources]
+    taken.sort(key=lambda item: item[1])
+    return [(handler, message) for messages, _, handler in taken for message in messages]
 
 
 class CatchAllInbox:

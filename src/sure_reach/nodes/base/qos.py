@@ -6,6 +6,8 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 RELIABLE = QoSProfile(depth=10)
 # Each message counts: motor commands add up, and obstacles change the scene.
 LOSSLESS = QoSProfile(depth=1000)
+# For a display, which draws only the last.
+LAST = QoSProfile(depth=1)
 # Fits any publisher. The depth holds a cycle's worth at 1,000 Hz, from several publishers.
 SENSOR = QoSProfile(depth=64, reliability=ReliabilityPolicy.BEST_EFFORT)
 # The same for a reader that seldom looks, and must find a slow publisher among fast ones.

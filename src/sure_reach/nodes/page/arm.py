@@ -16,7 +16,7 @@ from sure_reach.control.scene import FLOOR_KEY
 from sure_reach.control.signals import Answer
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.base import qos
-from sure_reach.nodes.base.inbox import Inbox
+from sure_reach.nodes.base.inbox import Inbox, in_order
 from sure_reach.nodes.base.lasting import ChangesInbox
 from sure_reach.nodes.base.models import model_at
 from sure_reach.nodes.base.runtime import BaseNode
@@ -46,13 +46,16 @@ class ArmFeed:
         self._posture_at = self._controller_at = -math.inf
         self._joint_states = Inbox(node, JointState, "joint_states", qos.SENSOR)
         self._heartbeats = Inbox(node, DiagnosticStatus, "heartbeat", qos.RELIABLE)
-        self._reports = Inbox(node, DiagnosticStatus, "reach_status", qos.LATCHED_LOSSLESS)
         self._sources: list[tuple[Inbox, Callable[[Any], None]]] = [
             (ChangesInbox(node, "scene"), self._show_scene),
             (GoalsInbox(node, "goal_postures", model.arm), self._show_goals),
             (GoalsInbox(node, "chosen_postures", model.arm), self._show_goals),
             (GoalsInbox(node, "next_goal_postures", model.arm), self._show_next_goals),
-            (Inbox(node, JointTrajectory, "planned_path", qos.RELIABLE), self._show_path),
+            (Inbox(node, JointTrajectory, "planned_path", qos.LAST), self._show_path),
+            (
+                Inbox(node, DiagnosticStatus, "reach_status", qos.LATCHED_LOSSLESS),
+                self._show_report,
+            ),
         ]
 
     def update(self) -> None:
@@ -64,11 +67,11 @@ class ArmFeed:
             self._posture_at = now
         if any(beat.name == "motor_controller" for beat in self._heartbeats.take()):
             self._controller_at = now
-        for inbox, show in self._sources:
-            for message in inbox.take()[-1:]:
-                self._try(show, message)
-        for message in self._reports.take():
-            self._try(self._show_report, message)
+        for show, message in in_order(self._sources):
+            try:
+                show(message)
+            except SureReachError as error:
+                self._node.complain(str(error))
         if (settings := self._controls.news_of_joints(now, self.site.is_watched)) is not None:
             self._page.show_joints(settings)
         self._page.animate()
@@ -82,12 +85,6 @@ class ArmFeed:
             joints = ", ".join(self._postures.missing)
             return Status("waiting", "bad", f"No usable joint_states come for {joints}.")
         return None
-
-    def _try(self, show: Callable[[Any], None], message: Any) -> None:
-        try:
-            show(message)
-        except SureReachError as error:
-            self._node.complain(str(error))
 
     def _show_scene(self, message: MarkerArray) -> None:
         obstacles = scene_of(message)
