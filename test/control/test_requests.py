@@ -7,6 +7,7 @@ from sure_reach.control.signals import Answer
 from sure_reach.task.failure import UnreachableError
 from sure_reach.task.shapes import Sphere
 from sure_reach.task.targets import HandTarget, PostureTarget
+from sure_reach.task.task import Term
 from sure_reach.task.terms import JointRange, LockedJoint, NextTarget
 
 THERE = [0.4, 0.4, 0.0]
@@ -77,3 +78,30 @@ def test_one_that_a_stop_overtook_is_rejected(planar):
     assert "stopped since" in rig.answer(1).reason
     rig.loop.submit(rig.now, Answer(2, goals, halts=1))
     assert rig.answer(2).state == "reached"
+
+
+def test_an_earlier_withdrawal_leaves_a_requests_next_target_alone(planar):
+    ends, later = [], NextTarget(HandTarget([-0.3, 0.3, 0]), 1.0)
+    for withdraws, terms in ((False, []), (False, [later]), (True, [later])):
+        rig = planar.rig()
+        if withdraws:
+            rig.loop.set_next_target(None)
+        rig.reach(THERE, *terms)
+        ends.append(rig.servo.position)
+    assert np.abs(ends[2] - ends[1]).max() < 1e-3 < 0.03 < np.abs(ends[1] - ends[0]).max()
+
+
+class WristNearStart(Term):
+    def __init__(self, within):
+        self.within = within
+
+    def apply(self, task):
+        task.narrow("wrist", task.start[2] - self.within, task.start[2] + self.within)
+
+
+def test_a_users_term_is_judged_where_the_arm_is_and_its_repeats_do_not_brake(planar):
+    rig = planar.rig()
+    for _ in range(100):
+        rig.send(THERE, WristNearStart(0.05), JointRange("wrist", -1, -0.5))
+        rig.run(0.02)
+    assert planar.miss(rig, THERE) < 1e-3

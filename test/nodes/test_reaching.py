@@ -150,9 +150,22 @@ def test_a_malformed_request_is_rejected_and_the_reach_goes_on(stack):
         (requested(stack, None, target=target), "needs an id"),
         (requested(stack, "a", target=target, start=[0, 0, 0]), "no field 'start'"),
         (requested(stack, "b", target=target, locked_joints=["knee"]), "no joint 'knee'"),
+        (requested(stack, "c", '{"id": "c", "seed": 1, "seed": 1}'), "given twice"),
+        (requested(stack, "d", target=target, locked_joints=["wrist"] * 1001), "1000 terms"),
     ]:
         assert report.state == "rejected" and cause in report.reason
     assert stack.probe.outcome(stamp).state == "reached"
+
+
+def test_each_of_many_requests_is_answered_and_a_later_target_wins(stack):
+    since, ids = len(stack.probe.reports), [f"number {number}" for number in range(200)]
+    for id in ids:
+        text = json.dumps({"id": id, "target": {"position": AT_LEFT.tolist()}})
+        stack.probe.publish("motion_request", String(data=text))
+    stack.probe.report(lambda report: report.id == ids[0], since)
+    assert stack.reach((0.2, 0.5, 0)).state == "reached"
+    ended = [report.id for report in stack.probe.reports[since:] if report.state == "superseded"]
+    assert ended == ids
 
 
 def test_a_refusal_is_told_to_those_who_listen_to_the_posture_memory(stack):

@@ -1,6 +1,7 @@
 """A kind that is defined in one place works in planning, in a reach, in JSON and in ROS."""
 
 import json
+from itertools import product
 
 import numpy as np
 import pytest
@@ -147,6 +148,15 @@ def test_every_kind_comes_back_from_json_as_it_was(target, terms):
     again = request_of(json.loads(json.dumps(Request(target, terms, 4).fields())))
     assert (repr(again.target), again.seed) == (repr(target), 4)
     assert sorted(map(repr, again.terms)) == sorted(map(repr, terms))
+
+
+@pytest.mark.parametrize("axis", range(3))
+def test_a_free_turn_is_free_all_the_way_round(axis):
+    hand, bounds = sphere_arm.truth().hand_pose(START), np.where(np.eye(6)[3 + axis], FREE, 0)
+    for angle, about in product((0.1, 2.5, 3.1), range(3)):
+        turn = Rotation.from_matrix(hand[:3, :3]) * Rotation.from_rotvec(angle * np.eye(3)[about])
+        ik = IK(sphere_arm.model().body, sr.PoseRegion(hand[:3, 3], turn.as_quat(), bounds))
+        assert ik.misses(START[None])[0, 1] == pytest.approx(angle * (about != axis), abs=1e-3)
 
 
 @pytest.mark.parametrize("yaw_is_free", [False, True])

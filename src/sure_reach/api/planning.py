@@ -13,6 +13,7 @@ from sure_reach.planners.choice import planner_of
 from sure_reach.planners.free_postures import free_postures
 from sure_reach.planners.pipeline import OwnSearch, Plan, Planner
 from sure_reach.task.regions import PostureSet, Target
+from sure_reach.task.shapes.obstacle import Obstacle
 from sure_reach.task.targets.hand import as_target
 from sure_reach.task.task import Task, Term
 from sure_reach.task.values import check_length, checked_seed, finite_vector
@@ -62,7 +63,8 @@ def clearance(model: Model, posture: ArrayLike, terms: Iterable[Term] = ()) -> A
     A posture is free if that is above 0. (count, joints) postures give (count,) clearances.
     """
     model.arm.require_well_read()
-    task = Task.of(model.arm, np.zeros(len(model.arm.joints)), terms)
+    obstacles = [term for term in terms if isinstance(term, Obstacle) or not isinstance(term, Term)]
+    task = Task.of(model.arm, model.arm.lower, obstacles)  # which refuses what is no term
     found = CollisionChecker(model.body, task.obstacles).clearance(posture)
     return found if np.ndim(posture) > 1 else float(found[0])
 

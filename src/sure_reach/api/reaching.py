@@ -11,7 +11,6 @@ from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.body.model import Model
 from sure_reach.control.executor import Executor
-from sure_reach.control.scene import Scene
 from sure_reach.control.signals import Answer, Drive, DriveState, Report, Settings
 from sure_reach.errors import require_extra
 from sure_reach.geometry.postures import resting_posture
@@ -20,7 +19,7 @@ from sure_reach.planners.pipeline import PREFERRED_ROOM, OwnSearch
 from sure_reach.task.failure import RejectedError, State, UnreachableError
 from sure_reach.task.regions import PostureSet, Target
 from sure_reach.task.targets.hand import as_target
-from sure_reach.task.task import Term
+from sure_reach.task.task import Task, Term
 from sure_reach.task.values import checked_seed
 
 if TYPE_CHECKING:
@@ -76,9 +75,9 @@ def reach(
         Settings(tolerance=tolerance, seed=seed),
         planner_of(model, PREFERRED_ROOM, search),
     )
-    Scene.of(model.body, terms)  # raises for bad terms, whatever becomes of the target
     start = resting_posture(model.body, terms) if start is None else start
     with SimulatedArm(true_body or model.body, start, seed=seed) as arm:
+        Task.of(model.arm, arm.posture(), terms)  # bad terms raise, whatever the target
         arm.set_obstacles(terms)
         run = _Run(arm, executor := Executor(planner, settings), settings.period)
         run.wait(_SETTLING)

@@ -57,8 +57,6 @@ def _lines(file: TextIO) -> Iterator[str]:
 
 
 def _parsed(line: str) -> Any:
-    if len(line) > MAX_CHARACTERS:
-        raise RejectedError(f"The line has over {MAX_CHARACTERS} characters.")
     if "\N{REPLACEMENT CHARACTER}" in line or "\0" in line:
         raise RejectedError("The line is not UTF-8: save the file as UTF-8.")
     try:

@@ -125,7 +125,7 @@ class Executor:
         # A request's own terms outlast it, since the arm may yet brake or give way among them.
         self._standing: tuple[Term, ...] = ()
         self._own: tuple[Term, ...] = ()
-        self._scene = self._heeded = Scene.of(body, ())
+        self._scene = self._heeded = Scene.of(body, self._readings.posture, ())
         self._reach: _Reach | None = None
         self._job: _Job | None = None
         self._next_target: NextTarget | None = None
@@ -203,7 +203,8 @@ class Executor:
             except RejectedError as error:
                 self._reject(request, str(error))
         if self._reach not in (None, before) and self._heeded is self._scene:
-            self._ask_for_plan(now, self._reach)
+            with suppress(ReachError):  # the next step meets it again, and answers
+                self._ask_for_plan(now, self._reach)
 
     def stop(self, now: float, reason: str) -> None:
         """Halt, and reject requests until none has come for `HOLD_OFF` seconds."""
@@ -260,7 +261,7 @@ class Executor:
             return self._report(Report(outcome.state, request.stamp, str(outcome), id=request.id))
         progress = Progress(now, self._settings.stall_timeout)
         self._reach = _Reach(request, outcome, following, progress, self._readings.posture)
-        self._next_target = None
+        self._next_target, self._is_next_withdrawn = None, False
         return self._report(self._report_on(self._reach, State.PLANNING))
 
     def _reject(self, request: Answer, reason: str) -> None:
@@ -313,7 +314,7 @@ class Executor:
     # What may end a plan.
 
     def _set_scene(self, standing: tuple[Term, ...], own: tuple[Term, ...]) -> None:
-        old, self._scene = self._scene, Scene.of(self._body, standing + own)
+        old, self._scene = self._scene, Scene.of(self._body, self._readings.posture, standing + own)
         self._standing, self._own = standing, own
         if self._scene.other_terms != old.other_terms:
             self._motion.brake()

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.task.failure import RejectedError
@@ -26,14 +27,15 @@ class Scene:
     checker: CollisionChecker
 
     @classmethod
-    def of(cls, body: Body, terms: tuple[Term, ...]) -> "Scene":
+    def of(cls, body: Body, posture: Floats, terms: tuple[Term, ...]) -> "Scene":
         """Raises if the terms do not fit the arm."""
-        task = Task.of(body.arm, np.zeros(len(body.arm.joints)), terms)
+        task = Task.of(body.arm, posture, terms)
         return cls(terms, CollisionChecker(body, task.obstacles))
 
     @property
-    def other_terms(self) -> list[Term]:
-        return [term for term in self.terms if not isinstance(term, Obstacle)]
+    def other_terms(self) -> list[object]:
+        """In a form that compares by value."""
+        return [(type(at), at.fields()) for at in self.terms if not isinstance(at, Obstacle)]
 
 
 class Edit(NamedTuple):

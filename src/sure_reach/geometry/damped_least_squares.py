@@ -35,7 +35,6 @@ _ROWS = 6
 _JACOBIAN = SEGMENTS * _ROWS
 _SQUARE = _ROWS * _ROWS
 _CONVERGED = 1e-6  # of the arm's size
-_HALF_TURN = 3.9  # a squared chord, beyond which a turn has no clear axis
 _LEAST_DAMPING = 1e-6
 _PULL = 0.5  # of the way to the anchor, per step
 _LONGEST_PULL = 0.35
@@ -98,9 +97,10 @@ def _fill_residual(
     x, y, z = goal.x - hand.x, goal.y - hand.y, goal.z - hand.z
     chord = (dot(x, x) + dot(y, y) + dot(z, z)) * 0.5
     turn = cross(hand.x, x) + cross(hand.y, y) + cross(hand.z, z)
-    turn *= 1 / sqrt(maximum(4 - chord, 1e-4))
+    length = dot(turn, turn)
+    turn *= sqrt(chord / maximum(length, 1e-20))
     square = _beyond_bounds(problem, 3, goal, turn, problem.turn_lever, residual)
-    return shift, where(chord < _HALF_TURN, square, chord)
+    return shift, where(length < 1e-8 * chord, chord, square)  # a half turn has no clear axis
 
 
 @inline_kernel

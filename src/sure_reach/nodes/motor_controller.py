@@ -56,7 +56,9 @@ _SETTINGS = (
     _setting("stall_timeout", "The time without progress that ends a reach.", "s", 0.5, 60),
     SEED,
 )
-_MOST_A_CYCLE = 20  # requests, so that a backlog cannot hold up the arm
+_READING_TIME = (
+    0.005  # seconds of work on requests in a row, so that a backlog cannot hold up the arm
+)
 PARAMETERS = (
     MODEL,
     *_SETTINGS,
@@ -149,8 +151,10 @@ class MotorController(BaseNode):
             for cloud in self._next_targets.take():
                 weight = self.values["next_target_weight"]
                 executor.submit_next(now, answer_of(cloud, self._arm), weight)
-            clouds = self._requests.take_with_info(_MOST_A_CYCLE)
-            executor.submit(now, *(answer_of(cloud, self._arm) for cloud, _ in clouds))
+            answers, until = [], time.thread_time() + _READING_TIME
+            while time.thread_time() < until and (clouds := self._requests.take_with_info(1)):
+                answers += [answer_of(cloud, self._arm) for cloud, _ in clouds]
+            executor.submit(now, *answers)
         return now
 
     def _beat(self) -> None:

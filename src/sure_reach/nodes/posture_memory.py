@@ -1,6 +1,7 @@
 """The node that answers a target with the postures that reach it."""
 
 import itertools
+import json
 import math
 import time
 from contextlib import suppress
@@ -33,7 +34,7 @@ from sure_reach.nodes.messages.statuses import (
 )
 from sure_reach.nodes.messages.targets import bare_target_of
 from sure_reach.planners.choice import planner_of
-from sure_reach.task.codec import parse_json
+from sure_reach.task.codec import MAX_CHARACTERS, parse_json
 from sure_reach.task.failure import ReachError, RejectedError
 from sure_reach.task.regions import Target
 from sure_reach.task.request import Request, id_of, request_of
@@ -54,7 +55,9 @@ _TARGETS = {"target": PointStamped, "target_pose": PoseStamped, "target_posture"
 _CLICKS = {"clicked_point": PointStamped, "goal_pose": PoseStamped}
 _NEXT, _REQUESTS = "next_target", "motion_request"
 _SHORTEST_GAP = 0.02  # seconds between two rounds of answers; the controller takes no more
-_ROUND = qos.RELIABLE.depth  # messages of one topic
+_LONGEST_ROUND = 0.1  # seconds, so that the heartbeat goes on
+# The controller reads a request between two of its cycles.
+_MOST_TERMS, _MOST_CHARACTERS = 1_000, 500_000
 
 
 class _Received(NamedTuple):
@@ -74,6 +77,8 @@ class PostureMemory(BaseNode):
         self._planner.warm_up()
         self._frames = Frames(self, model.body)
         self._sequence, self._answered_at = itertools.count(1), 0.0
+        self._waiting: list[_Received] = []
+        self._go_on = self.create_guard_condition(self._answer_waiting)
         self._goals = self.create_publisher(PointCloud2, "goal_postures", qos.LOSSLESS)
         self._next_goals = self.create_publisher(PointCloud2, "next_goal_postures", qos.RELIABLE)
         self._refusals = self.create_publisher(DiagnosticStatus, "target_refusals", qos.LOSSLESS)
@@ -101,22 +106,25 @@ class PostureMemory(BaseNode):
 
     def _answer_waiting(self) -> None:
         time.sleep(max(0.0, self._answered_at + _SHORTEST_GAP - time.monotonic()))
-        waiting = []
-        for topic, inbox in self._inboxes.items():
-            taken = inbox.take_with_info(_ROUND)
+        waiting, self._answered_at = self._waiting, time.monotonic()
+        for topic, inbox in self._inboxes.items() if len(waiting) < qos.LOSSLESS.depth else ():
+            taken = inbox.take_with_info()
             self._hear_halts()
             # A queue that is full has dropped some, and could never be caught up with.
-            is_flood = len(taken) >= _ROUND and topic != _REQUESTS
+            is_flood = len(taken) >= qos.RELIABLE.depth and topic != _REQUESTS
             for message, info in taken[-1:] if is_flood else taken:
                 halts = self._halts.before(time.monotonic(), info["source_timestamp"] / BILLION)
                 waiting.append(_Received(info["received_timestamp"], topic, message, halts))
-        self._answered_at = time.monotonic()
-        for received in sorted(waiting, key=lambda received: received.time):
-            answer, sequence = self._answer(received), next(self._sequence)
+        waiting.sort(key=lambda received: received.time)
+        while waiting:
+            answer, sequence = self._answer(received := waiting.pop(0)), next(self._sequence)
             publisher = self._next_goals if received.topic == _NEXT else self._goals
             publisher.publish(answer_message(self._arm, answer, sequence))
             if isinstance(answer.outcome, ReachError):
                 self._refusals.publish(refusal_message(answer.outcome, answer.stamp, sequence))
+            if time.monotonic() > self._answered_at + _LONGEST_ROUND:
+                self._go_on.trigger()
+                return
 
     def _answer(self, received: _Received) -> Answer:
         _, topic, message, halts = received
@@ -126,8 +134,13 @@ class PostureMemory(BaseNode):
             return answer
         try:
             if topic == _REQUESTS:
-                answer = replace(answer, id=id_of(given := parse_json(message.data)))
-                request = request_of(given, "id", "name")
+                with suppress(ValueError, RecursionError):  # it is refused below, with the cause
+                    answer = replace(answer, id=id_of(json.loads(message.data[:MAX_CHARACTERS])))
+                request = request_of(parse_json(message.data, _MOST_CHARACTERS), "id", "name")
+                if len(request.terms) > _MOST_TERMS:
+                    raise RejectedError(
+                        f"A request may bring {_MOST_TERMS} terms. Send more on obstacles."
+                    )
             else:
                 request = Request(self._target_of(topic, message))
             seed = self.values["seed"] if request.seed is None else request.seed

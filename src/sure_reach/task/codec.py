@@ -59,9 +59,9 @@ def register(family: dict[str, Any], name: str, kind: type) -> None:
     family[name] = kind
 
 
-def parse_json(text: str) -> Any:
-    if len(text) > MAX_CHARACTERS:
-        raise RejectedError(f"This has over {MAX_CHARACTERS} characters.")
+def parse_json(text: str, longest: int = MAX_CHARACTERS) -> Any:
+    if len(text) > longest:
+        raise RejectedError(f"This has over {longest} characters.")
     try:
         return json.loads(text, object_pairs_hook=without_repeats)
     except json.JSONDecodeError as error:

@@ -14,11 +14,10 @@ from sure_reach.task.codec import MAX_CHARACTERS, fields_of, parse_json, without
 from sure_reach.task.failure import RejectedError
 from sure_reach.task.regions import Target, target_of
 from sure_reach.task.shapes.obstacle import Obstacle
-from sure_reach.task.task import MAX_OBSTACLES, Term
+from sure_reach.task.task import Term
 from sure_reach.task.values import checked_seed
 
 _LONGEST_ID = 200
-_MOST_TERMS = MAX_OBSTACLES + 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +41,6 @@ def request_of(given: Any, *beside: str) -> Request:
     fields = fields_of("A request", given, ["target"], [*beside, *keys, "seed"])
     kinds = (kind for key, kind in Term.kinds.items() if key in fields)
     found = tuple(term for kind in kinds for term in kind.decode(fields))
-    if len(found) > _MOST_TERMS:
-        raise RejectedError(f"A request has {len(found)} terms; the limit is {_MOST_TERMS}.")
     seed = checked_seed(fields["seed"]) if "seed" in fields else None
     return Request(target_of("The target", fields["target"]), found, seed)
 

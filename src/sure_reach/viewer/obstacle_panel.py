@@ -31,7 +31,7 @@ _BOUNDS = (0.001, 100.0)  # metres
 _EDGES = Form("Size (m)", ("Size x", "Size y", "Size z"), _BOUNDS)
 _WIDTH = Form("Diameter (m)", ("Diameter",), _BOUNDS)
 _LENGTH = Form("Length (m)", ("Length",), _BOUNDS)
-_AXES_OF_SIZES = {_EDGES: [0, 1, 2], _WIDTH: [0, 1], _LENGTH: [2]}
+_AXES_OF_SIZES = {_EDGES: [0, 1, 2], _WIDTH: [0, 1, 2], _LENGTH: [2]}  # the later one wins
 _SIZES_OF = {"box": [_EDGES], "sphere": [_WIDTH], "cylinder": [_WIDTH, _LENGTH]}
 
 
@@ -173,21 +173,19 @@ class ObstaclePanel:
         self._change(position=place)
 
     def _resize(self, form: Form, lengths: Floats) -> None:
-        size = self._size()
-        size[_AXES_OF_SIZES[form]] = lengths
-        self._change(size=size)
+        self._change(size=self._size({form: lengths}))
 
-    def _size(self) -> Floats:
+    def _size(self, entered: Mapping[Form, Floats]) -> Floats:
         assert self._shown is not None
         size = self._shown.size.copy()
         for form in _SIZES_OF[self._shown.kind]:
-            size[_AXES_OF_SIZES[form]] = self._sizes[form].numbers
+            size[_AXES_OF_SIZES[form]] = entered.get(form, self._sizes[form].numbers)
         return size
 
     def _change(self, **fields: Any) -> None:
         """The rest comes from the fields, which know of entries that the scene lacks as yet."""
         if self._shown and self._selected and (old := self.obstacles.get(self._selected)):
-            solid = self._shown._replace(position=self._position.numbers, size=self._size())
+            solid = self._shown._replace(position=self._position.numbers, size=self._size({}))
             self._controls.place_obstacle(
                 self._selected, solid._replace(**fields).obstacle(old.name)
             )

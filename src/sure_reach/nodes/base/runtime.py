@@ -22,6 +22,7 @@ from std_msgs.msg import String
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.base.ending import WIND_DOWN_LIMIT, at_teardown, note_signals
 from sure_reach.nodes.base.parameters import Parameter
+from sure_reach.nodes.messages.basics import sendable
 
 _REPEAT_AFTER = 5.0  # seconds before the same complaint is logged again
 _MAX_COMPLAINTS = 20  # different ones in that time
@@ -81,7 +82,7 @@ class BaseNode(Node):
         recent = {text: at for text, at in self._complaints.items() if now - at < _REPEAT_AFTER}
         if sentence not in recent and len(recent) < _MAX_COMPLAINTS:
             recent[sentence] = now
-            self.get_logger().warning(sentence)
+            self.get_logger().warning(sendable(sentence))
         self._complaints = recent
 
     def wind_down(self) -> bool:

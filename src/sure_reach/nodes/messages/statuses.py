@@ -10,6 +10,7 @@ from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from sure_reach.arm.description import Arm
 from sure_reach.control.signals import Drive, DriveState, Report
 from sure_reach.errors import SureReachError
+from sure_reach.nodes.messages.basics import sendable
 from sure_reach.task.failure import LIVE_STATES, State
 from sure_reach.task.values import finite_vector
 
@@ -24,13 +25,8 @@ HEARTBEAT_PERIOD = 0.1
 def diagnostic(
     name: str, message: str, values: Mapping[str, object], level: bytes = OK
 ) -> DiagnosticStatus:
-    pairs = [KeyValue(key=key, value=_sendable(str(value))) for key, value in values.items()]
+    pairs = [KeyValue(key=key, value=sendable(str(value))) for key, value in values.items()]
     return DiagnosticStatus(level=level, name=name, message=message, values=pairs)
-
-
-def _sendable(text: str) -> str:
-    """JSON's escapes can put half a character or a NUL into a name, and so into a reason."""
-    return text.encode(errors="replace").decode().replace("\0", "?")
 
 
 def values_of(message: DiagnosticStatus) -> dict[str, str]:
