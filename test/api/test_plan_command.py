@@ -38,9 +38,9 @@ def model_file(tmp_path_factory):
 
 @pytest.fixture
 def answer(model_file, tmp_path, capsys):
-    def replies_to(content):
+    def replies_to(content, *options):
         (tmp_path / "requests.jsonl").write_bytes(content)
-        assert main(["plan", model_file, str(tmp_path / "requests.jsonl")]) == 0
+        assert main(["plan", model_file, str(tmp_path / "requests.jsonl"), *options]) == 0
         return [json.loads(line) for line in capsys.readouterr().out.splitlines()]
 
     return replies_to
@@ -59,6 +59,18 @@ def test_a_request_takes_every_term(answer):
     assert list(reply) == ["name", "status", "reason", "path", "search", "seconds"]
     assert (reply["name"], reply["status"], reply["path"]) == ("good", "planned", path.tolist())
     assert sphere_arm.truth().hand_position(path[-1]) == pytest.approx([0, 0.4, 0.4], abs=2e-5)
+
+
+def test_a_timed_reply_runs_the_path_from_rest_to_rest_within_the_limits(answer):
+    still = GOOD | {"target": {"posture": GOOD["start"]}}
+    reply, rest = answer(f"{json.dumps(FULL)}\n{json.dumps(still)}".encode(), "--timed")
+    times, positions, velocities = map(np.array, reply["trajectory"].values())
+    assert positions[[0, -1]] == pytest.approx(np.array(reply["path"])[[0, -1]])
+    assert not velocities[[0, -1]].any() and 1 < np.abs(velocities).max() <= 1.5
+    assert np.abs(np.diff(velocities, axis=0).T / np.diff(times)).max() <= 6
+    assert np.gradient(positions, times, axis=0) == pytest.approx(velocities, abs=0.07)
+    assert sphere_arm.truth().least_clearance(positions, [Sphere([0.3, 0.3, 0.4], 0.05)]) > 0
+    assert rest["trajectory"]["positions"][-1] == GOOD["start"]
 
 
 def test_each_bad_line_gets_its_own_reply(answer):

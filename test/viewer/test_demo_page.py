@@ -95,6 +95,7 @@ def end_the_tour(ros, demo):
 def drag_the_target(visit):
     page = visit.page
     expect(page.locator("#bar")).to_contain_text("mm from the target")
+    expect(page.locator("#bar")).to_contain_text("Steered by the learned networks")
     picture = page.locator("img[src^=blob]").get_attribute("src")
     assert not visit.targets, "Opening the page has sent a target."
     drag(page, find_on_canvas(page, TARGET), (50, 30))

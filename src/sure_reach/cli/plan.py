@@ -24,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--seed", type=int, default=0, metavar="S", help="for requests with none (default: 0)"
     )
+    parser.add_argument("--timed", action="store_true", help="add each path's trajectory")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -37,7 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
     source = sys.stdin.fileno() if arguments.requests == "-" else arguments.requests
     try:
         with open(source, encoding="utf-8-sig", errors="replace") as requests:  # noqa: PTH123
-            for reply in replies(model, requests, arguments.room, arguments.seed):
+            for reply in replies(model, requests, arguments.room, arguments.seed, arguments.timed):
                 print(json.dumps(reply), flush=True)
     except BrokenPipeError:  # as after `| head`; Python would complain again when it exits
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

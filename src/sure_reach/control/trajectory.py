@@ -17,6 +17,7 @@ from sure_reach.geometry.collision.checker import CollisionChecker
 
 CRUISE = 0.12  # seconds that a path ahead goes on before it brakes, so a late one causes no jolt
 _MOST_POINTS = 5000
+_LONGEST = 3600.0  # seconds
 _LEAD_IN = 0.1  # of straight path before a handover, for the corner that will come there
 
 
@@ -52,8 +53,10 @@ class Trajectory:
             self.leeway = max(self.leeway - (self._distance - before), 0.0)
             self.posture = self._path.postures_at(np.array([self._distance]))[0]
 
-    def path_ahead(self) -> PathAhead:
-        distances, speeds = self._glide(self._period, _MOST_POINTS).T
+    def path_ahead(self, cruise: float = CRUISE) -> PathAhead:
+        """It brakes after `cruise` seconds. With inf, it is all that is left."""
+        count = _MOST_POINTS if cruise < np.inf else round(_LONGEST / self._period)
+        distances, speeds = self._glide(self._period, count, cruise).T
         return PathAhead(
             self._period * np.arange(len(distances), dtype=np.float64),
             self._path.postures_at(distances),
@@ -114,8 +117,8 @@ class Trajectory:
         has_length = path.length > 0
         self._profile = profile_of(path, self._body, self._limits, checker) if has_length else None
 
-    def _glide(self, interval: float, count: int) -> Floats:
+    def _glide(self, interval: float, count: int, cruise: float = CRUISE) -> Floats:
         if self._profile is None:
             return np.zeros((2, 2))
-        state = (self._distance, self._speed, self.pace, CRUISE, self._distance + self.leeway)
+        state = (self._distance, self._speed, self.pace, cruise, self._distance + self.leeway)
         return glide(self._profile, *state, interval, count)

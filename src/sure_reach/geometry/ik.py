@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sure_reach.arm.description import MAX_JOINTS
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.body.kinematics import undrooped
@@ -21,6 +22,7 @@ _TURN_LEVER, _SHORT_LEVER = 0.25, 0.02
 _ALMOST = 0.05  # radians
 _STEPS = 40
 _PULLS = 14
+_EVEN = np.ones(MAX_JOINTS)
 
 
 class Attempts(NamedTuple):
@@ -58,7 +60,7 @@ class IK:
             _TURN_LEVER,
             self._lower,
             self._upper,
-            np.ones(len(self._lower)) if costs is None else _mobility(costs),
+            _EVEN[: len(self._lower)] if costs is None else _mobility(costs),
         )
 
     def spread_over_bounds(self, shares: Floats) -> Floats:
@@ -68,16 +70,26 @@ class IK:
         return lower + shares * (np.where(is_endless, np.pi, self._upper) - lower)
 
     def attempt(
-        self, seeds: Floats, anchors: Floats | None = None, steps: int = _STEPS, hasty: bool = False
+        self, seeds: Floats, anchors: Floats | None = None, steps: int = _STEPS
     ) -> Attempts:
         """Descend from each seed. With anchors, end as near to its anchor as the target allows."""
         postures = self._bounded(seeds)
         misses, pulls = np.empty((len(postures), 2)), 0 if anchors is None else _PULLS
         drawn_to = postures if anchors is None else np.broadcast_to(anchors, postures.shape).copy()
-        solve_ik(self._problem, postures, drawn_to, pulls, pulls + steps, hasty, misses)
-        if self._problem.rows == 6 and not hasty and not (misses <= EXACT).all(axis=1).any():
+        solve_ik(self._problem, postures, drawn_to, pulls, pulls + steps, False, misses)
+        if self._problem.rows == 6 and not (misses <= EXACT).all(axis=1).any():
             self._favour_position(postures, misses)
         return Attempts(self._bounded(postures), misses)
+
+    def first_exact(self, seeds: Floats) -> Floats | None:
+        """The seeds stop as soon as one of them is there."""
+        postures, misses = self._bounded(seeds), np.empty((len(seeds), 2))
+        solve_ik(self._problem, postures, postures, 0, _STEPS, True, misses)
+        metres, radians = EXACT.tolist()
+        for row, (shift, turn) in enumerate(misses.tolist()):
+            if shift <= metres and turn <= radians:
+                return self._bounded(postures[row])
+        return None
 
     def nearest(self, start: Floats) -> Floats:
         """(1 or 0, joints): the solution on `start`'s own branch, if there is one."""

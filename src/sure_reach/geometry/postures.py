@@ -10,10 +10,10 @@ from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.body.workspace import workspace_of
 from sure_reach.geometry.collision.checker import CollisionChecker
-from sure_reach.geometry.ik import EXACT, IK
+from sure_reach.geometry.ik import IK
 from sure_reach.geometry.simd import WIDTH
 from sure_reach.task.failure import BlockedError, UnreachableError
-from sure_reach.task.regions import PoseRegion, Target
+from sure_reach.task.regions import JointRegion, Target
 from sure_reach.task.targets import HandTarget
 from sure_reach.task.task import Term
 
@@ -30,8 +30,8 @@ def any_posture(body: Body, target: HandTarget) -> Floats | None:
     except UnreachableError:
         return None
     for seeds in batches[:_HASTY_BATCHES]:
-        if len(found := ik.attempt(seeds, hasty=True).within(EXACT)):
-            return found[0]
+        if (found := ik.first_exact(seeds)) is not None:
+            return found
     attempts = ik.attempt(np.concatenate(batches[_HASTY_BATCHES:]), steps=_PATIENT_STEPS)
     return next(iter(ik.solutions(attempts)), None)
 
@@ -39,9 +39,9 @@ def any_posture(body: Body, target: HandTarget) -> Floats | None:
 def distance_to(body: Body, target: Target, posture: Floats) -> float:
     """Metres from the hand to the nearest place that the target allows."""
     region = target.region(body)
-    if isinstance(region, PoseRegion) and region.bounds[:3].any():
-        return float(IK(body, region).misses(posture[None])[0, 0])
-    return math.dist(body.hand_position(posture), region.hand_position(body))
+    if isinstance(region, JointRegion):
+        return math.dist(*body.hand_position([posture, region.posture]))
+    return float(IK(body, region).misses(posture[None])[0, 0])
 
 
 @lru_cache(maxsize=16)

@@ -19,7 +19,7 @@ _TYPED_LIMIT = 1e-3  # radians or metres: 3.142 for a limit of pi
 _WOBBLE_PULL = 2000.0  # radians of path per metre
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class PoseRegion:
     """A frame, and how far the hand's six errors from it may go either way; inf leaves one free.
 
@@ -35,8 +35,10 @@ class PoseRegion:
 
     def __post_init__(self) -> None:
         """The kernels check nothing."""
-        for name in ("position", "bounds"):
-            object.__setattr__(self, name, np.asarray(getattr(self, name), np.float64))
+        self.position, self.bounds = (
+            np.asarray(self.position, float),
+            np.asarray(self.bounds, float),
+        )
         if self.position.shape != (3,) or not math.isfinite(sum(self.position.tolist())):
             raise RejectedError(f"A region's position must be 3 numbers, not {self.position}.")
         if self.bounds.shape != (6,) or not all(end >= 0 for end in self.bounds.tolist()):
@@ -89,9 +91,11 @@ class JointRegion:
     def fitted_to(self, body: Body) -> "JointRegion":
         """Within the limits."""
         check_length(arm := body.arm, "The target's posture", self.posture)
+        if beyond_limit(arm, self.posture, 0.0) is None:
+            return self
         if fault := beyond_limit(arm, self.posture, _TYPED_LIMIT):
             raise UnreachableError(f"The target has {fault}.")
-        return JointRegion(np.minimum(np.maximum(self.posture, arm.lower), arm.upper))
+        return JointRegion(self.posture.clip(arm.lower, arm.upper))
 
 
 Region = PoseRegion | JointRegion

@@ -25,6 +25,7 @@ from sure_reach.viewer.site import Site, legend, paragraph
 from sure_reach.viewer.spreading_panel import SpreadingPanel
 from sure_reach.viewer.target_panel import TARGET, TargetPanel
 
+_SEARCHES = {"networks": "Steered by the learned networks.", "rrt": "Planned by RRT-Connect."}
 _UNDER_WAY = (State.PLANNING, State.MOVING, State.SUPERSEDED)
 
 
@@ -111,10 +112,11 @@ class ArmPage:
 
 
 def status_of(report: Report) -> Status:
+    search = _SEARCHES.get(report.search, "")
     if report.state in _UNDER_WAY:
-        return Status(report.state, "busy", report.reason)
+        return Status(report.state, "busy", report.reason or search)
     if report.state == State.IDLE:
         return Status(report.state, "calm", "Ready for a target.")
     error = f"{1000 * report.error:.2f} mm from the target." if math.isfinite(report.error) else ""
-    detail = f"{report.reason} {error}".strip()
+    detail = f"{report.reason or search} {error}".strip()
     return Status(report.state, "good" if report.state == State.REACHED else "bad", detail)
