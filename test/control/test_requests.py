@@ -1,9 +1,15 @@
 """Requests that bring their own terms, and the order among requests."""
 
+from unittest.mock import Mock
+
 import numpy as np
 
+from support.rig import Rig, Servo
 from sure_reach.control.halts import HOLD_OFF
 from sure_reach.control.signals import Answer
+from sure_reach.planners.choice import model_for, planner_of
+from sure_reach.planners.grid.activation import Activation
+from sure_reach.planners.pipeline import PREFERRED_ROOM
 from sure_reach.task.failure import UnreachableError
 from sure_reach.task.shapes import Sphere
 from sure_reach.task.targets import HandTarget, PostureTarget
@@ -105,3 +111,17 @@ def test_a_users_term_is_judged_where_the_arm_is_and_its_repeats_do_not_brake(pl
         rig.send(THERE, WristNearStart(0.05), JointRange("wrist", -1, -0.5))
         rig.run(0.02)
     assert planar.miss(rig, THERE) < 1e-3
+
+
+def test_a_pushed_arm_goes_on_from_the_same_activation(planar, monkeypatch):
+    planner = planner_of(model_for(planar.body, "grid"), PREFERRED_ROOM)
+    monkeypatch.setattr(Activation, "at_rest", anew := Mock(wraps=Activation.at_rest))
+    rig = Rig(planar.body, planner, Servo(planar.start))
+    sent = rig.send([-0.3, 0.55, 0])
+    rig.run(0.4)
+    rig.servo.offset = np.array([0, 0.3, 0])
+    rig.run(0.1)
+    rig.servo.offset = 0.0
+    report = rig.answer(sent)
+    assert (report.state, report.search, anew.call_count) == ("reached", "networks", 1)
+    assert [report.state for report in rig.reports].count("planning") > 1

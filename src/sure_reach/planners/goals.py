@@ -75,16 +75,15 @@ def ranked(
 
 
 def on_own_branch(
-    checker: CollisionChecker, start: Floats, region: Region, task: Task
+    checker: CollisionChecker, start: Floats, ik: IK | None, task: Task
 ) -> Choices | None:
     """For a target near the hand, the one free posture on the start's own branch.
 
     It wins over any other, so that a dragged target never makes the arm change its branch. Only a
     next target overrules it.
     """
-    if isinstance(region, JointRegion) or task.next_weight:
+    if ik is None or task.next_weight:
         return None
-    ik = IK(checker.body, region, task.lower, task.upper, task.costs)
     if (
         ik.misses(start[None]) > (_NEAR_THE_HAND * workspace_of(checker.body).size, _NEAR_TURN)
     ).any():
@@ -92,7 +91,7 @@ def on_own_branch(
     found = ik.nearest(start)
     if not len(found) or checker.clearance(found, 2 * LEAST_CLEARANCE)[0] <= LEAST_CLEARANCE:
         return None
-    return ranked(region, found, np.zeros(1), start, task)
+    return ranked(ik.region, found, np.zeros(1), start, task)
 
 
 def _anticipated(

@@ -96,7 +96,7 @@ class Planner:
         """
         lead_in, problem = self._problem(start, goals, task, seed, activation)
         choices = problem.goals
-        near = on_own_branch(problem.checker, problem.start, choices.region, task)
+        near = on_own_branch(problem.checker, problem.start, problem.ik, task)
         problems = [] if near is None else [replace(problem, goals=near, is_brief=True)]
         ways = (search(each) for each in (*problems, problem) for search in self._searches)
         way = next(filter(None, ways))  # the last search raises if it fails

@@ -11,8 +11,10 @@ from sure_reach.arrays import Floats, Ints
 from sure_reach.geometry.collision.checker import ROUNDING, CollisionChecker
 from sure_reach.geometry.collision.continuous_check import CLEAR, obstruction
 from sure_reach.geometry.collision.swept_clearance import World
+from sure_reach.geometry.ik import IK
 from sure_reach.planners.goals import Choices
 from sure_reach.planners.shortening import EFFORT, shortened
+from sure_reach.task.regions import JointRegion
 from sure_reach.task.task import Task
 
 
@@ -46,6 +48,14 @@ class Problem:
         world, ends = self.checker.world, [self.start, self.goals.postures[0]]
         hair = min(self.checker.clearance(ends, 4 * ROUNDING)) / 2
         return world._replace(margins=world.margins + hair)
+
+    @cached_property
+    def ik(self) -> IK | None:
+        """For a target with more than one posture."""
+        region, task = self.goals.region, self.task
+        if isinstance(region, JointRegion):
+            return None
+        return IK(self.checker.body, region, task.lower, task.upper, task.costs)
 
     def is_clear(self, world: World, a: Floats, b: Floats) -> bool:
         return obstruction(world, a, b, self.counters) == CLEAR

@@ -15,7 +15,7 @@ from sure_reach.arrays import Floats
 from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.geometry.collision.continuous_check import CLEAR
 from sure_reach.geometry.collision.swept_clearance import World
-from sure_reach.geometry.ik import EXACT, IK
+from sure_reach.geometry.ik import EXACT
 from sure_reach.geometry.simd import WIDTH
 from sure_reach.planners.free_postures import long_ways, many_free_postures
 from sure_reach.planners.goals import drawbacks, ranked
@@ -35,6 +35,7 @@ _FAVOURITES = 6
 _STRAIGHT_TRIES = 24
 _CLOSE_ENOUGH = 0.01  # of the path's cost
 _ROUGH, _FINE = 60, 250  # efforts of shortening
+_SLIDES = np.linspace(1, 0, WIDTH, endpoint=False)[:, None] ** 2  # of the last leg
 # Budgets, in collision checks.
 _SLICE = 512  # between looks at the clock
 _FIRST_RUN = 2048
@@ -175,12 +176,10 @@ def _improved(problem: Problem, first: _Candidate) -> Floats:
 def _slid(problem: Problem, path: Floats, surcharge: float) -> _Candidate:
     """With its end moved towards the last corner, among the postures that reach the target."""
     checker, task, region = problem.checker, problem.task, problem.goals.region
-    if isinstance(region, JointRegion) or task.next_weight:
+    if (ik := problem.ik) is None or task.next_weight:
         return _Candidate(path, surcharge)
-    ik = IK(checker.body, region, task.lower, task.upper, task.costs)
-    shares = np.linspace(1, 0, WIDTH, endpoint=False)[:, None] ** 2
-    anchors = path[-1] + shares * (path[-2] - path[-1])
-    ends = ik.attempt(np.tile(path[-1], (WIDTH, 1)), anchors, steps=8).within(EXACT)
+    anchors = path[-1] + _SLIDES * (path[-2] - path[-1])
+    ends = ik.attempt(path[-1:].repeat(WIDTH, 0), anchors, steps=8).within(EXACT)
     options = ranked(region, ends, drawbacks(checker, region, ends, problem.room), path[-2], task)
     for index in np.flatnonzero(options.costs < cost_of(path[-2:], task.costs) + surcharge):
         if problem.is_clear(problem.world, path[-2], end := options.postures[index]):
