@@ -140,6 +140,8 @@ class _Watcher:
         import msgspec
         import zstandard
 
+        if isinstance(frame, str):  # the bar's own channel, and not viser's
+            return
         size = int.from_bytes(frame[8:16], "little")
         batch = msgspec.msgpack.decode(zstandard.decompress(frame[16 : 16 + size]))
         if any(message.get("name") == f"/arm/{self._joints}" for message in batch["messages"]):
