@@ -71,6 +71,7 @@ def draw_effects(results: Mapping[str, Any], path: Path) -> None:
     alphas = [f"{alpha:g}" for alpha in results["alphas"]]
     for axes, (name, (title, unit)) in zip(figure.subplots(1, 3), panels.items(), strict=True):
         spread = results[f"{name}_sd_by_alpha"]
+        spread = spread if np.isfinite(spread).any() else None  # no movement arrived
         axes.bar(alphas, results[f"{name}_by_alpha"], yerr=spread, capsize=4, color=_COLOURS[0])
         axes.set_title(title, loc="left", fontsize=10)
         axes.set(xlabel="α", ylabel=unit)
