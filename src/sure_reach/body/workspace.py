@@ -5,7 +5,6 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.spatial.transform import Rotation
 
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
@@ -32,7 +31,8 @@ class Workspace:
     @cached_property
     def plane_axes(self) -> Floats:
         """The quaternion of a frame whose z is a planar arm's normal."""
-        return np.array(Rotation.align_vectors([self.normal], [[0.0, 0.0, 1.0]])[0].as_quat())
+        x, y, z = self.normal * np.copysign(1.0, self.normal[2])
+        return np.array([-y, x, 0.0, 1 + z]) / np.sqrt(2 + 2 * z)
 
     def height(self, position: ArrayLike) -> float:
         """Above a planar arm's plane; for any other arm, zero."""
