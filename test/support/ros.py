@@ -262,8 +262,8 @@ class Probe:
 
     def _destroy(self, destroy, endpoint):
         """On the spinning thread: rclpy raises there if another destroys what it waits on."""
-        removal = self._executor.create_task(destroy, endpoint)
-        wait_until(removal.done, f"the end of an endpoint on {endpoint.topic_name}")
+        what = f"the end of an endpoint on {endpoint.topic_name}"  # while it still has a name
+        wait_until(self._executor.create_task(destroy, endpoint).done, what)
 
     def _spin(self):
         while not self._closing:
