@@ -5,7 +5,8 @@ the root, and has the root's frame. Segment k is all that moves with `joints[k -
 and no later one, and has the frame of that joint's child link. Poses are 4 x 4 matrices.
 """
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -43,6 +44,20 @@ class Shape:
 
 
 @dataclass(frozen=True, eq=False)
+class HullTree:
+    """Convex hulls in depth-first order. Each holds all of the solid that its children hold.
+
+    A hull is all within its padding of its corners' hull. Its first child follows it, and `after`
+    skips all below it. The roots together hold the whole solid, and so do the leaves.
+    """
+
+    corners: Floats  # (c, 3), hull after hull
+    starts: Ints  # (hulls + 1,), into `corners`
+    paddings: Floats  # (hulls,)
+    after: Ints  # (hulls,)
+
+
+@dataclass(frozen=True, eq=False)
 class Link:
     """Any link of the URDF. Joints off the chain, such as fingers, are taken at rest."""
 
@@ -54,6 +69,7 @@ class Link:
     mass_centre: Floats  # in the link's frame
     visuals: tuple[Shape, ...]
     collisions: tuple[Shape, ...]
+    hulls: HullTree | None = None  # of `collisions`, in the link's frame
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +95,7 @@ class Arm:
     tip_pose: Floats  # in the last segment
     spheres: Spheres | None  # None if it was read without collision shapes
     misread: str = ""  # what an earlier release got wrong in a stored arm, if that cannot be mended
+    named_postures: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # the SRDF's
 
     @cached_property
     def joint_names(self) -> tuple[str, ...]:

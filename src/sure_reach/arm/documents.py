@@ -1,10 +1,11 @@
-"""Reading the XML of a URDF or xacro file, and the link pairs that an SRDF allows to touch."""
+"""Reading the XML of a URDF or xacro file, and what an SRDF adds to it."""
 
+import math
 import re
 from collections.abc import Collection, Mapping
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
@@ -102,12 +103,17 @@ def _cause(error: BaseException) -> str:
     return " ".join(str(error).split())
 
 
-def read_allowed_pairs(
+class Semantics(NamedTuple):
+    allowed: LinkPairs  # to touch
+    named_postures: dict[str, dict[str, float]]
+
+
+def read_srdf(
     path: Path,
     packages: Packages,
     links: Collection[str],
     xacro_arguments: Mapping[str, str] | None,
-) -> LinkPairs:
+) -> Semantics:
     """Pairs with a link that this URDF lacks are passed over, as MoveIt does."""
     document = read_document(path, packages, xacro_arguments)
 
@@ -127,4 +133,24 @@ def read_allowed_pairs(
         for item in document.findall("disable_default_collisions")
         for other in links
     }
-    return (by_default - pairs("enable_collisions")) | disabled
+    allowed = (by_default - pairs("enable_collisions")) | disabled
+    return Semantics(allowed, _named_postures(document, path))
+
+
+def _named_postures(document: Element, path: Path) -> dict[str, dict[str, float]]:
+    """States of one name in several groups, such as an arm's and a gripper's, are joined."""
+    named: dict[str, dict[str, float]] = {}
+    for state in document.findall("group_state"):
+        name = state.get("name", "")
+        for joint in state.findall("joint"):
+            try:
+                values = [float(value) for value in joint.get("value", "").split()]
+            except ValueError:
+                values = []
+            if not values or not all(map(math.isfinite, values)):
+                raise SureReachError(
+                    f"In {path}, the group_state {name!r} gives {joint.get('name')!r} no number."
+                )
+            if len(values) == 1:  # a virtual joint has more
+                named.setdefault(name, {})[joint.get("name", "")] = values[0]
+    return named

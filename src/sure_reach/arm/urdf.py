@@ -1,8 +1,8 @@
 """Reading an arm from URDF or xacro."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -10,14 +10,15 @@ import numpy as np
 
 from sure_reach.arm.bare_links import add_missing_collisions
 from sure_reach.arm.description import MAX_JOINTS, Arm, Link
-from sure_reach.arm.documents import LinkPairs, read_allowed_pairs, read_document
+from sure_reach.arm.documents import Semantics, read_document, read_srdf
+from sure_reach.arm.hull_trees import with_hull_trees
 from sure_reach.arm.joint_limits import arm_joint
 from sure_reach.arm.packages import Packages
 from sure_reach.arm.robot import Robot, TreeJoint
 from sure_reach.arm.shapes import ShapeReader
+from sure_reach.arm.side_joints import GRIPPER_WORDS
 from sure_reach.errors import SureReachError
 
-_GRIPPER = re.compile("gripper|finger|jaw|knuckle|claw", re.IGNORECASE)
 _VERSIONS = ("1.0", "1.1", "1.2")
 
 
@@ -66,7 +67,7 @@ def _candidates(robot: Robot) -> list[str]:
     palms = {
         joint.parent
         for joint in robot.joints.values()
-        if joint.moves and _GRIPPER.search(f"{joint.name} {joint.child}")
+        if joint.moves and GRIPPER_WORDS.search(f"{joint.name} {joint.child}")
     }
     ends = [link for link in robot.links if link not in parents or link in palms]
     joint_counts = {link: len(_moving(robot, link)) for link in ends}
@@ -112,17 +113,16 @@ def read_arm(
         tip_pose=links[tip].pose_in_segment,
         spheres=None,
     )
-    allowed: LinkPairs = set()
+    allowed, named = Semantics(set(), {})
     if srdf:
-        allowed = read_allowed_pairs(
-            Path(srdf).expanduser(), packages, robot.links, xacro_arguments
-        )
+        allowed, named = read_srdf(Path(srdf).expanduser(), packages, robot.links, xacro_arguments)
+    arm = replace(arm, named_postures=named)
     if not collisions:
         return arm
     from sure_reach.arm.spheres import with_spheres  # slow to import, and nodes never need it
 
     with _naming(path):
-        return with_spheres(arm, robot, allowed)
+        return with_spheres(with_hull_trees(arm, robot), robot, allowed)
 
 
 @contextmanager

@@ -13,6 +13,7 @@ import numpy as np
 
 from sure_reach.arm.bare_links import add_missing_collisions, refuse_bodies_without_shape
 from sure_reach.arm.description import Arm, Joint, Link
+from sure_reach.arm.hull_trees import with_hull_trees
 from sure_reach.arm.joint_limits import arm_joint
 from sure_reach.arm.links import Geometry, TreeLink
 from sure_reach.arm.robot import Robot, TreeJoint
@@ -26,7 +27,9 @@ def add_new_fields(stored: Any) -> None:
     """Give the stored JSON the fields that format 2 added, with values that change nothing."""
     try:
         arm = stored["body"]["arm"]
-        arm["misread"] = ""
+        arm.update(misread="", named_postures={})
+        for link in arm["links"]:
+            link["hulls"] = None
         for joint in arm["joints"]:
             joint["max_acceleration"] = "inf"
     except (KeyError, TypeError) as error:
@@ -41,7 +44,7 @@ def corrected(model: Model) -> Model:
         arm = replace(body.arm, joints=joints)
         _refuse_wrong_turns(arm, robot)
         if arm.spheres is not None:
-            arm = _covered(replace(body, arm=arm), robot)
+            arm = with_hull_trees(_covered(replace(body, arm=arm), robot), robot)
     except SureReachError as error:
         arm = replace(body.arm, misread=str(error))
     except (ElementTree.ParseError, KeyError) as error:

@@ -135,6 +135,11 @@ class Executor:
         self._live: Report | None = None
         self._named_trouble: str | None = None
 
+    @property
+    def scene(self) -> Scene:
+        """Another object after each change."""
+        return self._scene
+
     def observe(self, now: float, posture: Floats) -> None:
         # Even a pushed arm is not believed to move at much more than twice its limit.
         limit = min(self._settings.max_joint_speed, self._motion.drive.max_joint_speed)

@@ -59,6 +59,21 @@ class Drive:
     unfollowed: str = ""  # a joint, if the last miss was since it stood as its setpoint moved
     source: str = ""  # its node's name
     instance: str = ""  # random for each start of that node
+    no_gripper: str = "The drive moves no gripper."  # why not; empty if it does
+    grip: int = 0  # the number of the last `GripCommand` that it has taken up
+    gripping: bool = False  # its fingers have yet to arrive, or to come to rest on something
+    grip_fault: str = ""  # why that command failed, if it did
+
+
+@dataclass(frozen=True)
+class GripCommand:
+    """It is repeated each cycle until the drive has done it. If that ends sooner, the fingers halt.
+
+    Once it is done, the drive keeps to `position` until the next one, also against an object.
+    """
+
+    number: int  # above 0, and another for each grip
+    position: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,3 +118,4 @@ class Step:
     path_ahead: PathAhead | None = None
     reports: list[Report] = field(default_factory=list)
     plan: tuple[int, Floats, PostureSet] | None = None  # one just taken up: stamp, path and goals
+    grip: GripCommand | None = None

@@ -16,7 +16,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from sure_reach.arrays import Floats
 from sure_reach.control.halts import TOO_LATE, Backlog
-from sure_reach.control.scene import FLOOR_KEY
+from sure_reach.control.marker_scene import FLOOR_KEY
 from sure_reach.control.signals import Answer
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.base import qos

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from sure_reach.arrays import Floats
 from sure_reach.body.model import Model
 from sure_reach.body.workspace import workspace_of
-from sure_reach.control.scene import Key
+from sure_reach.control.marker_scene import Key
 from sure_reach.control.signals import Report
 from sure_reach.planners.choice import planner_of
 from sure_reach.task.failure import State

@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from sure_reach.arrays import Floats
-from sure_reach.control.scene import Key
+from sure_reach.control.marker_scene import Key
 from sure_reach.task.shapes.obstacle import Primitive
 
 

@@ -11,7 +11,7 @@ import viser
 
 from sure_reach.arrays import Floats
 from sure_reach.body.workspace import Workspace
-from sure_reach.control.scene import Key
+from sure_reach.control.marker_scene import Key
 from sure_reach.task.shapes.obstacle import Primitive
 from sure_reach.task.shapes.primitives import PRIMITIVES
 from sure_reach.task.values import UPRIGHT

@@ -17,6 +17,7 @@ from sure_reach.geometry.collision.primitives import SHAPE_CODES, primitive_tabl
 from sure_reach.geometry.collision.sphere_trees import sphere_trees_of
 from sure_reach.geometry.collision.swept_clearance import CULPRITS, World
 from sure_reach.geometry.forward_kinematics import joint_table
+from sure_reach.geometry.path_constraint import NO_CONES
 from sure_reach.task.shapes.obstacle import primitives_of
 from sure_reach.task.task import Term
 
@@ -43,6 +44,7 @@ class CollisionChecker:
             body.margins + (margin + ROUNDING),
             0.0,
             np.empty((0, len(body.arm.joints) + 1)),
+            NO_CONES,
         )
 
     @cached_property

@@ -5,6 +5,7 @@ import numpy as np
 from sure_reach.arrays import Floats, Ints
 from sure_reach.geometry.collision.swept_clearance import World, swept_clearance
 from sure_reach.geometry.forward_kinematics import SEGMENTS, gather, motion_of
+from sure_reach.geometry.path_constraint import stays_in_cone
 from sure_reach.geometry.simd import (
     WIDTH,
     Lanes,
@@ -20,6 +21,7 @@ from sure_reach.geometry.simd import (
 )
 
 CLEAR = -1
+TILTED = -2  # in place of a culprit, where a movement leaves the path constraint
 _GAIN_PER_RADIAN = 0.06  # metres; how fast a path must gain clearance as it leaves an end
 _FINEST = 1e-7  # of a movement; what is not proven by then counts as touching
 _MOST_ROUNDS = 2000
@@ -65,6 +67,9 @@ def obstruction(world: World, start: Floats, end: Floats, work: Ints) -> int:
 
     The movement is cut into `WIDTH` parts, and those that stay in doubt are cut again.
     """
+    if len(world.cones) and not stays_in_cone(world.joints, world.cones[0], start, end):
+        work[0] += 1
+        return TILTED
     motions, steps = scratch(spread(0), SEGMENTS), scratch(spread(0), SEGMENTS)
     pending = scratch((0.0, 0.0), _PENDING)  # parts, each as its middle and half its width
     pending[0], count, culprit = (0.5, 0.5), 1, 0

@@ -61,6 +61,7 @@ class World(NamedTuple):
     margins: Floats  # as in `Body`
     extra_clearance: float  # more metres to keep from obstacles, except near `ends`
     ends: Floats  # (ends, joints + 1): postures, each with the clearance that it has
+    cones: Table  # none or one, that `obstruction` keeps the hand's axis in
 
 
 class _Motion(NamedTuple):

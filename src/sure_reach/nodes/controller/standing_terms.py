@@ -9,7 +9,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from sure_reach.arm.description import Arm
 from sure_reach.control.executor import Executor
-from sure_reach.control.scene import FLOOR_KEY, Key, MarkerScene, is_same
+from sure_reach.control.marker_scene import FLOOR_KEY, Key, MarkerScene, is_same
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.base.frames import Frames
 from sure_reach.nodes.base.inbox import CatchAllInbox

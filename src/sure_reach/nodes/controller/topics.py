@@ -9,6 +9,7 @@ from sensor_msgs.msg import JointState, PointCloud2
 from trajectory_msgs.msg import JointTrajectory
 
 from sure_reach.arm.description import Arm
+from sure_reach.arm.side_joints import gripper_of
 from sure_reach.control.executor import Executor
 from sure_reach.control.peers import DRIVE, NodeCount
 from sure_reach.control.signals import Answer, Report, Step
@@ -19,7 +20,7 @@ from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.base.runtime import BaseNode
 from sure_reach.nodes.messages.basics import BILLION, nanoseconds_of, stamp_message, xyz
 from sure_reach.nodes.messages.goals import answer_message
-from sure_reach.nodes.messages.joints import PostureReader, command_message
+from sure_reach.nodes.messages.joints import PostureReader, command_message, grip_message
 from sure_reach.nodes.messages.paths import path_ahead_message, waypoints_message
 from sure_reach.nodes.messages.statuses import (
     GOOD_STATES,
@@ -89,8 +90,9 @@ class Inputs:
 
 class Outputs:
     def __init__(self, node: BaseNode, arm: Arm) -> None:
-        self._node, self._arm = node, arm
+        self._node, self._arm, self._gripper = node, arm, gripper_of(arm)
         self._commands = node.create_publisher(JointState, "motor_commands", qos.LOSSLESS)
+        self._grips = node.create_publisher(JointState, "gripper_commands", qos.RELIABLE)
         self._path_ahead = node.create_publisher(JointTrajectory, "path_ahead", qos.RELIABLE)
         self._path = node.create_publisher(JointTrajectory, "planned_path", qos.RELIABLE)
         self._goals = node.create_publisher(PointCloud2, "chosen_postures", qos.RELIABLE)
@@ -100,6 +102,8 @@ class Outputs:
         names = self._arm.joint_names
         if step.activations is not None:
             self._commands.publish(command_message(self._arm, step.activations, self._node.stamp()))
+        if step.grip is not None and self._gripper is not None:
+            self._grips.publish(grip_message(self._gripper, step.grip, reading_stamp))
         # Building this message costs more than the rest of a cycle, and a simulator needs none.
         if step.path_ahead is not None and self._path_ahead.get_subscription_count():
             self._path_ahead.publish(path_ahead_message(names, step.path_ahead, reading_stamp))

@@ -1,4 +1,4 @@
-"""The topics whose type is `JointState`: `joint_states` and `motor_commands`."""
+"""The topics whose type is `JointState`: `joint_states`, and motor and gripper commands."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,9 @@ from std_msgs.msg import Header
 
 from sure_reach.arm.description import Arm
 from sure_reach.arm.muscles import muscle_names
+from sure_reach.arm.side_joints import Gripper
 from sure_reach.arrays import Floats
+from sure_reach.control.signals import GripCommand
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.messages.basics import nanoseconds_of
 
@@ -65,6 +67,15 @@ class PostureReader:
 def command_message(arm: Arm, activations: Floats, stamp: Time) -> JointState:
     return JointState(
         header=Header(stamp=stamp), name=muscle_names(arm), effort=activations.tolist()
+    )
+
+
+def grip_message(gripper: Gripper, command: GripCommand, reading_stamp: Time) -> JointState:
+    """The command's number travels in `frame_id`."""
+    return JointState(
+        header=Header(stamp=reading_stamp, frame_id=str(command.number)),
+        name=list(gripper.joints),
+        position=[command.position] * len(gripper.joints),
     )
 
 

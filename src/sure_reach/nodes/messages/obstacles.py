@@ -7,7 +7,7 @@ from geometry_msgs.msg import Vector3
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
-from sure_reach.control.scene import FLOOR_KEY, Edit, Key
+from sure_reach.control.marker_scene import FLOOR_KEY, Edit, Key
 from sure_reach.nodes.base.frames import Frames
 from sure_reach.nodes.messages.basics import BILLION, nanoseconds_of, pose_message, xyz, xyzw
 from sure_reach.task.failure import RejectedError

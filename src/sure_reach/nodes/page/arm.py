@@ -11,8 +11,8 @@ from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import MarkerArray
 
+from sure_reach.control.marker_scene import FLOOR_KEY
 from sure_reach.control.peers import SILENT_AFTER
-from sure_reach.control.scene import FLOOR_KEY
 from sure_reach.control.signals import Answer
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.base import qos

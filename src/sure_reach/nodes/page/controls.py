@@ -17,7 +17,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 from sure_reach.arm.description import Arm
 from sure_reach.arrays import Floats
 from sure_reach.control.halts import TOO_LATE, Backlog
-from sure_reach.control.scene import Key
+from sure_reach.control.marker_scene import Key
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.runtime import BaseNode

@@ -15,7 +15,7 @@ from trajectory_msgs.msg import JointTrajectory
 
 from sure_reach.arm.description import Arm
 from sure_reach.arrays import Floats
-from sure_reach.control.scene import Key
+from sure_reach.control.marker_scene import Key
 from sure_reach.control.signals import Drive, DriveState, Report
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.base import qos, visit

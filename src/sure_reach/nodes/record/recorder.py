@@ -9,7 +9,7 @@ import numpy as np
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.control.babbling_range import CLEARANCE, JOG, BabblingRange
-from sure_reach.control.scene import FLOOR_KEY
+from sure_reach.control.marker_scene import FLOOR_KEY
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.record.dialogue import (
     Dialogue,
