@@ -16,11 +16,13 @@ if TYPE_CHECKING:
     from sure_reach.body.model_file import load_model, save_model
     from sure_reach.errors import SureReachError
     from sure_reach.task.regions import JointRegion, PoseRegion, Target
+    from sure_reach.task.shapes.scene import Scene
     from sure_reach.task.targets import *  # noqa: F403
 
 _HOMES = {
     "JointRegion": "task.regions",
     "PoseRegion": "task.regions",
+    "Scene": "task.shapes.scene",
     "SureReachError": "errors",
     "Target": "task.regions",
     "clearance": "api.planning",

@@ -128,5 +128,9 @@ class MarkerScene:
 def is_same(obstacle: Primitive, other: Primitive | None) -> bool:
     return other is obstacle or (
         type(other) is type(obstacle)
-        and all(np.array_equal(value, vars(other)[name]) for name, value in vars(obstacle).items())
+        and all(
+            value is vars(other)[name] or np.array_equal(value, vars(other)[name])
+            for name, value in vars(obstacle).items()
+            if not name.startswith("_")
+        )
     )

@@ -13,6 +13,7 @@ from sure_reach.task import shapes, targets, terms  # noqa: F401
 from sure_reach.task.codec import MAX_CHARACTERS, fields_of, parse_json, without_repeats
 from sure_reach.task.failure import RejectedError
 from sure_reach.task.regions import Target, target_of
+from sure_reach.task.shapes import files
 from sure_reach.task.shapes.obstacle import Obstacle
 from sure_reach.task.task import Term
 from sure_reach.task.values import checked_seed
@@ -72,10 +73,11 @@ def read_scene(path: str | Path) -> list[Obstacle]:
         if len(text) > MAX_CHARACTERS:
             raise RejectedError(f"It has over {MAX_CHARACTERS} characters.")
         scene = parse_json(text) if path.suffix.lower() == ".json" else _parse_yaml(text)
-        if not isinstance(scene, dict):
-            return Obstacle.decode({"obstacles": scene})
-        beside = ["name", "start", "target"]
-        return Obstacle.decode(fields_of("A scene", scene, ["obstacles"], beside))
+        with files.beside(path):
+            if not isinstance(scene, dict):
+                return Obstacle.decode({"obstacles": scene})
+            beside = ["name", "start", "target"]
+            return Obstacle.decode(fields_of("A scene", scene, ["obstacles"], beside))
     except OSError as error:
         raise RejectedError(f"Cannot read the scene {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:

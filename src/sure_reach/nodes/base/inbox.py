@@ -28,7 +28,8 @@ class _NoCallbacks(ReentrantCallbackGroup):
 class Inbox:
     """Holds the newest `qos.depth` messages of a topic.
 
-    With `on_arrival`, the executor calls that as soon as there is something to take.
+    With `on_arrival`, the executor calls that as soon as there is something to take. If `raw`,
+    the messages are their bytes.
     """
 
     def __init__(
@@ -38,8 +39,9 @@ class Inbox:
         topic: str,
         qos: QoSProfile,
         on_arrival: Callable[[], object] | None = None,
+        raw: bool = False,
     ) -> None:
-        self._on_arrival = on_arrival
+        self._on_arrival, self._is_raw = on_arrival, raw
         self.received_at = 0  # nanoseconds, of the newest message that was taken
         self._taken: list[tuple[Any, dict[str, int]]] = []
         group = None if on_arrival else _NoCallbacks()
@@ -47,7 +49,7 @@ class Inbox:
         warns = on_arrival is not None and qos.reliability != ReliabilityPolicy.BEST_EFFORT
         events = SubscriptionEventCallbacks(use_default_callbacks=warns)
         self.subscription = node.create_subscription(
-            kind, topic, self._arrive, qos, callback_group=group, event_callbacks=events
+            kind, topic, self._arrive, qos, callback_group=group, event_callbacks=events, raw=raw
         )
 
     def take(self) -> list[Any]:
@@ -60,7 +62,7 @@ class Inbox:
         handle = self.subscription.handle
         with handle:
             for _ in range(most or self.subscription.qos_profile.depth):
-                if (item := handle.take_message(self.subscription.msg_type, False)) is None:
+                if (item := handle.take_message(self.subscription.msg_type, self._is_raw)) is None:
                     break
                 taken.append(item)
         self.received_at = taken[-1][1]["received_timestamp"] if taken else self.received_at

@@ -5,11 +5,11 @@ import time
 from collections.abc import Iterable
 
 from rclpy.node import Node
-from rclpy.serialization import serialize_message
 from visualization_msgs.msg import Marker, MarkerArray
 
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.inbox import Inbox
+from sure_reach.nodes.messages.marker_bytes import bytes_of, markers_of
 from sure_reach.nodes.messages.obstacles import replacing_markers
 
 _PERIOD = 1.0  # seconds
@@ -26,7 +26,7 @@ class LastingMarkers:
     def show(self, markers: Iterable[Marker]) -> None:
         """In place of all before them."""
         shown = list(markers)
-        self._message = serialize_message(replacing_markers(shown))
+        self._message = bytes_of(replacing_markers(shown))
         self._period = max(_PERIOD, len(shown) / _MOST_A_SECOND) if shown else math.inf
         self._send()
 
@@ -40,13 +40,13 @@ class LastingMarkers:
 
 
 class ChangesInbox(Inbox):
-    """Hears such a topic without its repeats."""
+    """Hears such a topic without its repeats. Its markers are packed."""
 
     def __init__(self, node: Node, topic: str) -> None:
-        super().__init__(node, MarkerArray, topic, qos.LATCHED)
-        self._last: MarkerArray | None = None
+        super().__init__(node, MarkerArray, topic, qos.LATCHED, raw=True)
+        self._last = b""
 
     def take(self) -> list[MarkerArray]:
         changes = [message for message in super().take()[-1:] if message != self._last]
         self._last = changes[0] if changes else self._last
-        return changes
+        return [markers_of(data) for data in changes]

@@ -2,38 +2,89 @@
 
 import math
 from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
 
 from geometry_msgs.msg import Vector3
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
+from sure_reach.arm.description import Arm
 from sure_reach.control.marker_scene import FLOOR_KEY, Edit, Key
 from sure_reach.nodes.base.frames import Frames
-from sure_reach.nodes.messages.basics import BILLION, nanoseconds_of, pose_message, xyz, xyzw
+from sure_reach.nodes.messages.basics import (
+    BILLION,
+    nanoseconds_of,
+    point_message,
+    pose_message,
+    xyz,
+    xyzw,
+)
+from sure_reach.nodes.messages.marker_bytes import pack, points_of
 from sure_reach.task.failure import RejectedError
+from sure_reach.task.shapes.cloud import Boxes, Cloud
+from sure_reach.task.shapes.files import uri_of
+from sure_reach.task.shapes.mesh import Mesh
 from sure_reach.task.shapes.obstacle import Primitive
 from sure_reach.task.shapes.primitives import PRIMITIVES
 from sure_reach.task.values import UPRIGHT, finite_vector
 
 _FOREVER_UP_TO = 100_000  # nanoseconds of lifetime, as in RViz
 _ACTIONS = {Marker.DELETE: "delete", Marker.DELETEALL: "delete all"}
-_SHAPES = {Marker.CUBE: "box", Marker.SPHERE: "sphere", Marker.CYLINDER: "cylinder"}
+_SHAPES = {
+    Marker.CUBE: "box",
+    Marker.SPHERE: "sphere",
+    Marker.CYLINDER: "cylinder",
+    Marker.CUBE_LIST: "boxes",
+    Marker.SPHERE_LIST: "cloud",
+    Marker.MESH_RESOURCE: "mesh",
+    Marker.TRIANGLE_LIST: "mesh",
+}
 _TYPES = {shape: kind for kind, shape in _SHAPES.items()}
+_KNOWN_TYPES = (
+    "CUBE (1), SPHERE (2), CYLINDER (3), CUBE_LIST (6), SPHERE_LIST (7), MESH_RESOURCE (10) or "
+    "TRIANGLE_LIST (11)"
+)
 
 
-def obstacle_marker(obstacle: Primitive, key: Key, frame: str = "") -> Marker:
-    """The obstacle's name travels in `text`."""
-    size = obstacle.extents
-    return Marker(
+def obstacle_marker(obstacle: Primitive, key: Key, frame: str = "", packed: bool = False) -> Marker:
+    """The obstacle's name travels in `text`. A `packed` one is for `marker_bytes.bytes_of`."""
+    marker = Marker(
         header=Header(frame_id=frame),
         ns=key[0],
         id=key[1],
         type=_TYPES[obstacle.shape],
         pose=pose_message(obstacle.position, obstacle.orientation),
-        scale=Vector3(x=size[0], y=size[1], z=size[2]),
         color=ColorRGBA(r=0.85, g=0.45, b=0.2, a=0.15 if key == FLOOR_KEY else 0.8),
         text=obstacle.name,
     )
+    size: Any
+    match obstacle:
+        case Mesh(file=str(file)):
+            size, points = obstacle.scale, None
+            marker.type, marker.mesh_resource = Marker.MESH_RESOURCE, uri_of(Path(file))
+        case Mesh():
+            size, points = (1, 1, 1), obstacle.corners()
+        case Cloud():
+            size, points = (2 * obstacle.radius,) * 3, obstacle.points
+        case Boxes():
+            size, points = obstacle.size, obstacle.points
+        case _:
+            size, points = obstacle.extents, None
+    marker.scale = Vector3(x=float(size[0]), y=float(size[1]), z=float(size[2]))
+    if points is not None and packed:
+        pack(marker, points)
+    elif points is not None:
+        marker.points = [point_message(point) for point in points]
+    return marker
+
+
+def scene_marker(obstacle: Primitive, key: Key, arm: Arm, is_held: bool) -> Marker:
+    """Packed, for `scene`. A cloud is thinned, and what is held moves with the tip's frame."""
+    shown = obstacle.thinned() if isinstance(obstacle, Cloud) else obstacle
+    marker = obstacle_marker(shown, key, arm.tip if is_held else arm.root, packed=True)
+    marker.frame_locked = is_held
+    return marker
 
 
 def deletion_marker(key: Key) -> Marker:
@@ -49,15 +100,25 @@ def obstacle_of(marker: Marker) -> Primitive:
     """In the marker's own frame. A stretched sphere or cylinder gets its largest diameter."""
     name = name_of(marker)
     if marker.type not in _SHAPES:
-        raise RejectedError(
-            f"The type of {name} must be CUBE (1), SPHERE (2) or CYLINDER (3), not {marker.type}."
-        )
-    position, size = xyz(marker.pose.position), xyz(marker.scale)
-    if finite_vector(f"The scale of {name}", size, 3).min() <= 0:
-        raise RejectedError(f"The scale of {name} must be above 0 along x, y and z, not {size}.")
+        raise RejectedError(f"The type of {name} must be {_KNOWN_TYPES}, not {marker.type}.")
+    position, size, shape = xyz(marker.pose.position), xyz(marker.scale), _SHAPES[marker.type]
     given = xyzw(marker.pose.orientation)
     orientation = given if any(given) else UPRIGHT  # as RViz reads a quaternion of zeros
-    return PRIMITIVES[_SHAPES[marker.type]].sized(position, size, orientation, name)
+    if marker.type == Marker.MESH_RESOURCE:
+        return Mesh(marker.mesh_resource, position, orientation, size, name)
+    if marker.type == Marker.TRIANGLE_LIST:
+        if len(corners := points_of(marker)) % 3:
+            raise RejectedError(f"{name} has {len(corners)} points, which is no multiple of 3.")
+        return Mesh(corners.reshape(-1, 3, 3), position, orientation, size, name)
+    if marker.type == Marker.SPHERE_LIST and size[2] == 0:
+        size[2] = size[0]  # RViz draws them flat, and needs no z
+    if finite_vector(f"The scale of {name}", size, 3).min() <= 0:
+        raise RejectedError(f"The scale of {name} must be above 0 along x, y and z, not {size}.")
+    if shape == "cloud":
+        return Cloud(points_of(marker), max(size) / 2, position, orientation, name)
+    if shape == "boxes":
+        return Boxes(points_of(marker), size, position, orientation, name)
+    return PRIMITIVES[shape].sized(position, size, orientation, name)
 
 
 def edit_of(marker: Marker, frames: Frames) -> Edit:
@@ -82,6 +143,15 @@ def replacing_markers(markers: Iterable[Marker]) -> MarkerArray:
 
 
 def scene_of(message: MarkerArray) -> dict[Key, Primitive]:
-    """The obstacles of a message on `scene`, which are in the root frame."""
-    added = (marker for marker in message.markers if marker.action == Marker.ADD)
-    return {(marker.ns, marker.id): obstacle_of(marker) for marker in added}
+    """The obstacles of a message on `scene`, in the root frame, without those that are held."""
+    return _obstacles_of(message, held=False)
+
+
+def held_of(message: MarkerArray) -> dict[Key, Primitive]:
+    """Those that are held, in the hand's frame."""
+    return _obstacles_of(message, held=True)
+
+
+def _obstacles_of(message: MarkerArray, held: bool) -> dict[Key, Primitive]:
+    added = (item for item in message.markers if item.action == Marker.ADD)
+    return {(item.ns, item.id): obstacle_of(item) for item in added if item.frame_locked == held}

@@ -1,4 +1,4 @@
-"""Things that the arm must not touch, and the convex parts that each becomes."""
+"""Things that the arm must not touch, and the primitives that each becomes."""
 
 import reprlib
 from collections.abc import Iterable, Sequence
@@ -80,7 +80,7 @@ class Obstacle(Term):
 
 
 class Primitive(Obstacle):
-    """A convex part: a box, a sphere or a cylinder."""
+    """What the kernels and displays know: a box, a sphere, a cylinder, a mesh or a cloud."""
 
     @property
     def extents(self) -> tuple[float, ...]:

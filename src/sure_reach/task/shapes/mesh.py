@@ -1,0 +1,86 @@
+"""Obstacles of triangles."""
+
+import os
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sure_reach.arm.shapes import read_mesh
+from sure_reach.arrays import Floats
+from sure_reach.errors import SureReachError
+from sure_reach.task.failure import RejectedError
+from sure_reach.task.shapes.compound import Compound, rows_of
+from sure_reach.task.shapes.files import LocalFile, local_file
+from sure_reach.task.values import MAX_MAGNITUDE, UPRIGHT, finite_vector
+
+MAX_TRIANGLES = 2_000_000
+
+
+class Mesh(Compound):
+    """A surface, so a cup is hollow. `file` may be the (count, 3, 3) triangles themselves.
+
+    `scale` is one factor, or one for each of its axes. `triangles` has it applied.
+    """
+
+    shape = "mesh"
+
+    def __init__(
+        self,
+        file: str | os.PathLike[str] | ArrayLike | None = None,
+        position: ArrayLike = (0, 0, 0),
+        orientation: ArrayLike = UPRIGHT,
+        scale: ArrayLike = 1.0,
+        name: str = "",
+        triangles: ArrayLike | None = None,
+    ) -> None:
+        super().__init__(position, orientation, name)
+        if (file is None) == (triangles is None):
+            raise RejectedError(f"{self.name} needs either a file or triangles.")
+        factors: Any = [scale] * 3 if np.isscalar(scale) else scale
+        self.scale = finite_vector(f"The scale of {self.name}", factors, 3)
+        if not self.scale.all():
+            raise RejectedError(f"The scale of {self.name} must not be 0 along any axis.")
+        self.file: str | None = None
+        if isinstance(file, str | os.PathLike):
+            found = local_file(self.name, file)
+            try:
+                self.triangles, self._derived = _read(found, tuple(self.scale))
+            except (SureReachError, OSError) as error:
+                raise RejectedError(f"Cannot use {self.name}: {str(error).rstrip('.')}.") from error
+            self.file = str(found.path)
+        else:
+            given = triangles if file is None else file
+            self.triangles = _scaled(f"The triangles of {self.name}", given, self.scale)
+            self._derived, self.scale = {}, np.ones(3)
+
+    def corners(self) -> Floats:
+        return self.triangles.reshape(-1, 3)
+
+    def fields(self) -> dict[str, Any]:
+        pose = {"position": self.position.tolist(), "orientation": self.orientation.tolist()}
+        own = {"file": self.file} if self.file else {"triangles": self.triangles.tolist()}
+        return {"shape": "mesh", **own, **pose, "scale": self.scale.tolist(), "name": self.name}
+
+    def __repr__(self) -> str:
+        source = repr(self.file) if self.file else f"<{len(self.triangles)} triangles>"
+        return f"Mesh({source}, {self.position.tolist()}, name={self.name!r})"
+
+
+def _scaled(what: str, given: Any, scale: ArrayLike) -> Floats:
+    triangles = rows_of(what, given, (3, 3), MAX_TRIANGLES) * np.asarray(scale, np.float64)
+    if not len(triangles):
+        raise RejectedError(f"{what} are missing: there is not one.")
+    if not max(triangles.max(), -triangles.min()) <= MAX_MAGNITUDE:
+        raise RejectedError(f"{what} must be finite and within {MAX_MAGNITUDE:g}.")
+    triangles.flags.writeable = False
+    return triangles
+
+
+@lru_cache(maxsize=64)
+def _read(file: LocalFile, scale: tuple[float, ...]) -> tuple[Floats, dict[Any, Any]]:
+    """The triangles, and the place for what is derived from them."""
+    parts = read_mesh(file.path)
+    triangles = np.concatenate([part.vertices[part.faces] for part in parts])
+    return _scaled(f"the triangles of {file.path}", triangles, scale), {}

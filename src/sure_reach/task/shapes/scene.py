@@ -1,0 +1,50 @@
+"""Obstacles that are prepared once for many plans."""
+
+import reprlib
+from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
+from typing import Any
+
+import numpy as np
+
+from sure_reach.task.failure import RejectedError
+from sure_reach.task.shapes.obstacle import Obstacle, Primitive, primitives_of
+from sure_reach.task.task import check_obstacle_count
+
+
+class Scene(Obstacle):
+    """It holds the obstacles as they were when it was made, and iterates over their primitives."""
+
+    def __init__(self, obstacles: Iterable[Obstacle]) -> None:
+        super().__init__((0, 0, 0), name="scene")
+        given = list(obstacles) if isinstance(obstacles, Iterable) else [obstacles]
+        for item in given:
+            if not isinstance(item, Obstacle):
+                raise RejectedError(f"A scene holds only obstacles, not {reprlib.repr(item):.80}.")
+        self.obstacles = tuple(_frozen(part) for part in primitives_of(given))
+        check_obstacle_count(len(self.obstacles))
+
+    def primitives(self) -> Sequence[Primitive]:
+        return self.obstacles
+
+    def encode(self, request: dict[str, Any]) -> None:
+        for obstacle in self.obstacles:
+            obstacle.encode(request)
+
+    def __iter__(self) -> Iterator[Primitive]:
+        return iter(self.obstacles)
+
+    def __len__(self) -> int:
+        return len(self.obstacles)
+
+    def __repr__(self) -> str:
+        return f"Scene(<{len(self)} obstacles>)"
+
+
+def _frozen(part: Primitive) -> Primitive:
+    other = copy(part)
+    for name, value in vars(part).items():
+        if isinstance(value, np.ndarray) and value.flags.writeable:
+            setattr(other, name, own := value.copy())
+            own.flags.writeable = False
+    return other
