@@ -130,6 +130,12 @@ class Arm:
         """What a figure in radians is multiplied by, to hold for each joint."""
         return np.where(self.prismatic, METRES_PER_RADIAN, 1.0)
 
+    @cached_property
+    def length(self) -> float:
+        """From the first joint to the tip, link by link, in metres."""
+        steps = [joint.origin[:3, 3] for joint in self.joints[1:]] + [self.tip_pose[:3, 3]]
+        return float(np.linalg.norm(steps, axis=1).sum())
+
     def require_well_read(self) -> None:
         if self.misread:
             raise SureReachError(

@@ -1,33 +1,175 @@
 """Each link's exact shape, as a tree of convex hulls."""
 
+import heapq
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial import ConvexHull
 
-from sure_reach.arm.convex import convex_pieces
+from sure_reach.arm.convex import hull_corners
 from sure_reach.arm.description import Arm, HullTree
+from sure_reach.arm.hollows import Piece, pieces_of
+from sure_reach.arm.hulls import Hull
+from sure_reach.arm.poses import moved
 from sure_reach.arm.robot import Robot
 from sure_reach.arm.solids import Solid, solids_of
+from sure_reach.arm.touching import spanning_corners
+from sure_reach.arrays import Floats
+
+_TOLERANCE = 0.001  # metres that a leaf may stand proud, and as much per metre of a longer arm
+_LEAF_PADDING = 0.2  # of the tolerance
+_FEW_CORNERS = 20  # of a hull that has children
+_MOST_CORNERS = 256  # of a leaf
+
+
+class _Node(NamedTuple):
+    hull: Hull
+    children: Sequence["_Node"] = ()
 
 
 def with_hull_trees(arm: Arm, robot: Robot) -> Arm:
+    tolerance = _TOLERANCE * max(arm.length, 1.0)
     links = (
-        replace(link, hulls=hull_tree(solids_of(link, robot))) if link.collisions else link
+        replace(link, hulls=hull_tree(solids_of(link, robot), tolerance))
+        if link.collisions
+        else link
         for link in arm.links
     )
     return replace(arm, links=tuple(links))
 
 
-def hull_tree(solids: list[Solid]) -> HullTree:
-    hulls = []
-    for solid in solids:
-        if solid.kind == "sphere":
-            hulls.append((solid.pose[None, :3, 3], solid.half_sizes[0]))
-        else:
-            hulls += [(piece, 0.0) for piece in convex_pieces(solid.shape)]
+def hull_tree(solids: list[Solid], tolerance: float = _TOLERANCE) -> HullTree:
+    """It has one root."""
+    meshes = pieces_of([solid.shape for solid in solids if solid.kind == "mesh"], tolerance)
+    nodes = [_leaf(_primitive(solid), tolerance) for solid in solids if solid.kind != "mesh"]
+    nodes += [_node(piece, tolerance) for piece in meshes]
+    hulls: list[Hull] = []
+    after: list[int] = []
+
+    def add(node: _Node) -> None:
+        index = len(hulls)
+        hulls.append(node.hull)
+        after.append(0)
+        for child in node.children:
+            add(child)
+        after[index] = len(hulls)
+
+    add(_grouped(nodes, tolerance))
     return HullTree(
-        np.concatenate([corners for corners, _ in hulls]),
-        np.cumsum([0, *(len(corners) for corners, _ in hulls)]),
-        np.array([padding for _, padding in hulls], np.float64),
-        np.arange(1, len(hulls) + 1),
+        np.concatenate([hull.corners for hull in hulls]),
+        np.cumsum([0, *(len(hull.corners) for hull in hulls)]),
+        np.array([hull.padding for hull in hulls], np.float64),
+        np.array(after),
     )
+
+
+def _primitive(solid: Solid) -> Hull:
+    radius, _, half_length = solid.half_sizes
+    if solid.kind == "sphere":
+        return Hull(solid.pose[None, :3, 3], radius)
+    if solid.kind == "capsule":
+        return Hull(moved(np.outer([-1, 1], [0, 0, half_length]), solid.pose), radius)
+    return Hull(solid.shape.vertices)
+
+
+def _node(piece: Piece, tolerance: float) -> _Node:
+    hull = Hull(piece.corners)
+    if not piece.parts:
+        return _leaf(_simplified(hull, _MOST_CORNERS, _LEAF_PADDING * tolerance), tolerance)
+    children = [_node(part, tolerance) for part in piece.parts]
+    return _Node(_simplified(hull, _FEW_CORNERS, tolerance / 2), children)
+
+
+def _leaf(hull: Hull, tolerance: float) -> _Node:
+    """One with many corners lies below a coarser hull, which mostly saves the look at it."""
+    if len(hull.corners) <= 2 * _FEW_CORNERS:
+        return _Node(hull)
+    return _Node(_simplified(hull, _FEW_CORNERS, tolerance), [_Node(hull)])
+
+
+def _grouped(nodes: list[_Node], tolerance: float) -> _Node:
+    if len(nodes) == 1:
+        return nodes[0]
+    if len(nodes) > 3:
+        middles = np.array([node.hull.corners.mean(axis=0) for node in nodes])
+        order = middles[:, np.ptp(middles, axis=0).argmax()].argsort(kind="stable")
+        nodes = [_grouped([nodes[at] for at in own], tolerance) for own in np.array_split(order, 2)]
+    whole = _around([leaf for node in nodes for leaf in _leaves(node)])
+    return _Node(_simplified(whole, _FEW_CORNERS, tolerance), nodes)
+
+
+def _leaves(node: _Node) -> list[Hull]:
+    return [leaf for child in node.children for leaf in _leaves(child)] or [node.hull]
+
+
+def _around(hulls: list[Hull]) -> Hull:
+    corners = hull_corners(np.concatenate([hull.corners for hull in hulls]))
+    return Hull(corners, max(hull.padding for hull in hulls))
+
+
+def _simplified(hull: Hull, most: int, enough: float) -> Hull:
+    """With fewer corners, and the padding that makes up for the others."""
+    kept, padding = spanning_corners(np.ascontiguousarray(hull.corners), most, enough)
+    return Hull(kept, hull.padding + padding)
+
+
+def leaves_of(tree: HullTree, node: int | None = None) -> list[Hull]:
+    """All of them, or those at and below a node."""
+    return [
+        Hull(tree.corners[tree.starts[at] : tree.starts[at + 1]], float(tree.paddings[at]))
+        for at in (range(len(tree.after)) if node is None else range(node, tree.after[node]))
+        if tree.after[at] == at + 1
+    ]
+
+
+def convex_parts(
+    trees: Sequence[HullTree], most: int, weights: Sequence[float] | None = None
+) -> list[list[Hull]]:
+    """For each tree, hulls that hold its solid: `most` in all, but at least its roots.
+
+    They go where they free the most space, which counts by each tree's weight.
+    """
+    parts: list[dict[int, Hull]] = [{} for _ in trees]
+    queue: list[tuple[float, int, int]] = []
+    volumes = [_leaf_volumes(tree) for tree in trees]
+
+    def add(owner: int, nodes: list[int]) -> None:
+        tree, weight = trees[owner], 1.0 if weights is None else weights[owner]
+        for node in nodes:
+            parts[owner][node] = hull = _around(leaves := leaves_of(tree, node))
+            if len(leaves) > 1:
+                waste = _volume(hull) - volumes[owner][node : tree.after[node]].sum()
+                heapq.heappush(queue, (-weight * waste, owner, node))
+
+    for owner, tree in enumerate(trees):
+        add(owner, _siblings(tree, 0, len(tree.after)))
+    while queue:
+        _, owner, node = heapq.heappop(queue)
+        children = _siblings(trees[owner], node + 1, trees[owner].after[node])
+        if sum(map(len, parts)) + len(children) - 1 <= most:
+            del parts[owner][node]
+            add(owner, children)
+    return [list(own.values()) for own in parts]
+
+
+def _siblings(tree: HullTree, first: int, end: int) -> list[int]:
+    nodes = []
+    while first < end:
+        nodes.append(first)
+        first = int(tree.after[first])
+    return nodes
+
+
+def _leaf_volumes(tree: HullTree) -> Floats:
+    volumes = np.zeros(len(tree.after))
+    volumes[tree.after == np.arange(len(volumes)) + 1] = list(map(_volume, leaves_of(tree)))
+    return volumes
+
+
+def _volume(hull: Hull) -> float:
+    """Roughly, where it has a padding."""
+    steps = (hull.padding + 1e-6) * np.vstack([np.eye(3), -np.eye(3)])
+    points = (hull.corners[:, None] + steps).reshape(-1, 3)
+    return float(ConvexHull(points, qhull_options="QJ").volume)

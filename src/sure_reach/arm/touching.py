@@ -32,6 +32,43 @@ def hulls_within(these: Floats, those: Floats, poses: Floats, reach: float) -> B
 
 
 @kernel()
+def spanning_corners(corners: Floats, most: int, enough: float) -> tuple[Floats, float]:
+    """Some of the corners, and a distance from their hull within which all others lie.
+
+    The furthest is added until that is `enough`. Distances only shrink, so few are measured anew.
+    """
+    kept, bounds = np.empty((most, 3)), np.full(len(corners), np.inf)
+    simplex, count, furthest = np.empty((3, 3)), 0, 0
+    for index in range(len(corners)):
+        if corners[index, 0] > corners[furthest, 0]:
+            furthest = index
+    while True:
+        for axis in range(3):
+            kept[count, axis] = corners[furthest, axis]
+        count, bounds[furthest], padding = count + 1, 0.0, 0.0
+        for index in range(len(corners)):
+            if bounds[index] > padding:
+                bounds[index] = _distance(kept[:count], _row(corners, index), simplex)
+                if bounds[index] > padding:
+                    furthest, padding = index, bounds[index]
+        if padding <= enough or count == most:
+            return kept[:count], padding
+
+
+@kernel()
+def _distance(corners: Floats, point: Vector, simplex: Floats) -> float:
+    """To some point of the corners' hull, which is the nearest but for `_PRECISION`."""
+    nearest, size, least = (1.0, 0.0, 0.0), 0, np.inf
+    for _ in range(_MOST_STEPS):
+        step = _plus(_furthest(corners, _plus((0.0, 0.0, 0.0), -1.0, nearest)), -1.0, point)
+        if size and _dot(step, nearest) >= least * (least - _PRECISION):
+            break
+        nearest, size = _advance(simplex, size, step)
+        least = np.sqrt(_dot(nearest, nearest))
+    return least
+
+
+@kernel()
 def _dot(a: Vector, b: Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
