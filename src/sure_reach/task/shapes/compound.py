@@ -20,10 +20,10 @@ class Compound(Primitive):
 
     _derived: dict[Any, Any]
 
-    def derived(self, make: Callable[[Self], Derived]) -> Derived:
-        """`make(self)`, worked out once. It must not depend on the pose or the name."""
+    def derived(self, make: Callable[[Self], Derived], known: Derived | None = None) -> Derived:
+        """`make(self)`, worked out once unless `known`. It must not depend on pose or name."""
         if make not in self._derived:
-            self._derived[make] = make(self)
+            self._derived[make] = make(self) if known is None else known
         return self._derived[make]
 
     def corners(self) -> NDArray[Any]:
