@@ -30,7 +30,7 @@ Record: TypeAlias = Any
 SEGMENTS = MAX_JOINTS + 1
 TURN = 2 * np.pi
 POSE_FIELDS = [(name, "f4", 3) for name in ("x", "y", "z", "origin")]
-_JOINT = np.dtype(
+JOINT = np.dtype(
     [
         *POSE_FIELDS,
         ("mass_centre", "f4", 3),
@@ -38,6 +38,10 @@ _JOINT = np.dtype(
         ("compliance", "f4"),
         ("prismatic", "?"),
         ("gain", "f8"),
+        # Only for a joint that mimics one of the arm's: see `collision.mimics`.
+        ("leader", "i4"),
+        ("mount", "i4"),
+        ("lever", "f4"),
     ],
     align=True,
 )
@@ -52,12 +56,14 @@ class Frame(NamedTuple):
 
 def upright_frames(body: Body) -> Floats:
     """(segments, 4, 4): for each segment, a turn of its frame that puts its joint's axis on z."""
-    frames = np.tile(np.eye(4), (len(body.chain.axes) + 1, 1, 1))
-    for frame, axis in zip(frames[1:], body.chain.axes, strict=True):
-        across = np.cross(np.eye(3)[np.abs(axis).argmin()], axis)
-        across /= np.linalg.norm(across)
-        frame[:3, :3] = np.column_stack([across, np.cross(axis, across), axis])
-    return frames
+    return np.array([np.eye(4), *map(upright_frame, body.chain.axes)])
+
+
+def upright_frame(axis: Floats) -> Floats:
+    frame, across = np.eye(4), np.cross(np.eye(3)[np.abs(axis).argmin()], axis)
+    across /= np.linalg.norm(across)
+    frame[:3, :3] = np.column_stack([across, np.cross(axis, across), axis])
+    return frame
 
 
 def set_poses(table: Table, poses: Floats) -> None:
@@ -71,7 +77,7 @@ def joint_table(body: Body) -> Table:
     chain, upright = body.chain, upright_frames(body)
     if len(upright) > SEGMENTS:  # the kernels' scratch has a fixed size
         raise SureReachError(f"An arm has at most {MAX_JOINTS} joints, not {len(chain.axes)}.")
-    table = np.zeros(len(upright), _JOINT)
+    table = np.zeros(len(upright), JOINT)
     places = np.concatenate([chain.origins @ upright[1:], chain.hand[None]])
     set_poses(table, upright.transpose(0, 2, 1) @ places)
     joints = table[:-1]
@@ -94,6 +100,11 @@ def cross(a: Vectors, b: Vectors) -> Vectors:
 @inline_kernel
 def turned(frame: Frame, local: Vectors) -> Vectors:
     return frame.x * local[0] + frame.y * local[1] + frame.z * local[2]
+
+
+@inline_kernel
+def unturned(frame: Frame, vector: Vectors) -> Vectors:
+    return vectors(dot(frame.x, vector), dot(frame.y, vector), dot(frame.z, vector))
 
 
 @inline_kernel
@@ -132,13 +143,19 @@ def motion_of(joint: Record, reading: float) -> float:
 
 @inner_kernel
 def gather(joints: Table, postures: Floats, first: int, motions: Scratch) -> None:
-    """The motions of `WIDTH` postures from `first` on. The last posture fills spare lanes."""
+    """The motions of `WIDTH` postures from `first` on."""
     for joint in range(len(joints) - 1):
-        motion = spread(0)
-        for lane in range(WIDTH):
-            row = first + lane if first + lane < len(postures) else len(postures) - 1
-            motion = where(1 << lane, motion_of(joints[joint], postures[row, joint]), motion)
-        motions[joint] = motion
+        motions[joint] = gathered(joints[joint], postures, first, joint)
+
+
+@inline_kernel
+def gathered(joint: Record, postures: Floats, first: int, column: int) -> Lanes:
+    """One joint's motions. The last posture fills spare lanes."""
+    motion = spread(0)
+    for lane in range(WIDTH):
+        row = first + lane if first + lane < len(postures) else len(postures) - 1
+        motion = where(1 << lane, motion_of(joint, postures[row, column]), motion)
+    return motion
 
 
 @inline_kernel
@@ -152,6 +169,16 @@ def _sin_cos(angle: Lanes) -> tuple[Lanes, Lanes]:
     return 2 * sin * cos, cos * cos - sin * sin
 
 
+@inline_kernel
+def across(frame: Frame, joint: Record, motion: Lanes) -> Frame:
+    """The upright frame after a joint, from the one before it."""
+    x, y, z, origin = attached(frame, joint)
+    if joint.prismatic:
+        return Frame(x, y, z, origin + z * motion)
+    sin, cos = _sin_cos(motion)
+    return Frame(x * cos + y * sin, y * cos - x * sin, z, origin)
+
+
 @inner_kernel
 def forward_kinematics(joints: Table, motions: Scratch, frames: Scratch) -> None:
     """Write each segment's upright frame. Sag is added to `motions` on the way."""
@@ -161,13 +188,7 @@ def forward_kinematics(joints: Table, motions: Scratch, frames: Scratch) -> None
     while True:
         frame = frames[0] = root_frame()
         for index in range(count):
-            x, y, z, origin = attached(frame, joints[index])
-            if joints[index].prismatic:
-                frame = Frame(x, y, z, origin + z * motions[index])
-            else:
-                sin, cos = _sin_cos(motions[index])
-                frame = Frame(x * cos + y * sin, y * cos - x * sin, z, origin)
-            frames[index + 1] = frame
+            frame = frames[index + 1] = across(frame, joints[index], motions[index])
         if not sags:
             return
         _add_sag(joints, frames, motions)

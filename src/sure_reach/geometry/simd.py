@@ -7,6 +7,7 @@ lane, and `a[i]` takes a lane of `Lanes` or a component of `Vectors`. They exist
 
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeAlias
 
 from llvmlite import ir
@@ -62,6 +63,16 @@ def _call(builder: Any, name: str, result: Any, *rows: Any) -> Any:
     return builder.call(function, rows, fastmath=() if result == _ROW else ("nnan", "nsz"))
 
 
+def _each(context: Any, builder: Any, emit: Any, result: Any, kinds: Any, values: Any) -> Any:
+    """`emit(*rows)` for each component of the result."""
+    operands = list(zip(kinds, values, strict=True))
+    parts = [
+        emit(*(_row(context, builder, *operand, component) for operand in operands))
+        for component in range(3 if result == _VECTORS else 1)
+    ]
+    return cgutils.pack_array(builder, parts) if len(parts) == 3 else parts[0]
+
+
 def _define(function: Any, count: int, emit: Callable[..., Any], result: Any = None) -> None:
     """Teach numba a function that `emit(builder, *rows)` computes, component by component."""
 
@@ -70,12 +81,8 @@ def _define(function: Any, count: int, emit: Callable[..., Any], result: Any = N
         return (result or (_VECTORS if _VECTORS in packed else _LANES)) if packed else None
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        operands = list(zip(signature.args, values, strict=True))
-        parts = [
-            emit(builder, *(_row(context, builder, *operand, component) for operand in operands))
-            for component in range(3 if signature.return_type == _VECTORS else 1)
-        ]
-        return cgutils.pack_array(builder, parts) if len(parts) == 3 else parts[0]
+        own = partial(emit, builder)
+        return _each(context, builder, own, signature.return_type, signature.args, values)
 
     typer = (lambda a: result_of(a)) if count == 1 else (lambda a, b: result_of(a, b))
     type_callable(function)(lambda _: typer)
@@ -171,10 +178,12 @@ def vectors(_: Any, x: Any, y: Any, z: Any) -> Any:
 def where(_: Any, bits: Any, chosen: Any, other: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         mask = builder.trunc(values[0], ir.IntType(WIDTH))
-        rows = (_row(context, builder, signature.args[i], values[i]) for i in (1, 2))
-        return builder.select(builder.bitcast(mask, ir.VectorType(ir.IntType(1), WIDTH)), *rows)
+        mask = builder.bitcast(mask, ir.VectorType(ir.IntType(1), WIDTH))
+        pick = partial(builder.select, mask)
+        return _each(context, builder, pick, signature.return_type, signature.args[1:], values[1:])
 
-    return _LANES(types.int64, chosen, other), lower
+    result = _VECTORS if _VECTORS in (chosen, other) else _LANES
+    return result(types.int64, chosen, other), lower
 
 
 @intrinsic

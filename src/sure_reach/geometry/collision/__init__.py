@@ -1,1 +1,1 @@
-"""Sphere trees, and clearances at postures and along straight movements."""
+"""Clearances at postures and along straight movements: by spheres and, in doubt, by hulls."""

@@ -1,24 +1,34 @@
 """Whether, and by how much, an arm is clear of obstacles and of itself."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
 from copy import copy
-from functools import cached_property
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sure_reach.arm.side_joints import Spans, side_joints_of
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.errors import SureReachError
 from sure_reach.geometry.collision.continuous_check import CLEAR, fill_clearances, obstruction
-from sure_reach.geometry.collision.primitives import SHAPE_CODES, primitive_tables
-from sure_reach.geometry.collision.sphere_trees import sphere_trees_of
+from sure_reach.geometry.collision.held import holding
+from sure_reach.geometry.collision.obstacle_tables import ObstacleTables
+from sure_reach.geometry.collision.parts import (
+    ABSENT,
+    TOUCHABLE,
+    PartTables,
+    SpanItems,
+    part_tables,
+    shapes_of,
+)
 from sure_reach.geometry.collision.swept_clearance import CULPRITS, World
 from sure_reach.geometry.forward_kinematics import joint_table
 from sure_reach.geometry.path_constraint import NO_CONES
-from sure_reach.task.shapes.obstacle import primitives_of
+from sure_reach.task.shapes.obstacle import Primitive, primitives_of
 from sure_reach.task.task import Term
 
 ROUNDING = 1e-5  # metres, always kept, which covers the kernels' float32
@@ -28,30 +38,84 @@ _WAY_OUT = np.linspace(0.0, 1.0, 65)[1:, None] ** 2
 class CollisionChecker:
     """Clearances are metres beyond the body's margins and `margin`; above 0 is clear.
 
-    Links that are fixed to the root may touch obstacles. Any thread may use a checker.
+    Links that are fixed to the root may touch obstacles. Side joints cover their whole travel,
+    unless `given` says more. Any thread may use a checker.
     """
 
     def __init__(self, body: Body, obstacles: Iterable[Term] = (), margin: float = 0.0) -> None:
-        self.body, self.obstacles = body, primitives_of(obstacles)
-        rows = [
-            (*at.position.tolist(), *at.orientation.tolist(), *at.extents, SHAPE_CODES[at.shape])
-            for at in self.obstacles
-        ]
+        self.body = body
+        self.held: Sequence[Primitive] = ()
+        self.may_touch = self.without = frozenset[str]()
+        self._spans: SpanItems = ()
+        self._standing = self._tables = ObstacleTables.of(primitives_of(obstacles))
+        shapes = shapes_of(body)
         self.world = World(
-            joint_table(body),
-            *sphere_trees_of(body),
-            *primitive_tables(np.array(rows, np.float64).reshape(-1, 11)),
-            body.margins + (margin + ROUNDING),
-            0.0,
-            np.empty((0, len(body.arm.joints) + 1)),
-            NO_CONES,
+            joints=joint_table(body),
+            mimics=shapes.mimics.table,
+            sag_rates=shapes.levers.sag_rates,
+            **_bare_fields(body, ()),
+            **self._tables.fields,
+            excuses=np.zeros(len(self._tables.obstacles), np.uint8),
+            margins=body.margins + (margin + ROUNDING),
+            extra_clearance=0.0,
+            ends=np.empty((0, len(body.arm.joints) + 1)),
+            cones=NO_CONES,
         )
 
-    @cached_property
+    def given(
+        self,
+        side_joints: Spans | None = None,
+        held: Iterable[Term] | None = None,
+        may_touch: Iterable[str] | None = None,
+        without: Iterable[str] | None = None,
+        added: Iterable[Term] | None = None,
+    ) -> "CollisionChecker":
+        """A checker in which each argument that is not None replaces that aspect.
+
+        A side joint that has no span covers its whole travel. `held` objects are placed in the
+        hand's frame, and avoid obstacles and all links but the hand's. The hand and what it holds
+        `may_touch` the obstacles of these names. Those named in `without` are not there, unless
+        they are among the `added` ones.
+        """
+        other, fields = copy(self), dict[str, Any]()
+        if side_joints is not None:
+            other._spans = self._span_items(side_joints)
+        if held is not None:
+            other.held = primitives_of(held)
+        if other.held and (side_joints is not None or held is not None):
+            tables = holding(self.body, part_tables(self.body, other._spans), other.held)
+            fields |= _part_fields(self.body, tables)
+        elif side_joints is not None or held is not None:
+            fields |= _bare_fields(self.body, other._spans)
+        if added is not None:
+            other._tables = self._standing.extended(primitives_of(added))
+            fields |= other._tables.fields
+        other.may_touch = self.may_touch if may_touch is None else frozenset(may_touch)
+        other.without = self.without if without is None else frozenset(without)
+        if not (may_touch is None and without is None and added is None):
+            fields["excuses"] = excuses = np.zeros(len(other._tables.obstacles), np.uint8)
+            excuses[other._tables.named(other.may_touch)] = TOUCHABLE
+            excuses[self._standing.named(other.without)] = ABSENT
+        other.world = self.world._replace(**fields)
+        return other
+
+    @property
+    def obstacles(self) -> list[Primitive]:
+        """Those that are there, in the root frame."""
+        excuses = self.world.excuses.tolist()
+        return [
+            at for at, own in zip(self._tables.obstacles, excuses, strict=True) if own != ABSENT
+        ]
+
+    @property
     def sweep(self) -> Floats:
         """(joints,): the most that any clearance changes per unit of each joint's reading."""
-        levers = self.world.levers.max(axis=0) * (1 + float(self.world.droop["steepest"][0]))
-        return (levers + levers @ self.world.sag_rates) * np.abs(self.body.chain.gains)
+        world = self.world
+        levers = world.levers.max(axis=0) * (1 + float(world.droop["steepest"][0]))
+        rates = (levers + levers @ world.sag_rates) * np.abs(self.body.chain.gains)
+        for mimic in world.mimics:
+            rates[mimic["leader"]] += abs(mimic["gain"]) * mimic["lever"]
+        return rates
 
     def clearance(self, postures: ArrayLike, enough: float = np.inf) -> Floats:
         """(count,) for (count, joints) postures. Capping it at `enough` saves time."""
@@ -73,11 +137,13 @@ class CollisionChecker:
         return None
 
     def names_of(self, culprit: int) -> tuple[str, str]:
-        """The link, and the obstacle or other link, that a kernel has blamed."""
-        links, (link, other) = self.body.arm.links, divmod(culprit, CULPRITS)
-        if other < len(self.obstacles):
-            return links[link].name, self.obstacles[other].label
-        return links[link].name, links[other - len(self.obstacles)].name
+        """The link or held object that a kernel has blamed, and the obstacle or other link."""
+        links, obstacles = self.body.arm.links, self._tables.obstacles
+        link, other = divmod(culprit, CULPRITS)
+        name = links[link].name if link < len(links) else self.held[link - len(links)].name
+        if other < len(obstacles):
+            return name, obstacles[other].label
+        return name, links[other - len(obstacles)].name
 
     def is_clear(self, path: ArrayLike) -> bool:
         """Whether all of a path is clear, between its waypoints too.
@@ -107,6 +173,16 @@ class CollisionChecker:
         other.world = self.world._replace(**fields)
         return other
 
+    def _span_items(self, spans: Spans) -> SpanItems:
+        known = side_joints_of(self.body.arm)
+        for name, (low, high) in spans.items():
+            if name not in known:
+                others = f"its side joints are {', '.join(known)}" if known else "it has none"
+                raise SureReachError(f"The arm has no side joint {name!r}; {others}.")
+            if not math.isfinite(high - low):
+                raise SureReachError(f"The position of the side joint {name!r} must be finite.")
+        return tuple(sorted((name, (min(ends), max(ends))) for name, ends in spans.items()))
+
     def _legs_are_clear(self, waypoints: Floats) -> bool:
         work = np.zeros(1, np.int64)
         return all(obstruction(self.world, a, b, work) == CLEAR for a, b in pairwise(waypoints))
@@ -125,3 +201,22 @@ class CollisionChecker:
         if rows.shape[1:] != (count,) or not np.isfinite(rows).all():
             raise SureReachError(f"A posture must be {count} finite numbers, one per joint.")
         return rows
+
+
+@lru_cache(maxsize=64)
+def _bare_fields(body: Body, spans: SpanItems) -> dict[str, Any]:
+    return _part_fields(body, part_tables(body, spans))
+
+
+def _part_fields(body: Body, tables: PartTables) -> dict[str, Any]:
+    levers = shapes_of(body).levers
+    return {
+        "parts": tables.parts,
+        "nodes": tables.nodes,
+        "hulls": tables.hulls.hulls,
+        "corners": tables.hulls.corners,
+        "roots": tables.roots,
+        "pairs": tables.pairs,
+        "levers": levers.table(tables.extents),
+        "droop": levers.droop(tables.extents),
+    }

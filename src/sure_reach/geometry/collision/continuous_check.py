@@ -3,8 +3,9 @@
 import numpy as np
 
 from sure_reach.arrays import Floats, Ints
+from sure_reach.geometry.collision.mimics import FRAMES
 from sure_reach.geometry.collision.swept_clearance import World, swept_clearance
-from sure_reach.geometry.forward_kinematics import SEGMENTS, gather, motion_of
+from sure_reach.geometry.forward_kinematics import SEGMENTS, Record, gather, gathered, motion_of
 from sure_reach.geometry.path_constraint import stays_in_cone
 from sure_reach.geometry.simd import (
     WIDTH,
@@ -31,11 +32,14 @@ _PENDING = 512
 @leaf_kernel
 def fill_clearances(world: World, postures: Floats, enough: float, clearances: Floats) -> int:
     """Write each posture's clearance, up to `enough`. Returns the culprit of a single posture."""
-    motions, steps, culprit = scratch(spread(0), SEGMENTS), scratch(spread(0), SEGMENTS), CLEAR
-    for joint in range(postures.shape[1]):
+    motions, steps, culprit = scratch(spread(0), FRAMES), scratch(spread(0), FRAMES), CLEAR
+    for joint in range(FRAMES):
         steps[joint] = spread(0)
     for first in range(0, len(postures), WIDTH):
         gather(world.joints, postures, first, motions)
+        for index in range(len(world.mimics)):
+            mimic = world.mimics[index]
+            motions[SEGMENTS + index] = gathered(mimic, postures, first, np.int64(mimic.leader))
         least, culprit = swept_clearance(world, motions, steps, spread(0), enough, np.bool_(False))
         for lane in range(WIDTH):
             if first + lane < len(postures):
@@ -61,6 +65,14 @@ def _wanted_clearance(
     return extra_clearance
 
 
+@inline_kernel
+def _motions(
+    joint: Record, start: float, end: float, middle: Lanes, half: Lanes
+) -> tuple[Lanes, Lanes]:
+    step = joint.gain * (end - start)
+    return motion_of(joint, start) + middle * step, half * step
+
+
 @leaf_kernel
 def obstruction(world: World, start: Floats, end: Floats, work: Ints) -> int:
     """The culprit that blocks a straight movement, or `CLEAR`. Adds its checks to `work[0]`.
@@ -70,7 +82,7 @@ def obstruction(world: World, start: Floats, end: Floats, work: Ints) -> int:
     if len(world.cones) and not stays_in_cone(world.joints, world.cones[0], start, end):
         work[0] += 1
         return TILTED
-    motions, steps = scratch(spread(0), SEGMENTS), scratch(spread(0), SEGMENTS)
+    motions, steps = scratch(spread(0), FRAMES), scratch(spread(0), FRAMES)
     pending = scratch((0.0, 0.0), _PENDING)  # parts, each as its middle and half its width
     pending[0], count, culprit = (0.5, 0.5), 1, 0
     for _ in range(_MOST_ROUNDS):
@@ -84,9 +96,11 @@ def obstruction(world: World, start: Floats, end: Floats, work: Ints) -> int:
                 half, lanes = where(-1 << lanes, width / cuts, half), lanes + 1
         for index in range(len(start)):
             joint = world.joints[index]
-            step = joint.gain * (end[index] - start[index])
-            motions[index] = motion_of(joint, start[index]) + middle * step
-            steps[index] = half * step
+            motions[index], steps[index] = _motions(joint, start[index], end[index], middle, half)
+        for index in range(len(world.mimics)):
+            joint, at = world.mimics[index], SEGMENTS + index
+            first, last = start[joint.leader], end[joint.leader]
+            motions[at], steps[at] = _motions(joint, first, last, middle, half)
         extra_clearance = _wanted_clearance(world, start, end, middle, half)
         least, culprit = swept_clearance(
             world, motions, steps, extra_clearance, 0.0, np.bool_(True)

@@ -3,32 +3,25 @@
 import numpy as np
 
 from sure_reach.arrays import Floats
+from sure_reach.geometry.collision.convex import BOX, CYLINDER, FLOAT_ERROR, Convex
 from sure_reach.geometry.forward_kinematics import (
     POSE_FIELDS,
     Frame,
     Record,
     Table,
-    dot,
     frame_of,
-    turned,
 )
 from sure_reach.geometry.simd import (
     WIDTH,
-    Vectors,
     inline_kernel,
     leaf_kernel,
-    maximum,
-    minimum,
     spread,
-    sqrt,
-    vectors,
 )
 
 # A box or a cylinder with the half extents `half`, and a skin. A sphere is all skin.
 _PRIMITIVE = np.dtype([*POSE_FIELDS, ("half", "f4", 3), ("skin", "f4"), ("round", "?")], align=True)
 _CYLINDER, _SPHERE = 1, 2
 SHAPE_CODES = {"box": 0, "cylinder": _CYLINDER, "sphere": _SPHERE}
-_ROUNDING = 4e-7  # of its size and distance, in float32
 
 
 def primitive_tables(numbers: Floats) -> tuple[Table, Table]:
@@ -53,7 +46,7 @@ def _fill_tables(numbers: Floats, primitives: Table, boxes: Table) -> None:
             primitive.z[axis] = frame.z[axis][0]
             primitive.origin[axis], primitive.half[axis] = row[axis], row[7 + axis] / 2 - skin
             extent += abs(row[axis]) + primitive.half[axis]
-        primitive.skin, primitive.round = skin + _ROUNDING * extent, row[10] == _CYLINDER
+        primitive.skin, primitive.round = skin + FLOAT_ERROR * extent, row[10] == _CYLINDER
         for axis in range(3):
             reach = primitive.skin + abs(primitive.x[axis]) * primitive.half[0]
             reach += (
@@ -65,15 +58,9 @@ def _fill_tables(numbers: Floats, primitives: Table, boxes: Table) -> None:
 
 
 @inline_kernel
-def offset_from(primitive: Record, point: Vectors) -> Vectors:
-    """To `point` from the nearest point of a primitive without its skin; zero inside it."""
+def convex_of(primitive: Record) -> Convex:
     frame = Frame(
         spread(primitive.x), spread(primitive.y), spread(primitive.z), spread(primitive.origin)
     )
-    offset, half = point - frame.origin, spread(primitive.half)
-    local = vectors(dot(frame.x, offset), dot(frame.y, offset), dot(frame.z, offset))
-    outside = local - minimum(maximum(local, 0 - half), half)
-    if primitive.round:
-        share = maximum(1 - half[0] / sqrt(local[0] * local[0] + local[1] * local[1]), 0)
-        outside = vectors(local[0] * share, local[1] * share, outside[2])
-    return turned(frame, outside)
+    shape = CYLINDER if primitive.round else BOX
+    return Convex(shape, frame, frame, spread(primitive.half), spread(primitive.skin), 0, 1)

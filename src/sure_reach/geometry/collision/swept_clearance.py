@@ -3,7 +3,8 @@
 Each lane is a posture and a half step to either side of it. The distance from a sphere's centre to
 a convex shape is convex, so along the step it is at least its value in the middle, less its rate of
 change there, less a bound on how far the centre's way bends. That last term falls with the square
-of the step, so few samples prove a movement clear even where it slides along an obstacle.
+of the step, so few samples prove a movement clear even where it slides along an obstacle. Where the
+spheres leave doubt, the hulls within them decide.
 """
 
 from typing import NamedTuple
@@ -11,10 +12,17 @@ from typing import NamedTuple
 import numpy as np
 
 from sure_reach.arrays import Floats, Ints
-from sure_reach.geometry.collision.primitives import offset_from
+from sure_reach.geometry.collision.convex import HULLS, SWEPT_HULLS, Convex, offset_from
+from sure_reach.geometry.collision.hull_gaps import UNPROVEN, Gaps, Sweep, hull_gaps
+from sure_reach.geometry.collision.mimics import FRAMES
+from sure_reach.geometry.collision.primitives import convex_of
 from sure_reach.geometry.forward_kinematics import (
     SEGMENTS,
+    Frame,
+    Record,
     Table,
+    across,
+    attached,
     cross,
     dot,
     forward_kinematics,
@@ -39,18 +47,24 @@ from sure_reach.geometry.simd import (
     spread,
     sqrt,
     vectors,
+    where,
 )
 
 CULPRITS = 1 << 20  # a culprit is `link * CULPRITS + other`; obstacles first, then links
 _SEGMENT_PAIRS = SEGMENTS * SEGMENTS
 _STACK = 256
+_LONG_STEP = 0.02  # metres; cutting a longer step gains more than a look at the hulls
 
 
 class World(NamedTuple):
-    """All that the collision kernels read. See `SphereTrees` and `primitive_tables`."""
+    """All that the collision kernels read. See `PartTables` and `primitive_tables`."""
 
     joints: Table
+    mimics: Table
+    parts: Table
     nodes: Table
+    hulls: Table
+    corners: Table
     roots: Ints
     pairs: Ints
     levers: Floats
@@ -58,6 +72,7 @@ class World(NamedTuple):
     droop: Table
     primitives: Table
     boxes: Table
+    excuses: Table  # per obstacle, bits; a part that `ignores` one of them may touch it
     margins: Floats  # as in `Body`
     extra_clearance: float  # more metres to keep from obstacles, except near `ends`
     ends: Floats  # (ends, joints + 1): postures, each with the clearance that it has
@@ -65,19 +80,33 @@ class World(NamedTuple):
 
 
 class _Motion(NamedTuple):
-    """Per segment: its frame, and its twist over a half step. Per pair of segments: the bend."""
+    """Per segment: its frame, and its twist over a half step. Per pair of segments: the bend.
+
+    Mimic joints' frames follow the segments', each with how far it strays within its segment.
+    """
 
     frames: Scratch
     spins: Scratch
     drifts: Scratch
     bends: Scratch
+    strays: Scratch
+
+
+class Mover(NamedTuple):
+    """A part on its way, as seen from the root or from another part."""
+
+    part: Record
+    frames: Scratch
+    sweep: Sweep
+    droops: bool
 
 
 @inline_kernel
-def _fill_motion(world: World, steps: Scratch, motion: _Motion) -> None:
+def _fill_motion(world: World, motions: Scratch, steps: Scratch, motion: _Motion) -> None:
     count = len(world.joints) - 1
     sag_steps = scratch(spread(0), SEGMENTS)
     spin = drift = motion.spins[0] = motion.drifts[0] = vectors(0, 0, 0)
+    motion.bends[0] = motion.strays[0] = spread(0)
     for joint in range(count):
         frame = motion.frames[joint + 1]
         along = frame.z * steps[joint]
@@ -86,12 +115,12 @@ def _fill_motion(world: World, steps: Scratch, motion: _Motion) -> None:
         else:
             spin, drift = spin + along, drift + cross(frame.origin, along)
         motion.spins[joint + 1], motion.drifts[joint + 1] = spin, drift
-        sag_steps[joint] = spread(0)
+        sag_steps[joint] = motion.strays[joint + 1] = spread(0)
         if world.joints[joint].compliance != 0:
             for other in range(count):
                 sag_steps[joint] += world.sag_rates[joint, other] * abs(steps[other])
     for outer in range(1, count + 1):
-        travel = bend = spread(0)
+        travel = bend = motion.bends[outer * SEGMENTS + outer] = spread(0)
         for inner in range(outer - 1, -1, -1):
             step, lever = abs(steps[inner]), spread(world.levers[outer, inner])
             if not world.joints[inner].prismatic:
@@ -99,37 +128,141 @@ def _fill_motion(world: World, steps: Scratch, motion: _Motion) -> None:
             travel += step * lever
             bend += sag_steps[inner] * lever
             motion.bends[outer * SEGMENTS + inner] = bend
+    for index in range(len(world.mimics)):
+        mimic, at = world.mimics[index], SEGMENTS + index
+        motion.frames[at] = across(motion.frames[mimic.mount], mimic, motions[at])
+        motion.strays[at] = motion.strays[mimic.mount] + abs(steps[at]) * mimic.lever
 
 
 @inline_kernel
-def _centre(world: World, motion: _Motion, node: int) -> Vectors:
-    frame = motion.frames[world.nodes[node].segment]
-    return turned(frame, spread(world.nodes[node].centre)) + frame.origin
+def _centre(frame: Frame, sphere: Record) -> Vectors:
+    return turned(frame, spread(sphere.centre)) + frame.origin
 
 
 @inline_kernel
-def _drooped(
-    world: World, node: int, centre: Vectors, velocity: Vectors, bend: Lanes
-) -> tuple[Vectors, Lanes]:
-    """A node's centre with its droop, and a bend that covers the droop's change along the step.
+def _drop(droop: Record, point: Vectors) -> Lanes:
+    at = point - spread(droop.centre)
+    return dot(spread(droop.terms), vectors(at[0] * at[0] + at[1] * at[1], at[2], at[2] * at[2]))
 
-    The spheres within a node drop by a little more or less than it, which the bend covers too.
+
+@inline_kernel
+def moving_sphere(droop: Record, mover: Mover, sphere: Record) -> tuple[Vectors, Vectors, Lanes]:
+    """A node's centre with its droop, its velocity, and a bend that covers the droop's change.
+
+    What lies within a node drops by a little more or less than it, which the bend covers too.
     """
-    droop, sphere = world.droop[0], world.nodes[node]
-    if droop.steepest == 0:
-        return centre, bend
-    at = centre - spread(droop.centre)
-    drop = dot(spread(droop.terms), vectors(at[0] * at[0] + at[1] * at[1], at[2], at[2] * at[2]))
-    away = sqrt(dot(velocity, velocity)) + bend + (0.0 if sphere.is_leaf else sphere.radius)
-    return centre - vectors(0, 0, drop), bend + droop.steepest * away
+    centre, sweep = _centre(mover.frames[mover.part.frame], sphere), mover.sweep
+    velocity = cross(sweep.spin, centre) + sweep.drift
+    if not mover.droops:
+        return centre, velocity, sweep.bend
+    away = sqrt(dot(velocity, velocity)) + sweep.bend + sphere.width
+    return (
+        centre - vectors(0, 0, _drop(droop, centre)),
+        velocity,
+        sweep.bend + droop.steepest * away,
+    )
 
 
 @inline_kernel
-def _gaps(offset: Vectors, velocity: Vectors, kept: Lanes, bend: Lanes) -> tuple[Lanes, Lanes]:
-    """The gap in the middle of the step, and the least that it can be along it."""
+def _gaps(offset: Vectors, velocity: Vectors, kept: Lanes, bend: Lanes) -> Gaps:
     distance = sqrt(dot(offset, offset))
     gap = distance - kept
-    return gap, gap - abs(dot(offset, velocity)) / maximum(distance, 1e-9) - bend
+    return Gaps(gap, gap - abs(dot(offset, velocity)) / maximum(distance, 1e-9) - bend)
+
+
+@inline_kernel
+def _hulls_of(part: Record, frame: Frame) -> Convex:
+    start = end = attached(frame, part)
+    if part.is_swept:
+        x, y = turned(frame, spread(part.end_x)), turned(frame, spread(part.end_y))
+        z, origin = turned(frame, spread(part.end_z)), turned(frame, spread(part.end_origin))
+        end = Frame(x, y, z, origin + frame.origin)
+    shape, first = SWEPT_HULLS if part.is_swept else HULLS, np.int64(part.first_hull)
+    return Convex(shape, start, end, start.x, spread(part.skin), first, np.int64(part.stop_hull))
+
+
+@inline_kernel
+def _drooping(droop: Record, sphere: Record, frame: Frame, sweep: Sweep) -> tuple[Frame, Sweep]:
+    """The frame, sheared as the droop is about a sphere, and a sweep that covers the rest."""
+    centre, terms, up = _centre(frame, sphere), spread(droop.terms), vectors(0, 0, 1)
+    at, drop = centre - spread(droop.centre), _drop(droop, centre)
+    slope = vectors(2 * terms[0] * at[0], 2 * terms[0] * at[1], terms[1] + 2 * terms[2] * at[2])
+    x, y, z, origin = frame
+    origin -= up * (drop + dot(slope, origin - centre))
+    frame = Frame(x - up * dot(slope, x), y - up * dot(slope, y), z - up * dot(slope, z), origin)
+    spin, drift, bend, kept = sweep
+    velocity = cross(spin, centre) + drift
+    away = sqrt(dot(velocity, velocity)) + 2 * sphere.radius * sqrt(dot(spin, spin)) + bend
+    curve = maximum(abs(terms[0]), abs(terms[2])) * (sphere.radius * sphere.radius)
+    drift += cross(spin, up * drop)
+    return frame, Sweep(spin, drift, bend + droop.steepest * away, kept + curve)
+
+
+@inline_kernel
+def _decided(
+    world: World, mover: Mover, other: Convex, coarse: Gaps, least: Lanes, hasty: np.bool_
+) -> Lanes:
+    """`least`, lowered by the hulls of a part whose spheres gave `coarse`."""
+    if hasty:
+        is_long = (coarse.swept < 0) & (coarse.middle - coarse.swept > _LONG_STEP)
+        least = where((least < 0) | is_long, UNPROVEN, least)
+        if not (coarse.swept < least) | (coarse.middle < 0):
+            return least
+    frame, sweep = mover.frames[mover.part.frame], mover.sweep
+    if mover.droops:
+        frame, sweep = _drooping(world.droop[0], world.nodes[mover.part.root], frame, sweep)
+    shapes = scratch(other, 2)
+    shapes[0], shapes[1] = _hulls_of(mover.part, frame), other
+    return hull_gaps(world.hulls, world.corners, shapes, sweep, coarse, least, hasty)
+
+
+@inline_kernel
+def sphere_gaps(world: World, mover: Mover, piece: Convex, least: Lanes, hasty: np.bool_) -> Gaps:
+    """Between a part's spheres and a piece, as far as they are below `least` or zero."""
+    node, middle, swept = np.int64(mover.part.root), spread(np.inf), least
+    stop = node + world.nodes[node].count
+    while node < stop:
+        sphere = world.nodes[node]
+        centre, velocity, bend = moving_sphere(world.droop[0], mover, sphere)
+        kept = mover.sweep.kept + piece.skin + sphere.radius
+        gaps = _gaps(offset_from(piece, centre), velocity, kept, bend)
+        if not gaps.swept < maximum(swept, 0):
+            node += sphere.count
+            continue
+        node += 1
+        if sphere.count == 1:
+            middle, swept = minimum(gaps.middle, middle), minimum(gaps.swept, swept)
+            if hasty and mover.part.is_exact and middle < 0:
+                break
+    return Gaps(middle, swept)
+
+
+@inline_kernel
+def link_gaps(world: World, mover: Mover, piece: Convex, least: Lanes, hasty: np.bool_) -> Lanes:
+    """`least`, lowered to the bound between a part and one convex piece in the root frame.
+
+    If `hasty`, a contact in the middle of any lane gives -inf in all of them.
+    """
+    coarse = sphere_gaps(world, mover, piece, least, hasty)
+    touches = hasty and bool(coarse.middle < 0)
+    if mover.part.is_exact:
+        return spread(-np.inf) if touches else coarse.swept
+    if touches or coarse.swept < least:
+        return _decided(world, mover, piece, coarse, least, hasty)
+    return least
+
+
+@inline_kernel
+def bounding_box(world: World, mover: Mover, least: Lanes) -> tuple[Vectors, Vectors]:
+    """The same in all lanes. Nothing outside it can lower `least`."""
+    sphere = world.nodes[mover.part.root]
+    centre, velocity, bend = moving_sphere(world.droop[0], mover, sphere)
+    extent = abs(velocity) + (sphere.radius + mover.sweep.kept + bend + maximum(least, 0))
+    low, high = centre - extent, centre + extent
+    return (
+        vectors(lowest(low[0]), lowest(low[1]), lowest(low[2])),
+        vectors(highest(high[0]), highest(high[1]), highest(high[2])),
+    )
 
 
 @inline_kernel
@@ -147,80 +280,82 @@ def _obstacle_gaps(
 ) -> tuple[Lanes, int]:
     culprit = -1
     for index in range(len(world.roots)):
-        root = world.roots[index]
-        tree = world.nodes[root]
-        spin, drift = motion.spins[tree.segment], motion.drifts[tree.segment]
-        bend, kept = (
-            motion.bends[tree.segment * SEGMENTS],
-            extra_clearance + world.margins[0, tree.segment],
+        part = world.parts[world.roots[index]]
+        sweep = Sweep(
+            motion.spins[part.segment],
+            motion.drifts[part.segment],
+            motion.bends[part.segment * SEGMENTS] + motion.strays[part.frame],
+            extra_clearance + world.margins[0, part.segment],
         )
-        centre = _centre(world, motion, root)
-        velocity = cross(spin, centre) + drift
-        centre, slack = _drooped(world, root, centre, velocity, bend)
-        extent = abs(velocity) + (tree.radius + kept + slack + maximum(least, 0))
-        low, high = centre - extent, centre + extent
-        low = vectors(lowest(low[0]), lowest(low[1]), lowest(low[2]))
-        high = vectors(highest(high[0]), highest(high[1]), highest(high[2]))
+        mover = Mover(part, motion.frames, sweep, world.droop[0].steepest != 0 and part.segment > 0)
+        low, high = bounding_box(world, mover, least)
         for block in range(len(world.boxes)):
             bits = _overlapping(world.boxes, block, low, high)
             while bits:
                 other = block * WIDTH + first_lane(bits)
                 bits &= bits - 1
-                primitive, node = world.primitives[other], root
-                while node < tree.after:
-                    sphere, centre = world.nodes[node], _centre(world, motion, node)
-                    velocity = cross(spin, centre) + drift
-                    centre, slack = _drooped(world, node, centre, velocity, bend)
-                    gap, bound = _gaps(
-                        offset_from(primitive, centre),
-                        velocity,
-                        kept + (sphere.radius + primitive.skin),
-                        slack,
-                    )
-                    node = node + 1 if bound < maximum(least, 0) else np.int64(sphere.after)
-                    if sphere.is_leaf and bound < maximum(least, 0):
-                        if bound < least or (hasty and gap < 0):
-                            least, culprit = minimum(bound, least), tree.link * CULPRITS + other
-                        if hasty and gap < 0:
-                            return spread(-np.inf), culprit
+                if world.excuses[other] & part.ignores:
+                    continue
+                found = link_gaps(world, mover, convex_of(world.primitives[other]), least, hasty)
+                if found < least:
+                    least, culprit = found, part.link * CULPRITS + other
+                    if least[0] == -np.inf:
+                        return least, culprit
     return least, culprit
+
+
+@inline_kernel
+def _pair_gaps(world: World, mover: Mover, other: Record, least: Lanes, hasty: np.bool_) -> Lanes:
+    """As `link_gaps`, for another part."""
+    entry = (np.int64(other.root), np.int64(mover.part.root))
+    stack, height, middle, swept = scratch(entry, _STACK), 1, spread(np.inf), least
+    stack[0], is_exact = entry, mover.part.is_exact and other.is_exact
+    while height:
+        height -= 1
+        near, far = stack[height]
+        a, b = world.nodes[near], world.nodes[far]
+        centre, velocity, bend = moving_sphere(world.droop[0], mover, b)
+        offset = centre - _centre(mover.frames[other.frame], a)
+        gaps = _gaps(offset, velocity, mover.sweep.kept + (a.radius + b.radius), bend)
+        if not gaps.swept < maximum(swept, 0):
+            continue
+        if a.count == 1 and b.count == 1:
+            middle, swept = minimum(gaps.middle, middle), minimum(gaps.swept, swept)
+            if hasty and is_exact and middle < 0:
+                return spread(-np.inf)
+            continue
+        opens_near = b.count == 1 or (a.count > 1 and a.radius > b.radius)
+        child, end = (near + 1, near + a.count) if opens_near else (far + 1, far + b.count)
+        while child < end:
+            stack[height] = (child, far) if opens_near else (near, child)
+            height, child = height + 1, child + world.nodes[child].count
+    if is_exact or not (swept < least or (hasty and middle < 0)):
+        return swept
+    hulls = _hulls_of(other, mover.frames[other.frame])
+    return _decided(world, mover, hulls, Gaps(middle, swept), least, hasty)
 
 
 @inline_kernel
 def _own_gaps(
     world: World, motion: _Motion, least: Lanes, culprit: int, hasty: np.bool_
 ) -> tuple[Lanes, int]:
-    stack = scratch((culprit, culprit), _STACK)
     for pair in range(len(world.pairs)):
-        stack[0], height = (world.pairs[pair, 0], world.pairs[pair, 1]), 1
-        inner, outer = world.nodes[stack[0][0]].segment, world.nodes[stack[0][1]].segment
-        spin = motion.spins[outer] - motion.spins[inner]
-        drift = motion.drifts[outer] - motion.drifts[inner]
-        bend, kept = motion.bends[outer * SEGMENTS + inner], spread(world.margins[outer, inner])
-        while height:
-            height -= 1
-            near, far = stack[height]
-            a, b, centre = world.nodes[near], world.nodes[far], _centre(world, motion, far)
-            velocity, slack = cross(spin, centre) + drift, bend
-            if inner == 0:  # two moving links droop alike where they meet
-                centre, slack = _drooped(world, far, centre, velocity, bend)
-            gap, bound = _gaps(
-                centre - _centre(world, motion, near), velocity, kept + (a.radius + b.radius), slack
-            )
-            if not bound < maximum(least, 0):
-                continue
-            if a.is_leaf and b.is_leaf:
-                if bound < least or (hasty and gap < 0):
-                    least = minimum(bound, least)
-                    culprit = b.link * CULPRITS + len(world.primitives) + a.link
-                if hasty and gap < 0:
-                    return spread(-np.inf), culprit
-                continue
-            opens_near = b.is_leaf or (not a.is_leaf and a.radius > b.radius)
-            child, end = (near + 1, a.after) if opens_near else (far + 1, b.after)
-            while child < end:
-                stack[height] = (child, far) if opens_near else (near, child)
-                height, child = height + 1, np.int64(world.nodes[child].after)
+        other, part = world.parts[world.pairs[pair, 0]], world.parts[world.pairs[pair, 1]]
+        inner, outer = other.segment, part.segment
+        strays = motion.strays[part.frame] + motion.strays[other.frame]
+        sweep = Sweep(
+            motion.spins[outer] - motion.spins[inner],
+            motion.drifts[outer] - motion.drifts[inner],
+            motion.bends[outer * SEGMENTS + inner] + strays,
+            spread(world.margins[outer, inner]),
+        )
+        # Two moving links droop alike where they meet.
+        droops = world.droop[0].steepest != 0 and inner == 0 and outer > 0
+        found = _pair_gaps(world, Mover(part, motion.frames, sweep, droops), other, least, hasty)
+        if found < least:
+            least, culprit = found, part.link * CULPRITS + len(world.primitives) + other.link
+            if least[0] == -np.inf:
+                break
     return least, culprit
 
 
@@ -235,18 +370,20 @@ def swept_clearance(
 ) -> tuple[Lanes, int]:
     """Each lane's bound, up to `enough`, and the culprit that last lowered one (-1 if none).
 
-    `extra_clearance` adds to the margin from obstacles. If `hasty`, the first contact in the middle
-    of any lane ends the work, with -inf in all of them. It is NumPy's bool, since numba would
-    compile this once for each literal.
+    `extra_clearance` adds to the margin from obstacles. If `hasty`, `enough` is 0, only the bounds'
+    signs count, and the first contact in the middle of any lane ends the work, with -inf in all of
+    them. If not, `steps` are 0. It is NumPy's bool, since numba would compile this once for each
+    literal.
     """
     motion = _Motion(
-        scratch(root_frame(), SEGMENTS),
+        scratch(root_frame(), FRAMES),
         scratch(vectors(0, 0, 0), SEGMENTS),
         scratch(vectors(0, 0, 0), SEGMENTS),
         scratch(extra_clearance, _SEGMENT_PAIRS),
+        scratch(extra_clearance, FRAMES),
     )
     forward_kinematics(world.joints, motions, motion.frames)
-    _fill_motion(world, steps, motion)
+    _fill_motion(world, motions, steps, motion)
     least, culprit = _obstacle_gaps(world, motion, extra_clearance, spread(enough), hasty)
     if least[0] == -np.inf:
         return least, culprit
