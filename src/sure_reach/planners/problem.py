@@ -10,7 +10,7 @@ import numpy as np
 from sure_reach.arrays import Floats, Ints
 from sure_reach.geometry.collision.checker import ROUNDING, CollisionChecker
 from sure_reach.geometry.collision.continuous_check import CLEAR, obstruction
-from sure_reach.geometry.collision.swept_clearance import World
+from sure_reach.geometry.collision.world import World
 from sure_reach.geometry.ik import IK
 from sure_reach.planners.goals import Choices
 from sure_reach.planners.shortening import EFFORT, shortened

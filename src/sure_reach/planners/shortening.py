@@ -4,7 +4,7 @@ import numpy as np
 
 from sure_reach.arrays import Floats, Ints
 from sure_reach.geometry.collision.continuous_check import CLEAR, obstruction
-from sure_reach.geometry.collision.swept_clearance import World
+from sure_reach.geometry.collision.world import World
 from sure_reach.geometry.simd import inline_kernel, inner_kernel, leaf_kernel
 
 CHECKS, _STATE = 0, 1

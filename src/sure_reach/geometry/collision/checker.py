@@ -25,7 +25,8 @@ from sure_reach.geometry.collision.parts import (
     part_tables,
     shapes_of,
 )
-from sure_reach.geometry.collision.swept_clearance import CULPRITS, World
+from sure_reach.geometry.collision.swept_clearance import CULPRITS
+from sure_reach.geometry.collision.world import World
 from sure_reach.geometry.forward_kinematics import joint_table
 from sure_reach.geometry.path_constraint import NO_CONES
 from sure_reach.task.shapes.obstacle import Primitive, primitives_of

@@ -4,7 +4,8 @@ import numpy as np
 
 from sure_reach.arrays import Floats, Ints
 from sure_reach.geometry.collision.mimics import FRAMES
-from sure_reach.geometry.collision.swept_clearance import World, swept_clearance
+from sure_reach.geometry.collision.swept_clearance import swept_clearance
+from sure_reach.geometry.collision.world import World
 from sure_reach.geometry.forward_kinematics import SEGMENTS, Record, gather, gathered, motion_of
 from sure_reach.geometry.path_constraint import stays_in_cone
 from sure_reach.geometry.simd import (

@@ -6,7 +6,7 @@ import numpy as np
 
 from sure_reach.arrays import Bools, Floats, Ints
 from sure_reach.geometry.collision.continuous_check import CLEAR, obstruction
-from sure_reach.geometry.collision.swept_clearance import World
+from sure_reach.geometry.collision.world import World
 from sure_reach.geometry.forward_kinematics import Table
 from sure_reach.geometry.simd import (
     WIDTH,

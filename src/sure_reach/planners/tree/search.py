@@ -14,7 +14,7 @@ import numpy as np
 from sure_reach.arrays import Floats
 from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.geometry.collision.continuous_check import CLEAR
-from sure_reach.geometry.collision.swept_clearance import World
+from sure_reach.geometry.collision.world import World
 from sure_reach.geometry.ik import EXACT
 from sure_reach.geometry.simd import WIDTH
 from sure_reach.planners.free_postures import long_ways, many_free_postures
