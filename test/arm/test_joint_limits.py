@@ -6,7 +6,7 @@ import pytest
 import sure_reach as sr
 from support import scenes
 from support.arms import LIMIT, read_text, two_links
-from sure_reach.arm.limits import jerk_notes
+from sure_reach.arm.joint_limits import jerk_notes
 from sure_reach.body.urdf_export import export_urdf
 from sure_reach.errors import SureReachError
 

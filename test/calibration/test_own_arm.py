@@ -8,7 +8,6 @@ import pytest
 from support.arms import joint, link, read_text, robot
 from support.truth import Truth
 from sure_reach import learn, save_model
-from sure_reach.arm.limits import with_limits
 from sure_reach.arm.poses import moved, pose_of
 from sure_reach.body.urdf_export import urdf_text
 from sure_reach.body.workspace import workspace_of
@@ -69,13 +68,6 @@ def test_soft_limits_follow_a_flipped_sign_though_the_recording_passes_them(arm,
 def test_limits_follow_a_servo_that_counts_from_half_a_turn(arm):
     body = fit_body(arm, recording_of(described(), anywhere(arm), offset=[np.pi, np.pi, 0]))
     np.testing.assert_allclose(body.arm.lower, [np.pi - 2.5, np.pi - 2, -2], atol=0.005)
-
-
-def test_limits_that_keep_links_apart_follow_the_links(arm):
-    narrow = with_limits(arm, np.array([-2.5, -0.4, -2]), arm.upper)
-    body = fit_body(narrow, recording_of(described(elbow="0 -1 0"), anywhere(arm)))
-    np.testing.assert_allclose(body.arm.lower, [-2.5, -2, -2], atol=0.005)
-    np.testing.assert_allclose(body.arm.upper, [0.5, 0.4, 2], atol=0.005)
 
 
 def test_a_slow_sweep_of_one_joint_at_a_time_is_not_taken_for_milliseconds(arm):

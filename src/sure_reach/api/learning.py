@@ -2,7 +2,6 @@
 
 import hashlib
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock
@@ -43,7 +42,6 @@ def learn(
     frame the recording's positions are.
     """
     # Imported here, so that a node that finds the bundled model in the cache starts sooner.
-    from sure_reach.arm.learned_pairs import with_pairs_for
     from sure_reach.arm.urdf import read_arm
     from sure_reach.calibration.fit import fit_body
     from sure_reach.calibration.recording_files import read_recording
@@ -69,7 +67,6 @@ def learn(
             body = fit_body(arm, _simulated_babbling(arm, seed), seed=seed)
         else:
             body = fit_body(arm, recording, tracker_frame, seed)
-            body = replace(body, arm=with_pairs_for(body.arm, body.segment_poses))
         show(0.0)
         model = model_for(body, planner, seed, show)
         show(1.0)

@@ -29,6 +29,10 @@ def hull_corners(points: Floats) -> Floats:
 
 
 def _outermost(points: Floats) -> Floats:
+    if len(points) > 100:  # triangles share their corners, and Qhull is slow on repeated points
+        points = points[np.argsort(points @ [1.0, np.e, np.pi])]
+        steps = points[1:] != points[:-1]
+        points = points[np.append(True, steps[:, 0] | steps[:, 1] | steps[:, 2])]
     if len(points) < 5:
         return points
     return points[ConvexHull(points, qhull_options="QJ").vertices]

@@ -8,7 +8,6 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from sure_reach.arm.convex import area_vectors, hull_triangles, points_on
-from sure_reach.arm.hulls import Hull
 from sure_reach.arrays import Floats, Ints
 from sure_reach.kernels import kernel
 
@@ -94,34 +93,27 @@ def _halve(cell: Floats, other_half: Floats) -> None:
 class Cover:
     """Spheres are rows of x, y, z and radius."""
 
-    def __init__(self, hulls: list[Hull], room: list[Hull] | None = None) -> None:
-        """`room` is what spheres may fill at no cost, if that is more than the hulls."""
+    def __init__(self, hulls: list[Floats]) -> None:
+        """Each hull is given by its corners."""
         self._rng = rng = np.random.default_rng(0)
-        self.padding = max(hull.padding for hull in hulls)
-        skins = [hull_triangles(hull.corners) for hull in hulls]
-        room_skins = [hull_triangles(hull.corners) for hull in room] if room else skins
+        skins = [hull_triangles(hull) for hull in hulls]
         self._tetrahedra = _filling(skins)
-        self._normals = [_normals(skin, rng) for skin in room_skins]
+        self._normals = [_normals(skin, rng) for skin in skins]
         self._offsets = [
-            (hull.corners @ normals.T).max(axis=0)
-            for hull, normals in zip(room or hulls, self._normals, strict=True)
+            (hull @ normals.T).max(axis=0)
+            for hull, normals in zip(hulls, self._normals, strict=True)
         ]
-        corners, detail = np.concatenate([hull.corners for hull in hulls]), 2 if room else 1
+        corners = np.concatenate(hulls)
 
         def samples(count: int) -> Floats:
             outer = points_on(np.concatenate(skins), count, rng, evenness=0.4)
             inner = _points_in(self._tetrahedra, count // 6, rng)
             return np.vstack([outer, rng.permutation(corners)[: count // 4], inner])
 
-        self._points = samples(detail * _POINTS)
+        self._points = samples(_POINTS)
         self._dense_points = np.vstack([self._points, samples(_DENSE_POINTS)])
-        inner = _points_in(_filling(room_skins), detail * _CANDIDATES, rng)
-        if room:  # most of the room is too far from the hulls to be of use
-            share = rng.random((len(inner), 1))
-            self._candidates = share * inner + (1 - share) * self._points[: len(inner)]
-        else:
-            self._candidates = self._deepened(inner)
-        depths = self.depths(self._candidates)[:, None]
+        self._candidates = self._deepened(_points_in(self._tetrahedra, _CANDIDATES, rng))
+        depths = self._depths(self._candidates)[:, None]
         self._needs = (cdist(self._candidates, self._points) - depths).astype(np.float32)
 
     def centres(self, tolerance: float, most: int) -> Floats:
@@ -148,7 +140,7 @@ class Cover:
             steps = self._rng.normal(0, typical * 0.87**round_, (_TRIALS, *centres.shape))
             steps[0] = 0
             trials = centres + steps
-            depths = self.depths(trials.reshape(-1, 3)).reshape(_TRIALS, -1)
+            depths = self._depths(trials.reshape(-1, 3)).reshape(_TRIALS, -1)
             needs = np.linalg.norm(trials[:, owners] - points, axis=2) - depths[:, owners]
             # A high power stands for the largest need, and lets neighbours trade points.
             costs = np.square(np.square(np.square(needs.clip(0)))) @ np.eye(len(centres))[owners]
@@ -156,29 +148,21 @@ class Cover:
         centres, owners, _ = self._assigned(centres, self._dense_points)
         radii = np.zeros(len(centres))
         np.maximum.at(radii, owners, np.linalg.norm(self._dense_points - centres[owners], axis=1))
-        return np.column_stack([centres, radii + self.padding])
-
-    def held_only_by(self, spheres: Floats, index: int) -> Floats:
-        """Dense sample points that lie in this sphere, and not well within another."""
-        points, centres, radii = self._dense_points, spheres[:, :3], spheres[:, 3] - self.padding
-        points = points[cdist(centres[index, None], points)[0] <= radii[index] + 1e-9]
-        elsewhere = cdist(points, centres) <= radii - 2 * _SLACK
-        elsewhere[:, index] = False
-        return points[~elsewhere.any(axis=1)]
+        return np.column_stack([centres, radii])
 
     def enclosing(self, spheres: Floats) -> Floats:
         """The spheres, grown until they hold the hulls entirely."""
-        centres, radii = spheres[:, :3].copy(), spheres[:, 3] - self.padding
+        centres, radii = spheres[:, :3].copy(), spheres[:, 3].copy()
         grow_to_enclose(self._tetrahedra, centres, radii, max(_SLACK, 0.005 * radii.max()))
-        return np.column_stack([centres, radii + self.padding])
+        return np.column_stack([centres, radii])
 
     def _assigned(self, centres: Floats, points: Floats) -> tuple[Floats, Ints, Floats]:
         """The centres that some point needs, each point's centre, and how far that sticks out."""
-        needs = cdist(points, centres) - self.depths(centres)
+        needs = cdist(points, centres) - self._depths(centres)
         used, owners = np.unique(needs.argmin(axis=1), return_inverse=True)
         return centres[used], owners, needs.min(axis=1)
 
-    def depths(self, points: Floats) -> Floats:
+    def _depths(self, points: Floats) -> Floats:
         return np.max(
             [
                 (offsets - points @ normals.T).min(axis=1)
@@ -191,10 +175,10 @@ class Cover:
         """Points at all depths, most of them drawn to the middle, where the largest spheres fit."""
         count = len(points)
         points[: count // 8] = self._points[: count // 8]  # thin parts have little volume
-        depths = self.depths(points)
+        depths = self._depths(points)
         for _ in range(8):
             trials = points + self._rng.normal(0, 0.3, points.shape) * np.abs(depths).mean()
-            trial_depths = self.depths(trials)
+            trial_depths = self._depths(trials)
             deeper = trial_depths > depths
             deeper[: count // 4] = False
             points[deeper], depths[deeper] = trials[deeper], trial_depths[deeper]

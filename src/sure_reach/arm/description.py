@@ -8,7 +8,7 @@ and no later one, and has the frame of that joint's child link. Poses are 4 x 4 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -43,6 +43,13 @@ class Shape:
     colour: tuple[float, float, float, float] | None = None
 
 
+class Hull(NamedTuple):
+    """All within `padding` of the corners' hull. With one corner, it is a sphere."""
+
+    corners: Floats
+    padding: float = 0.0
+
+
 @dataclass(frozen=True, eq=False)
 class HullTree:
     """Convex hulls in depth-first order. Each holds all of the solid that its children hold.
@@ -74,7 +81,7 @@ class Link:
 
 @dataclass(frozen=True, eq=False)
 class Spheres:
-    """Spheres that enclose the links' collision shapes, sorted by segment and then by link."""
+    """Spheres that enclose the links' collision shapes at rest, sorted by segment and by link."""
 
     centres: Floats  # (s, 3), each in its segment's frame
     radii: Floats  # (s,)

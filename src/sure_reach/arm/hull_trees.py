@@ -9,9 +9,8 @@ import numpy as np
 from scipy.spatial import ConvexHull
 
 from sure_reach.arm.convex import hull_corners
-from sure_reach.arm.description import Arm, HullTree
+from sure_reach.arm.description import Arm, Hull, HullTree
 from sure_reach.arm.hollows import Piece, pieces_of
-from sure_reach.arm.hulls import Hull
 from sure_reach.arm.poses import moved
 from sure_reach.arm.robot import Robot
 from sure_reach.arm.solids import Solid, solids_of
@@ -43,7 +42,7 @@ def with_hull_trees(arm: Arm, robot: Robot) -> Arm:
 def hull_tree(solids: list[Solid], tolerance: float = _TOLERANCE) -> HullTree:
     """It has one root."""
     meshes = pieces_of([solid.shape for solid in solids if solid.kind == "mesh"], tolerance)
-    nodes = [_leaf(_primitive(solid), tolerance) for solid in solids if solid.kind != "mesh"]
+    nodes = [_leaf(primitive_hull(solid), tolerance) for solid in solids if solid.kind != "mesh"]
     nodes += [_node(piece, tolerance) for piece in meshes]
     hulls: list[Hull] = []
     after: list[int] = []
@@ -65,7 +64,7 @@ def hull_tree(solids: list[Solid], tolerance: float = _TOLERANCE) -> HullTree:
     )
 
 
-def _primitive(solid: Solid) -> Hull:
+def primitive_hull(solid: Solid) -> Hull:
     radius, _, half_length = solid.half_sizes
     if solid.kind == "sphere":
         return Hull(solid.pose[None, :3, 3], radius)

@@ -1,8 +1,10 @@
 """A joint of the chain, with all the limits that its URDF states."""
 
+from xml.etree import ElementTree
+
 import numpy as np
 
-from sure_reach.arm.description import Joint
+from sure_reach.arm.description import Arm, Joint
 from sure_reach.arm.robot import TreeJoint
 from sure_reach.arrays import Floats
 from sure_reach.errors import SureReachError
@@ -57,3 +59,9 @@ def _max_acceleration(joint: TreeJoint) -> float:
                 "leave it out"
             )
     return min(stated.values())
+
+
+def jerk_notes(arm: Arm) -> list[str]:
+    limited = ElementTree.fromstring(arm.urdf).findall("joint/limit[@jerk]/..")
+    names = [name for joint in limited if (name := joint.attrib["name"]) in arm.joint_names]
+    return [f"Motion does not keep to the jerk limit of {', '.join(names)}."] if names else []

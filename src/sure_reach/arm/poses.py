@@ -19,6 +19,15 @@ def motion(axis: Floats, amount: float, prismatic: bool = False) -> Floats:
     return pose
 
 
+def motions(axis: Floats, amounts: Floats, prismatic: bool) -> Floats:
+    """(amounts, 4, 4): `motion` for each."""
+    if prismatic:
+        return np.eye(4) + amounts[:, None, None] * (motion(axis, 1.0, True) - np.eye(4))
+    ahead, back = motion(axis, np.pi / 2), motion(axis, -np.pi / 2)
+    fixed, turns = (ahead + back) / 2, amounts[:, None, None]
+    return fixed + np.sin(turns) * (ahead - fixed) + np.cos(turns) * (np.eye(4) - fixed)
+
+
 def pose_of(xyz: Sequence[float], rpy: Sequence[float]) -> Floats:
     roll, pitch, yaw = (motion(axis, angle) for axis, angle in zip(np.eye(3), rpy, strict=True))
     pose = yaw @ pitch @ roll

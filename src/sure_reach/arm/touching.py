@@ -1,34 +1,70 @@
-"""Whether two links' hulls or spheres touch, at many postures."""
+"""Distances between convex hulls, and between trees of them, by GJK."""
 
 import numpy as np
 
-from sure_reach.arm.hulls import Hull
-from sure_reach.arm.poses import moved
-from sure_reach.arrays import Bools, Floats
+from sure_reach.arm.description import HullTree
+from sure_reach.arrays import Floats, Ints
 from sure_reach.kernels import kernel
 
 _MOST_STEPS = 100
-_PRECISION = 1e-5  # metres
+_PRECISION = 1e-6  # metres
 
 Vector = tuple[float, float, float]
+_Tree = tuple[Floats, Ints, Floats, Ints, Floats]  # a HullTree, and a ball around each hull
+
+
+def tree_gaps(one: HullTree, other: HullTree, poses: Floats, enough: float) -> Floats:
+    """Distances from 0 to `enough`. `poses` holds the frame of `other` in the frame of `one`."""
+    return _tree_gaps(_with_balls(one), _with_balls(other), poses.copy(), float(enough))
+
+
+def _with_balls(tree: HullTree) -> _Tree:
+    corners, firsts = tree.corners, tree.starts[:-1]
+    centres = (np.minimum.reduceat(corners, firsts) + np.maximum.reduceat(corners, firsts)) / 2
+    reaches = np.linalg.norm(corners - centres.repeat(np.diff(tree.starts), axis=0), axis=1)
+    balls = np.column_stack([centres, np.maximum.reduceat(reaches, firsts) + tree.paddings])
+    return corners, tree.starts, tree.paddings, tree.after, balls
 
 
 @kernel()
-def hulls_within(these: Floats, those: Floats, poses: Floats, reach: float) -> Bools:
-    """For each pose of `those`, whether no plane shows the hulls to be over `reach` apart."""
-    within, simplex = np.ones(len(poses), np.bool_), np.empty((3, 3))
+def _tree_gaps(one: _Tree, other: _Tree, poses: Floats, enough: float) -> Floats:
+    these, these_starts, these_paddings, these_after, these_balls = one
+    those, those_starts, those_paddings, those_after, those_balls = other
+    gaps, simplex = np.empty(len(poses)), np.empty((3, 3))
+    # Each row is a run of siblings in one tree and a run in the other, which are still to meet.
+    stack = np.empty((2 * (len(these_after) + len(those_after)) + 2, 4), np.int64)
     for index in range(len(poses)):
-        pose, size = poses[index], 0
-        nearest = (1.0, 0.0, 0.0)  # later, the shortest known step from `those` to `these`
-        for _ in range(_MOST_STEPS):
-            step = _least_step(these, those, pose, nearest)
-            if _dot(step, nearest) > reach * np.sqrt(_dot(nearest, nearest)):
-                within[index] = False
-                break
-            nearest, size = _advance(simplex, size, step)
-            if np.sqrt(_dot(nearest, nearest)) <= reach + _PRECISION:
-                break
-    return within
+        pose, least = poses[index], enough
+        top = _push(stack, 0, 0, len(these_after), 0, len(those_after))
+        while top and least > 0:
+            top -= 1
+            a, a_end, b, b_end = stack[top, 0], stack[top, 1], stack[top, 2], stack[top, 3]
+            a_next, b_next = these_after[a], those_after[b]
+            top = _push(stack, top, a_next, a_end, b, b_end)
+            top = _push(stack, top, a, a_next, b_next, b_end)
+            apart = _plus(_row(these_balls, a), -1.0, _placed(_row(those_balls, b), pose))
+            if np.sqrt(_dot(apart, apart)) - these_balls[a, 3] - those_balls[b, 3] >= least:
+                continue
+            padding = these_paddings[a] + those_paddings[b]
+            mine = these[these_starts[a] : these_starts[a + 1]]
+            theirs = those[those_starts[b] : those_starts[b + 1]]
+            gap = _distances(mine, theirs, pose, least + padding, simplex)[0] - padding
+            if gap >= least:
+                continue
+            if a_next > a + 1 and (b_next == b + 1 or these_balls[a, 3] > those_balls[b, 3]):
+                top = _push(stack, top, a + 1, a_next, b, b_next)
+            elif b_next > b + 1:
+                top = _push(stack, top, a, a_next, b + 1, b_next)
+            else:
+                least = gap
+        gaps[index] = max(least, 0.0)
+    return gaps
+
+
+@kernel(inline="always")
+def _push(stack: Ints, top: int, a: int, a_end: int, b: int, b_end: int) -> int:
+    stack[top, 0], stack[top, 1], stack[top, 2], stack[top, 3] = a, a_end, b, b_end
+    return top + (a < a_end and b < b_end)
 
 
 @kernel()
@@ -38,7 +74,8 @@ def spanning_corners(corners: Floats, most: int, enough: float) -> tuple[Floats,
     The furthest is added until that is `enough`. Distances only shrink, so few are measured anew.
     """
     kept, bounds = np.empty((most, 3)), np.full(len(corners), np.inf)
-    simplex, count, furthest = np.empty((3, 3)), 0, 0
+    simplex, unmoved, count, furthest = np.empty((3, 3)), np.zeros((4, 4)), 0, 0
+    unmoved[0, 0] = unmoved[1, 1] = unmoved[2, 2] = 1.0
     for index in range(len(corners)):
         if corners[index, 0] > corners[furthest, 0]:
             furthest = index
@@ -48,7 +85,8 @@ def spanning_corners(corners: Floats, most: int, enough: float) -> tuple[Floats,
         count, bounds[furthest], padding = count + 1, 0.0, 0.0
         for index in range(len(corners)):
             if bounds[index] > padding:
-                bounds[index] = _distance(kept[:count], _row(corners, index), simplex)
+                point = corners[index : index + 1]
+                bounds[index] = _distances(kept[:count], point, unmoved, np.inf, simplex)[1]
                 if bounds[index] > padding:
                     furthest, padding = index, bounds[index]
         if padding <= enough or count == most:
@@ -56,16 +94,22 @@ def spanning_corners(corners: Floats, most: int, enough: float) -> tuple[Floats,
 
 
 @kernel()
-def _distance(corners: Floats, point: Vector, simplex: Floats) -> float:
-    """To some point of the corners' hull, which is the nearest but for `_PRECISION`."""
-    nearest, size, least = (1.0, 0.0, 0.0), 0, np.inf
+def _distances(
+    these: Floats, those: Floats, pose: Floats, enough: float, simplex: Floats
+) -> tuple[float, float]:
+    """A lower and an upper bound between two hulls. They meet, unless the lower is `enough`."""
+    nearest = (1.0, 0.0, 0.0)  # later, the shortest known step from `those` to `these`
+    size, length, lower, upper = 0, 1.0, 0.0, np.inf
     for _ in range(_MOST_STEPS):
-        step = _plus(_furthest(corners, _plus((0.0, 0.0, 0.0), -1.0, nearest)), -1.0, point)
-        if size and _dot(step, nearest) >= least * (least - _PRECISION):
+        step = _least_step(these, those, pose, nearest)
+        lower = max(lower, _dot(step, nearest) / length)
+        if lower >= min(enough, upper - _PRECISION):
             break
         nearest, size = _advance(simplex, size, step)
-        least = np.sqrt(_dot(nearest, nearest))
-    return least
+        upper = length = np.sqrt(_dot(nearest, nearest))
+        if upper <= lower + _PRECISION:
+            break
+    return lower, upper
 
 
 @kernel()
@@ -98,8 +142,13 @@ def _least_step(these: Floats, those: Floats, pose: Floats, along: Vector) -> Ve
     """Of all steps from a point of `those` to one of `these`, the one that goes least `along`."""
     x, y, z, zero = _row(pose, 0), _row(pose, 1), _row(pose, 2), (0.0, 0.0, 0.0)
     own = _furthest(those, _plus(_plus(_plus(zero, along[0], x), along[1], y), along[2], z))
-    start = _dot(x, own) + pose[0, 3], _dot(y, own) + pose[1, 3], _dot(z, own) + pose[2, 3]
-    return _plus(_furthest(these, _plus(zero, -1.0, along)), -1.0, start)
+    return _plus(_furthest(these, _plus(zero, -1.0, along)), -1.0, _placed(own, pose))
+
+
+@kernel()
+def _placed(point: Vector, pose: Floats) -> Vector:
+    x, y, z = _dot(_row(pose, 0), point), _dot(_row(pose, 1), point), _dot(_row(pose, 2), point)
+    return x + pose[0, 3], y + pose[1, 3], z + pose[2, 3]
 
 
 @kernel()
@@ -139,41 +188,3 @@ def _volume(a: Vector, b: Vector, c: Vector) -> float:
 def _surrounds_origin(a: Vector, b: Vector, c: Vector, d: Vector) -> bool:
     parts = _volume(b, c, d), -_volume(a, c, d), _volume(a, b, d), -_volume(a, b, c)
     return min(parts) > 0 or max(parts) < 0
-
-
-def hulls_touch(these: list[Hull], those: list[Hull], poses: Floats, gap: float = 0.0) -> Bools:
-    """Where they come within `gap`. `poses` holds the frame of `those` in the frame of `these`."""
-    touch = np.zeros(len(poses), bool)
-    bounds = [_bound(hull) for hull in these]
-    for other in those:
-        centre, radius = _bound(other)
-        centres = moved(centre[None], poses)[:, 0]
-        for one, (own_centre, own_radius) in zip(these, bounds, strict=True):
-            near = np.linalg.norm(centres - own_centre, axis=1) <= radius + own_radius + gap
-            open_ = near & ~touch
-            reach = gap + one.padding + other.padding
-            touch[open_] = hulls_within(one.corners, other.corners, poses[open_], float(reach))
-    return touch
-
-
-def _bound(hull: Hull) -> tuple[Floats, float]:
-    centre = (hull.corners.min(axis=0) + hull.corners.max(axis=0)) / 2
-    return centre, np.linalg.norm(hull.corners - centre, axis=1).max() + hull.padding
-
-
-@kernel()
-def spheres_touch(these: Floats, those: Floats, poses: Floats, gap: float) -> Bools:
-    """(poses, these + those): which spheres come within `gap` of one of the other link's."""
-    touch = np.zeros((len(poses), len(these) + len(those)), np.bool_)
-    for index in range(len(poses)):
-        p = poses[index]
-        for other in range(len(those)):
-            u, v, w = those[other, 0], those[other, 1], those[other, 2]
-            x = p[0, 0] * u + p[0, 1] * v + p[0, 2] * w + p[0, 3]
-            y = p[1, 0] * u + p[1, 1] * v + p[1, 2] * w + p[1, 3]
-            z = p[2, 0] * u + p[2, 1] * v + p[2, 2] * w + p[2, 3]
-            for one in range(len(these)):
-                a, b, c = these[one, 0] - x, these[one, 1] - y, these[one, 2] - z
-                if a * a + b * b + c * c <= (these[one, 3] + those[other, 3] + gap) ** 2:
-                    touch[index, one] = touch[index, len(these) + other] = True
-    return touch

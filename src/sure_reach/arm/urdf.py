@@ -11,7 +11,6 @@ import numpy as np
 from sure_reach.arm.bare_links import add_missing_collisions
 from sure_reach.arm.description import MAX_JOINTS, Arm, Link
 from sure_reach.arm.documents import Semantics, read_document, read_srdf
-from sure_reach.arm.hull_trees import with_hull_trees
 from sure_reach.arm.joint_limits import arm_joint
 from sure_reach.arm.packages import Packages
 from sure_reach.arm.robot import Robot, TreeJoint
@@ -119,10 +118,11 @@ def read_arm(
     arm = replace(arm, named_postures=named)
     if not collisions:
         return arm
-    from sure_reach.arm.spheres import with_spheres  # slow to import, and nodes never need it
+    # Slow to import, and nodes never need it.
+    from sure_reach.arm.spheres import with_collision_model
 
     with _naming(path):
-        return with_spheres(with_hull_trees(arm, robot), robot, allowed)
+        return with_collision_model(arm, robot, allowed)
 
 
 @contextmanager

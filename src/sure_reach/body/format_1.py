@@ -1,8 +1,9 @@
 """Bringing a model of format 1 up to date.
 
 The release that wrote it passed over parts of the URDF, whose text the model holds. Limits are
-taken from that text, and links that got no spheres are covered. Where the stored geometry is wrong
-for good, the model still opens, and `Arm.misread` says why it must not move an arm.
+taken from that text, links get their hull trees, and those that got no spheres are covered. Where
+the stored geometry is wrong for good, the model still opens, and `Arm.misread` says why it must not
+move an arm.
 """
 
 from dataclasses import replace
@@ -13,7 +14,6 @@ import numpy as np
 
 from sure_reach.arm.bare_links import add_missing_collisions, refuse_bodies_without_shape
 from sure_reach.arm.description import Arm, Joint, Link
-from sure_reach.arm.hull_trees import with_hull_trees
 from sure_reach.arm.joint_limits import arm_joint
 from sure_reach.arm.links import Geometry, TreeLink
 from sure_reach.arm.robot import Robot, TreeJoint
@@ -44,7 +44,7 @@ def corrected(model: Model) -> Model:
         arm = replace(body.arm, joints=joints)
         _refuse_wrong_turns(arm, robot)
         if arm.spheres is not None:
-            arm = with_hull_trees(_covered(replace(body, arm=arm), robot), robot)
+            arm = _with_hulls(replace(body, arm=arm), robot)
     except SureReachError as error:
         arm = replace(body.arm, misread=str(error))
     except (ElementTree.ParseError, KeyError) as error:
@@ -87,26 +87,48 @@ def _is_glb(item: Geometry) -> bool:
     return item.filename.strip().lower().endswith(".glb")
 
 
-def _covered(body: Body, robot: Robot) -> Arm:
-    """The arm with spheres for the stored visual shapes of links that have no other."""
-    arm = body.arm
+def _with_hulls(body: Body, robot: Robot) -> Arm:
+    """The arm with hull trees, and with stored visual shapes for links that have no other."""
+    # Slow to import, and later formats never need them.
+    from sure_reach.arm.hull_trees import with_hull_trees
+    from sure_reach.arm.pairs import checked_pairs, learned_pairs, pair_array
+    from sure_reach.arm.spheres import with_collision_model
+
+    arm, stored = body.arm, body.arm.spheres
+    assert stored is not None
     links = tuple(_solid(link, robot.links[link.name]) for link in arm.links)
     refuse_bodies_without_shape(replace(arm, links=links))
+    # The SRDF is not stored, so pairs stay as they are, but for links whose place was not known.
+    known = [link.name for link in arm.links if link.collisions and _was_placed(link, arm, robot)]
+    settled = {frozenset((one, other)) for one in known for other in known}
     if links == arm.links:
-        return arm
-    # Slow to import, and most models never need them.
-    from sure_reach.arm.learned_pairs import with_pairs_for
-    from sure_reach.arm.spheres import with_spheres
+        arm = with_hull_trees(arm, robot)
+        if len(known) == sum(bool(link.collisions) for link in links):
+            return arm
+        spheres = replace(stored, checked_pairs=checked_pairs(arm, settled))
+    else:
+        document = ElementTree.fromstring(arm.urdf)
+        add_missing_collisions(document, robot, robot.joints[arm.joint_names[0]])
+        arm = replace(arm, urdf=ElementTree.tostring(document, encoding="unicode"), links=links)
+        arm = with_collision_model(arm, Robot(document), settled)
+        assert arm.spheres is not None
+        spheres = arm.spheres
+    pairs = {(one, other) for one, other in spheres.checked_pairs.tolist()}
+    pairs |= {
+        (one, other)
+        for one, other in stored.checked_pairs.tolist()
+        if links[one].name in known and links[other].name in known
+    }
+    if body.report is not None:
+        pairs |= learned_pairs(arm, body.segment_poses, pairs)
+    return replace(arm, spheres=replace(spheres, checked_pairs=pair_array(pairs)))
 
-    assert arm.spheres is not None
-    document = ElementTree.fromstring(arm.urdf)
-    add_missing_collisions(document, robot, robot.joints[arm.joint_names[0]])
-    names = [link.name for link in arm.links if link.collisions]
-    checked = {frozenset(arm.links[at].name for at in pair) for pair in arm.spheres.checked_pairs}
-    unchecked = {frozenset((one, other)) for one in names for other in names} - checked
-    solid = replace(arm, urdf=ElementTree.tostring(document, encoding="unicode"), links=links)
-    covered = with_spheres(solid, Robot(document), unchecked)
-    return covered if body.report is None else with_pairs_for(covered, body.segment_poses)
+
+def _was_placed(link: Link, arm: Arm, robot: Robot) -> bool:
+    """Fingers were taken over their travel, but a second arm or a linkage only at rest."""
+    path = robot.joints_to(link.name)
+    follows = any(at.leader != at.name and at.leader in arm.joint_names for at in path)
+    return link.rigid or (link.segment > 0 and not follows)
 
 
 def _solid(link: Link, stated: TreeLink) -> Link:

@@ -10,11 +10,13 @@ from functools import cache
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any, Literal, get_args, get_origin, get_type_hints
+from xml.etree import ElementTree
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sure_reach.arm.description import MAX_JOINTS, Arm, Link, Spheres
+from sure_reach.arm.description import MAX_JOINTS, Arm, HullTree, Link, Spheres
+from sure_reach.arm.side_joints import robot_of
 from sure_reach.arrays import Floats, Ints
 from sure_reach.body.body import Body
 from sure_reach.body.format_1 import add_new_fields, corrected
@@ -77,6 +79,8 @@ def _check_arm(arm: Arm) -> None:
         _check_link(link, len(arm.joints))
     if arm.spheres is not None:
         _check_spheres(arm.spheres, arm)
+    for name, positions in arm.named_postures.items():
+        _require(all(map(math.isfinite, positions.values())), f"the posture {name!r}")
 
 
 def _check_link(link: Link, joints: int) -> None:
@@ -87,6 +91,37 @@ def _check_link(link: Link, joints: int) -> None:
         what = f"a shape of {link.name!r}"
         _check_array(what, shape.vertices, shape.vertices.size // 3, 3)
         _check_indices(what, shape.faces, len(shape.vertices), shape.faces.size // 3, 3)
+    if link.hulls is not None:
+        _check_hulls(f"the hulls of {link.name!r}", link.hulls)
+
+
+def _check_hulls(what: str, tree: HullTree) -> None:
+    count, corners = tree.after.size, tree.corners.size // 3
+    _check_array(what, tree.corners, corners, 3)
+    _check_array(what, tree.paddings, count)
+    _check_indices(what, tree.starts, corners + 1, count + 1)
+    _check_indices(what, tree.after, count + 1, count)
+    _require(count > 0 and (tree.paddings >= 0).all() and (np.diff(tree.starts) > 0).all(), what)
+    ends = [count]  # of the hulls above
+    for index, after in enumerate(tree.after.tolist()):
+        while ends[-1] == index:
+            ends.pop()
+        _require(index < after <= ends[-1], what)
+        ends.append(after)
+
+
+def _check_collision_model(arm: Arm) -> None:
+    """The parts that collision checks look up in each other."""
+    if arm.spheres is None or arm.misread:
+        return
+    try:
+        robot = robot_of(arm)
+    except (ElementTree.ParseError, SureReachError) as error:
+        raise ValueError("its URDF cannot be right") from error
+    _require(sorted(robot.links) == sorted(link.name for link in arm.links), "its URDF")
+    _require(robot.joints.keys() >= set(arm.joint_names), "its URDF")
+    for index in np.union1d(arm.spheres.links, arm.spheres.checked_pairs):
+        _require(arm.links[index].hulls is not None, f"the hulls of {arm.links[index].name!r}")
 
 
 def _check_spheres(spheres: Spheres, arm: Arm) -> None:
@@ -162,6 +197,7 @@ def load_model(path: str | Path) -> Model:
         check_body(model.body)
         if format_ == 1:
             model = corrected(model)
+        _check_collision_model(model.arm)
     except OSError as error:
         raise SureReachError(
             f"Cannot read the model file {path}: {error.strerror or error}."

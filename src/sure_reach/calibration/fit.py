@@ -9,7 +9,7 @@ from sure_reach.arm.frames import fixed_frames
 from sure_reach.arm.poses import moved
 from sure_reach.body.body import Body
 from sure_reach.body.report import Report
-from sure_reach.calibration.close_links import narrowed_margins
+from sure_reach.calibration.close_links import kept_apart
 from sure_reach.calibration.findings import differences, notes
 from sure_reach.calibration.global_search import Search
 from sure_reach.calibration.guess import Guess
@@ -60,12 +60,12 @@ def fit_body(arm: Arm, recording: Recording, tracker_frame: str = "", seed: int 
         tracker_frame,
         guess.tracker_pose if tracker_frame else None,
     )
-    margins, pair_notes = narrowed_margins(body, rng)
+    body, pair_notes = kept_apart(body)
     remarks = [*notes(estimate, uncertainty, tracker_frame), *limit_notes, *pair_notes]
     if recording.hand_frame not in ("", frame := tracker_frame or arm.root):
         remarks.append(f"The positions name the frame {recording.hand_frame}, taken for {frame}.")
     report = _report(estimate, uncertainty, samples, tally, tuple(remarks))
-    return replace(body, margins=margins, report=report)
+    return replace(body, report=report)
 
 
 def _in_root_frame(recording: Recording, arm: Arm) -> Recording:

@@ -4,13 +4,15 @@ A URDF's limits may speak of the readings, or of the link's angle as drawn. The 
 such a joint, and then the recording tells: the arm cannot have moved past its stops.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from sure_reach.arm.description import Arm
-from sure_reach.arm.limits import hard_stops, stated_joints, with_limits
+from sure_reach.arm.joint_limits import arm_joint
+from sure_reach.arm.side_joints import robot_of
 from sure_reach.arrays import Floats
 from sure_reach.calibration.guess import Guess
-from sure_reach.errors import SureReachError
 
 _SLACK = 0.1  # radians by which a recording may pass a limit
 
@@ -18,21 +20,22 @@ _SLACK = 0.1  # radians by which a recording may pass a limit
 def limited(guess: Guess, postures: Floats) -> tuple[Arm, list[str]]:
     """The arm with the limits that hold for its readings, and what to report of them."""
     layout, arm = guess.layout, guess.layout.arm
-    limits, notes = np.column_stack([arm.lower, arm.upper]), []
+    joints, notes = list(arm.joints), []
     recorded = np.quantile(postures, [0.01, 0.99], axis=0).T
-    stops = hard_stops(arm)  # a recording may go beyond soft limits
-    for index, joint in enumerate(stated_joints(arm)):
+    for index, name in enumerate(arm.joint_names):
+        hard = robot_of(arm).joints[name]
+        joint = arm_joint(hard, joints[index].origin)
         if joint.kind == "continuous":
             continue
         stated, seen = np.array([joint.lower, joint.upper]), recorded[index]
         slack = _SLACK * layout.joint_units[index]
-        # Limits that keep links apart always speak of the links.
-        apart = np.where(limits[index] == stated, [-np.inf, np.inf], limits[index])
+        # A recording may go beyond soft limits, where there are others.
+        stops = stated if hard.kind == "continuous" else np.array([hard.lower, hard.upper])
         sign, zero = _sign_and_zero(guess, index, stated.mean(), seen.mean())
-        drawn, apart = np.sort(sign * stated - zero), np.sort(sign * apart - zero)
-        passed = _excess(seen, stops[index])
+        drawn = np.sort(sign * stated - zero)
+        passed = _excess(seen, stops)
         runs = f"{joint.name} was recorded from {seen[0]:.3f} to {seen[1]:.3f}, beyond its limits"
-        if passed > slack > _excess(seen, np.sort(sign * stops[index] - zero)):
+        if passed > slack > _excess(seen, np.sort(sign * stops - zero)):
             stated = drawn
             notes.append(
                 f"{runs}. With its learned sign and zero they are {drawn[0]:.3f} and "
@@ -43,13 +46,8 @@ def limited(guess: Guess, postures: Floats) -> tuple[Arm, list[str]]:
                 f"{runs}, {joint.lower:.3f} and {joint.upper:.3f}. The model keeps to those, so "
                 "correct the URDF if they are wrong."
             )
-        limits[index] = max(stated[0], apart[0]), min(stated[1], apart[1])
-        if limits[index, 0] >= limits[index, 1]:
-            raise SureReachError(
-                f"With the learned sign and zero of {joint.name}, links touch wherever its limits "
-                "let it go. Correct that joint in the URDF."
-            )
-    return with_limits(arm, *limits.T), notes
+        joints[index] = replace(joints[index], lower=float(stated[0]), upper=float(stated[1]))
+    return replace(arm, joints=tuple(joints)), notes
 
 
 def _sign_and_zero(guess: Guess, joint: int, angle: float, reading: float) -> tuple[float, float]:

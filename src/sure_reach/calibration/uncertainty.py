@@ -7,6 +7,7 @@ from scipy.spatial import KDTree
 
 from sure_reach.arm.description import Arm
 from sure_reach.arm.poses import moved
+from sure_reach.arm.side_joints import poses_in_segments, side_joints_of
 from sure_reach.arrays import Floats
 from sure_reach.body.kinematics import drooped, segment_frames
 from sure_reach.calibration.guess import Guess
@@ -124,11 +125,15 @@ def _relative(frames: Floats, viewer: int) -> Floats:
 
 
 def _outline(arm: Arm, segment: int) -> Floats:
-    """A few outermost points of a segment. Only a sphere's centre can be misplaced."""
+    """A segment's outermost corners, with its side joints at rest and at each end."""
+    sides = side_joints_of(arm).values()
+    travels = {at.name: np.nan_to_num([at.lower, at.upper], neginf=-2, posinf=2) for at in sides}
+    settings = [{}, *({name: ends[end] for name, ends in travels.items()} for end in (0, 1))]
+    poses = np.array([poses_in_segments(arm, positions) for positions in settings])
     points = np.zeros((0, 3))
-    if arm.spheres is not None:
-        segments = np.array([link.segment for link in arm.links])
-        points = arm.spheres.centres[segments[arm.spheres.links] == segment]
+    for index, link in enumerate(arm.links):
+        if link.segment == segment and link.hulls is not None:
+            points = np.vstack([points, *moved(link.hulls.corners, poses[:, index])])
     if not len(points):
         ends = [joint.origin[:3, 3] for joint in arm.joints] + [arm.tip_pose[:3, 3]]
         points = np.array([np.zeros(3), ends[segment]])
