@@ -38,7 +38,7 @@ from sure_reach.geometry.simd import (
 UNPROVEN = -1e9  # in place of a bound below zero, where its size is of no interest
 _DEEP = 0.005  # metres of overlap beyond which the spheres' depth stands for the hulls'
 _PRECISION = 1e-6  # metres
-_SHARE, _HASTY_SHARE = 2e-3, 0.1  # of a gap, to which it is found
+_SHARE, _HASTY_SHARE, _DEPTH_SHARE = 0.01, 0.1, 0.002  # of a gap, to which it is found
 _MOST_STEPS = 24
 _DEPTH_ROUNDS = 2
 _STACK = 96
@@ -91,21 +91,24 @@ def _separate(
     inner: Record,
     sweep: Sweep,
     known: Gaps,
+    up: Vectors,
     least: Lanes,
     lanes: int,
     is_leaf: bool,
     hasty: np.bool_,
-) -> tuple[Gaps, Lanes]:
-    """`known`, raised by the planes between two hulls, and a lower bound on their distance.
+) -> tuple[Gaps, Lanes, Vectors]:
+    """`known`, raised by planes between two hulls; the best plane's width and its normal.
+
+    The search begins along `up`. Above a leaf, it ends once the descent has to go on.
 
     The depth of an overlap is found by drawing the hulls apart along the best plane so far. The
     plane that then lies between them is no worse.
     """
     skin = shapes[0].skin + shapes[1].skin + (outer.padding + inner.padding)
     kept, (middle, swept) = sweep.kept + skin, known
-    best = up = _first_guess(shapes, outer, inner)
+    best = up
     lower, shift = spread(-np.inf), vectors(0, 0, 0)
-    share = spread(_HASTY_SHARE if hasty else _SHARE)
+    shares = (_HASTY_SHARE, -_HASTY_SHARE) if hasty else (_SHARE, -_DEPTH_SHARE)
     for attempt in range(1 + _DEPTH_ROUNDS):
         upper, live, simplex = spread(np.inf), lanes, Simplex(up, up, up, 0, up)
         for count in range(_MOST_STEPS):
@@ -140,13 +143,16 @@ def _separate(
             simplex = advanced(simplex, new) if count else Simplex(new, new, new, 0, new)
             upper = minimum(sqrt(dot(simplex.nearest, simplex.nearest)), upper)
             shown = lower + dot(shift, best)
-            live &= upper > _PRECISION + maximum(shown + share * abs(lower - kept), 0)
+            leeway = maximum(shares[0] * (lower - kept), shares[1] * (lower - kept))
+            live &= upper > _PRECISION + maximum(shown + leeway, 0)
             if hasty:
                 touches = (upper < kept + _PRECISION) & (middle < 0)
                 if is_leaf and touches & lanes:
                     live = 0
                 is_hopeless = (upper < kept + sweep.bend) | (least < 0)
                 live &= ~(touches | (is_hopeless & (middle > 0)))
+            elif not is_leaf:
+                live &= (upper > kept + least) | ((upper > kept) & (middle < 0))
             if not live:
                 break
             up = _unit(simplex.nearest)
@@ -155,7 +161,7 @@ def _separate(
         if hasty or not is_leaf or not lanes:
             break
         up, shift = best, best * (1e-3 * _DEEP + 1.2 * (0 - lower))
-    return Gaps(middle, swept), lower - skin
+    return Gaps(middle, swept), lower - skin, where(lower > 0, best, 0)
 
 
 @inner_kernel
@@ -174,31 +180,34 @@ def hull_gaps(
     contact in the middle of a step gives -inf in all lanes.
     """
     # Each entry holds two runs of siblings, and what their parents gave.
-    entry = (shapes[0].first, shapes[0].stop, shapes[1].first, shapes[1].stop, coarse)
+    entry = (shapes[0].first, shapes[0].stop, shapes[1].first, shapes[1].stop, coarse, vectors(0, 0, 0))
     stack, height = scratch(entry, _STACK), 1
     stack[0], contacts = entry, -1 if hasty else 0
     while height:
         height -= 1
-        far, far_stop, near, near_stop, known = stack[height]
+        far, far_stop, near, near_stop, known, up = stack[height]
         lanes = (known.swept < least) | (contacts & (known.middle < 0))
         if not lanes:
             continue
         outer, inner = hulls[far], hulls[near]
         far_after, near_after = np.int64(outer.after), np.int64(inner.after)
         if far_after < far_stop:
-            stack[height], height = (far_after, far_stop, near, near_stop, known), height + 1
+            stack[height], height = (far_after, far_stop, near, near_stop, known, up), height + 1
         if near_after < near_stop:
-            stack[height], height = (far, far_after, near_after, near_stop, known), height + 1
+            stack[height], height = (far, far_after, near_after, near_stop, known, up), height + 1
         far_opens, near_opens = far_after > far + 1, near_after > near + 1
         is_leaf = not (far_opens or near_opens) or height + 3 > _STACK
-        known, distance = _separate(
-            corners, shapes, outer, inner, sweep, known, least, lanes, is_leaf, hasty
+        unguided = dot(up, up) < 0.5
+        if unguided & lanes:
+            up = where(unguided, _first_guess(shapes, outer, inner), up)
+        known, distance, up = _separate(
+            corners, shapes, outer, inner, sweep, known, up, least, lanes, is_leaf, hasty
         )
         if not is_leaf:
             if far_opens and (outer.size > inner.size or not near_opens):
-                stack[height] = (far + 1, far_after, near, near_after, known)
+                stack[height] = (far + 1, far_after, near, near_after, known, up)
             else:
-                stack[height] = (far, far_after, near + 1, near_after, known)
+                stack[height] = (far, far_after, near + 1, near_after, known, up)
             height += 1
         elif not hasty:
             found = where(distance < -_DEEP, coarse.swept, known.swept)
