@@ -18,6 +18,7 @@ from sure_reach.arrays import Bools, Floats, Ints
 from sure_reach.kernels import kernel
 
 MOST_CUTS = 127  # in one link
+_DEEPEST = 14  # cuts of cuts, each of which adds triangles
 _MOST_WORK = 20_000_000  # cuts times triangles
 _AIR_POINTS = 30_000  # tried in a link's meshes' boxes
 _MOST_SKIN_POINTS = 50_000
@@ -44,6 +45,7 @@ class _Cell:
     triangles: Floats  # clipped to the box
     skin: Floats  # random points on those
     air: Floats  # (a, 4): free points in the hull, and by how much they are too far from the solid
+    depth: int = 0
 
 
 def pieces_of(meshes: list[Shape], tolerance: float) -> list[Piece]:
@@ -55,7 +57,8 @@ def pieces_of(meshes: list[Shape], tolerance: float) -> list[Piece]:
     cells = _whole_cells(pieces, meshes, tolerance) if meshes else []
     for _ in range(cuts):
         for cell in cells:
-            if len(cell.air):
+            is_wide = np.sort(np.ptp(cell.piece.corners, axis=0))[1] > 2 * tolerance
+            if len(cell.air) and is_wide and cell.depth < _DEEPEST:
                 heapq.heappush(queue, (-_hollowness(cell), next(order), cell))
         if not queue:
             break
@@ -93,7 +96,9 @@ def _whole_cells(pieces: list[Piece], meshes: list[Shape], tolerance: float) -> 
         for own, area in zip(triangles, areas, strict=True)
     ]
     nearest = KDTree(np.concatenate(skins), balanced_tree=False, compact_nodes=False)
-    air = np.column_stack([air, nearest.query(air, eps=0.1)[0] - tolerance])
+    # Even a point on the skin lies some way from the nearest of those.
+    squares = nearest.query(air, eps=0.1)[0] ** 2 - 2 / density
+    air = np.column_stack([air, np.sqrt(squares.clip(0)) - tolerance])
     return [
         _Cell(piece, own, box, own, skin, air[(owners == index) & (air[:, 3] > 0)])
         for index, (piece, own, box, skin) in enumerate(
@@ -167,15 +172,16 @@ def _best_cut(cell: _Cell, tolerance: float) -> tuple[int, float]:
     """An axis, and the place across it that leaves the least air in the halves' hulls."""
     corners = cell.piece.corners
     low, size = corners.min(axis=0), np.ptp(corners, axis=0) + _ROUNDING
-    skin = np.vstack([cell.skin[:_STEERING_SKIN], corners[:: len(corners) // _STEERING_SKIN + 1]])
+    sources = corners, cell.skin, cell.triangles[:, 0]
+    skin = np.vstack([points[:: len(points) // _STEERING_SKIN + 1] for points in sources])
     air, directions = cell.air[:_STEERING_AIR], (_DIRECTIONS / size).T
     skin_heights, air_heights = skin @ directions, air[:, :3] @ directions
     options = []
-    for axis in range(3):
+    for axis in np.flatnonzero(size > 2 * tolerance).tolist():
         walls = _walls(cell.skin[:_STEERING_SKIN, axis])
         # A face in the cut would belong to both halves.
         places = np.concatenate([walls - tolerance / 50, walls + tolerance / 50])
-        places = places[np.abs(places - low[axis] - size[axis] / 2) < size[axis] / 2]
+        places = places[np.abs(places - low[axis] - size[axis] / 2) < (size[axis] - tolerance) / 2]
         places = np.sort(np.append(places, low[axis] + _EVEN_PLACES * size[axis]))
         slabs = np.searchsorted(places, skin[:, axis]), np.searchsorted(places, air[:, axis])
         left = _air_left(skin_heights, air_heights, *slabs, air[:, 3].copy(), len(places))
@@ -229,18 +235,19 @@ def _halves(cell: _Cell, axis: int, place: float) -> list[_Cell]:
         corners = corners[~_is_outside([cell.mesh], corners)]
     halves = []
     for box, side in zip(boxes, (-1.0, 1.0), strict=True):
-        triangles = clipped(cell.triangles, axis, place, side)
+        triangles = _clipped(cell.triangles, axis, place, side)
         own, skin, air = (
             points[side * (points[:, axis] - place) >= 0]
             for points in (corners, cell.skin, cell.air)
         )
         if len(points := np.vstack([triangles.reshape(-1, 3), own])):
             piece = Piece(hull_corners(points))
-            halves.append(_Cell(piece, cell.mesh, box, triangles, skin, air[_in_hull(piece, air)]))
+            air = air[_in_hull(piece, air)]
+            halves.append(_Cell(piece, cell.mesh, box, triangles, skin, air, cell.depth + 1))
     return halves
 
 
-def clipped(triangles: Floats, axis: int, place: float, side: float) -> Floats:
+def _clipped(triangles: Floats, axis: int, place: float, side: float) -> Floats:
     """What lies above (`side` is 1) or below (-1) a place along an axis, or at it."""
     kept = np.empty((2 * len(triangles), 3, 3))
     return kept[: _clip(triangles, axis, place, side, kept)].copy()

@@ -18,9 +18,11 @@ from sure_reach.arm.touching import spanning_corners
 from sure_reach.arrays import Floats
 
 _TOLERANCE = 0.001  # metres that a leaf may stand proud, and as much per metre of a longer arm
-_LEAF_PADDING = 0.2  # of the tolerance
-_FEW_CORNERS = 20  # of a hull that has children
-_MOST_CORNERS = 256  # of a leaf
+_PIECE_PADDING = 2e-4  # metres, around a leaf that was cut from a mesh
+_WHOLE_PADDING = 2e-5  # and around a convex mesh, since another link may slide along it
+_FEW_CORNERS = 20  # of a hull with children
+_MOST_CORNERS = 1000
+_FINER = 4  # times as many corners in the next hull down, around the same convex piece
 
 
 class _Node(NamedTuple):
@@ -42,8 +44,8 @@ def with_hull_trees(arm: Arm, robot: Robot) -> Arm:
 def hull_tree(solids: list[Solid], tolerance: float = _TOLERANCE) -> HullTree:
     """It has one root."""
     meshes = pieces_of([solid.shape for solid in solids if solid.kind == "mesh"], tolerance)
-    nodes = [_leaf(primitive_hull(solid), tolerance) for solid in solids if solid.kind != "mesh"]
-    nodes += [_node(piece, tolerance) for piece in meshes]
+    nodes = [_leaf(_primitive(solid)) for solid in solids if solid.kind != "mesh"]
+    nodes += [_node(piece, tolerance, _WHOLE_PADDING) for piece in meshes]
     hulls: list[Hull] = []
     after: list[int] = []
 
@@ -64,7 +66,7 @@ def hull_tree(solids: list[Solid], tolerance: float = _TOLERANCE) -> HullTree:
     )
 
 
-def primitive_hull(solid: Solid) -> Hull:
+def _primitive(solid: Solid) -> Hull:
     radius, _, half_length = solid.half_sizes
     if solid.kind == "sphere":
         return Hull(solid.pose[None, :3, 3], radius)
@@ -73,19 +75,19 @@ def primitive_hull(solid: Solid) -> Hull:
     return Hull(solid.shape.vertices)
 
 
-def _node(piece: Piece, tolerance: float) -> _Node:
+def _node(piece: Piece, tolerance: float, padding: float) -> _Node:
     hull = Hull(piece.corners)
     if not piece.parts:
-        return _leaf(_simplified(hull, _MOST_CORNERS, _LEAF_PADDING * tolerance), tolerance)
-    children = [_node(part, tolerance) for part in piece.parts]
+        return _leaf(_simplified(hull, _MOST_CORNERS, padding))
+    children = [_node(part, tolerance, _PIECE_PADDING) for part in piece.parts]
     return _Node(_simplified(hull, _FEW_CORNERS, tolerance / 2), children)
 
 
-def _leaf(hull: Hull, tolerance: float) -> _Node:
-    """One with many corners lies below a coarser hull, which mostly saves the look at it."""
-    if len(hull.corners) <= 2 * _FEW_CORNERS:
+def _leaf(hull: Hull, corners: int = _FEW_CORNERS) -> _Node:
+    """One with many corners lies below coarser hulls, which mostly save the look at it."""
+    if len(hull.corners) <= 2 * corners:
         return _Node(hull)
-    return _Node(_simplified(hull, _FEW_CORNERS, tolerance), [_Node(hull)])
+    return _Node(_simplified(hull, corners, 0.0), [_leaf(hull, _FINER * corners)])
 
 
 def _grouped(nodes: list[_Node], tolerance: float) -> _Node:
