@@ -9,9 +9,8 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Header
 
 from sure_reach.arm.description import Arm
-from sure_reach.arm.frames import side_joint_positions
+from sure_reach.arm.side_joints import gripper_of, side_joints_of
 from sure_reach.arrays import Floats
-from sure_reach.control.signals import Drive, DriveState
 from sure_reach.errors import SureReachError, require_extra
 from sure_reach.geometry.postures import resting_posture
 from sure_reach.nodes.base import qos
@@ -20,8 +19,9 @@ from sure_reach.nodes.base.models import model_at
 from sure_reach.nodes.base.parameters import MODEL, SEED, Parameter
 from sure_reach.nodes.base.runtime import BaseNode, run
 from sure_reach.nodes.drives.simulated_faults import FAULT_PARAMETERS, truth_of
+from sure_reach.nodes.drives.simulated_scene import SceneReader, TruthTopics
 from sure_reach.nodes.messages.basics import point_message
-from sure_reach.nodes.messages.joints import activations_of, joint_state_message
+from sure_reach.nodes.messages.joints import activations_of, grip_of, joint_state_message
 from sure_reach.nodes.messages.statuses import drive_message
 
 PARAMETERS = (
@@ -30,6 +30,11 @@ PARAMETERS = (
         "start",
         "",
         "The first posture, as in `0.3, -1.2, 0`. Empty means a free one near mid-range.",
+    ),
+    Parameter(
+        "side_start",
+        "",
+        "Side joints' first positions, as in `gripper=0.8`. The others are at rest.",
     ),
     Parameter("tracker", True, "Whether `hand_position` is published.", live=True),
     SEED,
@@ -48,13 +53,17 @@ class ArmSimulation(BaseNode):
         from sure_reach.simulation.arm import SimulatedArm
 
         body = model_at(self.values["model"]).body
-        self._arm, self._side_joints = body.arm, side_joint_positions(body.arm)
+        self._arm = body.arm
         truth, faults = truth_of(body, self.values)
         typed = self.values["start"]
         start = typed_posture(typed, body.arm) if typed else resting_posture(body)
-        self._simulated = SimulatedArm(truth, start, faults, self.values["seed"])
+        sides = typed_side_joints(self.values["side_start"], body.arm)
+        self._simulated = SimulatedArm(truth, start, faults, self.values["seed"], sides)
+        SceneReader(self, self._simulated)
+        TruthTopics(self, self._simulated)
         self._tracker_frame = truth.tracker_frame or body.arm.root
         self._commands = Inbox(self, JointState, "motor_commands", qos.LOSSLESS)
+        self._grips = Inbox(self, JointState, "gripper_commands", qos.SENSOR)
         self._joint_states = self.create_publisher(JointState, "joint_states", qos.RELIABLE)
         self._hand = self.create_publisher(PointStamped, "hand_position", qos.RELIABLE)
         self._status = self.create_publisher(DiagnosticStatus, "drive_status", qos.RELIABLE)
@@ -64,13 +73,15 @@ class ArmSimulation(BaseNode):
 
     def _cycle(self) -> None:
         self._advance()
-        stamp, sides = self.stamp(), self._side_joints
+        stamp, sides = self.stamp(), self._simulated.side_positions()
         self._joint_states.publish(
             joint_state_message(
                 [*self._arm.joint_names, *sides],
                 np.append(self._simulated.posture(), list(sides.values())),
                 stamp,
-                np.append(self._simulated.velocities(), np.zeros(len(sides))),
+                np.append(
+                    self._simulated.velocities(), list(self._simulated.side_velocities().values())
+                ),
             )
         )
         if self.values["tracker"] and (hand := self._simulated.tracked_hand()) is not None:
@@ -81,6 +92,11 @@ class ArmSimulation(BaseNode):
         """Commands that have piled up share the time, so that the arm keeps to their path."""
         now, commands = time.monotonic(), self._commands.take()
         elapsed, self._advanced_at = min(now - self._advanced_at, _LONGEST_CATCH_UP), now
+        for message in self._grips.take()[-1:]:
+            try:
+                self._simulated.grip(grip_of(message, gripper_of(self._arm)))
+            except SureReachError as error:
+                self.complain(f"A gripper command is ignored. {error}")
         for command in commands:
             try:
                 self._simulated.command(activations_of(command, self._arm))
@@ -92,7 +108,7 @@ class ArmSimulation(BaseNode):
 
     def _publish_status(self) -> None:
         self._advance()  # the setpoint must hold every command that has come
-        drive = Drive(DriveState.ENABLED, setpoint=self._simulated.setpoint)
+        drive = self._simulated.status()
         self._status.publish(drive_message(drive, "arm_simulation", self.instance))
 
 
@@ -109,6 +125,24 @@ def typed_posture(text: str, arm: Arm) -> Floats:
             f"not {text!r:.80}."
         )
     return posture
+
+
+def typed_side_joints(text: str, arm: Arm) -> dict[str, float]:
+    joints, positions = side_joints_of(arm), {}
+    for name, _, number in (item.partition("=") for item in text.split(",") if text.strip()):
+        joint = joints.get(name.strip())
+        try:
+            position = float(number)
+        except ValueError:
+            position = np.nan
+        if joint is None or not (np.isfinite(position) and joint.lower <= position <= joint.upper):
+            ranges = (f"{at.name} {at.lower:.3g} to {at.upper:.3g}" for at in joints.values())
+            raise SureReachError(
+                "The parameter side_start must give positions, as in `name=0.1`, for side joints "
+                f"({', '.join(ranges) or 'the arm has none'}), not {text!r:.80}."
+            )
+        positions[joint.name] = position
+    return positions
 
 
 def main() -> int:

@@ -1,45 +1,44 @@
 """An arm in PyBullet, moved only by force-limited motors."""
 
 from collections import deque
-from collections.abc import Iterable
-from typing import NamedTuple, Self
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.spatial.transform import Rotation
 
 from sure_reach.arm.muscles import muscle_gains, step_of
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.body.kinematics import GRAVITY
+from sure_reach.control import signals
+from sure_reach.control.fingers import Fingers
 from sure_reach.simulation.client import Client
-from sure_reach.simulation.drive import TIME_STEP, Drive
+from sure_reach.simulation.contacts import Contact, Contacts
+from sure_reach.simulation.drive import POSITION_GAIN, TIME_STEP, Drive
 from sure_reach.simulation.imperfections import (
     PERFECT,
     Imperfections,
     encoder_readings,
     tracker_samples,
 )
+from sure_reach.simulation.layout import Layout
 from sure_reach.simulation.masses import motor_forces
-from sure_reach.simulation.multibody import Multibody, add_primitive
-from sure_reach.task.shapes.obstacle import primitives_of
+from sure_reach.simulation.multibody import Multibody
+from sure_reach.simulation.objects import Objects
+from sure_reach.simulation.side_motors import SideMotors
+from sure_reach.task.shapes.obstacle import Primitive, primitives_of
 from sure_reach.task.task import Term
 from sure_reach.task.values import finite_vector
 
 LEASH = 0.3  # radians by which muscle commands can put the setpoint ahead of a joint
-_POSITION_GAIN = 0.4  # the share of its error that a motor makes up in one step
-
-
-class Contact(NamedTuple):
-    link: str
-    other: str  # an obstacle's or another link's name
-    depth: float
 
 
 class SimulatedArm:
     """`body` is the truth, as from `true_body`; `imperfections` adds sensors' and servos' faults.
 
     Obstacles stop the arm. Its own links pass through each other, and `contacts` reports it.
+    `side_joints` has start positions for those that are not to be at rest.
     """
 
     def __init__(
@@ -48,6 +47,7 @@ class SimulatedArm:
         start: ArrayLike,
         imperfections: Imperfections = PERFECT,
         seed: int = 0,
+        side_joints: Mapping[str, float] | None = None,
     ) -> None:
         self.body, self._imperfections = body, imperfections
         self._rng = np.random.default_rng([seed, 2])
@@ -55,14 +55,24 @@ class SimulatedArm:
         self._client = client = Client()
         client.setGravity(0, 0, -GRAVITY)
         client.setPhysicsEngineParameter(
-            fixedTimeStep=TIME_STEP, numSolverIterations=200, solverResidualThreshold=1e-12
+            fixedTimeStep=TIME_STEP,
+            numSolverIterations=200,
+            solverResidualThreshold=1e-12,
+            enableFileCaching=0,
         )
         self._multibody = Multibody(client, body)
         self._id, self._joints = self._multibody.id, self._multibody.joints
         self._forces = motor_forces(body).tolist()
         for joint, position in zip(self._joints, self._drive.link_goal, strict=True):
             client.resetJointState(self._id, joint, position)
-        self._obstacles: dict[int, str] = {}
+        self._sides = SideMotors(client, self._multibody, body.arm, side_joints or {})
+        self._sides.place(self._drive.link_goal)
+        self._fingers = Fingers(body.arm)
+        self._fingers.observe(0.0, self.side_positions())
+        self._objects = Objects(client, self._multibody, self._sides, body.chain.hand)
+        self._contacts = Contacts(client, self._multibody, self._objects)
+        self._positions = self._multibody.positions()
+        self._levers = np.max(list(self._multibody.levers.values()), axis=0)
         self._push, self._push_ends = np.zeros(3), 0.0
         self._steps, self._due = 0, 0.0
         lag_steps = round(max(body.tracker_lag, 0.0) / TIME_STEP)
@@ -102,13 +112,27 @@ class SimulatedArm:
         """Press on the hand, with newtons in the root frame."""
         self._push, self._push_ends = finite_vector("A push", force, 3), self.time + seconds
 
-    def set_obstacles(self, obstacles: Iterable[Term]) -> None:
-        """Replace all obstacles."""
-        for index in self._obstacles:
-            self._client.removeBody(index)
-        self._obstacles = {
-            add_primitive(self._client, part): part.name for part in primitives_of(obstacles)
-        }
+    def grip(self, command: signals.GripCommand) -> None:
+        """Repeat it until `status` has it done, or the fingers halt."""
+        self._fingers.take(self.time, command)
+
+    def status(self) -> signals.Drive:
+        enabled = signals.Drive(signals.DriveState.ENABLED, setpoint=self.setpoint)
+        return self._fingers.added_to(enabled)
+
+    def move_side_joints(self, setpoints: Mapping[str, float]) -> None:
+        """Their mimics follow. Fingers have limited force, and close on what is between them."""
+        self._sides.move_to(setpoints)
+
+    def set_obstacles(
+        self, obstacles: Iterable[Term] | Layout, held: Sequence[Primitive] = ()
+    ) -> None:
+        """Replace the scene, of which `held` is the part in the hand's frame.
+
+        That only keeps those objects where they really are, also once the scene has them released.
+        """
+        layout = obstacles if isinstance(obstacles, Layout) else Layout(primitives_of(obstacles))
+        self._objects.show(layout, held)
 
     def advance(self, seconds: float) -> None:
         """Let time pass. What is left of a physics step is carried over to the next call."""
@@ -121,14 +145,19 @@ class SimulatedArm:
         return encoder_readings(self._readings(), self.body, self._imperfections)
 
     def velocities(self) -> Floats:
-        return self._joint_states(1) / self.body.chain.gains
+        states = self._client.getJointStates(self._id, self._joints)
+        return np.array([state[1] for state in states]) / self.body.chain.gains
+
+    def side_positions(self) -> dict[str, float]:
+        """Of all moving joints off the chain, mimics included."""
+        return dict(zip(self._sides.names, self._sides.positions.tolist(), strict=True))
+
+    def side_velocities(self) -> dict[str, float]:
+        return dict(zip(self._sides.names, self._sides.velocities.tolist(), strict=True))
 
     def hand_pose(self) -> Floats:
         """The truth, 4 x 4 in the root frame."""
-        state = self._client.getLinkState(self._id, self._joints[-1], computeForwardKinematics=True)
-        segment = np.eye(4)
-        segment[:3, 3], segment[:3, :3] = state[4], Rotation.from_quat(state[5]).as_matrix()
-        return self.body.hand_on(segment)
+        return self.body.hand_on(self._multibody.pose_of(self._joints[-1]))
 
     def tracked_hand(self) -> Floats | None:
         """What the tracker reports, in its own frame; None if it has lost the marker."""
@@ -136,20 +165,25 @@ class SimulatedArm:
         seen = tracker_samples(hand[None], self.body, self._imperfections, self._rng)[0]
         return None if np.isnan(seen).any() else seen
 
+    def objects(self) -> list[Primitive]:
+        """The obstacles' parts, where they really are in the root frame."""
+        return self._objects.parts()
+
+    def moved_objects(self) -> list[Primitive]:
+        """Those of them that may not be where the scene has them."""
+        return self._objects.own_parts()
+
+    def held(self) -> list[str]:
+        """The names of the objects that the fingers really hold."""
+        return list(self._objects.held)
+
     def contacts(self) -> list[Contact]:
-        """Where a moving link overlaps an obstacle, or a link that it must not touch, now."""
-        parts, closest = self._multibody.parts, self._client.getClosestPoints
-        found = [
-            Contact(parts[point[3]].name, name, -point[8])
-            for index, name in self._obstacles.items()
-            for point in closest(self._id, index, 0.0)
-            if parts[point[3]].segment
-        ]
-        return found + [
-            Contact(parts[one].name, parts[other].name, -point[8])
-            for one, other in self._multibody.checked_parts
-            for point in closest(self._id, self._id, 0.0, one, other)
-        ]
+        """Where a moving link or a held object overlaps an obstacle, or a link that it must not."""
+        return self._contacts.now()
+
+    def take_contacts(self) -> list[Contact]:
+        """The same for every step since the last call. The first call begins the watch."""
+        return self._contacts.take()
 
     def _step(self) -> None:
         client = self._client
@@ -160,8 +194,11 @@ class SimulatedArm:
             client.POSITION_CONTROL,
             targetPositions=self._drive.link_goal.tolist(),
             forces=self._forces,
-            positionGains=[_POSITION_GAIN] * len(self._joints),
+            positionGains=[POSITION_GAIN] * len(self._joints),
         )
+        self._fingers.step(self.time)
+        self._sides.move_to(self._fingers.setpoints)
+        self._sides.drive(self._drive.link_goal)
         if self.time < self._push_ends:
             hand = self.hand_pose()[:3, 3]
             client.applyExternalForce(
@@ -169,6 +206,11 @@ class SimulatedArm:
             )
         client.stepSimulation()
         self._steps += 1
+        self._sides.read()
+        self._fingers.observe(self.time, self.side_positions())
+        before, self._positions = self._positions, self._multibody.positions()
+        self._contacts.step(changes := np.abs(self._positions - before))
+        self._objects.step(self.time, float(self._levers @ changes))
         if self.body.tracker_lag > 0:
             self._past_hands.append(self.hand_pose()[:3, 3])
 
@@ -176,8 +218,4 @@ class SimulatedArm:
         return finite_vector(what, values, len(self.body.arm.joints))
 
     def _readings(self) -> Floats:
-        return self._drive.readings(self._joint_states(0))
-
-    def _joint_states(self, field: int) -> Floats:
-        states = self._client.getJointStates(self._id, self._joints)
-        return np.array([state[field] for state in states])
+        return self._drive.readings(self._positions[: len(self._joints)])

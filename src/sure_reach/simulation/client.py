@@ -20,6 +20,8 @@ class Client:
             import pybullet
         self._module = pybullet
         self._id = pybullet.connect(pybullet.DIRECT)
+        # For a link with no visual shape it would draw the collision shape, from its file again.
+        self.plain_look = self.createVisualShape(pybullet.GEOM_BOX, halfExtents=[1, 1, 1])
 
     def __getattr__(self, name: str) -> Any:
         found = getattr(self._module, name)

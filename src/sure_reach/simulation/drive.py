@@ -8,6 +8,7 @@ from sure_reach.body.kinematics import gravity_loads, segment_frames
 from sure_reach.simulation.imperfections import Imperfections
 
 TIME_STEP = 0.004
+POSITION_GAIN = 0.4  # the share of its error that a motor makes up in one step
 _RAMP_STEPS = 5  # a new setpoint is eased in over one period of a 50 Hz controller
 
 

@@ -12,6 +12,7 @@ from sure_reach.body.kinematics import GRAVITY
 _KILOGRAMS_PER_METRE = 3.0  # of a link with no stated mass
 _GREATEST_MASS_RATIO = 50  # beyond it, PyBullet's solver converges slowly
 _LEAST_ACCELERATION = 20.0  # of a stretched arm against gravity, in rad/s² or m/s²
+_LIGHTEST_SIDE_LINK = 0.01  # kilograms
 
 
 def segment_sizes(body: Body) -> Floats:
@@ -67,3 +68,8 @@ def motor_forces(body: Body) -> Floats:
         weight = GRAVITY * (carried.sum() if prismatic else carried @ levers)
         needed.append(weight + _LEAST_ACCELERATION * inertia)
     return np.maximum([joint.max_effort for joint in body.arm.joints], needed)
+
+
+def side_link_mass(body: Body) -> float:
+    """Of each link that a side joint moves. The segments' masses already hold the stated ones."""
+    return max(float(plausible_masses(body)[0].max()) / _GREATEST_MASS_RATIO, _LIGHTEST_SIDE_LINK)

@@ -79,6 +79,19 @@ def grip_message(gripper: Gripper, command: GripCommand, reading_stamp: Time) ->
     )
 
 
+def grip_of(message: JointState, gripper: Gripper | None) -> GripCommand:
+    """An arm with no gripper takes any names, so that its drive can say why nothing moves."""
+    positions, number = positions_of(message), message.header.frame_id
+    if not (number.isdecimal() and len(number) <= 40 and int(number) > 0):
+        raise SureReachError(f"Its frame_id must be a number above 0, not {number!r:.80}.")
+    names = gripper.joints if gripper else tuple(positions)
+    if set(positions) != set(names) or len(set(positions.values())) != 1:
+        raise SureReachError(f"It must have one position, for {' and '.join(names) or 'a joint'}.")
+    if not np.isfinite(position := positions[names[0]]):
+        raise SureReachError(f"Its position must be finite, not {position}.")
+    return GripCommand(int(number), position)
+
+
 def activations_of(message: JointState, arm: Arm) -> Floats:
     """(2 * joints,). A muscle that the message leaves out rests."""
     muscles = muscle_names(arm)

@@ -81,6 +81,10 @@ def drive_message(drive: Drive, source: str, instance: str) -> DiagnosticStatus:
         **{key: float(getattr(drive, key)) for key in (*_LIMITS, "scaling", "lag")},
         "moving": str(drive.moving).lower(),
         "unfollowed": drive.unfollowed,
+        "no_gripper": drive.no_gripper,
+        "grip": drive.grip,
+        "gripping": str(drive.gripping).lower(),
+        "grip_fault": drive.grip_fault,
     }
     if drive.setpoint is not None:
         values["setpoint"] = " ".join(map(repr, drive.setpoint.tolist()))
@@ -111,6 +115,10 @@ def drive_status_of(message: DiagnosticStatus, arm: Arm | None = None) -> Drive:
             unfollowed=values.get("unfollowed", ""),
             source=values.get("source", message.name),
             instance=values.get("instance", ""),
+            no_gripper=values.get("no_gripper", Drive.no_gripper),
+            grip=int(values.get("grip", "0")),
+            gripping=values.get("gripping") == "true",
+            grip_fault=values.get("grip_fault", ""),
         )
 
 
