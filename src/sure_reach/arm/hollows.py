@@ -129,7 +129,7 @@ def _behind_all(planes: Floats, points: Floats) -> Bools:
 def _is_outside(meshes: list[Floats], points: Floats) -> Bools:
     """Only where a ray along an axis meets no triangle, so closed cavities count as solid.
 
-    So does a point that half of the six rays take to be inside, as in a tube drawn with no ends.
+    So does a point that two of the six rays take to be inside, since meshes have cracks.
     """
     crossings = np.zeros((len(points), 3, 2), np.int64)
     for axis in range(3):
@@ -138,7 +138,7 @@ def _is_outside(meshes: list[Floats], points: Floats) -> Bools:
         for triangles in meshes:
             _count_crossings(triangles, rows, axis, found)
         crossings[order, axis] = found
-    return np.asarray((crossings == 0).any(axis=(1, 2)) & ((crossings % 2).sum(axis=(1, 2)) < 3))
+    return np.asarray((crossings == 0).any(axis=(1, 2)) & ((crossings % 2).sum(axis=(1, 2)) < 2))
 
 
 @kernel()

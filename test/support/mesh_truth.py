@@ -1,0 +1,106 @@
+"""Contacts between a URDF's true triangles, by python-fcl. It shares no code with the package."""
+
+from functools import cached_property
+from itertools import combinations
+from xml.etree import ElementTree
+
+import fcl
+import numpy as np
+import trimesh
+
+from support.truth import Truth, numbers, origin
+
+
+class MeshTruth(Truth):
+    """A mesh is a surface here, and primitives are solid."""
+
+    def mesh(self, element):
+        name = element.get("filename").removeprefix("package://").removeprefix("file://")
+        folders = (self.mesh_folder, *self.mesh_folder.parents)
+        path = next(folder / name for folder in folders if (folder / name).exists())
+        return trimesh.load(path, force="mesh").apply_scale(numbers(element, "scale", "1 1 1"))
+
+    @cached_property
+    def side_travels(self):
+        """(lower, upper) by name, of the joints off the chain that move by themselves."""
+        return {
+            name: (-np.pi, np.pi)
+            if joint.get("type") == "continuous"
+            else tuple(numbers(joint.find("limit"), end, "0")[0] for end in ("lower", "upper"))
+            for name, joint in self.joints.items()
+            if joint.get("type") != "fixed"
+            and joint.find("mimic") is None
+            and name not in self.joint_names
+        }
+
+    def drives(self, link):
+        """The joints above a link that are the arm's, or mimic one."""
+        mimics = {name: self.joints[name].find("mimic") for name in self.joints_moving(link)}
+        return {
+            name
+            for name, mimic in mimics.items()
+            if (name if mimic is None else mimic.get("joint")) in self.joint_names
+        }
+
+    def link_pairs(self, srdf=None):
+        """All that the arm moves against each other, but those that a joint or an SRDF joins."""
+        items = ElementTree.fromstring(srdf).findall("disable_collisions") if srdf else []
+        allowed = [{item.get("link1"), item.get("link2")} for item in items]
+        return [
+            (a, b)
+            for a, b in combinations(self._objects, 2)
+            if len(self.drives(a) ^ self.drives(b)) > (a == self._mount(b) or b == self._mount(a))
+            and {a, b} not in allowed
+        ]
+
+    def _mount(self, link):
+        while link in self._above:
+            link = self._above[link].find("parent").get("link")
+            if link in self._objects:
+                return link
+        return None
+
+    def contacts(self, posture, pairs, others=None):
+        placed = self._place(posture, others)
+        return {(a, b) for a, b in pairs if _touch(placed[a], placed[b])}
+
+    def touches_boxes(self, posture, boxes, others=None):
+        """Whether a link that the arm moves touches one of the upright (centre, size) boxes."""
+        placed = self._place(posture, others)
+        moving = [item for link, own in placed.items() if self.drives(link) for item in own]
+        return _touch(
+            moving, [fcl.CollisionObject(fcl.Box(*size), fcl.Transform(at)) for at, size in boxes]
+        )
+
+    def _place(self, posture, others):
+        poses = self.link_poses(posture, others)
+        for link, own in self._objects.items():
+            for offset, item in own:
+                pose = poses[link] @ offset
+                item.setTransform(fcl.Transform(pose[:3, :3], pose[:3, 3]))
+        return {link: [item for _, item in own] for link, own in self._objects.items()}
+
+    @cached_property
+    def _objects(self):
+        return {
+            link.get("name"): [
+                (origin(item), fcl.CollisionObject(self._shape(item.find("geometry")[0])))
+                for item in link.findall("collision")
+            ]
+            for link in self.xml.findall("link[collision]")
+        }
+
+    def _shape(self, element):
+        if element.tag == "mesh":
+            mesh, model = self.mesh(element), fcl.BVHModel()
+            model.beginModel(len(mesh.vertices), len(mesh.faces))
+            model.addSubModel(mesh.vertices, mesh.faces)
+            model.endModel()
+            return model
+        sizes = [name for name in ("size", "radius", "length") if name in element.attrib]
+        kind = getattr(fcl, element.tag.title())
+        return kind(*(value for name in sizes for value in numbers(element, name)))
+
+
+def _touch(these, those):
+    return any(fcl.collide(a, b) for a in these for b in those)
