@@ -180,7 +180,14 @@ def hull_gaps(
     contact in the middle of a step gives -inf in all lanes.
     """
     # Each entry holds two runs of siblings, and what their parents gave.
-    entry = (shapes[0].first, shapes[0].stop, shapes[1].first, shapes[1].stop, coarse, vectors(0, 0, 0))
+    entry = (
+        shapes[0].first,
+        shapes[0].stop,
+        shapes[1].first,
+        shapes[1].stop,
+        coarse,
+        vectors(0, 0, 0),
+    )
     stack, height = scratch(entry, _STACK), 1
     stack[0], contacts = entry, -1 if hasty else 0
     while height:

@@ -3,11 +3,13 @@
 from typing import NamedTuple
 
 from sure_reach.arrays import Floats, Ints
+from sure_reach.geometry.by_reference import by_reference
 from sure_reach.geometry.forward_kinematics import (
     Table,
 )
 
 
+@by_reference
 class World(NamedTuple):
     """See `PartTables`, `Levers` and `ObstacleTables`."""
 
