@@ -37,6 +37,7 @@ TEST = [
     "hypothesis>=6.98",
     "playwright>=1.41",
     "psutil>=6",
+    "python-fcl>=0.7.0.6",
     "colcon-ros>=0.5",
     "colcon-bash>=0.5",
     "wheel>=0.42",

@@ -59,7 +59,7 @@ def test_the_hull_of_a_dense_mesh_is_coarser_and_still_holds_it(count):
     ("place", "cause"),
     [
         ("trimesh.load", r"a\.stl needs more memory"),
-        ("sure_reach.arm.hulls.convex_pieces", "memory"),
+        ("sure_reach.arm.hollows.hull_corners", "memory"),
     ],
 )
 def test_a_lack_of_memory_is_named(tmp_path, monkeypatch, place, cause):

@@ -88,3 +88,9 @@ def test_a_bare_link_whose_visual_mesh_was_missing_is_named(tmp_path):
 
 def test_a_quaternion_of_no_turn_did_no_harm(tmp_path):
     assert not stored_with(tmp_path, "<origin", '<origin quat_xyzw="0 0 0 1"').arm.misread
+
+
+def test_it_gains_hull_trees_and_keeps_limits_that_were_narrowed(tmp_path):
+    arm = stored_with(tmp_path, "<robot", "<robot", lower=-0.5, upper=0.25).arm
+    assert (arm.lower[0], arm.upper[0]) == (-0.5, 0.25)
+    assert [link.hulls.paddings.tolist() for link in arm.links if link.collisions] == [[0.02]] * 2

@@ -16,11 +16,12 @@ from sure_reach.body.model_file import load_model, save_model
 from sure_reach.errors import SureReachError
 
 FORMAT_1 = Path(__file__).parent / "data" / "format_1.npz"
+FORMAT_2 = FORMAT_1.with_name("format_2.npz")
 
 
-def changed(folder, name, content):
+def changed(folder, name, content, sample=FORMAT_1):
     """A copy of the stored model with one entry replaced."""
-    with zipfile.ZipFile(FORMAT_1) as old, zipfile.ZipFile(folder / "m.npz", "w") as new:
+    with zipfile.ZipFile(sample) as old, zipfile.ZipFile(folder / "m.npz", "w") as new:
         assert name in old.namelist()
         for entry in old.namelist():
             new.writestr(entry, content if entry == name else old.read(entry))
@@ -48,10 +49,50 @@ def test_format_1_still_opens():
 
 def test_format_2_still_opens():
     """Never write this file anew either."""
-    model = load_model(FORMAT_1.with_name("format_2.npz"))
+    model = load_model(FORMAT_2)
     np.testing.assert_allclose(model.body.hand_position([0, 0]), [0.6, 0, 0])
     assert model.arm.max_accelerations.tolist() == [3, np.inf]
     assert model.arm.upper.tolist() == [1.5, 2]
+    assert model.arm.named_postures == {"rest": {"a": 0.5, "b": -1.0}}
+    assert model.arm.links[-1].hulls.after.tolist() == [3, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("name", "array"),
+    [
+        ("after", [3, 1, 3]),
+        ("after", [2, 3, 3]),
+        ("after", [4, 2, 3]),
+        ("after", [3.0, 2, 3]),
+        ("starts", [0, 1, 1, 2]),
+        ("starts", [0, 1, 2, 999]),
+        ("starts", [0, 1, 2]),
+        ("paddings", [0, -0.1, 0]),
+        ("corners", np.zeros((30, 2))),
+    ],
+)
+def test_a_broken_hull_tree_is_refused(name, array, tmp_path):
+    entry = f"model/body/arm/links/3/hulls/{name}.npy"
+    with pytest.raises(SureReachError, match="the hulls of 'tool'"):
+        load_model(changed(tmp_path, entry, npy(array), FORMAT_2))
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda arm: arm["links"][3].update(hulls=None), "the hulls of 'tool'"),
+        (lambda arm: arm["named_postures"]["rest"].update(a="inf"), "the posture 'rest'"),
+        (lambda arm: arm["named_postures"].update(rest=[1, 2]), "named_postures/rest"),
+        (lambda arm: arm.update(urdf="<robot"), "its URDF"),
+        (lambda arm: arm.update(urdf=arm["urdf"].replace('"tool"', '"other"')), "its URDF"),
+    ],
+)
+def test_an_arm_whose_parts_disagree_is_refused(change, cause, tmp_path):
+    with zipfile.ZipFile(FORMAT_2) as archive:
+        header = json.loads(archive.read("sure_reach.json"))
+    change(header["model"]["body"]["arm"])
+    with pytest.raises(SureReachError, match=cause):
+        load_model(changed(tmp_path, "sure_reach.json", json.dumps(header), FORMAT_2))
 
 
 def test_a_model_is_kept_exactly(tmp_path):

@@ -61,3 +61,11 @@ def two_links(geometry='<sphere radius="0.02"/>', *more):
 def read_text(folder, text, tip="lower", name="arm.urdf", **options):
     (folder / name).write_text(text)
     return read_arm(folder / name, tip, **options)
+
+
+def pair_names(arm):
+    return {frozenset(arm.links[index].name for index in p) for p in arm.spheres.checked_pairs}
+
+
+def limit(lower, upper):
+    return f'<limit lower="{lower}" upper="{upper}" effort="20" velocity="2"/>'

@@ -1,13 +1,10 @@
 """Convex hulls that stand for a mesh."""
 
 import numpy as np
-from scipy.spatial import ConvexHull, KDTree
+from scipy.spatial import ConvexHull
 
-from sure_reach.arm.description import Shape
 from sure_reach.arrays import Floats
 
-_DEEPEST_HOLLOW = 0.06  # metres of free space that a hull may fill in
-_MOST_CUTS = 5
 _MOST_POINTS = 200_000
 _MOST_CORNERS = 10_000
 _CELLS = 300  # along the longest side of a coarser hull
@@ -55,36 +52,3 @@ def points_on(
 
 def area_vectors(triangles: Floats) -> Floats:
     return np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0]) / 2
-
-
-def convex_pieces(shape: Shape) -> list[Floats]:
-    """The corners of the mesh's hull or, if that would fill a frame or a bend, of its parts'."""
-    return _pieces(shape.vertices[shape.faces], hull_corners(shape.vertices), _MOST_CUTS)
-
-
-def _pieces(triangles: Floats, corners: Floats, cuts: int) -> list[Floats]:
-    low, high = corners.min(axis=0), corners.max(axis=0)
-    if not cuts or np.median(high - low) < 2 * _DEEPEST_HOLLOW:
-        return [corners]
-    rng = np.random.default_rng(0)
-    skin = KDTree(points_on(triangles, 4000, rng))
-    hollow = skin.query(points_on(hull_triangles(corners), 300, rng))[0].max()
-    if hollow < max(_DEEPEST_HOLLOW, 0.05 * (high - low).max()):
-        return [corners]
-    across = np.eye(3)[np.argmax(high - low)]
-    halves = [beyond_plane(triangles, (low + high) / 2, side * across) for side in (1, -1)]
-    return [
-        piece
-        for half in halves
-        if len(half)
-        for piece in _pieces(half, hull_corners(half.reshape(-1, 3)), cuts - 1)
-    ]
-
-
-def beyond_plane(triangles: Floats, point: Floats, normal: Floats) -> Floats:
-    """What lies on one side of a plane, and a sliver more, so that no face in it is lost."""
-    from trimesh.intersections import slice_faces_plane
-
-    faces = np.arange(3 * len(triangles)).reshape(-1, 3)
-    kept = slice_faces_plane(triangles.reshape(-1, 3), faces, normal, point - 1e-6 * normal)
-    return np.asarray(kept[0][kept[1]])

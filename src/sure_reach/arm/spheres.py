@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from sure_reach.arm.bare_links import refuse_bodies_without_shape
-from sure_reach.arm.convex import convex_pieces
+from sure_reach.arm.convex import hull_corners
 from sure_reach.arm.cover import Cover
 from sure_reach.arm.description import Arm, Link, Spheres
 from sure_reach.arm.documents import LinkPairs
@@ -55,7 +55,7 @@ class _LinkSpheres:
             if solid.kind == "sphere":
                 own.append([*(link.pose_in_segment @ solid.pose)[:3, 3], solid.half_sizes[0]])
             else:
-                hulls += [moved(part, link.pose_in_segment) for part in convex_pieces(solid.shape)]
+                hulls.append(moved(hull_corners(solid.shape.vertices), link.pose_in_segment))
         self._own, self._cover = np.reshape(own, (-1, 4)), Cover(hulls) if hulls else None
         is_fixed = link.rigid and not link.segment
         self._laxness = _BASE_LAXNESS if is_fixed else 1.0
