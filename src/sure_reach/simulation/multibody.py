@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sure_reach.arm.description import Arm, Link
+from sure_reach.arm.description import Arm, Hull, Link
 from sure_reach.arm.hull_trees import convex_parts
-from sure_reach.arm.hulls import Hull
 from sure_reach.arm.poses import moved
 from sure_reach.arm.side_joints import hand_links, robot_of
 from sure_reach.arm.solids import solids_of

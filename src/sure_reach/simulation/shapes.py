@@ -10,7 +10,7 @@ from scipy.spatial import ConvexHull, HalfspaceIntersection, QhullError
 from scipy.spatial.transform import Rotation
 
 from sure_reach.arm.convex import hull_corners
-from sure_reach.arm.hulls import Hull
+from sure_reach.arm.description import Hull
 from sure_reach.arm.poses import moved
 from sure_reach.arm.solids import Solid
 from sure_reach.arrays import Floats
