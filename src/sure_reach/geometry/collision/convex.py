@@ -136,7 +136,8 @@ def lowest_corner(corners: Table, hull: Record, frame: Frame, up: Vectors) -> Ve
     for index in range(hull.first, hull.stop):
         corner = spread(corners[index].at)
         height = dot(corner, along)
-        best, least = where(height < least, corner, best), minimum(height, least)
+        # In this order the minimum is one instruction, and does not wait for the comparison.
+        best, least = where(height < least, corner, best), minimum(least, height)
     return turned(frame, best) + frame.origin
 
 

@@ -21,6 +21,7 @@ from sure_reach.geometry.collision.convex import (
 from sure_reach.geometry.collision.gjk import Simplex, advanced
 from sure_reach.geometry.forward_kinematics import Record, Table, dot, turned
 from sure_reach.geometry.simd import (
+    ALL,
     Lanes,
     Scratch,
     Vectors,
@@ -38,7 +39,7 @@ from sure_reach.geometry.simd import (
 UNPROVEN = -1e9  # in place of a bound below zero, where its size is of no interest
 _DEEP = 0.005  # metres of overlap beyond which the spheres' depth stands for the hulls'
 _PRECISION = 1e-6  # metres
-_SHARE, _HASTY_SHARE, _DEPTH_SHARE = 0.01, 0.1, 0.002  # of a gap, to which it is found
+_SHARE, _HASTY_SHARE, _DEPTH_SHARE = 0.02, 0.1, 0.002  # of a gap, to which it is found
 _MOST_STEPS = 24
 _DEPTH_ROUNDS = 2
 _STACK = 96
@@ -56,6 +57,11 @@ class Sweep(NamedTuple):
 class Gaps(NamedTuple):
     middle: Lanes
     swept: Lanes  # the least along the step
+
+
+@inline_kernel
+def _in_doubt(gaps: Gaps, least: Lanes, hasty: np.bool_) -> int:
+    return (gaps.swept < least) | (gaps.middle < 0 if hasty else 0)
 
 
 @inline_kernel
@@ -84,6 +90,41 @@ def _first_guess(shapes: Scratch, outer: Record, inner: Record) -> Vectors:
 
 
 @inline_kernel
+def _facing(
+    corners: Table, shape: Convex, hull: Record, up: Vectors, point: Vectors
+) -> tuple[Vectors, Lanes]:
+    """A shape's highest point and, where that is quick to find, its distance from `point`."""
+    if shape.shape >= HULLS:
+        return _lowest(corners, shape, hull, 0 - up), spread(np.inf)
+    offset = offset_from(shape, point)
+    return lowest_point(shape, 0 - up), sqrt(dot(offset, offset))
+
+
+@inline_kernel
+def _least_swept(corners: Table, shape: Convex, hull: Record, up: Vectors, sweep: Sweep) -> Lanes:
+    least = least_height(corners, hull, shape.frame, up, sweep.spin, sweep.drift)
+    if shape.shape == SWEPT_HULLS:
+        least = minimum(least_height(corners, hull, shape.end, up, sweep.spin, sweep.drift), least)
+    return least
+
+
+@inline_kernel
+def _open_lanes(
+    lower: Lanes, upper: Lanes, middle: Lanes, needed: Lanes, is_leaf: bool, hasty: np.bool_
+) -> int:
+    """Those in which a better plane could matter, for a gap between `lower` and `upper`.
+
+    `middle` is the best bound from any level, and `needed` the gap that would settle the lane.
+    """
+    if hasty:
+        touches = (upper < _PRECISION) & (middle < 0)
+        is_hopeless = ((upper < needed) | (needed < 0)) & (middle > 0)
+        return (upper - lower > _PRECISION + _HASTY_SHARE * abs(lower)) & ~(touches | is_hopeless)
+    lanes = upper - lower > _PRECISION + maximum(_SHARE * lower, -_DEPTH_SHARE * lower)
+    return lanes if is_leaf else lanes & ((upper > needed) | ((upper > 0) & (middle < 0)))
+
+
+@inline_kernel
 def _separate(
     corners: Table,
     shapes: Scratch,
@@ -97,71 +138,48 @@ def _separate(
     is_leaf: bool,
     hasty: np.bool_,
 ) -> tuple[Gaps, Lanes, Vectors]:
-    """`known`, raised by planes between two hulls; the best plane's width and its normal.
+    """`known`, raised by planes between two hulls; their best gap; and its normal, if it has one.
 
-    The search begins along `up`. Above a leaf, it ends once the descent has to go on.
-
-    The depth of an overlap is found by drawing the hulls apart along the best plane so far. The
-    plane that then lies between them is no worse.
+    The search begins along `up`. The depth of an overlap is found by drawing the hulls apart along
+    the best plane so far: the plane that then lies between them is no worse.
     """
     skin = shapes[0].skin + shapes[1].skin + (outer.padding + inner.padding)
-    kept, (middle, swept) = sweep.kept + skin, known
-    best = up
-    lower, shift = spread(-np.inf), vectors(0, 0, 0)
-    shares = (_HASTY_SHARE, -_HASTY_SHARE) if hasty else (_SHARE, -_DEPTH_SHARE)
+    kept, (middle, swept), needed = sweep.kept + skin, known, least + sweep.bend
+    best, widest, shift = up, spread(-np.inf), vectors(0, 0, 0)
     for attempt in range(1 + _DEPTH_ROUNDS):
-        upper, live, simplex = spread(np.inf), lanes, Simplex(up, up, up, 0, up)
+        lower, upper, live = spread(-np.inf), spread(np.inf), lanes
+        simplex = Simplex(up, up, up, 0, up)
         for count in range(_MOST_STEPS):
             point = _lowest(corners, shapes[0], outer, up)
-            if shapes[1].shape >= HULLS:
-                facing = _lowest(corners, shapes[1], inner, 0 - up)
-            else:
-                facing = lowest_point(shapes[1], 0 - up)
-                offset = offset_from(shapes[1], point + shift)
-                upper = minimum(sqrt(dot(offset, offset)), upper)
-            height = dot(point - facing, up)
-            better = live & (height > lower)
-            lower, best = where(better, height, lower), where(better, up, best)
-            middle = maximum(lower - kept, middle)
-            bound = lower - kept - sweep.bend
-            if hasty:
-                if better & (bound > maximum(swept, least)) & (least > UNPROVEN):
-                    spin, drift = sweep.spin, sweep.drift
-                    low = least_height(corners, outer, shapes[0].frame, up, spin, drift)
-                    if shapes[0].shape == SWEPT_HULLS:
-                        end = least_height(corners, outer, shapes[0].end, up, spin, drift)
-                        low = minimum(low, end)
-                    bound = low - dot(facing, up) - kept - sweep.bend
-                    swept = where(better, maximum(bound, swept), swept)
-                live &= (swept < least) | (middle < 0)
-            else:
+            facing, distance = _facing(corners, shapes[1], inner, up, point + shift)
+            width = dot(point - facing, up)
+            better = live & (width > widest)
+            widest, best = where(better, width, widest), where(better, up, best)
+            middle, bound = maximum(widest - kept, middle), widest - kept - sweep.bend
+            if not hasty:
                 swept = maximum(bound, swept)
-                live &= swept < least
+            elif better & (bound > maximum(swept, least)) & (least > UNPROVEN):
+                bound += _least_swept(corners, shapes[0], outer, up, sweep) - dot(point, up)
+                swept = where(better, maximum(bound, swept), swept)
+            live &= _in_doubt(Gaps(middle, swept), least, hasty)
             if not live:
                 break
             new = point - facing + shift
             simplex = advanced(simplex, new) if count else Simplex(new, new, new, 0, new)
-            upper = minimum(sqrt(dot(simplex.nearest, simplex.nearest)), upper)
-            shown = lower + dot(shift, best)
-            leeway = maximum(shares[0] * (lower - kept), shares[1] * (lower - kept))
-            live &= upper > _PRECISION + maximum(shown + leeway, 0)
-            if hasty:
-                touches = (upper < kept + _PRECISION) & (middle < 0)
-                if is_leaf and touches & lanes:
-                    live = 0
-                is_hopeless = (upper < kept + sweep.bend) | (least < 0)
-                live &= ~(touches | (is_hopeless & (middle > 0)))
-            elif not is_leaf:
-                live &= (upper > kept + least) | ((upper > kept) & (middle < 0))
-            if not live:
+            lower = maximum(dot(new, up), lower)
+            upper = minimum(minimum(sqrt(dot(simplex.nearest, simplex.nearest)), distance), upper)
+            live &= upper > _PRECISION
+            live &= _open_lanes(lower - kept, upper - kept, middle, needed, is_leaf, hasty)
+            touches = lanes & (upper < kept) & (middle < 0)
+            if not live or (hasty and is_leaf and touches):
                 break
             up = _unit(simplex.nearest)
             simplex = Simplex(simplex.a, simplex.b, simplex.c, simplex.is_face & live, up)
-        lanes &= (lower < 0) & (swept < least) & ((upper < 2 * _PRECISION) | -attempt)
+        lanes &= (widest < 0) & (swept < least) & (ALL if attempt else upper < 2 * _PRECISION)
         if hasty or not is_leaf or not lanes:
             break
-        up, shift = best, best * (1e-3 * _DEEP + 1.2 * (0 - lower))
-    return Gaps(middle, swept), lower - skin, where(lower > 0, best, 0)
+        up, shift = best, best * (10 * _PRECISION - 1.2 * widest)
+    return Gaps(middle, swept), widest - skin, where(widest > 0, best, 0)
 
 
 @inner_kernel
@@ -189,11 +207,11 @@ def hull_gaps(
         vectors(0, 0, 0),
     )
     stack, height = scratch(entry, _STACK), 1
-    stack[0], contacts = entry, -1 if hasty else 0
+    stack[0] = entry
     while height:
         height -= 1
         far, far_stop, near, near_stop, known, up = stack[height]
-        lanes = (known.swept < least) | (contacts & (known.middle < 0))
+        lanes = _in_doubt(known, least, hasty)
         if not lanes:
             continue
         outer, inner = hulls[far], hulls[near]

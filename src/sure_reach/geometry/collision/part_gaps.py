@@ -39,7 +39,7 @@ from sure_reach.geometry.simd import (
 )
 
 _STACK = 256
-_LONG_STEP = 0.02  # metres; cutting a longer step gains more than a look at the hulls
+_LONG_STEP = 0.01  # metres; cutting a longer step gains more than a look at the hulls
 
 
 class Mover(NamedTuple):
