@@ -15,14 +15,18 @@ if TYPE_CHECKING:
     from sure_reach.arm.urdf import read_arm as load_arm
     from sure_reach.body.model_file import load_model, save_model
     from sure_reach.errors import SureReachError
+    from sure_reach.task.pointing import Pointing
     from sure_reach.task.regions import JointRegion, PoseRegion, Target
     from sure_reach.task.shapes.scene import Scene
+    from sure_reach.task.steps import Attach, Grip, Line, Move, Release
     from sure_reach.task.targets import *  # noqa: F403
 
 _HOMES = {
     "JointRegion": "task.regions",
     "PoseRegion": "task.regions",
     "Scene": "task.shapes.scene",
+    "Pointing": "task.pointing",
+    **dict.fromkeys(("Attach", "Grip", "Line", "Move", "Release"), "task.steps"),
     "SureReachError": "errors",
     "Target": "task.regions",
     "clearance": "api.planning",

@@ -5,7 +5,6 @@ above it. That is the smooth field, to second order, that is the same in every c
 as gravity is. It bends space and not the chain, so links that touch without it also touch with it.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -117,15 +116,17 @@ def drooped(chain: Chain, points: Floats) -> Floats:
     return lowered
 
 
-def undrooped(chain: Chain, point: Floats) -> Floats:
-    """The one point that droops to this one. A point far out of reach stays out of reach."""
+def undrooped(chain: Chain, points: Floats) -> Floats:
+    """The (..., 3) points that droop to these. A point far out of reach stays out of reach."""
     across, up, up_squared = chain.droop.tolist()
     if not (across or up or up_squared):
-        return point
-    x, y, h = (point - chain.origins[0, :3, 3]).tolist()
+        return points
+    x, y, h = (points - chain.origins[0, :3, 3]).T
     level = h + across * (x * x + y * y)
-    root = math.sqrt(max((1 - up) * (1 - up) - 4 * up_squared * level, 0.0))
-    return point + np.array([0.0, 0.0, 2 * level / max(1 - up + root, 1e-9) - h])
+    root = np.sqrt(np.maximum((1 - up) * (1 - up) - 4 * up_squared * level, 0.0))
+    raised = points.copy()
+    raised.T[2] += 2 * level / np.maximum(1 - up + root, 1e-9) - h
+    return raised
 
 
 def steepest_droop(chain: Chain, reach: float) -> float:

@@ -38,8 +38,8 @@ class Workspace:
         """Above a planar arm's plane; for any other arm, zero."""
         return float((np.asarray(position) - self.centre) @ self.normal)
 
-    def is_off_plane(self, position: Floats) -> bool:
-        return abs(self.height(position)) > self.leeway
+    def is_off_plane(self, position: Floats, tolerance: float = 0.0) -> bool:
+        return abs(self.height(position)) > max(self.leeway, tolerance)
 
     def in_plane(self, position: ArrayLike) -> Floats:
         """The nearest point of a planar arm's plane; for any other arm, the position itself."""

@@ -28,6 +28,7 @@ from sure_reach.geometry.simd import (
     scratch,
     spread,
     sqrt,
+    vectors,
     where,
 )
 
@@ -44,9 +45,10 @@ class IKProblem(NamedTuple):
     """A pose region, and the bounds of the joints."""
 
     joints: Table
-    pose: Floats  # a position and a quaternion
-    axes: Floats  # the same, for the axes of the shifts
+    poses: Floats  # a position and a quaternion, in one row for all seeds or in one for each
+    axes: Floats  # one such row, for the axes of the shifts
     bounds: Floats  # metres, and twice the sine of half of each turn
+    slack: tuple[float, float]  # in those units, the radii of a ball around each kind of bounds
     rows: int  # 3 if all turns are free, or 6
     size: float  # metres
     turn_lever: float  # the share of that size that a radian counts as
@@ -81,7 +83,20 @@ def _beyond_bounds(
         beyond = along - minimum(maximum(along, 0 - bound), bound)
         residual.error[row], square = beyond * scale, square + beyond * beyond
         residual.axes[row] = axis * where(abs(along) < bound, 0, scale)
-    return square
+    slack = problem.slack[1] if first else problem.slack[0]
+    if slack == 0:
+        return square
+    # The nearer the ball, the less a step across the way towards it changes the error.
+    length, radial = sqrt(square), vectors(0, 0, 0)
+    share = maximum(1 - slack / length, 0)
+    along = where(share > 0, (1 - share) / (square * scale**2), 0)
+    error, axes = residual
+    for at in range(first, first + 3):
+        radial += axes[at] * error[at]
+    for at in range(first, first + 3):
+        axes[at] = axes[at] * share + radial * (along * error[at])
+        error[at] *= share
+    return square * share * share
 
 
 @inline_kernel
@@ -201,6 +216,16 @@ def _begin(problem: IKProblem, postures: Floats, anchors: Floats, first: int, at
         at.anchor[joint], at.free[joint] = anchor, where(lower < upper, 1, 0)
 
 
+@inline_kernel
+def _goals(poses: Floats, first: int) -> Frame:
+    numbers = scratch(spread(0), 7)
+    for column in range(7):
+        numbers[column] = spread(poses[min(first, len(poses) - 1), column])
+        for lane in range(1, min(WIDTH, len(poses) - first)):
+            numbers[column] = where(-1 << lane, poses[first + lane, column], numbers[column])
+    return frame_of(numbers)
+
+
 @leaf_kernel
 def solve_ik(
     problem: IKProblem,
@@ -216,11 +241,11 @@ def solve_ik(
     The first `pulls` of the `steps` also draw it towards its anchor. If `hasty`, the lanes stop
     as soon as one of them is there.
     """
-    zero, count, goal = spread(0), len(problem.lower), frame_of(problem.pose)
+    zero, count, axes = spread(0), len(problem.lower), frame_of(problem.axes)
     seeds, motions, best = scratch(zero, SEGMENTS), scratch(zero, SEGMENTS), scratch(zero, SEGMENTS)
     frames, jacobian = scratch(root_frame(), SEGMENTS), scratch(zero, _JACOBIAN)
-    residual = _Residual(scratch(zero, _ROWS), scratch(goal.x, _ROWS))
-    axes, error = frame_of(problem.axes), residual.error
+    residual = _Residual(scratch(zero, _ROWS), scratch(axes.x, _ROWS))
+    error = residual.error
     at = _Joints(
         scratch(zero, SEGMENTS),
         scratch(zero, SEGMENTS),
@@ -232,7 +257,7 @@ def solve_ik(
         gather(problem.joints, postures, first, seeds)
         _begin(problem, postures, anchors, first, at)
         least = last = least_shift = least_turn = spread(1e30)
-        caution = spread(1)
+        caution, goal = spread(1), _goals(problem.poses, first)
         for step in range(steps):
             for joint in range(count):
                 motions[joint] = seeds[joint] + at.moved[joint] * problem.joints[joint].gain

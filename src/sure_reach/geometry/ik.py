@@ -1,17 +1,19 @@
 """Inverse kinematics: the postures that put the hand in a pose region, and how far any is off."""
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from sure_reach.arm.description import MAX_JOINTS
-from sure_reach.arrays import Floats
+from sure_reach.arrays import Bools, Floats
 from sure_reach.body.body import Body
 from sure_reach.body.kinematics import undrooped
 from sure_reach.body.workspace import workspace_of
 from sure_reach.geometry.damped_least_squares import IKProblem, solve_ik
-from sure_reach.geometry.forward_kinematics import joint_table
+from sure_reach.geometry.forward_kinematics import Table, joint_table
 from sure_reach.task.regions import PoseRegion
 
 # Metres and radians. A near miss serves only where nothing is exact, as at the edge of the
@@ -22,6 +24,10 @@ _TURN_LEVER, _SHORT_LEVER = 0.25, 0.02
 _ALMOST = 0.05  # radians
 _STEPS = 40
 _PULLS = 14
+# Shares of a region's tolerances: those that are tried in turn, and the most, which leaves the rest
+# to the arm's own errors.
+_SHARES, MOST_USED = (0.0, 0.15, 0.35, 0.6), 0.9
+_CENTRING_STEPS = 12
 _EVEN = np.ones(MAX_JOINTS)
 
 
@@ -29,8 +35,11 @@ class Attempts(NamedTuple):
     postures: Floats
     misses: Floats  # (count, 2), in metres and radians
 
+    def are_within(self, tolerance: Floats) -> Bools:
+        return (self.misses[:, 0] <= tolerance[0]) & (self.misses[:, 1] <= tolerance[1])
+
     def within(self, tolerance: Floats) -> Floats:
-        return self.postures[(self.misses <= tolerance).all(axis=1)]
+        return self.postures[self.are_within(tolerance)]
 
 
 class IK:
@@ -49,12 +58,14 @@ class IK:
         self._upper = body.arm.upper if upper is None else np.array(upper, np.float64)
         pose = np.concatenate([undrooped(body.chain, region.position), region.orientation])
         shifts, turns = region.bounds[:3].tolist(), region.bounds[3:].tolist()
-        chords = [2 * math.sin(turn / 2) if turn < math.pi else math.inf for turn in turns]
+        self._tolerances = np.array([region.tolerance, region.turn_tolerance])
+        self._is_loose = bool(region.tolerance or region.turn_tolerance)
         self._problem = IKProblem(
-            joint_table(body),
-            pose,
+            _joints_to(body, None if region.hand_axes is None else tuple(region.hand_axes)),
+            pose[None],
             pose if region.shift_axes is None else np.concatenate([pose[:3], region.shift_axes]),
-            np.array(shifts + chords, np.float64),
+            np.array([*shifts, *map(chord_of, turns)], np.float64),
+            (0.0, 0.0),
             6 if min(turns) < math.pi else 3,
             workspace_of(body).size,
             _TURN_LEVER,
@@ -70,21 +81,46 @@ class IK:
         return lower + shares * (np.where(is_endless, np.pi, self._upper) - lower)
 
     def attempt(
-        self, seeds: Floats, anchors: Floats | None = None, steps: int = _STEPS
+        self,
+        seeds: Floats,
+        anchors: Floats | None = None,
+        steps: int = _STEPS,
+        loosely: bool = False,
     ) -> Attempts:
-        """Descend from each seed. With anchors, end as near to its anchor as the target allows."""
-        postures = self._bounded(seeds)
-        misses, pulls = np.empty((len(postures), 2)), 0 if anchors is None else _PULLS
-        drawn_to = postures if anchors is None else np.broadcast_to(anchors, postures.shape).copy()
-        solve_ik(self._problem, postures, drawn_to, pulls, pulls + steps, False, misses)
-        if self._problem.rows == 6 and not (misses <= EXACT).all(axis=1).any():
+        """Descend from each seed. With anchors, end as near to its anchor as the target allows.
+
+        Each uses little more of the tolerances than it needs or, `loosely`, as much as it likes.
+        """
+        postures, misses = found = self._descend(seeds, anchors, steps, MOST_USED)
+        is_exact = found.are_within(EXACT)
+        if self._problem.rows == 6 and not self.region.turn_tolerance and not is_exact.any():
             self._favour_position(postures, misses)
-        return Attempts(self._bounded(postures), misses)
+        for share in _SHARES if self._is_loose and not loosely else ():
+            rows = np.flatnonzero(is_exact)
+            nearer = self._descend(postures[rows], None, _CENTRING_STEPS, share)
+            fits = nearer.are_within(EXACT)
+            postures[rows[fits]], is_exact[rows[fits]] = nearer.postures[fits], False
+        return found
+
+    def follow(self, seeds: Floats, poses: Floats, steps: int) -> Attempts:
+        """Each seed descends into the region as it lies at its own row of (count, 7) `poses`.
+
+        All of the tolerances may be used. One step only measures.
+        """
+        poses = poses.copy()
+        poses[:, :3] = undrooped(self._body.chain, poses[:, :3])
+        return self._descend(seeds, None, steps, 1.0, poses)
+
+    def off_centre(self, postures: Floats) -> Floats:
+        """The share of the tolerances that each posture uses."""
+        if not self._is_loose:
+            return np.zeros(len(postures))
+        return (self.misses(postures) / np.maximum(self._tolerances, NEAR)).max(axis=1)
 
     def first_exact(self, seeds: Floats) -> Floats | None:
         """The seeds stop as soon as one of them is there."""
         postures, misses = self._bounded(seeds), np.empty((len(seeds), 2))
-        solve_ik(self._problem, postures, postures, 0, _STEPS, True, misses)
+        solve_ik(self._using(MOST_USED), postures, postures, 0, _STEPS, True, misses)
         metres, radians = EXACT.tolist()
         for row, (shift, turn) in enumerate(misses.tolist()):
             if shift <= metres and turn <= radians:
@@ -96,7 +132,7 @@ class IK:
         return self.solutions(self.attempt(start[None], start[None]))
 
     def misses(self, postures: Floats) -> Floats:
-        """(count, 2): the metres and radians by which (count, joints) postures lie outside."""
+        """(count, 2): the metres and radians by which (count, joints) postures miss the bounds."""
         rows, misses = np.array(postures, np.float64, order="C"), np.empty((len(postures), 2))
         solve_ik(self._problem, rows, rows, 0, 1, False, misses)
         misses[:, 1] = 2 * np.arcsin(np.minimum(misses[:, 1] / 2, 1.0))
@@ -108,14 +144,36 @@ class IK:
 
     def near_misses(self, attempts: Attempts) -> Floats:
         """All that is close enough to count as reaching the target."""
-        return attempts.within(NEAR + np.array([0.0, self._body.hand_turn_error]))
+        near = NEAR + np.array([0.0, self._body.hand_turn_error])
+        return attempts.within(np.maximum(near, self._tolerances) - MOST_USED * self._tolerances)
+
+    def _using(self, share: float) -> IKProblem:
+        if not self._is_loose:
+            return self._problem
+        metres, radians = (share * self._tolerances).tolist()
+        return self._problem._replace(slack=(metres, min(chord_of(radians), 3.0)))
+
+    def _descend(
+        self,
+        seeds: Floats,
+        anchors: Floats | None,
+        steps: int,
+        share: float,
+        poses: Floats | None = None,
+    ) -> Attempts:
+        problem, postures = self._using(share), self._bounded(seeds)
+        problem = problem if poses is None else problem._replace(poses=poses)
+        misses, pulls = np.empty((len(postures), 2)), 0 if anchors is None else _PULLS
+        drawn_to = postures if anchors is None else np.broadcast_to(anchors, postures.shape).copy()
+        solve_ik(problem, postures, drawn_to, pulls, pulls + steps, False, misses)
+        return Attempts(self._bounded(postures), misses)
 
     def _favour_position(self, postures: Floats, misses: Floats) -> None:
         """Where a pose is just out of reach, leave the miss to its orientation."""
         almost = (misses < [_ALMOST * _TURN_LEVER * self._problem.size, _ALMOST]).all(axis=1)
         again, new_misses = self._bounded(postures[almost]), misses[almost]
         solve_ik(
-            self._problem._replace(turn_lever=_SHORT_LEVER),
+            self._using(MOST_USED)._replace(turn_lever=_SHORT_LEVER),
             again,
             again,
             0,
@@ -123,10 +181,27 @@ class IK:
             False,
             new_misses,
         )
-        postures[almost], misses[almost] = again, new_misses
+        postures[almost], misses[almost] = self._bounded(again), new_misses
 
     def _bounded(self, postures: Floats) -> Floats:
         return np.minimum(np.maximum(postures, self._lower), self._upper, order="C")
+
+
+def chord_of(angle: float) -> float:
+    """Between two unit vectors at this angle. From half a turn on, nothing is further."""
+    return 2 * math.sin(angle / 2) if angle < math.pi else math.inf
+
+
+@lru_cache(maxsize=64)
+def _joints_to(body: Body, hand_axes: tuple[float, ...] | None) -> Table:
+    """The joints' table, with the hand's frame turned."""
+    if hand_axes is None:
+        return joint_table(body)
+    table = joint_table(body).copy()
+    axes = np.column_stack([table[name][-1] for name in "xyz"])
+    for name, axis in zip("xyz", (axes @ Rotation.from_quat(hand_axes).as_matrix()).T, strict=True):
+        table[name][-1] = axis
+    return table
 
 
 def _mobility(costs: Floats) -> Floats:

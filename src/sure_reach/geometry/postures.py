@@ -14,7 +14,7 @@ from sure_reach.geometry.ik import IK
 from sure_reach.geometry.simd import WIDTH
 from sure_reach.task.failure import BlockedError, UnreachableError
 from sure_reach.task.regions import JointRegion, Target
-from sure_reach.task.targets import HandTarget
+from sure_reach.task.targets import HandTarget, NamedTarget
 from sure_reach.task.task import Term
 
 _HASTY_BATCHES, _MOST_BATCHES = 16, 64
@@ -37,7 +37,7 @@ def any_posture(body: Body, target: HandTarget) -> Floats | None:
 
 
 def distance_to(body: Body, target: Target, posture: Floats) -> float:
-    """Metres from the hand to the nearest place that the target allows."""
+    """Metres from the hand to the nearest place that the target asks for, tolerances aside."""
     region = target.region(body)
     if isinstance(region, JointRegion):
         return math.dist(*body.hand_position([posture, region.posture]))
@@ -80,6 +80,9 @@ def resting_posture(body: Body, obstacles: Iterable[Term] = ()) -> Floats:
         - np.abs(offsets).max(axis=1)
     )
     return postures[np.where(clearances > 0, scores, -np.inf).argmax()]
+
+
+NamedTarget.defaults["rest"] = lru_cache(maxsize=16)(resting_posture)
 
 
 def _dexterity(body: Body, postures: Floats) -> Floats:

@@ -46,10 +46,16 @@ class Kind:
     def fields(self) -> dict[str, Any]:
         required, optional = self.field_names()
         values = ((name, getattr(self, name)) for name in (*required, *optional))
-        return {name: np.asarray(value).tolist() for name, value in values if value is not None}
+        return {name: _plain(value) for name, value in values if value is not None}
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(map(repr, Kind.fields(self).values()))})"
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list) and value and isinstance(value[0], Kind):
+        return [item.fields() for item in value]
+    return value.fields() if isinstance(value, Kind) else np.asarray(value).tolist()
 
 
 def register(family: dict[str, Any], name: str, kind: type) -> None:

@@ -25,6 +25,11 @@ class ReachError(SureReachError):
     """A target that will not be reached."""
 
     state: State
+    step: int | None = None  # the index of the step at fault, if there are steps
+
+    @property
+    def reason(self) -> str:
+        return str(self)
 
 
 class RejectedError(ReachError):

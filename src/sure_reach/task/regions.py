@@ -1,6 +1,7 @@
 """Targets, and the two general forms that every target becomes. All are in the root frame."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any, ClassVar
@@ -25,6 +26,7 @@ class PoseRegion:
 
     The errors are its shifts in metres along x, y and z, and its turns in radians about them. If
     the turn about z is free, the other two are those of the hand's z axis, whatever its yaw.
+    The tolerances reach that much further in every direction, and are used only where needed.
     """
 
     position: Floats
@@ -32,6 +34,9 @@ class PoseRegion:
     bounds: Floats = field(default_factory=lambda: np.zeros(6))
     shift_axes: Any = None  # a quaternion, if they are not the frame's
     pull: float = 0.0  # radians of path that it is worth to end a metre nearer to `position`
+    tolerance: float = 0.0  # metres
+    turn_tolerance: float = 0.0  # radians
+    hand_axes: Any = None  # a quaternion: the frame on the hand that is meant, if not its own
 
     def __post_init__(self) -> None:
         """The kernels check nothing."""
@@ -43,8 +48,8 @@ class PoseRegion:
             raise RejectedError(f"A region's position must be 3 numbers, not {self.position}.")
         if self.bounds.shape != (6,) or not all(end >= 0 for end in self.bounds.tolist()):
             raise RejectedError(f"A region's bounds must be 6 numbers from 0, not {self.bounds}.")
-        for turn in (self.orientation, UPRIGHT if self.shift_axes is None else self.shift_axes):
-            if len(turn) != 4 or not abs(math.hypot(*turn) - 1) < 1e-6:
+        for turn in (self.orientation, self.shift_axes, self.hand_axes):
+            if turn is not None and (len(turn) != 4 or not abs(math.hypot(*turn) - 1) < 1e-6):
                 raise RejectedError(
                     f"A region's orientation must be a unit quaternion, not {turn}."
                 )
@@ -61,14 +66,16 @@ class PoseRegion:
         space = workspace_of(body)
         if not space.is_planar or self.bounds[:3].any():
             return self
-        if space.is_off_plane(self.position):
+        if space.is_off_plane(self.position, self.tolerance):
             raise UnreachableError(
                 f"The target is {abs(space.height(self.position)):.4f} m off the plane in which "
                 "this arm's hand moves. The nearest point of that plane is "
                 f"{(space.in_plane(self.position).round(4) + 0.0).tolist()}."
             )
         bounds, pull = np.array([0, 0, np.inf, *self.bounds[3:]]), _WOBBLE_PULL * space.wobbles
-        return replace(self, bounds=bounds, shift_axes=space.plane_axes, pull=pull)
+        used = min(abs(space.height(self.position)), self.tolerance)
+        left = math.sqrt(self.tolerance**2 - used**2)
+        return replace(self, bounds=bounds, shift_axes=space.plane_axes, pull=pull, tolerance=left)
 
     def free_part(self, shift: Floats) -> float:
         """The metres of a shift that lie along free axes."""
@@ -106,6 +113,11 @@ class Target(Kind):
 
     kinds: ClassVar[dict[str, type["Target"]]] = {}
 
+    @property
+    def candidates(self) -> Sequence["Target"]:
+        """The targets with one region each, of which any will do."""
+        return (self,)
+
     def region(self, body: Body) -> Region:
         raise NotImplementedError
 
@@ -137,7 +149,7 @@ def target_of(what: str, given: Any) -> Target:
         if kind.key in fields and fields.keys() <= set(own):
             return kind.from_fields(what, fields)
     forms = (
-        " and ".join(required) + "".join(f" and perhaps {name}" for name in optional)
-        for required, optional in (kind.field_names() for kind in reversed(names))
+        " and ".join(required) + (f" (with perhaps {', '.join(optional)})" if optional else "")
+        for required, optional in (kind.field_names() for kind in names)
     )
-    raise RejectedError(f"{what} needs either a {', or a '.join(forms)}.")
+    raise RejectedError(f"{what} needs exactly one of {'; '.join(forms)}.")

@@ -15,6 +15,7 @@ from sure_reach.task.failure import RejectedError
 from sure_reach.task.regions import Target, target_of
 from sure_reach.task.shapes import files
 from sure_reach.task.shapes.obstacle import Obstacle
+from sure_reach.task.steps import Step, as_goal, steps_of
 from sure_reach.task.task import Term
 from sure_reach.task.values import checked_seed
 
@@ -23,14 +24,18 @@ _LONGEST_ID = 200
 
 @dataclass(frozen=True, eq=False)
 class Request:
-    """A target, and the terms that hold on the way there."""
+    """A target or steps, and the terms that hold all the way."""
 
-    target: Target
+    target: Target | tuple[Step, ...]
     terms: tuple[Term, ...] = ()
     seed: int | None = None
 
     def fields(self) -> dict[str, Any]:
-        fields: dict[str, Any] = {"target": self.target.fields()}
+        fields: dict[str, Any] = (
+            {"target": self.target.fields()}
+            if isinstance(self.target, Target)
+            else {"steps": [step.fields() for step in self.target]}
+        )
         for term in self.terms:
             term.encode(fields)
         return fields if self.seed is None else fields | {"seed": self.seed}
@@ -39,11 +44,17 @@ class Request:
 def request_of(given: Any, *beside: str) -> Request:
     """`beside` names the fields that its carrier adds, such as `start` or `id`."""
     keys = [key for kind in Term.kinds.values() for key in (kind.key, *kind.other_keys)]
-    fields = fields_of("A request", given, ["target"], [*beside, *keys, "seed"])
+    fields = fields_of("A request", given, [], ["target", "steps", *beside, *keys, "seed"])
+    if "target" not in fields and "steps" not in fields:
+        raise RejectedError("A request lacks the field 'target', or 'steps' in its place.")
+    if "target" in fields and "steps" in fields:
+        raise RejectedError("A request has either a target or steps, not both.")
     kinds = (kind for key, kind in Term.kinds.items() if key in fields)
     found = tuple(term for kind in kinds for term in kind.decode(fields))
     seed = checked_seed(fields["seed"]) if "seed" in fields else None
-    return Request(target_of("The target", fields["target"]), found, seed)
+    if "steps" in fields:
+        return Request(steps_of(fields["steps"]), found, seed)
+    return Request(as_goal(target_of("The target", fields["target"])), found, seed)
 
 
 def field_of(given: Any, name: str) -> Any:
@@ -76,7 +87,7 @@ def read_scene(path: str | Path) -> list[Obstacle]:
         with files.beside(path):
             if not isinstance(scene, dict):
                 return Obstacle.decode({"obstacles": scene})
-            beside = ["name", "start", "target"]
+            beside = ["name", "start", "target", "steps", "side_joints"]
             return Obstacle.decode(fields_of("A scene", scene, ["obstacles"], beside))
     except OSError as error:
         raise RejectedError(f"Cannot read the scene {path}: {error.strerror}.") from error

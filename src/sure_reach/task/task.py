@@ -48,6 +48,10 @@ class Task:
     locked: Bools
     costs: Floats
     obstacles: list[Any] = field(default_factory=list)  # as their convex parts
+    held: tuple[Any, ...] = ()  # likewise, in the hand's frame
+    leaving: frozenset[str] = frozenset()  # objects just released, which the hand may still touch
+    side_joints: dict[str, tuple[float, float]] = field(default_factory=dict)  # their spans
+    is_gripper_seen: bool = True  # if not, it is taken to be anywhere even after a grip
     next_target: Target | PostureSet | None = None
     next_weight: float = 0.0  # the next movement's share of the cost
     restrictions: list[str] = field(default_factory=list)  # locks and ranges, in words

@@ -49,6 +49,19 @@ def finite_number(what: str, value: float) -> float:
     return float(value)
 
 
+def number_within(what: str, value: float, least: float, most: float) -> float:
+    if not least <= (number := finite_number(what, value)) <= most:
+        raise RejectedError(f"{what} must be from {least:g} to {most:.4g}, not {number:g}.")
+    return number
+
+
+def checked_name(what: str, name: str) -> str:
+    """A whole number serves too, as it does for an obstacle's name in a file."""
+    if type(name) not in (str, int) or name == "":
+        raise RejectedError(f"{what} must be a name, not {reprlib.repr(name)}.")
+    return str(name)
+
+
 def unit_quaternion(what: str, values: ArrayLike) -> Floats:
     quaternion = finite_vector(what, values, 4)
     length = float(np.sqrt(quaternion @ quaternion))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from sure_reach.task.codec import mapping, sequence
 from sure_reach.task.failure import RejectedError
 from sure_reach.task.task import Task, Term
-from sure_reach.task.values import MAX_MAGNITUDE, finite_number
+from sure_reach.task.values import MAX_MAGNITUDE, finite_number, number_within
 
 COST_RANGE = (1e-3, 1e3)
 
@@ -22,9 +22,7 @@ class JointCost(Term):
     cost: float
 
     def __post_init__(self) -> None:
-        what, (least, most) = f"The cost of {self.joint}", COST_RANGE
-        if not least <= finite_number(what, self.cost) <= most:
-            raise RejectedError(f"{what} must be from {least:g} to {most:g}, not {self.cost:g}.")
+        number_within(f"The cost of {self.joint}", self.cost, *COST_RANGE)
 
     def apply(self, task: Task) -> None:
         task.costs[task.index_of(self.joint)] = self.cost

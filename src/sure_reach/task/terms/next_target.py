@@ -9,7 +9,7 @@ from sure_reach.task.failure import RejectedError
 from sure_reach.task.regions import PostureSet, Target, target_of
 from sure_reach.task.targets.hand import as_target
 from sure_reach.task.task import Task, Term
-from sure_reach.task.values import finite_number
+from sure_reach.task.values import number_within
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,10 +25,9 @@ class NextTarget(Term):
     weight: float = 0.5
 
     def __post_init__(self) -> None:
-        if not 0 <= finite_number("The next target's weight", self.weight) <= 1:
-            raise RejectedError(
-                f"The next target's weight must be from 0 to 1, not {self.weight:g}."
-            )
+        number_within("The next target's weight", self.weight, 0, 1)
+        if len(self.bare_target.candidates) > 1:
+            raise RejectedError("A next target is no choice of targets: give steps instead.")
 
     @property
     def bare_target(self) -> Target:
