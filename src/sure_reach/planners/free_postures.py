@@ -3,6 +3,7 @@
 import numpy as np
 
 from sure_reach.arrays import Floats
+from sure_reach.body.body import Body
 from sure_reach.geometry.collision.checker import ROUNDING, CollisionChecker
 from sure_reach.geometry.ik import IK
 from sure_reach.planners.posture_memory import distinct, recall_postures, search_everywhere
@@ -27,7 +28,10 @@ def free_postures(
     if task.conflict is not None:
         raise BlockedError(task.conflict)
     if isinstance(region, JointRegion):
-        return region, _the_posture(checker, start, region, task)
+        goal = bounded_posture(body, start, region, task)
+        if checker.clearance(goal, ROUNDING)[0] <= 0:
+            raise BlockedError(f"The target's posture is not free: {checker.contact(goal)}.")
+        return region, goal
     ik, periods = IK(body, region, task.lower, task.upper, task.costs), region.periods(body)
     rng = np.random.default_rng([seed, 1])
     seeds = goals.postures[np.argsort(-goals.weights, kind="stable")[:_MOST_SEEDS]]
@@ -55,7 +59,7 @@ def many_free_postures(
     """A dense, fresh sample, for when the usual one lies in pockets with no way in."""
     ik = IK(checker.body, region, task.lower, task.upper)
     shares = np.random.default_rng([seed, 2]).random((_DENSE, len(start)))
-    found = distinct(ik.solutions(ik.attempt(ik.spread_over_bounds(shares))))
+    found = distinct(ik.solutions(ik.attempt(ik.spread_over_bounds(shares), loosely=True)))
     free = found[checker.clearance(found, 2 * LEAST_CLEARANCE) > LEAST_CLEARANCE]
     return wound_near(free, start, region.periods(checker.body), task).clip(task.lower, task.upper)
 
@@ -73,26 +77,29 @@ def _search_for_clearance(
         parents = found[np.argsort(-clearances, kind="stable")[:_PARENTS]]
         nudged = rng.normal(np.repeat(parents, 8, axis=0), nudge)
         fresh = ik.spread_over_bounds(rng.random((_MOST_SEEDS, found.shape[1])))
-        more = distinct(ik.solutions(ik.attempt(np.vstack([nudged, fresh]))))
+        more = distinct(ik.solutions(ik.attempt(np.vstack([nudged, fresh]), loosely=True)))
         found = np.vstack([found, more])
         clearances = np.append(clearances, checker.clearance(more, 2 * LEAST_CLEARANCE))
         if np.count_nonzero(clearances > LEAST_CLEARANCE) >= _ENOUGH:
             break
     if clearances.max() <= LEAST_CLEARANCE:
-        tight = checker.changed(margins=checker.world.margins + 2 * LEAST_CLEARANCE)
-        raise BlockedError(
-            f"No posture that reaches the target{task.under} is free. "
-            f"In the best one, {tight.contact(found[clearances.argmax()])}."
-        )
+        raise none_free(checker, found[clearances.argmax()], task)
     return found[clearances > LEAST_CLEARANCE]
 
 
-def _the_posture(
-    checker: CollisionChecker, start: Floats, region: JointRegion, task: Task
-) -> Floats:
-    arm, goal = checker.body.arm, region.posture[None]
+def none_free(checker: CollisionChecker, best: Floats, task: Task) -> BlockedError:
+    tight = checker.changed(margins=checker.world.margins + 2 * LEAST_CLEARANCE)
+    return BlockedError(
+        f"No posture that reaches the target{task.under} is free. "
+        f"In the best one, {checker.contact(best) or tight.contact(best)}."
+    )
+
+
+def bounded_posture(body: Body, start: Floats, region: JointRegion, task: Task) -> Floats:
+    """(1, joints). Raises if a lock or a range keeps the arm from it."""
+    arm, goal = body.arm, region.posture[None]
     if arm.continuous.any():
-        goal = wound_near(goal, start, region.periods(checker.body), task)
+        goal = wound_near(goal, start, region.periods(body), task)
     if task.restrictions:
         allowed = goal.clip(task.lower, task.upper)
         slack = AT_THE_LOCK * arm.joint_scales * task.locked + 1e-9
@@ -101,8 +108,6 @@ def _the_posture(
             name, term = arm.joint_names[index], "lock on" if task.locked[index] else "range of"
             raise BlockedError(f"The {term} {name} keeps it from {goal[0, index]:g}.")
         goal = allowed
-    if checker.clearance(goal, ROUNDING)[0] <= 0:
-        raise BlockedError(f"The target's posture is not free: {checker.contact(goal)}.")
     return goal
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sure_reach.arrays import Floats, Ints
+from sure_reach.body.body import Body
 from sure_reach.body.workspace import workspace_of
 from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.geometry.ik import EXACT, IK
@@ -16,6 +17,7 @@ from sure_reach.task.task import Task
 
 OWN_SHARE = 0.25  # of the room from obstacles, that the arm's own links keep between them
 _CRAMPED = 1.5  # radians of path that it is worth to have all the room, and not none
+_OFF_CENTRE = 3.0  # the same, to use none of a tolerance, and not all
 _NEAR_THE_HAND = 0.15  # of the arm's size
 _NEAR_TURN = 0.6  # radians
 _SOFTNESS = 0.5  # the extra cost at which a posture's weight falls to 1 / e
@@ -54,15 +56,28 @@ def refine_goals(
 
 
 def drawbacks(checker: CollisionChecker, region: Region, postures: Floats, room: float) -> Floats:
-    """Surcharges for a region's pull, and for too little clearance for the final correction."""
+    return cramped_surcharges(checker, postures, room) + aim_surcharges(
+        checker.body, region, postures
+    )
+
+
+def cramped_surcharges(checker: CollisionChecker, postures: Floats, room: float) -> Floats:
+    """For too little clearance for the final correction."""
+    if not room:
+        return np.zeros(len(postures))
+    own = checker.own_clearance(postures, OWN_SHARE * room) / OWN_SHARE
+    lack = 1 - np.minimum(checker.obstacle_clearance(postures, room), own) / room
+    return _CRAMPED * lack.clip(0.0, 1.0) ** 2
+
+
+def aim_surcharges(body: Body, region: Region, postures: Floats) -> Floats:
+    """For a region's pull, and for using its tolerances."""
     surcharges = np.zeros(len(postures))
-    if room:
-        own = checker.own_clearance(postures, OWN_SHARE * room) / OWN_SHARE
-        lack = 1 - np.minimum(checker.obstacle_clearance(postures, room), own) / room
-        surcharges += _CRAMPED * lack.clip(0.0, 1.0) ** 2
     if isinstance(region, PoseRegion) and region.pull:
-        shifts = checker.body.hand_position(postures) - region.position
+        shifts = body.hand_position(postures) - region.position
         surcharges += region.pull * np.linalg.norm(shifts, axis=1)
+    if isinstance(region, PoseRegion) and (region.tolerance or region.turn_tolerance):
+        surcharges += _OFF_CENTRE * IK(body, region).off_centre(postures)
     return surcharges
 
 

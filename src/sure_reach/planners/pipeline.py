@@ -1,8 +1,8 @@
 """Planning: leave the start, refine the goals, search, and shorten. Only the search differs."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -15,27 +15,27 @@ from sure_reach.body.body import Body
 from sure_reach.errors import SureReachError
 from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.geometry.postures import distance_to, resting_posture
-from sure_reach.planners.goals import OWN_SHARE, on_own_branch, refine_goals
+from sure_reach.planners.departure import departure
+from sure_reach.planners.goals import OWN_SHARE, on_own_branch, ranked, refine_goals
 from sure_reach.planners.grid.search import NetworkSearch
+from sure_reach.planners.plan import Plan
 from sure_reach.planners.posture_memory import recall_postures
 from sure_reach.planners.problem import Problem, Search, Way
+from sure_reach.planners.sequence.planning import plan_steps
+from sure_reach.planners.sequence.posture_sets import StepSets, recall_steps
 from sure_reach.planners.shortening import EFFORT, cost_of, counters_for
-from sure_reach.planners.tree.search import BRIEF, connect, rrt_search
-from sure_reach.task.failure import BlockedError, ReachError, RejectedError
-from sure_reach.task.regions import PostureSet, Target
+from sure_reach.planners.situation import Situation
+from sure_reach.planners.tree.search import BRIEF, connect, no_path, rrt_search
+from sure_reach.task.failure import ReachError, RejectedError
+from sure_reach.task.regions import JointRegion, PostureSet, Target
+from sure_reach.task.steps import Step
 from sure_reach.task.targets import HandTarget, PostureTarget
 from sure_reach.task.task import Task
-from sure_reach.task.values import beyond_limit, check_length, finite_vector
+from sure_reach.task.values import check_length, finite_vector
 
 # Metres that a path for a moving arm keeps from obstacles where it can: the arm slows near them.
 PREFERRED_ROOM = 0.02
 _AT_AN_END = 1e-6  # radians
-# For leaving the start.
-_SLIGHTLY = 0.1  # radians past a limit
-_FREE = 1e-4  # metres of clearance, for the search to begin with
-_DIRECTIONS = 128
-_DISTANCES = 0.002 * 2.0 ** np.arange(9)  # radians
-_TRIES = 8
 # For keeping room.
 _SHARES = (1.0, 0.5, 0.2)  # of the room, tried in turn
 _DETOURS = 3
@@ -43,21 +43,6 @@ _DETOUR = 1.3  # times the path's cost
 _SMALL_DETOUR = 0.1  # radians
 
 OwnSearch = Callable[[Problem], ArrayLike | None]
-
-
-@dataclass(frozen=True, eq=False)
-class Plan:
-    """A way to a target.
-
-    The path, (waypoints, joints), begins exactly at the start and runs straight between
-    waypoints. All of it is clear, and its end reaches the target on the body model.
-    """
-
-    path: Floats
-    goals: PostureSet  # the set as the task refined and weighted it
-    error: float  # metres from the end's hand to the target, as where a planar arm wobbles
-    search: str  # which found it: networks, rrt, or the name of the user's own
-    activation: Any = field(default=None, repr=False)  # the networks', to go on from
 
 
 class Planner:
@@ -79,13 +64,18 @@ class Planner:
         if not (search is None or callable(search)):
             raise RejectedError(f"A search is a function of a problem, not {search!r:.80}.")
         self.body, self.networks, self._room = body, networks, float(room)
-        first = networks if search is None else partial(_checked_way, search)
+        self._first = first = networks if search is None else partial(_checked_way, search)
         self._searches: list[Search] = [rrt_search] if first is None else [first, rrt_search]
 
     def recall(self, target: Target, seed: int = 0) -> PostureSet:
         """The posture memory. Raises `UnreachableError` or `RejectedError`."""
         remembered = self.networks and self.networks.recall(target)
         return remembered or recall_postures(self.body, target, seed)
+
+    def recall_goal(self, goal: Target | Sequence[Step], seed: int = 0) -> PostureSet | StepSets:
+        if isinstance(goal, Target):
+            return self.recall(goal, seed)
+        return recall_steps(self.body, goal, seed)
 
     def plan(
         self, start: Floats, goals: PostureSet, task: Task, seed: int = 0, activation: Any = None
@@ -100,10 +90,7 @@ class Planner:
         problems = [] if near is None else [replace(problem, goals=near, is_brief=True)]
         ways = (search(each) for each in (*problems, problem) for search in self._searches)
         way = next(filter(None, ways))  # the last search raises if it fails
-        path = way.path
-        if way.shortcuts:
-            path = problem.shortened(problem.world, path, way.shortcuts)
-            path = _with_room(problem, path) if self._room else path
+        path = _finished(problem, way)
         return Plan(
             np.concatenate([lead_in[:-1], path]),
             PostureSet(goals.target, choices.postures, choices.weights),
@@ -111,6 +98,28 @@ class Planner:
             way.search,
             way.activation,
         )
+
+    def plan_steps(self, sets: StepSets, task: Task, seed: int = 0) -> Plan:
+        """From the task's start. Raises a `ReachError` that names the step."""
+        check_length(self.body.arm, "The start", task.start)
+        effort = counters_for(seed), list[float]()
+
+        def connected(
+            checker: CollisionChecker, start: Floats, end: Floats, budget: int
+        ) -> tuple[Floats, str]:
+            goal = ranked(JointRegion(end), end[None], np.zeros(1), start, task)
+            problem = Problem(checker, task, start, goal, self._room, seed, *effort)
+            # Only RRT-Connect knows a path constraint.
+            first = None if len(checker.world.cones) else self._first
+            way = first(problem) if first else None
+            if way is None or not np.allclose(way.path[-1], end):
+                blamed: list[int] = []
+                if not (found := connect(problem, problem.world, end[None], budget, blamed=blamed)):
+                    raise no_path(problem, blamed)
+                way = Way(found[0], "rrt", shortcuts=EFFORT)
+            return _finished(problem, way), way.search
+
+        return plan_steps(self.body, sets, task, self._room, seed, connected)
 
     def spreading(self, start: Floats, goals: PostureSet, task: Task, seed: int = 0) -> Floats:
         """The strongest muscle's activation after each sweep, with an axis for each joint.
@@ -133,8 +142,11 @@ class Planner:
     def _problem(
         self, start: Floats, goals: PostureSet, task: Task, seed: int, activation: Any = None
     ) -> tuple[Floats, Problem]:
-        checker, room = CollisionChecker(self.body, task.obstacles), self._room
-        lead_in = _departure(checker, start, task)
+        base, situation = CollisionChecker(self.body, task.obstacles), Situation.of(task)
+        checker = lenient = situation.checker(base)
+        if task.leaving:
+            lenient = situation.checker(base, task.leaving)
+        lead_in, room = departure(checker, lenient, start, task), self._room
         choices = refine_goals(checker, lead_in[-1], goals, task, seed, room)
         effort = counters_for(seed), list[float]()
         return lead_in, Problem(
@@ -142,31 +154,11 @@ class Planner:
         )
 
 
-def _departure(checker: CollisionChecker, start: Floats, task: Task) -> Floats:
-    """The start alone, or a leg from it to a posture inside the limits and outside the margins."""
-    arm = checker.body.arm
-    check_length(arm, "The start", start)
-    is_inside = ((arm.lower <= start) & (start <= arm.upper) | task.locked).all()
-    if is_inside and checker.clearance(start, _FREE)[0] > 0:
-        return np.array([start], np.float64)
-    scales = arm.joint_scales
-    if fault := beyond_limit(arm, start, _SLIGHTLY * scales):
-        raise RejectedError(f"The start has {fault}.")
-    if contact := checker.eased(np.inf).contact(start):
-        raise BlockedError(f"The start is in collision: {contact}.")
-    inside = np.where(task.locked, start, start.clip(arm.lower, arm.upper))
-    lower, upper = np.minimum(task.lower, inside), np.maximum(task.upper, inside)
-    directions = np.random.default_rng(0).normal(size=(_DIRECTIONS, len(start)))
-    directions *= scales / np.linalg.norm(directions, axis=1, keepdims=True)
-    for offsets in [np.zeros((1, len(start))), *(directions * far for far in _DISTANCES)]:
-        ends = (inside + offsets).clip(lower, upper)
-        clearances = checker.clearance(ends)
-        for index in np.argsort(-clearances, kind="stable")[:_TRIES]:
-            leg = np.array([start, ends[index]])
-            if clearances[index] > _FREE and checker.is_clear(leg):
-                return leg
-    contact = checker.contact(start) or checker.contact(inside) or "it is past a joint's limit"
-    raise BlockedError(f"The arm has no way out of its start, where {contact}.")
+def _finished(problem: Problem, way: Way) -> Floats:
+    if not way.shortcuts:
+        return way.path
+    path = problem.shortened(problem.world, way.path, way.shortcuts)
+    return _with_room(problem, path) if problem.room else path
 
 
 def _checked_way(search: OwnSearch, problem: Problem) -> Way | None:

@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from sure_reach.arm.description import Arm
-from sure_reach.arrays import Floats
+from sure_reach.arrays import Floats, Ints
 from sure_reach.body.body import Body
 from sure_reach.geometry.collision.checker import ROUNDING, CollisionChecker
 from sure_reach.geometry.ik import IK, NEAR, Attempts
 from sure_reach.task.failure import UnreachableError
-from sure_reach.task.regions import JointRegion, PoseRegion, PostureSet, Target, fitted_region
+from sure_reach.task.regions import JointRegion, PostureSet, Target, fitted_region
+from sure_reach.task.targets import NamedTarget, PostureTarget
 
 _ROUNDS = ((256, 40), (1024, 60), (2048, 150))  # seeds and steps, until a round finds enough
 _ENOUGH = 16
@@ -23,12 +24,15 @@ def recall_postures(body: Body, target: Target, seed: int = 0) -> PostureSet:
     out, unless all do."""
     region = fitted_region(body, target)
     if isinstance(region, JointRegion):
-        return PostureSet(target, region.posture[None], np.ones(1))
+        named = isinstance(target, NamedTarget)  # displays need not look it up again
+        return PostureSet(
+            PostureTarget(region.posture) if named else target, region.posture[None], np.ones(1)
+        )
     ik = IK(body, region)
     attempts = search_everywhere(ik, len(body.arm.joints), np.random.default_rng(seed))
     postures = distinct(ik.solutions(attempts))
     if not len(postures):
-        raise UnreachableError(_why_unreachable(body, region, attempts))
+        raise UnreachableError(_why_unreachable(body, ik, attempts))
     is_free = CollisionChecker(body).clearance(postures, ROUNDING) > 0
     postures = postures[is_free] if is_free.any() else postures
     weights = _ease(body.arm, postures)
@@ -46,9 +50,13 @@ def search_everywhere(ik: IK, joints: int, rng: np.random.Generator) -> Attempts
 
 
 def distinct(postures: Floats) -> Floats:
+    return postures[first_in_cells(postures)]
+
+
+def first_in_cells(postures: Floats) -> Ints:
     """The first of the postures in each small cell of joint space, in their order."""
     keys = np.rint(postures / _SAME) @ np.exp(np.sqrt(np.arange(postures.shape[1]) + 0.5))
-    return postures[np.sort(np.unique(keys, return_index=True)[1])]
+    return np.sort(np.unique(keys, return_index=True)[1])
 
 
 def _ease(arm: Arm, postures: Floats) -> Floats:
@@ -57,11 +65,11 @@ def _ease(arm: Arm, postures: Floats) -> Floats:
     return (slack / _NEAR_A_LIMIT).clip(0.1, 1.0)
 
 
-def _why_unreachable(body: Body, region: PoseRegion, attempts: Attempts) -> str:
-    if np.isfinite(region.bounds[3:]).any():
+def _why_unreachable(body: Body, ik: IK, attempts: Attempts) -> str:
+    if np.isfinite((region := ik.region).bounds[3:]).any():
         ik = IK(body, replace(region, bounds=np.append(region.bounds[:3], [np.inf] * 3)))
         attempts = search_everywhere(ik, len(body.arm.joints), np.random.default_rng(0))
-    gap = attempts.misses[:, 0].min()
-    if gap <= NEAR[0]:
+    gap = ik.misses(attempts.postures)[:, 0].min()
+    if gap <= max(NEAR[0], region.tolerance):
         return "The hand can reach that position, but not with that orientation."
     return f"The target is out of reach: the hand comes no nearer than {gap:.4g} m."

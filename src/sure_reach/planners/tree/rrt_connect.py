@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sure_reach.arrays import Bools, Floats, Ints
-from sure_reach.geometry.collision.continuous_check import CLEAR, obstruction
+from sure_reach.geometry.collision.continuous_check import CLEAR, TILTED, obstruction
 from sure_reach.geometry.collision.world import World
 from sure_reach.geometry.forward_kinematics import Table
+from sure_reach.geometry.path_constraint import project_into_cone
 from sure_reach.geometry.simd import (
     WIDTH,
     first_lane,
@@ -24,6 +25,8 @@ from sure_reach.planners.shortening import CHECKS, blend, draw
 _Index = int | np.int64  # numba compiles a kernel anew for each literal, but not for an np.int64
 _NO_PARENT = -1
 _BLAMED = 256
+_MOST_VIAS = 64
+_VIA_STEP = 3.0  # radians of all joints together, times the root of the cone's chord
 _SHORTEST = 0.3  # of the stride
 # A node that has run into something is seldom grown towards a far sample: it would fail again.
 _DOMAIN = 0.28  # of the bounds' diagonal
@@ -86,11 +89,42 @@ def _nearest_node(trees: Trees, tree: _Index, posture: Floats) -> tuple[int, flo
 
 
 @inner_kernel
+def _via_point(world: World, trees: Trees, start: Floats, end: Floats, via: Floats) -> bool:
+    """A step towards `end` that is short enough to stay in the cone, if it gets nearer."""
+    cone, turn, before, after = world.cones[0], 0.0, 0.0, 0.0
+    for joint in range(len(start)):
+        turn += abs(end[joint] - start[joint])
+    share = min(_VIA_STEP * np.sqrt(cone.chord) / (turn + 1e-12), 0.5)
+    blend(start, end, share, via)
+    if not project_into_cone(world.joints, cone, trees.bounds, via):
+        return False
+    for joint in range(len(start)):
+        before += (end[joint] - start[joint]) ** 2
+        after += (end[joint] - via[joint]) ** 2
+    return after < before * (1 - share / 4) ** 2
+
+
+@inner_kernel
 def _link(
     world: World, trees: Trees, tree: _Index, node: _Index, end: Floats, counters: Ints
 ) -> bool:
-    """Add `end` to a tree as a child of `node`, if the way is clear."""
-    culprit = obstruction(world, trees.postures[tree, node], end, counters)
+    """Add `end` to a tree as a child of `node`, if the way is clear.
+
+    Where it leaves the path constraint, it goes by way of postures that are projected into that.
+    """
+    via, goal, hops = trees.postures[1 - tree, -1], end, 0
+    while True:
+        here = trees.postures[tree, node]
+        culprit = obstruction(world, here, goal, counters)
+        if hops % 2 and culprit == CLEAR:
+            node, goal = _add(trees, tree, via, node), end
+        elif hops % 2 == 0 and culprit == TILTED and hops < 2 * _MOST_VIAS:
+            if not _via_point(world, trees, here, end, via):
+                break
+            goal = via
+        else:
+            break
+        hops += 1
     if culprit == CLEAR:
         _add(trees, tree, end, node)
     else:
@@ -116,7 +150,7 @@ def grow(
             _add(trees, inward, goals[index], np.int64(_NO_PARENT))
         if _link(world, trees, inward, np.int64(0), start, counters):  # straight from the best goal
             return True
-    capacity = trees.parents.shape[1] - 1
+    capacity = trees.parents.shape[1] - 1 - _MOST_VIAS * len(world.cones)
     while counters[CHECKS] < until and counts[outward] < capacity and counts[inward] < capacity:
         tree = inward if counts[inward] - len(goals) < counts[outward] else outward
         sample = trees.postures[tree, -1]
@@ -129,6 +163,11 @@ def grow(
         share = stride * _SHORTEST ** draw(counters) / distance
         if share < 1:
             blend(trees.postures[tree, node], sample, share, sample)
+        if len(world.cones) and not project_into_cone(
+            world.joints, world.cones[0], trees.bounds, sample
+        ):
+            counters[CHECKS] += 1
+            continue
         if not _link(world, trees, tree, node, sample, counters):
             trees.hemmed[tree, node] = True
             continue

@@ -90,7 +90,7 @@ def connect(
             if have_met:
                 return joined_path(trees)
         if blamed is not None:
-            blamed[:] = trees.blamed[trees.blamed != CLEAR].tolist()
+            blamed[:] = trees.blamed[trees.blamed > CLEAR].tolist()
     return None
 
 
@@ -131,9 +131,13 @@ def _first(problem: Problem) -> _Candidate:
     for goals, budget in [(postures, _USUAL), (np.vstack([postures, others]), _PATIENT)]:
         if found := connect(problem, problem.world, goals, budget, blamed=blamed):
             return _Candidate(found[0], choices.surcharges.max())
-    raise BlockedError(
-        f"No free path to the target was found{task.under}{_blame(checker, blamed)}."
-    )
+    raise no_path(problem, blamed)
+
+
+def no_path(problem: Problem, blamed: list[int]) -> BlockedError:
+    kept = " that keeps the hand's direction" * len(problem.world.cones)
+    under, blame = problem.task.under, _blame(problem.checker, blamed)
+    return BlockedError(f"No free path to the target{kept} was found{under}{blame}.")
 
 
 def _blame(checker: CollisionChecker, culprits: list[int]) -> str:

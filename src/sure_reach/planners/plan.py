@@ -1,0 +1,45 @@
+"""What planning returns."""
+
+from dataclasses import dataclass, field
+from itertools import accumulate
+from typing import Any
+
+from sure_reach.arrays import Floats
+from sure_reach.planners.situation import Situation
+from sure_reach.task.regions import PostureSet
+from sure_reach.task.steps import Step
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """One step as it was planned."""
+
+    step: Step
+    path: Floats  # from where the step before ended; one posture if the arm stays
+    situation: Situation  # during the step
+    may_touch: frozenset[str]
+    goals: PostureSet | None = None  # of a motion; their target is the candidate that was chosen
+    grip: float | None = None  # the position, for a grip
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """A way to a target, or through steps.
+
+    The path, (waypoints, joints), begins exactly at the start and runs straight between
+    waypoints. All of it is clear, and its end reaches the target on the body model.
+    """
+
+    path: Floats
+    goals: PostureSet  # the last motion's set, as the task refined and weighted it
+    error: float  # metres from the end's hand to the target, as where a planar arm wobbles
+    search: str  # which found it: networks, rrt, line, or the name of the user's own
+    activation: Any = field(default=None, repr=False)  # the networks', to go on from
+    chosen: tuple[int | None, ...] = (None,)  # per step, the index of its candidate, if it has any
+    stages: tuple[Stage, ...] = field(default=(), repr=False)  # none for a bare target
+
+    @property
+    def step_ends(self) -> tuple[int, ...]:
+        """For each step, the index in `path` of its last waypoint."""
+        legs = [len(stage.path) - 1 for stage in self.stages] or [len(self.path) - 1]
+        return tuple(accumulate(legs))

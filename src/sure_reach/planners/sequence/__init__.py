@@ -1,0 +1,1 @@
+"""Whole tasks: all steps' posture sets, and the choice among them together."""
