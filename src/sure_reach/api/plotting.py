@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from sure_reach.api.reaching import Movement
 from sure_reach.body.model import Model
 from sure_reach.errors import SureReachError, require_extra
-from sure_reach.planners.pipeline import Plan
+from sure_reach.planners.plan import Plan
 from sure_reach.task.regions import PostureSet
 from sure_reach.task.task import Term
 

@@ -1,6 +1,6 @@
 """One reach of a simulated arm, through the same executor that the nodes run."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -11,14 +11,15 @@ from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.body.model import Model
 from sure_reach.control.executor import Executor
-from sure_reach.control.signals import Answer, Drive, DriveState, Report, Settings
+from sure_reach.control.signals import Answer, Report, Settings
 from sure_reach.errors import require_extra
 from sure_reach.geometry.postures import resting_posture
 from sure_reach.planners.choice import planner_of
 from sure_reach.planners.pipeline import PREFERRED_ROOM, OwnSearch
 from sure_reach.task.failure import RejectedError, State, UnreachableError
 from sure_reach.task.regions import PostureSet, Target
-from sure_reach.task.targets.hand import as_target
+from sure_reach.task.steps import Step, as_goal
+from sure_reach.task.targets import PostureTarget
 from sure_reach.task.task import Task, Term
 from sure_reach.task.values import checked_seed
 
@@ -37,7 +38,7 @@ class Movement:
     reason: str
     error: float  # metres, as the controller judged it
     tolerance: float
-    target: Target
+    target: Target  # of steps, the last that the arm set out for
     terms: tuple[Term, ...]
     goals: PostureSet | None  # None if no posture reaches the target
     times: Floats  # (samples,), seconds
@@ -45,6 +46,8 @@ class Movement:
     hand_positions: Floats  # (samples, 3), where the simulated hand really was
     contacts: tuple[tuple[str, str], ...]  # each link that touched something, with what it touched
     search: str  # which found the last plan, if there was one
+    step: int | None  # of steps, the index of the one at which it ended
+    objects: Mapping[str, Floats]  # by name, where each obstacle really was at the end
 
     def __repr__(self) -> str:
         detail = self.reason or f"{1000 * self.error:.2f} mm from the target"
@@ -53,7 +56,7 @@ class Movement:
 
 def reach(
     model: Model,
-    target: Target | ArrayLike,
+    target: Target | ArrayLike | Sequence[Step],
     terms: Iterable[Term] = (),
     *,
     start: ArrayLike | None = None,
@@ -62,7 +65,7 @@ def reach(
     seed: int = 0,
     search: OwnSearch | None = None,
 ) -> Movement:
-    """Move an arm in PyBullet to a target, or to a bare position, as fast as it can be simulated.
+    """Move an arm in PyBullet to a target or through steps, as fast as it can be simulated.
 
     The arm begins at `start` or else in a free posture, and is built as `true_body` or else as
     the model has it. A reach that fails comes back with its state and reason; bad input raises.
@@ -70,33 +73,40 @@ def reach(
     require_extra("pybullet", "sim")
     from sure_reach.simulation.arm import SimulatedArm
 
-    target, terms, seed = as_target(target), tuple(terms), checked_seed(seed)
+    goal, terms, seed = as_goal(target), tuple(terms), checked_seed(seed)
     settings, planner = (
         Settings(tolerance=tolerance, seed=seed),
         planner_of(model, PREFERRED_ROOM, search),
     )
     start = resting_posture(model.body, terms) if start is None else start
-    with SimulatedArm(true_body or model.body, start, seed=seed) as arm:
-        Task.of(model.arm, arm.posture(), terms)  # bad terms raise, whatever the target
+    spans = Task.of(model.arm, model.arm.lower, terms).side_joints  # bad terms raise here
+    sides = {joint: position for joint, (position, _) in spans.items()}
+    with SimulatedArm(true_body or model.body, start, seed=seed, side_joints=sides) as arm:
         arm.set_obstacles(terms)
         run = _Run(arm, executor := Executor(planner, settings), settings.period)
         run.wait(_SETTLING)
         try:
-            run.goals = planner.recall(target, seed)
-            executor.submit(arm.time, Answer(1, run.goals, terms=terms))
+            recalled = planner.recall_goal(goal, seed)
+            run.goals = recalled if isinstance(recalled, PostureSet) else None
+            executor.submit(arm.time, Answer(1, recalled, terms=terms))
         except UnreachableError as error:
             executor.submit(arm.time, Answer(1, error))
         last = next(report for report in run.reports() if report.state not in _UNDER_WAY)
         if last.state == State.REJECTED:
-            raise RejectedError(last.reason)
+            refusal = RejectedError(last.reason)
+            refusal.step = last.step
+            raise refusal
         run.wait(_SETTLING)
+        objects = {part.name: part.position for part in reversed(arm.objects())}
     times, postures, hands = (np.array(column) for column in zip(*run.samples, strict=True))
+    if not isinstance(goal, Target):
+        goal = PostureTarget(postures[-1]) if run.goals is None else run.goals.target
     return Movement(
         last.state,
         last.reason,
         last.error,
         last.tolerance,
-        target,
+        goal,
         terms,
         run.goals,
         times,
@@ -104,6 +114,8 @@ def reach(
         hands,
         tuple(sorted(run.contacts)),
         last.search,
+        last.step,
+        objects,
     )
 
 
@@ -127,10 +139,13 @@ class _Run:
     def _cycle(self) -> list[Report]:
         arm, executor, posture = self._arm, self._executor, self._arm.posture()
         self.samples.append((arm.time, posture, arm.hand_pose()[:3, 3]))
-        self.contacts.update((contact.link, contact.other) for contact in arm.contacts())
+        self.contacts.update((contact.link, contact.other) for contact in arm.take_contacts())
         executor.observe(arm.time, posture)
-        executor.observe_drive(arm.time, Drive(DriveState.ENABLED, setpoint=arm.setpoint))
+        executor.observe_side_joints(arm.time, arm.side_positions())
+        executor.observe_drive(arm.time, arm.status())
         step = executor.step(arm.time)
+        if step.grip is not None:
+            arm.grip(step.grip)
         if step.plan is not None:
             self.goals = step.plan[2]
         if step.activations is not None:

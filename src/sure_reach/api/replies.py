@@ -1,24 +1,20 @@
 """Answering planning requests, one line of JSON at a time."""
 
-import math
 import time
 from collections.abc import Iterable, Iterator
 from typing import Any, TextIO
 
 from sure_reach.api.planning import plan
-from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.body.model import Model
-from sure_reach.control.signals import Drive, DriveState, Settings
-from sure_reach.control.speed_profile import MotionLimits
-from sure_reach.control.trajectory import Trajectory
+from sure_reach.control.timing import timed_plan
 from sure_reach.errors import SureReachError
-from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.planners.choice import planner_of
+from sure_reach.planners.plan import Plan
 from sure_reach.task.codec import MAX_CHARACTERS, parse_json
 from sure_reach.task.failure import ReachError, RejectedError, State
 from sure_reach.task.request import field_of, request_of
-from sure_reach.task.task import Term
+from sure_reach.task.task import Task, Term
 
 _NOTABLE_ERROR = 1e-4  # metres
 
@@ -49,22 +45,22 @@ def replies(
             own_seed = seed if request.seed is None else request.seed
             found = plan(model, start, request.target, request.terms, room=room, seed=own_seed)
             reply.update(path=found.path.tolist(), search=found.search)
+            if found.stages:
+                reply.update(step_ends=list(found.step_ends), chosen=list(found.chosen))
             if timed:
-                reply["trajectory"] = _timed(model.body, found.path, request.terms)
+                reply["trajectory"] = _timed(model.body, found, request.terms)
             if found.error > _NOTABLE_ERROR:
                 reply["reason"] = f"The path ends {found.error:.4f} m from the target."
         except SureReachError as error:
             state = error.state if isinstance(error, ReachError) else State.REJECTED
             reply.update(status=state.value, reason=str(error))
+            if isinstance(error, ReachError) and error.step is not None:
+                reply["step"] = error.step
         yield reply | {"seconds": round(time.perf_counter() - began, 6)}
 
 
-def _timed(body: Body, path: Floats, terms: Iterable[Term]) -> dict[str, Any]:
-    """As the executor would run it with its default limits, if the arm kept up."""
-    limits = MotionLimits.of(body.arm, Settings(), Drive(DriveState.ENABLED))
-    trajectory = Trajectory(body, limits, Settings.period, path[0])
-    trajectory.extend(path, CollisionChecker(body, terms))
-    points = trajectory.path_ahead(math.inf)
+def _timed(body: Body, found: Plan, terms: Iterable[Term]) -> dict[str, Any]:
+    points = timed_plan(body, found, Task.of(body.arm, found.path[0], terms))
     columns = {"times": points.times, "positions": points.postures, "velocities": points.velocities}
     return {name: column.tolist() for name, column in columns.items()}
 

@@ -10,7 +10,7 @@ from sure_reach.control.agreement import WORST_OVER_MEAN, Agreement, hand_uncert
 from sure_reach.control.readings import Readings
 from sure_reach.control.signals import Settings
 from sure_reach.control.tracker import PLAIN_TO_SEE, TrackedHand, frozen_tracker
-from sure_reach.geometry.ik import IK
+from sure_reach.geometry.ik import IK, MOST_USED
 from sure_reach.task.regions import JointRegion, PoseRegion, Target
 from sure_reach.task.targets import HandTarget
 from sure_reach.task.task import Task
@@ -63,7 +63,10 @@ class Arrival:
         if bias.any():  # no correction beats the tracker's noise, or goes along a free axis
             least += model_shift / 2 + min(self._fitted.free_part(bias), agreement.claimed)
         tolerance, allowed = _tolerance(
-            settings.tolerance, model_shift, reading_shift, _ATTAINABLE + least
+            max(settings.tolerance, self._asked.tolerance),
+            model_shift,
+            reading_shift,
+            _ATTAINABLE + least,
         )
         if not self.uses_tracker:
             slack = np.maximum(settings.turn_tolerance * body.arm.joint_scales, 2 * uncertainties)
@@ -71,7 +74,10 @@ class Arrival:
             return Verdict(error <= allowed and in_place, error, tolerance, self._goal)
         model_turn = WORST_OVER_MEAN * body.hand_turn_error
         _, allowed_turn = _tolerance(
-            settings.turn_tolerance, model_turn, reading_turn, _ATTAINABLE_TURN + least_turn
+            max(settings.turn_tolerance, self._asked.turn_tolerance),
+            model_turn,
+            reading_turn,
+            _ATTAINABLE_TURN + least_turn,
         )
         move = self._corrected_goal(posture, bias) - posture
         # Backlash is taken up before a link moves; not worth it for a move that cannot be told.
@@ -91,8 +97,13 @@ class Arrival:
         """The plan's goal, moved to make up for the bias."""
         task = self._task
         lower, upper = (np.where(task.locked, posture, bound) for bound in (task.lower, task.upper))
-        ik = IK(self._body, _less(self._fitted, bias), lower, upper)
-        return ik.attempt(self._goal[None], steps=_CORRECTION_STEPS).postures[0]
+        # The hand stays as far from the region's middle as the plan has put it.
+        region = self._fitted
+        used = IK(self._body, region).misses(self._goal[None])[0] / MOST_USED
+        metres, radians = np.minimum(used, (region.tolerance, region.turn_tolerance)).tolist()
+        region = replace(_less(region, bias), tolerance=metres, turn_tolerance=radians)
+        ik = IK(self._body, region, lower, upper)
+        return ik.attempt(self._goal[None], steps=_CORRECTION_STEPS, loosely=True).postures[0]
 
 
 def _less(region: PoseRegion, bias: Floats) -> PoseRegion:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from concurrent import futures
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -11,13 +11,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sure_reach.arm.side_joints import gripper_of
 from sure_reach.arrays import Floats
 from sure_reach.control.agreement import Agreement, RestCheck
 from sure_reach.control.arrival import Arrival, Verdict
+from sure_reach.control.grip_watch import GripWatch
 from sure_reach.control.interlocks import Interlocks
 from sure_reach.control.motion import Motion
+from sure_reach.control.program import Program, Stretch
 from sure_reach.control.readings import REST_WINDOW, Readings
 from sure_reach.control.scene import Scene
+from sure_reach.control.side_joints import SideReadings
 from sure_reach.control.signals import (
     OLDEST_READING,
     Answer,
@@ -31,7 +35,10 @@ from sure_reach.control.tracker import Tracker
 from sure_reach.control.tracking import Progress, Tracking
 from sure_reach.control.trajectory import Trajectory
 from sure_reach.geometry.postures import distance_to
-from sure_reach.planners.pipeline import Plan, Planner
+from sure_reach.planners.pipeline import Planner
+from sure_reach.planners.plan import Plan, Stage
+from sure_reach.planners.sequence.outline import outlines_of
+from sure_reach.planners.sequence.posture_sets import StepSets
 from sure_reach.task.failure import (
     BlockedError,
     ReachError,
@@ -41,6 +48,7 @@ from sure_reach.task.failure import (
     UnreachableError,
 )
 from sure_reach.task.regions import JointRegion, PoseRegion, PostureSet, fitted_region
+from sure_reach.task.steps import Attach, Grip, Release, at_step
 from sure_reach.task.task import Task, Term
 from sure_reach.task.terms import NextTarget
 
@@ -63,6 +71,11 @@ class Phase(Enum):
     PLANNING = auto()  # a plan is wanted or being made; the arm may still be on the path before
     FOLLOWING = auto()  # a path, or a final correction
     SETTLING = auto()  # the arm rests, and its arrival is being judged
+    STEPPING = auto()  # the next of a request's steps is due
+    GRIPPING = auto()
+
+
+_ON_A_PATH = (Phase.FOLLOWING, Phase.SETTLING)
 
 
 @dataclass(eq=False)
@@ -70,10 +83,13 @@ class _Reach:
     """What is known of the request under way."""
 
     request: Answer
-    goals: PostureSet  # as they were recalled
+    goals: (
+        PostureSet | None
+    )  # as they were recalled or, for steps, as the latest motion's plan has them
     next_target: NextTarget | None
     progress: Progress
     restarted_at: Floats
+    program: Program | None = None  # if it has steps
     phase: Phase = Phase.PLANNING
     planned: "tuple[_Job, Plan] | None" = None  # the latest plan
     arrival: Arrival | None = None
@@ -97,7 +113,7 @@ class _Job(NamedTuple):
 
     future: futures.Future[Plan]
     trajectory: Trajectory
-    goals: PostureSet
+    goals: PostureSet | Program
     next_target: NextTarget | None
     scene: Scene
     task: Task
@@ -118,6 +134,8 @@ class Executor:
         self._body = body = planner.body
         self._planner, self._settings, self._worker = planner, settings, worker
         self._readings, self._tracker = Readings(body), Tracker(body)
+        self._sides, self._gripper = SideReadings(body.arm), gripper_of(body.arm)
+        self._grip: GripWatch | None = None  # the latest
         self._motion = Motion(body, settings, self._readings)
         self._agreement = Agreement(body, settings.tolerance)
         self._rest_check = RestCheck(body, self._readings, self._tracker, self._agreement)
@@ -150,6 +168,9 @@ class Executor:
         else:
             self._tracker.add_posture(now, self._readings.posture)
             self._rest_check.poll(now)
+
+    def observe_side_joints(self, now: float, positions: Mapping[str, float]) -> None:
+        self._sides.observe(now, positions)
 
     def observe_hand(
         self, now: float, position: Floats, stamp: float = 0.0, joints_stamp: float = 0.0
@@ -194,6 +215,8 @@ class Executor:
             self.set_next_target(None)
         elif isinstance(outcome, ReachError):
             self._reject(answer, f"The next target is left out. {outcome}")
+        elif isinstance(outcome, StepSets):
+            self._reject(answer, "A next target has no steps.")
         elif is_old and (refusal := self.interlocks.admission(now, answer.halts)):
             self._reject(answer, refusal)
         else:
@@ -202,11 +225,12 @@ class Executor:
     def submit(self, now: float, *requests: Answer) -> None:
         """Each is acknowledged. Unless it is rejected, it replaces the one before."""
         before = self._reach
+        self._heed_side_joints(now)
         for request in requests:
             try:
                 self._take(now, request)
             except RejectedError as error:
-                self._reject(request, str(error))
+                self._reject(request, str(error), error.step)
         if self._reach not in (None, before) and self._heeded is self._scene:
             with suppress(ReachError):  # the next step meets it again, and answers
                 self._ask_for_plan(now, self._reach)
@@ -238,10 +262,13 @@ class Executor:
         if is_cut_off:
             self._start_again(now)
         self._report_readiness(now)
+        self._heed_side_joints(now)
         self._heed_scene()
         if self._reach is not None and not is_cut_off:
             self._advance(now, self._reach)
-        step = Step(*self._motion.command(now, self._heeded.checker), self._reports, self._taken_up)
+        grip = self._grip.command if self._grip and self._is_gripping else None
+        commands = self._motion.command(now, self._heeded.checker)
+        step = Step(*commands, self._reports, self._taken_up, grip)
         self._reports, self._taken_up = [], None
         return step
 
@@ -255,28 +282,55 @@ class Executor:
             raise outcome or RejectedError("Only a next target can be withdrawn.")
         is_refused = isinstance(outcome, ReachError)
         *_, following = self._next_target, *(term for term in own if isinstance(term, NextTarget))
+        if isinstance(outcome, StepSets):
+            self._check_steps(outcome, own)
         if not is_refused and (own or self._own):
             if following is not None:
                 with suppress(UnreachableError):  # then it changes nothing
                     fitted_region(self._body, following.bare_target)
             others = (term for term in own if not isinstance(term, NextTarget))
             self._set_scene(self._standing, tuple(others))
-        self._end(State.SUPERSEDED, "A new target replaced this one.", brake=is_refused)
+        # Steps begin and end at rest, since they go by rules of their own.
+        has_steps = isinstance(outcome, StepSets) or bool(self._reach and self._reach.program)
+        reason = "A new target replaced this one."
+        self._end(State.SUPERSEDED, reason, brake=is_refused or has_steps)
         if isinstance(outcome, ReachError):
             return self._report(Report(outcome.state, request.stamp, str(outcome), id=request.id))
         progress = Progress(now, self._settings.stall_timeout)
-        self._reach = _Reach(request, outcome, following, progress, self._readings.posture)
+        if isinstance(outcome, StepSets):
+            posture, program = self._readings.posture, Program(outcome)
+            self._reach = _Reach(request, None, None, progress, posture, program)
+        else:
+            self._reach = _Reach(request, outcome, following, progress, self._readings.posture)
+        self._allow_touching(frozenset())
         self._next_target, self._is_next_withdrawn = None, False
         return self._report(self._report_on(self._reach, State.PLANNING))
 
-    def _reject(self, request: Answer, reason: str) -> None:
-        self._reports.append(Report(State.REJECTED, request.stamp, reason, id=request.id))
+    def _check_steps(self, sets: StepSets, own: tuple[Term, ...]) -> None:
+        """What is plainly wrong must not end the request before."""
+        posture = self._readings.posture
+        outlines_of(
+            self._body,
+            sets.steps,
+            self._scene.with_terms(posture, self._standing + own).task(posture),
+        )
+        for index, step in enumerate(sets.steps):
+            if isinstance(step, Grip) and self._motion.drive.no_gripper:
+                raise at_step(RejectedError(self._motion.drive.no_gripper), index, step.key)
+
+    def _reject(self, request: Answer, reason: str, step: int | None = None) -> None:
+        self._reports.append(
+            Report(State.REJECTED, request.stamp, reason, id=request.id, step=step)
+        )
         if self._reach is not None and self._live is not None:
             self._reports.append(self._report_on(self._reach, self._live.state))
 
-    def _end(self, state: State, reason: str = "", brake: bool = True) -> None:
+    def _end(
+        self, state: State, reason: str = "", brake: bool = True, step: int | None = None
+    ) -> None:
         if self._reach is not None:
-            self._report(self._report_on(self._reach, state, reason))
+            report = self._report_on(self._reach, state, reason)
+            self._report(report if step is None else replace(report, step=step))
             self._reach = None
             if brake:
                 self._motion.brake()
@@ -284,8 +338,9 @@ class Executor:
     def _report_on(self, reach: _Reach, state: State, reason: str = "") -> Report:
         request, search = reach.request, reach.planned[1].search if reach.planned else ""
         tolerance = (reach.verdict or self._settings).tolerance
+        step = None if reach.program is None else reach.program.step
         return Report(
-            state, request.stamp, reason, self._error(reach), tolerance, request.id, search
+            state, request.stamp, reason, self._error(reach), tolerance, request.id, search, step
         )
 
     def _report(self, report: Report) -> None:
@@ -296,6 +351,8 @@ class Executor:
         """Metres from the hand to the target, as last judged or else on the body model."""
         if reach.verdict is not None:
             return reach.verdict.error
+        if reach.goals is None:
+            return math.nan
         return distance_to(self._body, reach.goals.target, self._readings.posture)
 
     def _report_readiness(self, now: float) -> None:
@@ -319,16 +376,40 @@ class Executor:
     # What may end a plan.
 
     def _set_scene(self, standing: tuple[Term, ...], own: tuple[Term, ...]) -> None:
-        old, self._scene = self._scene, Scene.of(self._body, self._readings.posture, standing + own)
+        old, self._scene = (
+            self._scene,
+            self._scene.with_terms(self._readings.posture, standing + own),
+        )
         self._standing, self._own = standing, own
         if self._scene.other_terms != old.other_terms:
             self._motion.brake()
+
+    def _allow_touching(self, names: frozenset[str]) -> None:
+        if names != self._scene.may_touch:
+            self._scene = replace(self._scene, may_touch=names)
+
+    def _heed_side_joints(self, now: float) -> None:
+        """The fingers' way has been checked as a whole, so their readings wait until it is over."""
+        spans, scene = self._sides.spans(now), self._scene
+        if self._is_gripping and self._gripper is not None:
+            fingers = {
+                name: scene.reported[name]
+                for name in self._gripper.joints
+                if name in scene.reported
+            }
+            spans = {**spans, **fingers}
+        if spans != scene.reported:
+            self._scene = replace(scene, reported=spans)
+
+    @property
+    def _is_gripping(self) -> bool:
+        return self._reach is not None and self._reach.phase is Phase.GRIPPING
 
     def _heed_scene(self) -> None:
         checker, trajectory = self._scene.checker, self._motion.on_path
         if self._scene is not self._heeded and trajectory is not None:
             # An arm that waits for its plan may stand inside a margin, which that plan will leave.
-            is_planning = self._reach is not None and self._reach.phase is Phase.PLANNING
+            is_planning = self._reach is not None and self._reach.phase not in _ON_A_PATH
             if (is_planning and trajectory.remaining == 0) or trajectory.is_clear(checker):
                 trajectory.adapt_speed(checker)
             else:
@@ -363,6 +444,7 @@ class Executor:
     def _advance(self, now: float, reach: _Reach) -> None:
         has_news = self._next_target is not None or (self._is_next_withdrawn and reach.next_target)
         # Near its end a reach keeps the next target that it has, or a stream would prolong it.
+        has_news = has_news and reach.program is None
         if has_news and (reach.next_target is None or self._error(reach) > _NEARLY_THERE):
             reach.next_target = self._next_target
             self._enter(now, reach, Phase.PLANNING)
@@ -370,17 +452,24 @@ class Executor:
         try:
             self._do_phase(now, reach, self._motion.track(self._scene.checker))
         except ReachError as error:
-            self._end(error.state, str(error))
-            if isinstance(error, StalledError):
+            error = error if reach.program is None else reach.program.failure(error)
+            was_gripping = self._is_gripping
+            self._end(error.state, str(error), step=error.step)
+            if isinstance(error, StalledError) and not was_gripping:
                 self._motion.give_way()
         except Exception as error:
             self.halt(f"The controller failed: {error!r}.")
             raise
-        if self._reach is reach and (self._live is None or reach.state != self._live.state):
+        live, step = self._live, None if reach.program is None else reach.program.step
+        if self._reach is reach and (
+            live is None or (reach.state, step) != (live.state, live.step)
+        ):
             self._report(self._report_on(reach, reach.state))
 
     def _do_phase(self, now: float, reach: _Reach, tracking: Tracking | None) -> None:
         motion, trajectory = self._motion, self._motion.trajectory
+        if reach.program and trajectory and tracking and reach.phase in _ON_A_PATH:
+            reach.program.observe(trajectory.remaining)
         if tracking is not None and tracking.strayed:
             reason = f"The arm keeps leaving its path, most of all {tracking.joint}."
             reach.count("strays", _MOST_STRAYS, StalledError(reason))
@@ -390,6 +479,8 @@ class Executor:
             raise StalledError(tracking.why_behind)
         elif reach.phase is Phase.PLANNING:
             self._plan(now, reach)
+        elif reach.program is not None and reach.phase not in _ON_A_PATH:
+            self._do_steps(now, reach, reach.program)
         elif tracking is None or trajectory is None:
             _count_setback(reach)
             self._enter(now, reach, Phase.PLANNING)
@@ -409,6 +500,8 @@ class Executor:
         if reach.phase is Phase.PLANNING:
             self._ask_for_plan(now, reach)
             self._collect_plan(now, reach)
+        if reach.program is not None and reach.phase is Phase.STEPPING:
+            self._do_steps(now, reach, reach.program)
         is_braking = self._motion.trajectory is not None and not self._motion.trajectory.still
         if reach.phase is Phase.PLANNING and not is_braking and reach.progress.is_stuck(now):
             raise StalledError(
@@ -417,10 +510,12 @@ class Executor:
 
     def _ask_for_plan(self, now: float, reach: _Reach) -> None:
         """Start planning, if the planner is free and there is a place to start from."""
-        motion, scene, goals, following = self._motion, self._scene, reach.goals, reach.next_target
+        motion, scene, following = self._motion, self._scene, reach.next_target
         if self._job is not None:
             return self._enter(now, reach, Phase.PLANNING)
-        if (trajectory := motion.on_path) is not None:
+        if reach.program is not None and not motion.settled:
+            return motion.brake()
+        if (trajectory := motion.on_path) is not None and reach.program is None:
             trajectory.cut_short(scene.checker)
         elif motion.busy or not motion.settled:
             return None
@@ -429,7 +524,15 @@ class Executor:
         else:
             trajectory = motion.set_out(scene.checker)
         start, activation = trajectory.end.copy(), None
-        task = Task.of(self._body.arm, start, (*scene.terms, *filter(None, [following])))
+        task, goals = scene.task(start, *filter(None, [following])), reach.goals
+        seed = self._settings.seed if reach.request.seed is None else reach.request.seed
+        submit = _at_once if self._worker is None else self._worker.submit
+        if (program := reach.program) is not None:
+            task = motion.attainable(task)
+            future = submit(self._planner.plan_steps, program.remainder(), task, seed)
+            self._job = _Job(future, trajectory, program, None, scene, task)
+            return None
+        assert goals is not None
         if isinstance(goals.target.region(self._body), PoseRegion):
             task = motion.attainable(task)
         if reach.planned is not None:
@@ -437,8 +540,6 @@ class Executor:
             activation = (
                 plan.activation if (job.scene, job.next_target) == (scene, following) else None
             )
-        seed = self._settings.seed if reach.request.seed is None else reach.request.seed
-        submit = _at_once if self._worker is None else self._worker.submit
         future = submit(self._planner.plan, start, goals, task, seed, activation)
         self._job = _Job(future, trajectory, goals, following, scene, task)
         return None
@@ -450,7 +551,12 @@ class Executor:
         if job.trajectory is not self._motion.on_path:
             return
         self._enter(now, reach, Phase.PLANNING)
-        if job.goals is reach.goals and job.next_target is reach.next_target:
+        if job.goals is reach.program and reach.program is not None:
+            plan = job.future.result()
+            reach.program.take(plan.stages, job.scene)
+            reach.phase, reach.planned = Phase.STEPPING, (job, plan)
+            self._taken_up = reach.request.stamp, plan.path, plan.goals
+        elif job.goals is reach.goals and job.next_target is reach.next_target:
             if not self._follow(reach, job, plan := job.future.result()):
                 _count_setback(reach)
                 return
@@ -462,6 +568,8 @@ class Executor:
             self._follow(reach, job, job.future.result())
 
     def _is_drag(self, job: _Job, reach: _Reach) -> bool:
+        if isinstance(job.goals, Program) or reach.program or reach.goals is None:
+            return False
         match [goals.target.region(self._body) for goals in (job.goals, reach.goals)]:
             case PoseRegion() as old, PoseRegion() as new:
                 return math.dist(old.position, new.position) < _DRAG_STEP
@@ -473,12 +581,12 @@ class Executor:
     def _follow(self, reach: _Reach, job: _Job, plan: Plan) -> bool:
         checker, path = self._scene.checker, self._motion.within_limits(plan.path)
         is_checked = job.scene is self._scene and np.array_equal(path, plan.path)
-        if not is_checked and not checker.is_clear(path):
+        if not is_checked and not self._scene.is_clear(path):
             if job.scene is self._scene:
                 raise BlockedError("The only way found needs a setpoint beyond a joint's limit.")
             return False
         job.trajectory.extend(path, checker)
-        goals = plan.goals if job.goals is reach.goals else reach.goals
+        goals = plan.goals if job.goals is reach.goals else reach.goals or plan.goals
         self._taken_up = reach.request.stamp, path, goals
         return True
 
@@ -493,7 +601,9 @@ class Executor:
                 return self._enter(now, reach, Phase.SETTLING)
             tracked = self._tracker.mean(since)
         reach.verdict = reach.arrival.judge(self._readings, tracked, self._agreement)
-        if reach.verdict.arrived:
+        if reach.verdict.arrived and reach.program is not None:
+            self._finish_step(now, reach, reach.program)
+        elif reach.verdict.arrived:
             self._end(State.REACHED)
         elif now - self._motion.moved_at > _ANSWER_TIME:
             self._correct(now, reach, reach.verdict)
@@ -524,6 +634,71 @@ class Executor:
         elif (contact := checker.contact(path[-1])) is not None:
             raise BlockedError(f"On the last {miss}, {contact}.")
         self._enter(now, reach, Phase.FOLLOWING if is_clear else Phase.PLANNING)
+
+    # Steps.
+
+    def _do_steps(self, now: float, reach: _Reach, program: Program) -> None:
+        motion, stage = self._motion, program.stages[0]
+        if reach.phase is Phase.GRIPPING:
+            assert self._grip is not None
+            if self._grip.is_done(now, motion.drive, self._fingers(now)):
+                self._finish_step(now, reach, program)
+        elif motion.busy or not motion.settled:
+            if reach.progress.is_stuck(now):
+                raise StalledError(_RESTLESS)
+        elif program.still_holds(self._scene) and self._begin_step(now, reach, program, stage):
+            program.has_begun = True
+        else:
+            _count_setback(reach)
+            self._enter(now, reach, Phase.PLANNING)
+
+    def _begin_step(self, now: float, reach: _Reach, program: Program, stage: Stage) -> bool:
+        """Whether its plan fits the arm and the scene as they are."""
+        posture, step = self._readings.resting_posture(), stage.step
+        if (np.abs(posture - stage.path[0]) > _HEADWAY * self._body.arm.joint_scales).any():
+            return False
+        self._allow_touching(stage.may_touch)
+        if isinstance(step, Attach | Release):
+            change = self._scene.attached if isinstance(step, Attach) else self._scene.let_go
+            self._scene = change(step.name, posture)
+            self._finish_step(now, reach, program)
+        elif stage.grip is not None and self._gripper is not None:
+            if not self._scene.lets_fingers_move(posture, stage.grip):
+                return False
+            takes = any(isinstance(at.step, Attach) for at in program.stages[1:2])
+            start = self._fingers(now)
+            self._grip = GripWatch(self._gripper, now, stage.grip, start, self._grip, takes)
+            self._enter(now, reach, Phase.GRIPPING)
+        else:
+            return self._begin_stretch(now, reach, program)
+        return True
+
+    def _begin_stretch(self, now: float, reach: _Reach, program: Program) -> bool:
+        motion, scene, stretch = self._motion, self._scene, Stretch.first_of(program.stages)
+        if motion.error.is_held(motion.setpoint) or motion.error.is_wound_up(motion.setpoint):
+            return False
+        trajectory, last = motion.set_out(scene.checker), stretch.stages[-1]
+        if not scene.is_clear(path := motion.within_limits(stretch.path_from(trajectory.end))):
+            return False
+        assert reach.planned is not None and last.goals is not None
+        trajectory.extend(path, scene.checker, stretch.styles(scene.checker))
+        program.set_out(stretch)
+        self._heeded, reach.goals, reach.verdict = scene, last.goals, None
+        task, target = reach.planned[0].task, last.goals.target
+        reach.arrival = Arrival(self._body, self._settings, target, last.path[-1], task)
+        self._taken_up = reach.request.stamp, Stretch(program.stages).path, last.goals
+        self._enter(now, reach, Phase.FOLLOWING)
+        return True
+
+    def _finish_step(self, now: float, reach: _Reach, program: Program) -> None:
+        program.finish()
+        reach.tries = Counter()
+        self._enter(now, reach, Phase.STEPPING)
+        if not program.stages:
+            self._end(State.REACHED)
+
+    def _fingers(self, now: float) -> float | None:
+        return None if self._gripper is None else self._sides.position(now, self._gripper.joints[0])
 
 
 def _count_setback(reach: _Reach) -> None:

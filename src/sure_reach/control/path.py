@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,11 +10,18 @@ from sure_reach.arrays import Floats
 from sure_reach.geometry.collision.checker import CollisionChecker
 
 SAME_PLACE = 1e-7  # waypoints nearer than this are one
-_LARGEST_RADIUS = 0.4
+LARGEST_RADIUS = 0.4
 _SMALLEST_RADIUS = 1e-4
 _HALVINGS = 6
 _MOST_SAMPLES = 600
 _AMPLE_CLEARANCE = 0.01  # metres
+
+
+class Styles(NamedTuple):
+    """For each leg of a path."""
+
+    radii: Floats  # the largest for the corner that it ends in
+    speeds: Floats  # its share of the limits
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +34,7 @@ class BlendedPath:
 
     waypoints: Floats  # (count, joints)
     radii: Floats  # (count,); 0 at the ends, and at a corner where the arm has to stop
+    speeds: Floats | None = None  # (count,) the share of the limits on the way to each waypoint
 
     @cached_property
     def marks(self) -> Floats:
@@ -62,6 +71,11 @@ class BlendedPath:
     def bends_at(self, distances: Floats) -> Floats:
         return (self._depths(distances) > 0) @ self._bends
 
+    def speeds_at(self, distances: Floats) -> Floats:
+        if self.speeds is None:
+            return np.ones(len(distances))
+        return self.speeds[np.minimum(self.legs_at(distances) + 1, len(self.speeds) - 1)]
+
     def legs_at(self, distances: Floats) -> np.ndarray:
         return np.searchsorted(self.marks, distances, side="right") - 1
 
@@ -72,19 +86,24 @@ class BlendedPath:
     def until(self, leg: int, distance: float) -> "BlendedPath":
         """Cut off on a leg, at a distance beyond the corner that it starts with."""
         end = self.waypoints[leg] + (distance - self.marks[leg]) * self._directions[leg]
-        return BlendedPath(
-            np.vstack([self.waypoints[: leg + 1], end]), np.append(self.radii[: leg + 1], 0.0)
-        )
+        waypoints, radii = self.waypoints[: leg + 1], self.radii[: leg + 1]
+        speeds = None if self.speeds is None else self.speeds[: leg + 2]
+        return BlendedPath(np.vstack([waypoints, end]), np.append(radii, 0.0), speeds)
 
     def without_past(self, distance: float) -> tuple["BlendedPath", float]:
         """Forget the corners behind `distance`; also returns that place's new distance."""
         first = int(np.searchsorted(self.marks + self.radii, distance, side="right")) - 1
-        rest = BlendedPath(self.waypoints[first:], np.append(0.0, self.radii[first + 1 :]))
+        speeds = None if self.speeds is None else self.speeds[first:]
+        rest = BlendedPath(self.waypoints[first:], np.append(0.0, self.radii[first + 1 :]), speeds)
         return rest, min(distance - float(self.marks[first]), rest.length)
 
 
 def continued(
-    path: BlendedPath, distance: float, onward: Floats, checker: CollisionChecker
+    path: BlendedPath,
+    distance: float,
+    onward: Floats,
+    checker: CollisionChecker,
+    styles: Styles | None = None,
 ) -> BlendedPath:
     """`path` followed by waypoints that start at its end, for an arm that is at `distance`."""
     moves = np.linalg.norm(np.diff(onward, axis=0), axis=1) > SAME_PLACE
@@ -92,12 +111,17 @@ def continued(
     joined = len(path.waypoints) - 1
     radii = np.append(path.radii, np.zeros(moves.sum()))
     marks = BlendedPath(waypoints, radii).marks
+    largest, speeds = np.full(len(radii), LARGEST_RADIUS), np.ones(len(radii))
+    if path.speeds is not None:
+        speeds[: joined + 1] = path.speeds
+    if styles is not None:
+        largest[joined + 1 :], speeds[joined + 1 :] = styles.radii[moves], styles.speeds[moves]
     for corner in range(max(joined, 1), len(waypoints) - 1):
         before = marks[corner] - max(marks[corner - 1] + radii[corner - 1], distance)
         after = (marks[corner + 1] - marks[corner]) / 2
-        radius = min(before, after, _LARGEST_RADIUS)
+        radius = min(before, after, largest[corner])
         radii[corner] = _clear_radius(waypoints[corner - 1 : corner + 2], radius, checker)
-    return BlendedPath(waypoints, radii)
+    return BlendedPath(waypoints, radii, speeds)
 
 
 def is_clear_from(path: BlendedPath, distance: float, checker: CollisionChecker) -> bool:

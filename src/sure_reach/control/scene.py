@@ -1,34 +1,141 @@
 """What the arm must respect just now."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
+from sure_reach.arm.side_joints import Spans, gripper_of
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
+from sure_reach.control.marker_scene import is_same
 from sure_reach.geometry.collision.checker import CollisionChecker
+from sure_reach.planners.departure import is_clear_once_left
+from sure_reach.planners.situation import (
+    IN_THE_HAND,
+    Parts,
+    Situation,
+    all_parts,
+    by_name,
+    fingers_slack,
+    fingers_way,
+    gaps_to_hand,
+    too_far,
+)
+from sure_reach.task.failure import BlockedError
 from sure_reach.task.shapes.obstacle import Obstacle, Primitive
 from sure_reach.task.task import Task, Term
+
+_CLOSE = 1e-3  # metres
 
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """The terms in force, with a checker for their obstacles."""
+    """The terms in force, and what the arm has done to their obstacles.
+
+    A held object stays in the hand whatever is sent. A released one stays where it was released,
+    until the obstacle of its name is changed or deleted.
+    """
 
     terms: tuple[Term, ...]
-    checker: CollisionChecker  # with the side joints and held objects as they are
-    held: tuple[Primitive, ...] = ()  # in the hand's frame
+    base: CollisionChecker  # of the terms' obstacles alone
+    stated: Spans  # the side joints, as the terms have them
+    reported: Spans = field(default_factory=dict)
+    objects: Situation = field(default_factory=Situation)
+    replaced: Mapping[str, Parts] = field(default_factory=dict)  # by the released objects
+    may_touch: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, body: Body, posture: Floats, terms: tuple[Term, ...]) -> "Scene":
+        """Raises if the terms do not fit the arm."""
+        task = Task.of(body.arm, posture, terms)
+        return cls(terms, CollisionChecker(body, task.obstacles), task.side_joints)
+
+    @cached_property
+    def situation(self) -> Situation:
+        return replace(self.objects, side_joints={**self.stated, **self.reported})
+
+    @cached_property
+    def checker(self) -> CollisionChecker:
+        return self.situation.checker(self.base, self.may_touch)
 
     @property
     def obstacles(self) -> list[Primitive]:
         """In the root frame: the standing ones, the request's own, and those that were released."""
         return self.checker.obstacles
 
-    @classmethod
-    def of(cls, body: Body, posture: Floats, terms: tuple[Term, ...]) -> "Scene":
-        """Raises if the terms do not fit the arm."""
-        task = Task.of(body.arm, posture, terms)
-        return cls(terms, CollisionChecker(body, task.obstacles))
+    @property
+    def held(self) -> Parts:
+        """In the hand's frame."""
+        return all_parts(self.objects.held)
 
     @property
     def other_terms(self) -> list[object]:
         """In a form that compares by value."""
         return [(type(at), at.fields()) for at in self.terms if not isinstance(at, Obstacle)]
+
+    def with_terms(self, posture: Floats, terms: tuple[Term, ...]) -> "Scene":
+        new = Scene.of(self.base.body, posture, terms)
+        sent = by_name(new.base.obstacles) if self.replaced else {}
+        kept = {
+            name: parts
+            for name, parts in self.replaced.items()
+            if len(now := sent.get(name, ())) == len(parts) and all(map(is_same, now, parts))
+        }
+        released = {name: self.objects.released[name] for name in kept}
+        objects = replace(self.objects, released=released)
+        return replace(
+            self, terms=terms, base=new.base, stated=new.stated, objects=objects, replaced=kept
+        )
+
+    def attached(self, name: str, posture: Floats) -> "Scene":
+        body, there = self.base.body, by_name(self.obstacles)
+        if name not in there:
+            raise BlockedError(f"{name} is no longer in the scene.")
+        alone = CollisionChecker(body, there[name]).given(side_joints=self.situation.side_joints)
+        if (gap := gaps_to_hand(alone, posture[None])[0]) > IN_THE_HAND:
+            raise BlockedError(str(too_far(name, gap)))
+        replaced = {other: parts for other, parts in self.replaced.items() if other != name}
+        objects = self.objects.attached(name, there, body.hand_pose(posture))
+        return replace(self, objects=objects, replaced=replaced)
+
+    def let_go(self, name: str, posture: Floats) -> "Scene":
+        replaced = {**self.replaced, name: by_name(self.base.obstacles).get(name, ())}
+        objects = self.objects.let_go(name, self.base.body.hand_pose(posture))
+        return replace(self, objects=objects, replaced=replaced)
+
+    def leaving(self, posture: Floats) -> frozenset[str]:
+        """The released objects, while the hand may still be against one."""
+        released = self.objects.released
+        if not released:
+            return frozenset()
+        alone = self.situation.checker(CollisionChecker(self.base.body))
+        return frozenset(
+            name
+            for name, parts in released.items()
+            if alone.given(added=parts).obstacle_clearance(posture, _CLOSE)[0] < _CLOSE
+        )
+
+    def is_clear(self, path: Floats) -> bool:
+        lenient = self.situation.checker(self.base, self.may_touch | self.leaving(path[0]))
+        return is_clear_once_left(self.checker, lenient, path)
+
+    def lets_fingers_move(self, posture: Floats, position: float) -> bool:
+        spans = self.situation.side_joints
+        swept, before = fingers_way(self.base.body.arm, spans, position)
+        return bool(
+            fingers_slack(self.checker.given(side_joints=swept), before, posture[None])[0] > 0
+        )
+
+    def task(self, start: Floats, *more: Term) -> Task:
+        """For a plan from here."""
+        others = (term for term in self.terms if not isinstance(term, Obstacle))
+        arm, spans = self.base.body.arm, dict(self.situation.side_joints)
+        gripper = gripper_of(arm)
+        return replace(
+            Task.of(arm, start, (*others, *more)),
+            obstacles=self.obstacles,
+            held=self.held,
+            leaving=self.leaving(start),
+            side_joints=spans,
+            is_gripper_seen=gripper is not None and self.reported.keys() >= {*gripper.joints},
+        )

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from sure_reach.arrays import Floats
+from sure_reach.planners.sequence.posture_sets import StepSets
 from sure_reach.task.failure import ReachError, RejectedError, State
 from sure_reach.task.regions import PostureSet
 from sure_reach.task.task import Term
@@ -81,7 +82,7 @@ class Answer:
     """A request as it comes from the posture memory: with its postures, or why there are none."""
 
     stamp: int  # the sender's number for it; in ROS its time in nanoseconds
-    outcome: PostureSet | ReachError | None  # None withdraws a next target
+    outcome: PostureSet | StepSets | ReachError | None  # None withdraws a next target
     halts: int | None = None  # how many of the executor's halts it is known to follow
     id: str = ""  # the sender's name for it, if it gave one
     terms: tuple[Term, ...] = ()
@@ -99,6 +100,7 @@ class Report:
     tolerance: float = float("nan")
     id: str = ""
     search: str = ""  # which found the latest plan
+    step: int | None = None  # of a request with steps, the index of the one under way or at fault
 
 
 @dataclass(frozen=True, eq=False)

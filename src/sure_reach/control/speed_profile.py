@@ -67,14 +67,16 @@ def profile_of(
         point_rates = point_rates.clip(_point_rates(body, postures + limits.offset, tangents))
     rates = np.abs(tangents).reshape(2, len(lengths), -1).max(axis=0)
     bends = np.abs(path.bends_at(knots[:-1] + lengths / 2))
+    shares = path.speeds_at(knots[:-1] + lengths / 2)
+    allowed = shares[:, None] * limits.accelerations
     with np.errstate(divide="ignore"):
-        at_points = np.minimum(
+        at_points = np.tile(shares, 2) * np.minimum(
             _HEADROOM * limits.hand_speed / point_rates[:, -1],
             (0.99 * limits.speeds / np.abs(tangents)).min(axis=1),
         )
-        in_bends = np.sqrt(limits.accelerations / 2 / bends).min(axis=1)
+        in_bends = np.sqrt(allowed / 2 / bends).min(axis=1)
         top_speeds = np.min([*at_points.reshape(2, -1), in_bends], axis=0)
-        spare = _HEADROOM * limits.accelerations - bends * top_speeds[:, None] ** 2
+        spare = _HEADROOM * allowed - bends * top_speeds[:, None] ** 2
         accelerations = (spare / rates).min(axis=1)
         # Clearance comes last: an obstacle may turn up when the arm is already at full speed.
         if checker is not None:

@@ -1,10 +1,12 @@
 """The setpoint's place and speed on a path."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
-from sure_reach.control.path import SAME_PLACE, BlendedPath, continued, is_clear_from
+from sure_reach.control.path import SAME_PLACE, BlendedPath, Styles, continued, is_clear_from
 from sure_reach.control.signals import PathAhead
 from sure_reach.control.speed_profile import (
     MotionLimits,
@@ -84,10 +86,12 @@ class Trajectory:
         if distance < path.length - SAME_PLACE:
             self._take(path.until(leg, min(distance, path.marks[leg + 1])), checker)
 
-    def extend(self, waypoints: Floats, checker: CollisionChecker) -> None:
+    def extend(
+        self, waypoints: Floats, checker: CollisionChecker, styles: Styles | None = None
+    ) -> None:
         """Go on through clear waypoints that start at the path's end."""
         path, self._distance = self._path.without_past(self._distance)
-        self._take(continued(path, self._distance, waypoints, checker), checker)
+        self._take(continued(path, self._distance, waypoints, checker, styles), checker)
         joined = len(path.waypoints) - 1
         for share in (0.5, 0.5, 0.0):
             if self._profile is None or can_keep_to(self._profile, self._distance, self._speed):
@@ -95,10 +99,10 @@ class Trajectory:
             # The new corner begins too soon to slow down for it.
             radii = self._path.radii.copy()
             radii[joined] *= share
-            self._take(BlendedPath(self._path.waypoints, radii), checker)
+            self._take(replace(self._path, radii=radii), checker)
             if not self.is_clear(checker):
                 radii[joined] = 0.0
-                self._take(BlendedPath(self._path.waypoints, radii), checker)
+                self._take(replace(self._path, radii=radii), checker)
                 return
 
     def slide_to(self, posture: Floats) -> None:

@@ -14,7 +14,7 @@ from sensor_msgs.msg import JointState, PointCloud2
 from std_msgs.msg import String
 
 from sure_reach.control.halts import HaltCount
-from sure_reach.control.side_joints import SideJoints
+from sure_reach.control.side_joints import SideReadings
 from sure_reach.control.signals import Answer
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.base import qos
@@ -82,7 +82,7 @@ class PostureMemory(BaseNode):
         self._goals = self.create_publisher(PointCloud2, "goal_postures", qos.LOSSLESS)
         self._next_goals = self.create_publisher(PointCloud2, "next_goal_postures", qos.RELIABLE)
         self._refusals = self.create_publisher(DiagnosticStatus, "target_refusals", qos.LOSSLESS)
-        self._side_joints, self._halts = SideJoints(model.arm), HaltCount()
+        self._side_joints, self._halts = SideReadings(model.arm), HaltCount()
         self._joint_states = Inbox(self, JointState, "joint_states", qos.SENSOR_BACKLOG)
         self._heartbeats = Inbox(self, DiagnosticStatus, "heartbeat", qos.SENSOR)
         kinds = _TARGETS | {topic: kind for topic, kind in _CLICKS.items() if self.values[topic]}
@@ -144,7 +144,7 @@ class PostureMemory(BaseNode):
             else:
                 request = Request(self._target_of(topic, message))
             seed = self.values["seed"] if request.seed is None else request.seed
-            goals = self._planner.recall(request.target, seed)
+            goals = self._planner.recall_goal(request.target, seed)
         except ReachError as error:
             return replace(answer, outcome=error)
         except Exception as error:  # each is answered, and so are those behind it
@@ -158,7 +158,7 @@ class PostureMemory(BaseNode):
         target = bare_target_of(message, self._arm, self._frames)
         if topic == "target_posture" and len(message.name) > len(self._arm.joints):
             for state in self._joint_states.take():
-                self._side_joints.observe(positions_of(state))
+                self._side_joints.observe(time.monotonic(), positions_of(state))
             self._side_joints.check(positions_of(message))
         if topic in _CLICKS:
             return clicked_target(self._body, target.hand_position(self._body))

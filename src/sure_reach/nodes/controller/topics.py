@@ -20,7 +20,12 @@ from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.base.runtime import BaseNode
 from sure_reach.nodes.messages.basics import BILLION, nanoseconds_of, stamp_message, xyz
 from sure_reach.nodes.messages.goals import answer_message
-from sure_reach.nodes.messages.joints import PostureReader, command_message, grip_message
+from sure_reach.nodes.messages.joints import (
+    PostureReader,
+    command_message,
+    grip_message,
+    positions_of,
+)
 from sure_reach.nodes.messages.paths import path_ahead_message, waypoints_message
 from sure_reach.nodes.messages.statuses import (
     GOOD_STATES,
@@ -60,7 +65,10 @@ class Inputs:
         return None if self._has_drive else "drive_status from arm_simulation or hardware_bridge"
 
     def listen(self, now: float) -> None:
-        if (posture := self.postures.read(self._joint_states.take())) is not None:
+        states = self._joint_states.take()
+        for state in states:
+            self._executor.observe_side_joints(now, positions_of(state))
+        if (posture := self.postures.read(states)) is not None:
             self._has_posture = True
             self._executor.observe(now, posture)
         for inbox, observe in self._others:

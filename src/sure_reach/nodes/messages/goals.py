@@ -22,13 +22,15 @@ from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.messages.basics import nanoseconds_of, stamp_message
 from sure_reach.nodes.messages.statuses import WARN, diagnostic
+from sure_reach.planners.sequence.posture_sets import Ends, StepSets
 from sure_reach.task.codec import mapping, parse_json
 from sure_reach.task.failure import BlockedError, ReachError, RejectedError, UnreachableError
-from sure_reach.task.regions import PostureSet
+from sure_reach.task.regions import PostureSet, Target
 from sure_reach.task.request import Request, id_of, request_of
 
 MAX_POSTURES = 100_000
 _TEXT = "request="
+_STEP_COLUMNS = ["target/step", "target/candidate"]
 _FLOATS = {PointField.FLOAT32: "f4", PointField.FLOAT64: "f8"}
 _REFUSALS = {kind.state.value: kind for kind in (RejectedError, UnreachableError, BlockedError)}
 _WITHDRAWAL = f'{_TEXT}{{"withdrawn": true}}'
@@ -37,6 +39,7 @@ _WITHDRAWAL = f'{_TEXT}{{"withdrawn": true}}'
 def answer_message(arm: Arm, answer: Answer, sequence: int = 0) -> PointCloud2:
     goals, text = answer.outcome, dict[str, Any]({"id": answer.id} if answer.id else {})
     shared, table = {"target/sequence": float(sequence)}, np.empty((0, len(arm.joints) + 1))
+    names = [*arm.joint_names, "weight"]
     if answer.halts is not None:
         shared["target/halts"] = answer.halts
     if isinstance(goals, PostureSet):
@@ -46,14 +49,19 @@ def answer_message(arm: Arm, answer: Answer, sequence: int = 0) -> PointCloud2:
             if len(text["target"].get(name, ())) == len(columns):
                 shared.update(zip(columns, text["target"].pop(name), strict=True))
         text = {key: value for key, value in text.items() if value != {}}
+    elif isinstance(goals, StepSets):
+        names += _STEP_COLUMNS
+        table = _step_table(goals, len(names))
+        text |= Request(goals.steps, answer.terms, answer.seed).fields()
+        text |= {} if answer.halts is None else {"halts": answer.halts}  # there may be no points
     elif goals is not None:
-        text |= {"state": goals.state.value, "reason": str(goals)}
+        text |= {"state": goals.state.value, "reason": str(goals), "step": goals.step}
     if text or goals is None:
         shared[_WITHDRAWAL if goals is None else _TEXT + json.dumps(text)] = 0.0
     table = np.column_stack([table, np.tile(list(shared.values()), (len(table), 1))]).astype("<f8")
     fields = [
         PointField(name=name, offset=8 * column, datatype=PointField.FLOAT64, count=1)
-        for column, name in enumerate([*arm.joint_names, "weight", *shared])
+        for column, name in enumerate([*names, *shared])
     ]
     return PointCloud2(
         header=Header(stamp=stamp_message(answer.stamp), frame_id=arm.root),
@@ -76,7 +84,11 @@ def answer_of(message: PointCloud2, arm: Arm) -> Answer:
         text = mapping("A posture set's request", parse_json(name.removeprefix(_TEXT) or "{}"))
         answer = replace(answer, id=id_of(text) if "id" in text else "")
         if (kind := _REFUSALS.get(str(text.get("state")))) is not None:
-            return replace(answer, outcome=kind(text.get("reason")))
+            refusal, step = kind(text.get("reason")), text.get("step")
+            refusal.step = step if type(step) is int else None
+            return replace(answer, outcome=refusal)
+        if "steps" in text:
+            return _with_steps(answer, text, message, arm)
         columns = _columns(message)
         target = mapping("The target", text.setdefault("target", {}))
         for field, names in _target_columns(arm).items():
@@ -92,8 +104,36 @@ def answer_of(message: PointCloud2, arm: Arm) -> Answer:
     except RejectedError as error:
         return replace(answer, outcome=error)
     halts = int(columns["target/halts"][0]) if "target/halts" in columns else None
+    if not isinstance(request.target, Target):
+        return replace(answer, outcome=RejectedError("A choice of targets must come as a step."))
     goals = PostureSet(request.target, postures, weights / weights.sum())
     return Answer(answer.stamp, goals, halts, answer.id, request.terms, request.seed)
+
+
+def _step_table(sets: StepSets, width: int) -> Floats:
+    tables = [
+        np.column_stack(
+            [postures, np.ones(len(postures)), np.full(len(postures), step), candidates]
+        )
+        for step, (postures, candidates, _) in sets.recalled.items()
+    ]
+    return np.concatenate([np.empty((0, width)), *tables])
+
+
+def _with_steps(answer: Answer, text: dict[str, Any], message: PointCloud2, arm: Arm) -> Answer:
+    request, halts, recalled = request_of(text, "id", "halts"), text.get("halts"), {}
+    if message.width:
+        columns = _columns(message)
+        postures = np.column_stack([columns[joint] for joint in arm.joint_names])
+        steps, candidates = (columns[name] for name in _STEP_COLUMNS)
+        for step in np.unique(steps):
+            own = steps == step
+            recalled[int(step)] = Ends(
+                postures[own], candidates[own].astype(int), np.zeros(own.sum())
+            )
+    assert isinstance(request.target, tuple)
+    sets, halts = StepSets(request.target, recalled), halts if type(halts) is int else None
+    return Answer(answer.stamp, sets, halts, answer.id, request.terms, request.seed)
 
 
 def refusal_message(error: ReachError, stamp: int, sequence: int) -> DiagnosticStatus:
@@ -112,7 +152,7 @@ class GoalsInbox(Inbox):
         """The newest that has postures, or that withdraws them."""
         shown = [item for item in super().take() if item.width or _text_of(item) == _WITHDRAWAL]
         answers = (answer_of(message, self._arm) for message in shown[-1:])
-        return [answer for answer in answers if not isinstance(answer.outcome, ReachError)]
+        return [answer for answer in answers if isinstance(answer.outcome, PostureSet | None)]
 
 
 def _text_of(message: PointCloud2) -> str:

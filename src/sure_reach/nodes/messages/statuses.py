@@ -52,6 +52,7 @@ def status_message(report: Report) -> DiagnosticStatus:
         "target_stamp": report.target_id,
         "id": report.id or report.target_id or "",
         "search": report.search,
+        "step": "" if report.step is None else report.step,
     }
     level = OK if report.state in GOOD_STATES else WARN
     return diagnostic("motor_controller", report.state.value, values, level)
@@ -68,6 +69,7 @@ def report_of(message: DiagnosticStatus) -> Report:
             float(values["tolerance_m"]),
             values.get("id", ""),
             values.get("search", ""),
+            int(values["step"]) if values.get("step") else None,
         )
 
 

@@ -1,0 +1,190 @@
+"""How far a request's steps have got, and the stretches that the arm runs without a stop."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise, takewhile
+
+import numpy as np
+
+from sure_reach.arm.side_joints import gripper_of
+from sure_reach.arrays import Floats
+from sure_reach.body.body import Body
+from sure_reach.body.workspace import workspace_of
+from sure_reach.control.path import LARGEST_RADIUS, SAME_PLACE, Styles
+from sure_reach.control.scene import Scene
+from sure_reach.geometry.collision.checker import CollisionChecker
+from sure_reach.geometry.ik import chord_of
+from sure_reach.planners.departure import is_clear_once_left
+from sure_reach.planners.keeping import bend_of
+from sure_reach.planners.plan import Stage
+from sure_reach.planners.sequence.posture_sets import StepSets
+from sure_reach.task.failure import BlockedError, ReachError, RejectedError
+from sure_reach.task.pointing import Pointing
+from sure_reach.task.steps import Line, Motion, Move, at_step
+
+_TURN_LEVER = 0.1  # of the arm's size, at which a turn of the hand counts towards a blend
+_CUTS = 8  # of each side of the triangle that holds a rounded corner
+_GRID = np.array([(a, b) for a in range(_CUTS + 1) for b in range(_CUTS + 1 - a)]) / _CUTS
+_HALVINGS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Stretch:
+    """Moves in a row that may touch the same, or else one line."""
+
+    stages: Sequence[Stage]
+
+    @classmethod
+    def first_of(cls, stages: Sequence[Stage]) -> "Stretch":
+        joined = takewhile(lambda pair: _blend(*pair) > 0, pairwise(stages))
+        return cls(stages[: 1 + sum(1 for _ in joined)])
+
+    @property
+    def path(self) -> Floats:
+        return np.concatenate([self.stages[0].path[:1], *(at.path[1:] for at in self.stages)])
+
+    def path_from(self, start: Floats) -> Floats:
+        """For an arm that rests a little off the planned start. A line stays parallel."""
+        path = self.path
+        if isinstance(self.stages[0].step, Line):
+            return path + (start - path[0])
+        return np.vstack([start, path[1:]])
+
+    def steps_passed(self, remaining: float) -> int:
+        """With this much of the path left. The last step counts only on arrival."""
+        lengths = [np.linalg.norm(np.diff(at.path, axis=0), axis=1).sum() for at in self.stages]
+        return int(np.count_nonzero(np.cumsum(lengths[:0:-1]) > remaining))
+
+    def styles(self, checker: CollisionChecker) -> Styles:
+        path, steps = self.path, [at.step for at in self.stages for _ in at.path[1:]]
+        motions = [step for step in steps if isinstance(step, Motion)]
+        radii = np.full(len(path), LARGEST_RADIUS)
+        # Waypoints in one place are one corner, which is as strict as any of them.
+        moving = np.flatnonzero(np.linalg.norm(np.diff(path, axis=0), axis=1) > SAME_PLACE)
+        owners = np.repeat(range(len(self.stages)), [len(at.path) - 1 for at in self.stages])
+        for before, after in pairwise(moving):
+            legs = np.array([path[before] - path[before + 1], path[after + 1] - path[after]])
+            legs /= np.linalg.norm(legs, axis=1, keepdims=True)
+            corner, radius = path[after], LARGEST_RADIUS
+            if owners[before] != owners[after]:
+                stages = self.stages[owners[before] : owners[after] + 1]
+                cut = min(_blend(*pair) for pair in pairwise(stages))
+                radius = min(radius, cut / _cut_per_radius(checker.body, corner, legs))
+            for step in {motions[before], motions[after]}:
+                if isinstance(step, Move) and step.keep is not None:
+                    radius = _radius_that_keeps(checker, step.keep, corner, legs, radius)
+            radii[before + 1] = radius
+        return Styles(radii[1:], np.array([step.speed for step in motions]))
+
+
+class Program:
+    """`done` counts the steps that are over, and `stages` has the plan for the others."""
+
+    def __init__(self, sets: StepSets) -> None:
+        self._sets, self.done = sets, 0
+        self.stages: Sequence[Stage] = ()
+        self.has_begun = False
+        self._stretch: tuple[int, Stretch] | None = None  # under way, from this step on
+        self._checked_for: Scene | None = None
+
+    @property
+    def step(self) -> int:
+        """The index of the one under way, or of the last."""
+        return min(self.done, len(self._sets.steps) - 1)
+
+    def failure(self, error: ReachError) -> ReachError:
+        """With its step. A request on which the arm has moved is no longer merely rejected."""
+        if isinstance(error, RejectedError) and self.has_begun:
+            step, error = error.step, BlockedError(str(error))
+            error.step = step
+        return at_step(error, self.step, self._sets.steps[self.step].key)
+
+    def remainder(self) -> StepSets:
+        """To plan anew. A line that is next still ends where it was to end."""
+        steps = list(self._sets.steps)
+        for index, stage in enumerate(self.stages, start=self.done):
+            if isinstance(line := stage.step, Line) and stage.goals is not None and self.has_begun:
+                steps[index] = Line(
+                    to=stage.goals.target,
+                    keep=line.keep,
+                    may_touch=line.may_touch,
+                    speed=line.speed,
+                )
+            if isinstance(stage.step, Motion):
+                break
+        return replace(self._sets, steps=tuple(steps), first=self.done)
+
+    def take(self, stages: Sequence[Stage], scene: Scene) -> None:
+        """A plan for the remainder, made in this scene."""
+        self.stages, self._checked_for, self._stretch = stages, scene, None
+
+    def set_out(self, stretch: Stretch) -> None:
+        self._stretch = self.done, stretch
+
+    def observe(self, remaining: float) -> None:
+        if self._stretch is not None:
+            first, stretch = self._stretch
+            self._advance(max(first + stretch.steps_passed(remaining) - self.done, 0))
+
+    def finish(self) -> None:
+        """The stretch under way, or else the next step."""
+        first, stretch = self._stretch or (self.done, Stretch(self.stages[:1]))
+        self._advance(first + len(stretch.stages) - self.done)
+        self._stretch = None
+
+    def still_holds(self, scene: Scene) -> bool:
+        """Whether the other terms are the same, and the motions clear of today's obstacles."""
+        before, self._checked_for, body = self._checked_for, scene, scene.base.body
+        if before is None or scene.other_terms != before.other_terms:
+            return False
+        if scene.base is before.base:
+            return True
+        base, gripper = CollisionChecker(body, scene.obstacles), gripper_of(body.arm)
+        own = () if gripper is None else gripper.joints
+        others = {name: at for name, at in scene.situation.side_joints.items() if name not in own}
+        for stage in self.stages:
+            situation = replace(
+                stage.situation, side_joints={**stage.situation.side_joints, **others}
+            )
+            if isinstance(stage.step, Motion) and not is_clear_once_left(
+                situation.checker(base, stage.may_touch),
+                situation.checker(base, stage.may_touch | situation.leaving),
+                stage.path,
+            ):
+                return False
+        return True
+
+    def _advance(self, steps: int) -> None:
+        self.done, self.stages = self.done + steps, self.stages[steps:]
+
+
+def _blend(stage: Stage, following: Stage) -> float:
+    """The metres by which the hand may cut the corner between two steps; at 0 the arm stops."""
+    first, second = stage.step, following.step
+    if isinstance(first, Move) and isinstance(second, Move):
+        return min(first.blend, second.blend) * (stage.may_touch == following.may_touch)
+    return 0.0
+
+
+def _cut_per_radius(body: Body, corner: Floats, legs: Floats) -> float:
+    """A parabola passes its corner at a quarter of its radius, times the two legs' directions."""
+    nudge = 1e-3
+    before, after = body.hand_pose([corner, corner + nudge * legs.sum(axis=0) / 4])
+    lever = _TURN_LEVER * workspace_of(body).size
+    change = (after - before)[:3] * [lever, lever, lever, 1.0]
+    return 1.1 * max(float(np.linalg.norm(change, axis=0).max()) / nudge, 1e-9)
+
+
+def _radius_that_keeps(
+    checker: CollisionChecker, keep: Pointing, corner: Floats, legs: Floats, radius: float
+) -> float:
+    """This and each smaller parabola lie in a triangle, on which a grid bounds the tilt."""
+    body = checker.body
+    turns = np.abs(np.vstack([legs, legs[0] - legs[1]]) * body.chain.gains) @ ~body.arm.prismatic
+    for _ in range(_HALVINGS):
+        tilt = keep.tilts(body.hand_pose(corner + radius * _GRID @ legs)).max()
+        between = bend_of(checker) * (radius * turns.max() / _CUTS) ** 2 / 6
+        if chord_of(tilt) + between <= chord_of(keep.tolerance):
+            return radius
+        radius /= 2
+    return 0.0
