@@ -23,7 +23,7 @@ NODE = np.dtype(
     [("low", "f4", 3), ("high", "f4", 3), ("after", "i4"), ("first", "i4"), ("count", "i4")],
     align=True,
 )
-LEAF_SIZE = 4  # pieces, at most
+LEAF_SIZE = 8  # pieces, at most
 _INDEX_BITS, _AXIS_BITS = 24, 13  # of a key, which is a Morton code and then a piece's index
 _VOXEL_BITS = 20
 
@@ -48,7 +48,7 @@ def box_tree(obstacle: Compound) -> BoxTree:
 
 def cloud_of(tree: BoxTree, like: Cloud) -> Cloud:
     """A cloud that is avoided as all of the tree's voxels, and shown as a point in each."""
-    centres = (tree.pieces[:, 0] + tree.pieces[:, 1]) / 2
+    centres = tree.pieces.reshape(-1, 6) @ np.tile(np.eye(3, dtype=np.float32) / 2, (2, 1))
     cloud = Cloud(centres, like.radius, like.position, like.orientation, like.name)
     cloud.derived(_built, tree)
     return cloud
@@ -60,7 +60,7 @@ def _built(obstacle: Any) -> BoxTree:
     elif isinstance(obstacle, Boxes):
         pieces = obstacle.points[:, None] + np.float32(np.outer([-0.5, 0.5], obstacle.size))
     else:
-        pieces = obstacle.triangles.astype(np.float32)
+        pieces = obstacle.triangles.astype(np.float32, order="C")
     if not len(pieces):
         return _tree(pieces, np.empty(0, np.int64))
     # A few stray points must not squeeze all the others into one cell of the curve.

@@ -1,13 +1,22 @@
 """Obstacles as kernels read them, prepared once for many checkers."""
 
+import weakref
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from typing import Any, cast
 
 import numpy as np
 
 from sure_reach.arrays import Floats
+from sure_reach.geometry.collision.box_trees import box_tree
 from sure_reach.geometry.collision.primitives import SHAPE_CODES, primitive_tables
+from sure_reach.geometry.forward_kinematics import Table
+from sure_reach.geometry.simd import WIDTH
+from sure_reach.task.shapes.compound import Compound
 from sure_reach.task.shapes.obstacle import Primitive
+from sure_reach.task.shapes.scene import Scene
+
+_TREE = -1  # in place of a shape's code
 
 
 class ObstacleTables:
@@ -16,11 +25,17 @@ class ObstacleTables:
     def __init__(self, obstacles: Sequence[Primitive], numbers: Floats) -> None:
         self.obstacles, self._numbers = obstacles, numbers
         primitives, boxes = primitive_tables(numbers)
+        for index in (numbers[:, -1] == _TREE).nonzero()[0].tolist():
+            _link_tree(primitives, boxes, index, cast(Compound, obstacles[index]))
         self.fields = {"primitives": primitives, "boxes": boxes}
 
     @classmethod
     def of(cls, obstacles: Sequence[Primitive]) -> "ObstacleTables":
-        return cls(obstacles, _numbers(obstacles))
+        if (scene := Scene.at_head_of(obstacles)) is None:
+            return cls(obstacles, _numbers(obstacles))
+        if scene not in _PREPARED:
+            _PREPARED[scene] = cls(scene.obstacles, _numbers(scene.obstacles))
+        return _PREPARED[scene].extended(obstacles[len(scene) :])
 
     def extended(self, more: Sequence[Primitive]) -> "ObstacleTables":
         if not more:
@@ -39,9 +54,31 @@ class ObstacleTables:
         return indices
 
 
+_PREPARED = weakref.WeakKeyDictionary[Scene, ObstacleTables]()
+
+
 def _numbers(obstacles: Sequence[Primitive]) -> Floats:
     rows = [
-        (*at.position.tolist(), *at.orientation.tolist(), *at.extents, SHAPE_CODES.get(at.shape, 0))
+        (*at.position.tolist(), *at.orientation.tolist(), *at.extents, SHAPE_CODES[at.shape])
+        if at.shape in SHAPE_CODES
+        else (*at.position.tolist(), *at.orientation.tolist(), *_extents(at), _TREE)
         for at in obstacles
     ]
     return np.array(rows, np.float64).reshape(-1, 11)
+
+
+def _extents(compound: Any) -> list[float]:
+    root = box_tree(compound).nodes[:1]
+    half = np.abs(np.vstack([root["low"], root["high"]])).max(axis=0, initial=0)
+    return [2 * (length + compound.skin) for length in half.tolist()]
+
+
+def _link_tree(primitives: Table, boxes: Table, index: int, compound: Compound) -> None:
+    """By its addresses, since a copy for each checker would take longer than most plans."""
+    tree, row = box_tree(compound), primitives[index]
+    if not len(tree.nodes):
+        boxes[index // WIDTH, ..., index % WIDTH] = np.nan  # which nothing overlaps
+        return
+    row["nodes"], row["pieces"] = tree.nodes.ctypes.data, tree.pieces.ctypes.data
+    row["corners"], row["skin"] = tree.pieces.shape[1], row["skin"] + compound.skin
+    weakref.finalize(primitives, len, tree)  # keeps the tree for as long as the table

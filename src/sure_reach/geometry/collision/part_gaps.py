@@ -81,7 +81,7 @@ def moving_sphere(droop: Record, mover: Mover, sphere: Record) -> tuple[Vectors,
 
 
 @inline_kernel
-def _gaps(offset: Vectors, velocity: Vectors, kept: Lanes, bend: Lanes) -> Gaps:
+def gaps_to(offset: Vectors, velocity: Vectors, kept: Lanes, bend: Lanes) -> Gaps:
     distance = sqrt(dot(offset, offset))
     gap = distance - kept
     return Gaps(gap, gap - abs(dot(offset, velocity)) / maximum(distance, 1e-9) - bend)
@@ -142,7 +142,7 @@ def sphere_gaps(world: World, mover: Mover, piece: Convex, least: Lanes, hasty: 
         sphere = world.nodes[node]
         centre, velocity, bend = moving_sphere(world.droop[0], mover, sphere)
         kept = mover.sweep.kept + piece.skin + sphere.radius
-        gaps = _gaps(offset_from(piece, centre), velocity, kept, bend)
+        gaps = gaps_to(offset_from(piece, centre), velocity, kept, bend)
         if not gaps.swept < maximum(swept, 0):
             node += sphere.count
             continue
@@ -194,7 +194,7 @@ def pair_gaps(world: World, mover: Mover, other: Record, least: Lanes, hasty: np
         a, b = world.nodes[near], world.nodes[far]
         centre, velocity, bend = moving_sphere(world.droop[0], mover, b)
         offset = centre - _centre(mover.frames[other.frame], a)
-        gaps = _gaps(offset, velocity, mover.sweep.kept + (a.radius + b.radius), bend)
+        gaps = gaps_to(offset, velocity, mover.sweep.kept + (a.radius + b.radius), bend)
         if not gaps.swept < maximum(swept, 0):
             continue
         if a.count == 1 and b.count == 1:

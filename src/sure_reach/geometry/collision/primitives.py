@@ -19,7 +19,11 @@ from sure_reach.geometry.simd import (
 )
 
 # A box or a cylinder with the half extents `half`, and a skin. A sphere is all skin.
-_PRIMITIVE = np.dtype([*POSE_FIELDS, ("half", "f4", 3), ("skin", "f4"), ("round", "?")], align=True)
+# A mesh or a cloud is the box about it, with its tree's addresses and the `corners` of a piece.
+_TREE_FIELDS = [("nodes", "u8"), ("pieces", "u8"), ("corners", "u1")]
+_PRIMITIVE = np.dtype(
+    [*POSE_FIELDS, ("half", "f4", 3), ("skin", "f4"), ("round", "?"), *_TREE_FIELDS], align=True
+)
 _CYLINDER, _SPHERE = 1, 2
 SHAPE_CODES = {"box": 0, "cylinder": _CYLINDER, "sphere": _SPHERE}
 
@@ -29,7 +33,7 @@ def primitive_tables(numbers: Floats) -> tuple[Table, Table]:
 
     Each row of `numbers` has a position, a quaternion, three full extents and a shape's code.
     """
-    primitives = np.empty(len(numbers), _PRIMITIVE)
+    primitives = np.zeros(len(numbers), _PRIMITIVE)
     boxes = np.full((-(-len(numbers) // WIDTH), 2, 3, WIDTH), np.nan, np.float32)
     _fill_tables(numbers, primitives, boxes)
     return primitives, boxes

@@ -8,6 +8,7 @@ from sure_reach.geometry.collision.hull_gaps import Sweep
 from sure_reach.geometry.collision.mimics import FRAMES
 from sure_reach.geometry.collision.part_gaps import Mover, bounding_box, link_gaps, pair_gaps
 from sure_reach.geometry.collision.primitives import convex_of
+from sure_reach.geometry.collision.tree_gaps import tree_gaps
 from sure_reach.geometry.collision.world import World
 from sure_reach.geometry.forward_kinematics import (
     SEGMENTS,
@@ -113,7 +114,11 @@ def _obstacle_gaps(
                 bits &= bits - 1
                 if world.excuses[other] & part.ignores:
                     continue
-                found = link_gaps(world, mover, convex_of(world.primitives[other]), least, hasty)
+                obstacle = world.primitives[other]
+                if obstacle.corners:
+                    found = tree_gaps(world, mover, obstacle, least, hasty)
+                else:
+                    found = link_gaps(world, mover, convex_of(obstacle), least, hasty)
                 if found < least:
                     least, culprit = found, part.link * CULPRITS + other
                     if least[0] == -np.inf:

@@ -12,13 +12,13 @@ from sure_reach.arm.shapes import MAX_BYTES
 from sure_reach.arrays import Floats
 from sure_reach.kernels import kernel
 from sure_reach.task.failure import RejectedError
-from sure_reach.task.shapes.compound import Compound, rows_of
+from sure_reach.task.shapes.compound import Compound, box_about, rows_of
 from sure_reach.task.shapes.files import LocalFile, local_file
 from sure_reach.task.shapes.primitives import Box
 from sure_reach.task.values import MAX_MAGNITUDE, UPRIGHT, finite_vector
 
 MAX_POINTS = 5_000_000
-MOST_SHOWN = 20_000
+MOST_BALLS_SHOWN, MOST_BOXES_SHOWN = 20_000, 100_000
 RADIUS = 0.01  # metres
 
 Points = NDArray[np.float32]
@@ -60,13 +60,9 @@ class Cloud(Compound):
     def corners(self) -> Points:
         return self.points
 
-    def thinned(self, most: int = MOST_SHOWN) -> "Cloud":
-        """With at most so many of its points, for a display. A stride would draw stripes."""
-        if (count := len(self.points)) <= most:
-            return self
-        golden = np.arange(most) * (np.sqrt(5) - 1) / 2 % 1
-        points = self.points[((np.arange(most) + golden) * (count / most)).astype(np.int64)]
-        return Cloud(points, self.radius, self.position, self.orientation, self.name)
+    def _lightened(self) -> "Cloud | None":
+        few = _some_of(self.points, MOST_BALLS_SHOWN)
+        return None if few is None else Cloud(few, self.radius)
 
     def fields(self) -> dict[str, Any]:
         pose = {"position": self.position.tolist(), "orientation": self.orientation.tolist()}
@@ -105,6 +101,22 @@ class Boxes(Compound):
     def corners(self) -> Floats:
         signs = np.indices((2, 2, 2)).reshape(3, -1).T - 0.5
         return (self.points[:, None] + signs * self.size).reshape(-1, 3)
+
+    def _bounds(self) -> Floats:
+        return box_about(self.points, self.size / 2)
+
+    def _lightened(self) -> "Boxes | None":
+        few = _some_of(self.points, MOST_BOXES_SHOWN)
+        return None if few is None else Boxes(few, self.size)
+
+
+def _some_of(points: Points, most: int) -> Points | None:
+    """None if they are few enough. An even stride would draw stripes."""
+    if len(points) <= most:
+        return None
+    golden = np.arange(most) * (np.sqrt(5) - 1) / 2
+    places = (np.arange(most) + (golden - np.floor(golden))) * (len(points) / most)
+    return points.take(places.astype(np.int64), axis=0)
 
 
 def finite_points(what: str, given: Any) -> Points:

@@ -2,6 +2,7 @@
 
 import reprlib
 from collections.abc import Callable
+from copy import copy
 from itertools import chain
 from typing import Any, Self, TypeVar
 
@@ -26,6 +27,17 @@ class Compound(Primitive):
             self._derived[make] = make(self) if known is None else known
         return self._derived[make]
 
+    def thinned(self) -> Self:
+        """For a display: with fewer pieces, if it has very many."""
+        if (light := self.derived(type(self)._lightened)) is None:
+            return self
+        other = copy(light)
+        other.position, other.orientation, other.name = self.position, self.orientation, self.name
+        return other
+
+    def _lightened(self) -> Self | None:
+        raise NotImplementedError
+
     def corners(self) -> NDArray[Any]:
         """(count, 3): it lies within `skin` of their convex hull."""
         raise NotImplementedError
@@ -37,20 +49,22 @@ class Compound(Primitive):
     @property
     def bounds(self) -> Floats:
         """(2, 3): the lowest and the highest corner of its box, in its own frame."""
-        return self.derived(_bounds)
+        return self.derived(type(self)._bounds)
 
     @property
     def extents(self) -> tuple[float, ...]:
         """Of the box about its origin that holds it."""
         return tuple((2 * np.abs(self.bounds).max(axis=0)).tolist())
 
+    def _bounds(self) -> Floats:
+        return box_about(self.corners(), self.skin)
 
-def _bounds(compound: Compound) -> Floats:
-    corners = compound.corners()
-    if not len(corners):
+
+def box_about(points: NDArray[Any], margin: Floats | float) -> Floats:
+    if not len(points):
         return np.zeros((2, 3))
-    ends = [(column.min() - compound.skin, column.max() + compound.skin) for column in corners.T]
-    return np.array(ends, np.float64).T
+    low, high = np.array([(column.min(), column.max()) for column in points.T], np.float64).T
+    return np.array([low - margin, high + margin])
 
 
 def rows_of(what: str, given: Any, shape: tuple[int, ...], most: int) -> NDArray[Any]:

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sure_reach.arm.description import Shape
 from sure_reach.arm.shapes import read_mesh
-from sure_reach.arrays import Floats
+from sure_reach.arrays import Floats, Ints
 from sure_reach.errors import SureReachError
 from sure_reach.task.failure import RejectedError
 from sure_reach.task.shapes.compound import Compound, rows_of
@@ -16,6 +17,8 @@ from sure_reach.task.shapes.files import LocalFile, local_file
 from sure_reach.task.values import MAX_MAGNITUDE, UPRIGHT, finite_vector
 
 MAX_TRIANGLES = 2_000_000
+MOST_TRIANGLES_SHOWN = 50_000
+_FINEST_CELL = 0.002  # a share of its size
 
 
 class Mesh(Compound):
@@ -58,6 +61,16 @@ class Mesh(Compound):
     def corners(self) -> Floats:
         return self.triangles.reshape(-1, 3)
 
+    def _lightened(self) -> "Mesh | None":
+        if len(self.triangles) <= MOST_TRIANGLES_SHOWN:
+            return None
+        corners = self.corners()
+        shape = Shape(corners, np.arange(len(corners)).reshape(-1, 3))
+        cell = _FINEST_CELL * max(np.ptp(self.bounds, axis=0).max(), 1e-6)
+        while len(shape.faces) > MOST_TRIANGLES_SHOWN:
+            shape, cell = coarsened(shape, cell), 1.4 * cell
+        return Mesh(shape.vertices[shape.faces] if len(shape.faces) else self.triangles[:1])
+
     def fields(self) -> dict[str, Any]:
         pose = {"position": self.position.tolist(), "orientation": self.orientation.tolist()}
         own = {"file": self.file} if self.file else {"triangles": self.triangles.tolist()}
@@ -66,6 +79,24 @@ class Mesh(Compound):
     def __repr__(self) -> str:
         source = repr(self.file) if self.file else f"<{len(self.triangles)} triangles>"
         return f"Mesh({source}, {self.position.tolist()}, name={self.name!r})"
+
+
+def coarsened(shape: Shape, cell: float) -> Shape:
+    """The corners within each cube of this size become one."""
+    cubes = _row_numbers(np.round(shape.vertices / cell).astype(np.int64))
+    sums = np.column_stack([np.bincount(cubes, column) for column in shape.vertices.T])
+    faces = cubes[shape.faces]
+    faces = faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)]
+    _, distinct = np.unique(_row_numbers(np.sort(faces, axis=1)), return_index=True)
+    return Shape(sums / np.bincount(cubes)[:, None], faces[distinct], shape.colour)
+
+
+def _row_numbers(rows: Ints) -> Ints:
+    """From 0, and the same for equal rows. Sorting whole rows would hold the GIL."""
+    numbers = np.zeros(len(rows), np.int64)
+    for column in (rows - rows.min(initial=0)).T:
+        numbers = np.unique(numbers * (column.max(initial=0) + 1) + column, return_inverse=True)[1]
+    return numbers
 
 
 def _scaled(what: str, given: Any, scale: ArrayLike) -> Floats:

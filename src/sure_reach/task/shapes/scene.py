@@ -4,6 +4,7 @@ import reprlib
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -23,6 +24,14 @@ class Scene(Obstacle):
                 raise RejectedError(f"A scene holds only obstacles, not {reprlib.repr(item):.80}.")
         self.obstacles = tuple(_frozen(part) for part in primitives_of(given))
         check_obstacle_count(len(self.obstacles))
+        if self.obstacles:
+            _BY_FIRST[id(self.obstacles[0])] = self
+
+    @staticmethod
+    def at_head_of(primitives: Sequence[Primitive]) -> "Scene | None":
+        """The scene that these begin with, if there is one."""
+        scene = _BY_FIRST.get(id(primitives[0])) if primitives else None
+        return scene if scene and scene.obstacles == tuple(primitives[: len(scene)]) else None
 
     def primitives(self) -> Sequence[Primitive]:
         return self.obstacles
@@ -39,6 +48,9 @@ class Scene(Obstacle):
 
     def __repr__(self) -> str:
         return f"Scene(<{len(self)} obstacles>)"
+
+
+_BY_FIRST = WeakValueDictionary[int, Scene]()
 
 
 def _frozen(part: Primitive) -> Primitive:
