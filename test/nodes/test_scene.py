@@ -18,7 +18,7 @@ from support.stack import marker
 from sure_reach import bundled
 from sure_reach.arm.urdf import read_arm
 from sure_reach.body.body import Body
-from sure_reach.control import scene as scene_module
+from sure_reach.control import marker_scene as scene_module
 from sure_reach.control.marker_scene import MarkerScene
 from sure_reach.nodes.base.frames import Frames
 from sure_reach.nodes.messages.obstacles import edit_of

@@ -19,7 +19,7 @@ from sure_reach.body.workspace import workspace_of
 from sure_reach.task.regions import PostureSet
 from sure_reach.task.shapes import Box, Cylinder, Sphere
 from sure_reach.task.targets import HandTarget
-from sure_reach.viewer.arm_view import segment_shapes
+from sure_reach.viewer.arm_view import part_shapes
 from sure_reach.viewer.dragging import Grip
 from sure_reach.viewer.ghosts import Ghosts
 from sure_reach.viewer.heat_map import tiled
@@ -50,7 +50,7 @@ def site():
 def link_drawn(folder, collision=""):
     (folder / "one.urdf").write_text(ONE_LINK.format(collision))
     arm = read_arm(folder / "one.urdf", "tip", collisions=bool(collision))
-    (shape,) = segment_shapes(Body.as_described(arm))[1]
+    (shape,) = part_shapes(Body.as_described(arm))[1]
     return trimesh.Trimesh(shape.vertices, shape.faces, process=False)
 
 

@@ -48,7 +48,7 @@ def _tree_gaps(one: _Tree, other: _Tree, poses: Floats, enough: float) -> Floats
             padding = these_paddings[a] + those_paddings[b]
             mine = these[these_starts[a] : these_starts[a + 1]]
             theirs = those[those_starts[b] : those_starts[b + 1]]
-            gap = _distances(mine, theirs, pose, least + padding, simplex)[0] - padding
+            gap = hull_distances(mine, theirs, pose, least + padding, simplex)[0] - padding
             if gap >= least:
                 continue
             if a_next > a + 1 and (b_next == b + 1 or these_balls[a, 3] > those_balls[b, 3]):
@@ -86,7 +86,7 @@ def spanning_corners(corners: Floats, most: int, enough: float) -> tuple[Floats,
         for index in range(len(corners)):
             if bounds[index] > padding:
                 point = corners[index : index + 1]
-                bounds[index] = _distances(kept[:count], point, unmoved, np.inf, simplex)[1]
+                bounds[index] = hull_distances(kept[:count], point, unmoved, np.inf, simplex)[1]
                 if bounds[index] > padding:
                     furthest, padding = index, bounds[index]
         if padding <= enough or count == most:
@@ -94,10 +94,13 @@ def spanning_corners(corners: Floats, most: int, enough: float) -> tuple[Floats,
 
 
 @kernel()
-def _distances(
-    these: Floats, those: Floats, pose: Floats, enough: float, simplex: Floats
+def hull_distances(
+    these: Floats, those: Floats, pose: Floats, enough: float, simplex: Floats, near: float = -1.0
 ) -> tuple[float, float]:
-    """A lower and an upper bound between two hulls. They meet, unless the lower is `enough`."""
+    """A lower and an upper bound between two hulls.
+
+    They meet, unless the lower is `enough` or the upper is `near`.
+    """
     nearest = (1.0, 0.0, 0.0)  # later, the shortest known step from `those` to `these`
     size, length, lower, upper = 0, 1.0, 0.0, np.inf
     for _ in range(_MOST_STEPS):
@@ -107,7 +110,7 @@ def _distances(
             break
         nearest, size = _advance(simplex, size, step)
         upper = length = np.sqrt(_dot(nearest, nearest))
-        if upper <= lower + _PRECISION:
+        if upper <= max(lower + _PRECISION, near):
             break
     return lower, upper
 

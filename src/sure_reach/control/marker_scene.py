@@ -1,5 +1,7 @@
 """How markers add, move and delete obstacles."""
 
+import itertools
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
@@ -12,7 +14,9 @@ from sure_reach.task.task import MAX_OBSTACLES
 Key = tuple[str, int]  # a marker's namespace and id
 
 FLOOR_KEY = ("floor_parameter", 0)
+CLOUD_KEY = ("obstacle_cloud", 0)
 SCENE_FILE_NAMESPACE = "scene_file"
+REQUEST_NAMESPACE = "request"  # on `scene`, for the obstacles that came with a request
 
 
 class Edit(NamedTuple):
@@ -123,6 +127,44 @@ class MarkerScene:
                 self._delete(key)
         if not namespace:
             self._loss = None
+
+
+class SceneKeys:
+    """Gives each thing in the executor's scene its key on `scene`.
+
+    One that is held or was released is a copy, and has the key of the marker of the same name.
+    """
+
+    def __init__(self) -> None:
+        self._numbers: dict[tuple[str, int], int] = {}  # by name, and place among its namesakes
+
+    def of(
+        self,
+        standing: Sequence[tuple[Key, Primitive]],
+        held: Sequence[Primitive],
+        obstacles: Sequence[Primitive],
+    ) -> dict[Key, tuple[Primitive, bool]]:
+        """Each with whether it is held."""
+        there, known = set(map(id, obstacles)), {id(item) for _, item in standing}
+        found = {key: (item, False) for key, item in standing if id(item) in there}
+        vacant: dict[str, deque[Key]] = defaultdict(deque)
+        for key, item in standing:
+            if key not in found:
+                vacant[item.name].append(key)
+        before, self._numbers, namesakes = self._numbers, {}, Counter[str]()
+        taken = {key[1] for key, _ in standing if key[0] == REQUEST_NAMESPACE}
+        used = taken | set(before.values())
+        unused = (number for number in itertools.count() if number not in used)
+        others = [(item, False) for item in obstacles if id(item) not in known]
+        for item, is_held in [*((item, True) for item in held), *others]:
+            if vacant[item.name]:
+                found[vacant[item.name].popleft()] = item, is_held
+                continue
+            namesakes[item.name] += 1
+            number = before.get(which := (item.name, namesakes[item.name]))
+            self._numbers[which] = next(unused) if number is None or number in taken else number
+            found[REQUEST_NAMESPACE, self._numbers[which]] = item, is_held
+        return found
 
 
 def is_same(obstacle: Primitive, other: Primitive | None) -> bool:

@@ -1,5 +1,6 @@
 """The node around the executor."""
 
+import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -21,6 +22,7 @@ from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.base.models import model_at
 from sure_reach.nodes.base.parameters import MODEL, SEED, Parameter
 from sure_reach.nodes.base.runtime import BaseNode, run
+from sure_reach.nodes.controller.requests import Requests
 from sure_reach.nodes.controller.standing_terms import SCENE_PARAMETERS, StandingTerms
 from sure_reach.nodes.controller.topics import SHUT_DOWN, Inputs, Outputs
 from sure_reach.nodes.messages.goals import answer_of
@@ -56,8 +58,8 @@ _SETTINGS = (
     _setting("stall_timeout", "The time without progress that ends a reach.", "s", 0.5, 60),
     SEED,
 )
-_READING_TIME = (
-    0.005  # seconds of work on requests in a row, so that a backlog cannot hold up the arm
+_SWITCH_INTERVAL = (
+    0.0002  # seconds that a side thread may keep the GIL, each time the cycle wants it
 )
 PARAMETERS = (
     MODEL,
@@ -96,9 +98,9 @@ class MotorController(BaseNode):
         self._planning = SideThread(self, self._set_off)
         self._executor = Executor(planner, settings, self._planning)
         warm_up(planner)
-        self._terms = StandingTerms(self, model.arm, frames, self._executor)
+        self._terms = StandingTerms(self, model.body, frames, self._executor)
         self._outputs = Outputs(self, model.arm)
-        self._requests = Inbox(self, PointCloud2, "goal_postures", qos.LOSSLESS, self._listen)
+        self._requests = Requests(self, model.arm, self._terms, self._listen)
         self._next_targets = Inbox(self, PointCloud2, "next_goal_postures", qos.RELIABLE)
         self.create_service(Trigger, "stop", self._stop)
         self._inputs = Inputs(self, model.arm, frames, self._executor, time.monotonic())
@@ -142,7 +144,7 @@ class MotorController(BaseNode):
         """Tell the executor all that has come, and return the time."""
         self._terms.listen()
         now, executor, nodes = time.monotonic(), self._executor, self._inputs.nodes
-        self._inputs.listen(now)
+        self._terms.camera.observe(self._inputs.listen(now))
         if executor.interlocks.halts != self._told_halts:
             self._beat()
         if not nodes.is_starting(now):
@@ -151,10 +153,7 @@ class MotorController(BaseNode):
             for cloud in self._next_targets.take():
                 weight = self.values["next_target_weight"]
                 executor.submit_next(now, answer_of(cloud, self._arm), weight)
-            answers, until = [], time.thread_time() + _READING_TIME
-            while time.thread_time() < until and (clouds := self._requests.take_with_info(1)):
-                answers += [answer_of(cloud, self._arm) for cloud, _ in clouds]
-            executor.submit(now, *answers)
+            executor.submit(now, *self._requests.take(executor.interlocks.halts))
         return now
 
     def _beat(self) -> None:
@@ -174,4 +173,5 @@ class MotorController(BaseNode):
 
 
 def main() -> int:
+    sys.setswitchinterval(_SWITCH_INTERVAL)
     return run(MotorController)

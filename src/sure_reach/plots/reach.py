@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from matplotlib import pyplot
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 from scipy.spatial import ConvexHull
 
 from sure_reach.arm.poses import moved
@@ -13,12 +15,15 @@ from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.errors import SureReachError
 from sure_reach.task.regions import PostureSet, Target
+from sure_reach.task.shapes.cloud import Boxes, Cloud
+from sure_reach.task.shapes.mesh import Mesh
 from sure_reach.task.shapes.obstacle import Primitive, primitives_of
 from sure_reach.task.task import Term
 from sure_reach.task.terms import NextTarget
 from sure_reach.task.values import pose_matrix
 
 _MOST_GHOSTS = 50
+_MOST_BOXES = 2000  # more are drawn as dots
 _TRAIL_STEP = 0.02  # radians
 _FLAT = 0.01  # metres
 _ARM, _START, _GHOST, _TRAIL, _OBSTACLE = "#1f4e8c", "#9aa3ad", "#2aa198", "#e8850c", "#c0392b"
@@ -74,13 +79,28 @@ class _Canvas:
     def line(self, points: Floats, *style: str, **options: Any) -> None:
         self.axes.plot(*np.atleast_2d(points)[:, self._shown].T, *style, **options)
 
-    def solid(self, part: Primitive) -> None:
-        mesh, pose = part.unit_mesh(), pose_matrix(part.position, part.orientation)
-        points = moved(mesh.vertices * part.extents, pose)[:, self._shown]
-        if len(self._shown) == 2:
-            self.axes.fill(*points[ConvexHull(points).vertices].T, color=_OBSTACLE, alpha=0.6)
+    def solid(self, part: Primitive, colour: str = _OBSTACLE) -> None:
+        pose, is_flat = pose_matrix(part.position, part.orientation), len(self._shown) == 2
+        if isinstance(part, Cloud) or (isinstance(part, Boxes) and len(part.points) > _MOST_BOXES):
+            dots = moved(part.thinned().points, pose)
+            self.line(dots, ".", color=colour, alpha=0.4, markersize=2)
+        elif isinstance(part, Mesh | Boxes):
+            faces = moved(part.thinned().triangles, pose)
+            ends = np.array([faces.min(axis=(0, 1), initial=0), faces.max(axis=(0, 1), initial=0)])
+            self.line(ends, linestyle="none")  # a collection does not widen the axes
+            faces = faces[..., self._shown]
+            if is_flat:  # an upright wall is seen edge on
+                self.axes.add_collection(PolyCollection(faces, color=colour, alpha=0.4))
+            else:
+                style = {"facecolor": colour, "alpha": 0.25, "linewidth": 0}
+                self.axes.add_collection3d(Poly3DCollection(faces, **style))
         else:
-            self.axes.plot_trisurf(*points.T, triangles=mesh.faces, color=_OBSTACLE, alpha=0.25)
+            mesh = part.unit_mesh()
+            points = moved(mesh.vertices * part.extents, pose)[:, self._shown]
+            if is_flat:
+                self.axes.fill(*points[ConvexHull(points).vertices].T, color=colour, alpha=0.6)
+            else:
+                self.axes.plot_trisurf(*points.T, triangles=mesh.faces, color=colour, alpha=0.25)
 
 
 def _sticks(body: Body, postures: Floats) -> Floats:

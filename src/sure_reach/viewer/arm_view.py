@@ -1,7 +1,7 @@
 """The arm, its planned path and its trail, and the stage around them."""
 
 from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -11,15 +11,18 @@ import viser
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
-from sure_reach.arm.description import Shape
+from sure_reach.arm.description import Arm, Shape
 from sure_reach.arm.poses import moved
+from sure_reach.arm.side_joints import poses_in_segments, robot_of
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.body.workspace import workspace_of
+from sure_reach.task.shapes.mesh import coarsened
 from sure_reach.task.shapes.obstacle import Primitive
 from sure_reach.viewer.layout import hand_way
+from sure_reach.viewer.objects import Objects
 from sure_reach.viewer.site import Colour, Site, linear
-from sure_reach.viewer.solids import OBSTACLE, Solid
+from sure_reach.viewer.solids import HELD, OBSTACLE, Solid
 
 MOST_TRIANGLES = 120_000  # CAD meshes have more, and a virtual machine draws in software
 _FINEST_CELL = 0.001  # a share of the arm's size
@@ -32,14 +35,22 @@ _TRAIL_END = (40, 47, 60)  # it fades into the background
 _STILL = 1e-4  # radians; an arm at rest costs the browser nothing
 
 
-def segment_shapes(body: Body) -> list[list[Shape]]:
-    """A link whose visual mesh is missing shows its collision shapes, or else a rod."""
+def side_links(arm: Arm) -> list[int]:
+    """Those that move within their segment, such as fingers. Indices into `arm.links`."""
+    return [index for index, link in enumerate(arm.links) if not link.rigid]
+
+
+def part_shapes(body: Body) -> list[list[Shape]]:
+    """Of each segment in its frame, and then of each of `side_links` in its own.
+
+    A link whose visual mesh is missing shows its collision shapes, or else a rod.
+    """
     arm = body.arm
     links = ElementTree.fromstring(arm.urdf).findall("link")
     meant_to_show = {link.get("name") for link in links if link.find("visual") is not None}
     shapes: list[list[Shape]] = [[] for _ in range(len(arm.joints) + 1)]
     shown = [link for link in arm.links if link.name in meant_to_show] or arm.links
-    for link in shown:
+    for link in (link for link in shown if link.rigid):
         shapes[link.segment] += [
             replace(shape, vertices=moved(shape.vertices, link.pose_in_segment))
             for shape in link.visuals or link.collisions
@@ -50,9 +61,11 @@ def segment_shapes(body: Body) -> list[list[Shape]]:
         _by_colour(own or _rod(end, _ROD_RADIUS * size))
         for own, end in zip(shapes, ends, strict=True)
     ]
+    for link in (arm.links[index] for index in side_links(arm)):
+        segments.append(_by_colour(link.visuals or link.collisions) if link in shown else [])
     cell = _FINEST_CELL * size
     while sum(len(shape.faces) for own in segments for shape in own) > MOST_TRIANGLES:
-        segments = [[_coarsened(shape, cell) for shape in own] for own in segments]
+        segments = [[coarsened(shape, cell) for shape in own] for own in segments]
         cell *= 1.4
     return segments
 
@@ -63,16 +76,6 @@ def _by_colour(shapes: Sequence[Shape]) -> list[Shape]:
     for shape in shapes:
         groups[shape.colour].append(shape)
     return [_joined(group) for group in groups.values()]
-
-
-def _coarsened(shape: Shape, cell: float) -> Shape:
-    """The corners within each cube of this size become one."""
-    _, cubes = trimesh.grouping.unique_rows(np.round(shape.vertices / cell).astype(np.int64))
-    sums = np.column_stack([np.bincount(cubes, column) for column in shape.vertices.T])
-    faces = cubes[shape.faces]
-    faces = faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)]
-    distinct, _ = trimesh.grouping.unique_rows(np.sort(faces, axis=1))
-    return Shape(sums / np.bincount(cubes)[:, None], faces[distinct], shape.colour)
 
 
 def _rod(end: Floats, radius: float) -> list[Shape]:
@@ -95,16 +98,26 @@ class ArmView:
         self._trail: deque[Floats] = deque(maxlen=_TRAIL_POINTS)
         self.posture: Floats | None = None
         self._whole = site.scene.add_frame("/arm", show_axes=False, visible=False)
-        shapes = segment_shapes(body)
+        shapes, self._side_links = part_shapes(body), side_links(body.arm)
+        joints, own = robot_of(body.arm).joints.values(), body.arm.joint_names
+        self._side_positions = {
+            at.leader: np.inf for at in joints if at.moves and at.name not in own
+        }
+        names = [f"/arm/{segment}" for segment in range(len(body.arm.joints) + 1)]
+        names += [f"/arm/{body.arm.links[index].segment}/link{index}" for index in self._side_links]
+        frames = [site.scene.add_frame(name, show_axes=False) for name in names]
         self._segments = [
-            site.scene.add_frame(f"/arm/{segment}", show_axes=False)
-            for segment in range(len(shapes))
+            *frames[: len(body.arm.joints) + 1],
+            site.scene.add_frame("/arm/hand", show_axes=False),
         ]
-        for segment, parts in enumerate(shapes):
+        self._side_frames = frames[len(body.arm.joints) + 1 :]
+        _place(self._side_frames, poses_in_segments(body.arm, {})[self._side_links])
+        self.held = Objects(site.scene, "/arm/hand", HELD, HELD)
+        for name, parts in zip(names, shapes, strict=True):
             for number, part in enumerate(parts):
                 red, green, blue = (round(255 * share) for share in (part.colour or _PLAIN)[:3])
                 site.scene.add_mesh_simple(
-                    f"/arm/{segment}/{number}",
+                    f"{name}/{number}",
                     part.vertices,
                     part.faces,
                     color=(red, green, blue),
@@ -123,11 +136,19 @@ class ArmView:
             return False
         self.posture, self._whole.visible = posture, True
         poses = self._body.segment_poses(posture)
-        turns = np.roll(Rotation.from_matrix(poses[:, :3, :3]).as_quat(), 1, axis=1)
-        for segment, pose, turn in zip(self._segments, poses, turns, strict=True):
-            segment.position, segment.wxyz = pose[:3, 3], turn
-        self._extend_trail(self._body.hand_position(posture))
+        hand = self._body.hand_on(poses[-1])
+        _place(self._segments, np.concatenate([poses, hand[None]]))
+        self._extend_trail(hand[:3, 3])
         return True
+
+    def show_side_joints(self, positions: Mapping[str, float]) -> None:
+        """Any joints' positions. Mimics follow their leaders, and the others stay as they are."""
+        known = self._side_positions
+        news = {name: at for name, at in positions.items() if name in known and np.isfinite(at)}
+        if any(abs(at - known[name]) >= _STILL for name, at in news.items()):
+            known |= news
+            reported = {name: at for name, at in known.items() if at < np.inf}
+            _place(self._side_frames, poses_in_segments(self._body.arm, reported)[self._side_links])
 
     def show_path(self, waypoints: Floats | None) -> None:
         self._path.visible = waypoints is not None and len(waypoints) > 1
@@ -182,6 +203,13 @@ class ArmView:
         )
         turn = Rotation.align_vectors([normal], [[0, 0, 1]])[0]
         self._site.add_grid(space.size, ground, np.roll(turn.as_quat(), 1))
+
+
+def _place(frames: Sequence[viser.FrameHandle], poses: Floats) -> None:
+    if frames:
+        turns = np.roll(Rotation.from_matrix(poses[:, :3, :3]).as_quat(), 1, axis=1)
+        for frame, pose, turn in zip(frames, poses, turns, strict=True):
+            frame.position, frame.wxyz = pose[:3, 3], turn
 
 
 def _segments(points: Floats) -> NDArray[np.float32]:

@@ -11,15 +11,16 @@ import viser
 
 from sure_reach.arrays import Floats
 from sure_reach.body.workspace import Workspace
-from sure_reach.control.marker_scene import Key
+from sure_reach.control.marker_scene import REQUEST_NAMESPACE, Key
 from sure_reach.task.shapes.obstacle import Primitive
 from sure_reach.task.shapes.primitives import PRIMITIVES
 from sure_reach.task.values import UPRIGHT
 from sure_reach.viewer.controls import Controls
 from sure_reach.viewer.dragging import Grip
 from sure_reach.viewer.fields import POSITION, Form
+from sure_reach.viewer.objects import Objects
 from sure_reach.viewer.site import Site, paragraph
-from sure_reach.viewer.solids import OBSTACLE, Batch, Solid
+from sure_reach.viewer.solids import MESH, OBSTACLE, Solid
 
 SELECTED = (255, 110, 120)
 _OPACITY = 0.85
@@ -51,30 +52,23 @@ class ObstacleView:
         self._shapes = {kind: PRIMITIVES[kind].unit_mesh() for kind in PRIMITIVES}
         self._meshes: dict[tuple[Key, str], viser.MeshHandle] = {}
         self._numbers = itertools.count()  # a marker's namespace could be no part of a path
-        self._batches = {
-            kind: Batch(
-                site.scene, f"/obstacles/{kind}", PRIMITIVES[kind].unit_mesh(fine=False), _OPACITY
-            )
-            for kind in PRIMITIVES
-        }
+        self._others = Objects(site.scene, "/obstacles", OBSTACLE, MESH, _OPACITY)
 
     def show(
         self,
-        solids: Mapping[Key, Solid],
+        obstacles: Mapping[Key, Primitive],
         editable: Collection[Key],
         selected: Key | None,
     ) -> None:
-        for gone in self._meshes.keys() - {(key, solids[key].kind) for key in editable}:
+        for gone in self._meshes.keys() - {(key, obstacles[key].shape) for key in editable}:
             self._meshes.pop(gone).remove()
         for key in editable:
-            solid = solids[key]
+            solid = Solid.of(obstacles[key])
             mesh = self._meshes.get((key, solid.kind)) or self._add_mesh(key, solid.kind)
             mesh.position, mesh.wxyz = solid.position, np.roll(solid.orientation, 1)
             mesh.scale = tuple(solid.size.tolist())
             mesh.color = SELECTED if key == selected else OBSTACLE
-        rest = [solid for key, solid in solids.items() if key not in editable]
-        for kind, batch in self._batches.items():
-            batch.show([solid for solid in rest if solid.kind == kind], [OBSTACLE])
+        self._others.show({key: item for key, item in obstacles.items() if key not in editable})
 
     def _add_mesh(self, key: Key, kind: str) -> viser.MeshHandle:
         shape, name = self._shapes[kind], f"/obstacles/{next(self._numbers)}"
@@ -118,12 +112,15 @@ class ObstaclePanel:
 
     def show(self, obstacles: Mapping[Key, Primitive]) -> None:
         self.obstacles = obstacles
-        solids = {key: Solid.of(obstacle) for key, obstacle in obstacles.items()}
-        own_first = sorted(obstacles, key=lambda key: (key != self._selected, key[0] != NAMESPACE))
+        # A marker can replace only another marker, and only these shapes can be sent back whole.
+        keys = (key for key, item in obstacles.items() if item.shape in PRIMITIVES)
+        markers = [key for key in keys if key[0] != REQUEST_NAMESPACE]
+        own_first = sorted(markers, key=lambda key: (key != self._selected, key[0] != NAMESPACE))
         editable = set(own_first[:MOST_EDITABLE])
-        self._view.show(solids, editable, self._selected)
-        self._show_list([key for key in obstacles if key in editable])
-        self._show_fields(solids.get(self._selected) if self._selected else None)
+        self._view.show(obstacles, editable, self._selected)
+        self._show_list([key for key in markers if key in editable])
+        chosen = self._selected if self._selected in editable else None
+        self._show_fields(Solid.of(obstacles[chosen]) if chosen else None)
 
     def _show_list(self, keys: list[Key]) -> None:
         self._listed = {_NONE: None}

@@ -11,7 +11,7 @@ from sure_reach.task.shapes.obstacle import Primitive
 from sure_reach.task.shapes.primitives import PRIMITIVES
 from sure_reach.viewer.site import Colour, linear
 
-OBSTACLE = (190, 80, 90)
+OBSTACLE, MESH, HELD = (190, 80, 90), (225, 215, 200), (255, 150, 40)
 
 
 class Solid(NamedTuple):

@@ -37,16 +37,17 @@ class Frames:
         return self._frame(header) in self._fixed
 
     def position_in_root(self, position: Floats, header: Header) -> Floats:
-        return moved(position[None], self._pose(header))[0]
+        return moved(position[None], self.pose_of(header))[0]
 
     def in_root(self, thing: Placed, header: Header) -> Placed:
         """A target or an obstacle that was given in the header's frame."""
-        return thing if self._frame(header) == self._root else placed(thing, self._pose(header))
+        return thing if self._frame(header) == self._root else placed(thing, self.pose_of(header))
 
     def _frame(self, header: Header) -> str:
         return str(header.frame_id).lstrip("/") or self._root
 
-    def _pose(self, header: Header) -> Floats:
+    def pose_of(self, header: Header) -> Floats:
+        """Of the header's frame, at its time."""
         frame = self._frame(header)
         if frame in self._fixed:
             return self._fixed[frame]

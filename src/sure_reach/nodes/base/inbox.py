@@ -6,6 +6,7 @@ that empties an inbox at the start of each cycle is cheap at any rate, and alway
 """
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 from rclpy.callback_groups import ReentrantCallbackGroup
@@ -88,24 +89,31 @@ class CatchAllInbox:
     then come twice, which suits only messages that are safe to repeat.
     """
 
-    def __init__(self, node: Node, kind: type, topic: str) -> None:
-        self._node, self._kind, self._topic = node, kind, topic
-        self._inboxes = {"reliable": Inbox(node, kind, topic, LOSSLESS)}
+    def __init__(
+        self, node: Node, kind: type, topic: str, first: QoSProfile = LOSSLESS, raw: bool = False
+    ) -> None:
+        self._node, self._depth = node, first.depth
+        self._subscribe = partial(Inbox, node, kind, topic, raw=raw)
+        self._inboxes = {(first.reliability, first.durability): self._subscribe(first)}
 
     def fit_publishers(self) -> None:
-        topic = self._inboxes["reliable"].subscription.topic_name
+        topic = next(iter(self._inboxes.values())).subscription.topic_name
         for publisher in self._node.get_publishers_info_by_topic(topic):
             if publisher.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT:
-                self._add("best effort", SENSOR)
+                self._add(SENSOR)
             elif publisher.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL:
-                self._add("latched", LATCHED_LOSSLESS)
+                self._add(LATCHED_LOSSLESS)
+            else:
+                self._add(LOSSLESS)
 
-    def take_next(self) -> list[Any]:
-        """The oldest waiting message of each subscription."""
+    def take_next(self) -> list[tuple[Any, int]]:
+        """The oldest waiting message of each subscription, with the nanoseconds of its sending."""
         taken = [item for inbox in self._inboxes.values() for item in inbox.take_with_info(1)]
         taken.sort(key=lambda item: item[1]["received_timestamp"])
-        return [message for message, _ in taken]
+        return [(message, info["source_timestamp"]) for message, info in taken]
 
-    def _add(self, name: str, qos: QoSProfile) -> None:
-        if name not in self._inboxes:
-            self._inboxes[name] = Inbox(self._node, self._kind, self._topic, qos)
+    def _add(self, like: QoSProfile) -> None:
+        if (kind := (like.reliability, like.durability)) not in self._inboxes:
+            depth = min(like.depth, self._depth)
+            qos = QoSProfile(depth=depth, reliability=kind[0], durability=kind[1])
+            self._inboxes[kind] = self._subscribe(qos)

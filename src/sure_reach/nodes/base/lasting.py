@@ -14,6 +14,7 @@ from sure_reach.nodes.messages.obstacles import replacing_markers
 
 _PERIOD = 1.0  # seconds
 _MOST_A_SECOND = 200  # markers that are repeated: every subscriber has to read them
+_BYTES_A_SECOND = 500_000
 
 
 class LastingMarkers:
@@ -27,7 +28,11 @@ class LastingMarkers:
         """In place of all before them."""
         shown = list(markers)
         self._message = bytes_of(replacing_markers(shown))
-        self._period = max(_PERIOD, len(shown) / _MOST_A_SECOND) if shown else math.inf
+        self._period = (
+            max(_PERIOD, len(shown) / _MOST_A_SECOND, len(self._message) / _BYTES_A_SECOND)
+            if shown
+            else math.inf
+        )
         self._send()
 
     def repeat_if_due(self) -> None:

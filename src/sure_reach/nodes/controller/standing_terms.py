@@ -1,34 +1,42 @@
-"""The controller's task terms: from parameters, a scene file and the `obstacles` topic."""
+"""The controller's task terms: from parameters, a scene file, markers and a camera."""
 
 import math
 import time
-from typing import Any
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any, NamedTuple
 
-from rclpy.node import Node
-from visualization_msgs.msg import Marker, MarkerArray
+from visualization_msgs.msg import MarkerArray
 
 from sure_reach.arm.description import Arm
+from sure_reach.body.body import Body
 from sure_reach.control.executor import Executor
-from sure_reach.control.marker_scene import FLOOR_KEY, Key, MarkerScene, is_same
+from sure_reach.control.marker_scene import CLOUD_KEY, FLOOR_KEY, Edit, Key, MarkerScene
+from sure_reach.control.scene import Scene
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.base.frames import Frames
 from sure_reach.nodes.base.inbox import CatchAllInbox
-from sure_reach.nodes.base.lasting import LastingMarkers
 from sure_reach.nodes.base.parameters import Parameter
 from sure_reach.nodes.base.runtime import BaseNode
+from sure_reach.nodes.controller.camera import CLOUD_PARAMETERS, Camera
+from sure_reach.nodes.controller.reading_queue import ReadingQueue
+from sure_reach.nodes.controller.scene_display import SceneDisplay
 from sure_reach.nodes.messages.basics import BILLION
-from sure_reach.nodes.messages.obstacles import edit_of, obstacle_marker
+from sure_reach.nodes.messages.marker_bytes import markers_of
+from sure_reach.nodes.messages.obstacles import edit_of, is_slow, prepare
 from sure_reach.task.request import read_scene
 from sure_reach.task.shapes import Box
 from sure_reach.task.shapes.obstacle import Primitive, primitives_of
 from sure_reach.task.task import Term
 from sure_reach.task.terms.joints import COST_RANGE, JointSettings
 
-_PAUSE = 5  # times the work of one message, before the next
+Keyed = list[tuple[Key, Primitive]]
+
 SCENE_PARAMETERS = (
     Parameter("scene_file", "", "A file of obstacles that are there from the start."),
     Parameter("floor", False, "Whether moving links stay above `floor_height`.", live=True),
     Parameter("floor_height", 0.0, "The floor's z in the root frame.", "m", (-100, 100), live=True),
+    *CLOUD_PARAMETERS,
 )
 JOINT_PARAMETERS = (
     Parameter(
@@ -52,46 +60,39 @@ _REFRESH_PERIOD = 0.1
 _READING_TIME = 0.1  # seconds of work on markers in a row, so that a flood cannot hold up `stop`
 _LONGEST_BACKLOG = 2.0  # seconds, after which the queue may have overflowed
 _TOO_FAST = "Obstacles come faster than they can be read."
+_MOST_BYTES_AT_ONCE = 20_000  # some 70 plain markers; a longer message is read on a side thread
+_MOST_WAITING = 100  # messages behind one that is being read there
+_LONGEST_READING = 1.0  # seconds for which the arm goes on before it knows an obstacle
+_STILL_READING = "An obstacle is still being read."
 
 
-class SceneDisplay:
-    """Making a thousand markers takes several cycles, so those that have not changed are kept."""
+class Ticket(NamedTuple):
+    """How many messages had come at some moment."""
 
-    def __init__(self, node: Node, frame: str) -> None:
-        self._topic = LastingMarkers(node, "scene")
-        self._frame, self._paused_until = frame, 0.0
-        self._shown: dict[Key, tuple[Primitive, Marker]] = {}
-        self.unpublished: dict[Key, Primitive] | None = None
-
-    def publish(self) -> None:
-        if self.unpublished is None or time.monotonic() < self._paused_until:
-            self._topic.repeat_if_due()
-            return
-        began, obstacles, self.unpublished = time.thread_time(), self.unpublished, None
-        self._shown = {key: (item, self._marker(key, item)) for key, item in obstacles.items()}
-        self._topic.show(marker for _, marker in self._shown.values())
-        self._paused_until = time.monotonic() + _PAUSE * (time.thread_time() - began)
-
-    def _marker(self, key: Key, obstacle: Primitive) -> Marker:
-        shown, marker = self._shown.get(key, (None, None))
-        return marker if is_same(obstacle, shown) else obstacle_marker(obstacle, key, self._frame)
+    markers: int
+    clouds: int
 
 
 class StandingTerms:
     """Keeps the executor's terms up to date, and publishes `scene`."""
 
-    def __init__(self, node: BaseNode, arm: Arm, frames: Frames, executor: Executor) -> None:
-        self._node, self._arm, self._frames, self._executor = node, arm, frames, executor
-        node.declare(item.for_joint(name) for name in arm.joint_names for item in JOINT_PARAMETERS)
-        _refuse_unknown_joint_parameters(node, arm)
+    def __init__(self, node: BaseNode, body: Body, frames: Frames, executor: Executor) -> None:
+        self._node, self._arm, self._frames, self._executor = node, body.arm, frames, executor
+        names = body.arm.joint_names
+        node.declare(item.for_joint(name) for name in names for item in JOINT_PARAMETERS)
+        _refuse_unknown_joint_parameters(node, body.arm)
         path = node.values["scene_file"]
-        self._scene = MarkerScene(primitives_of(read_scene(path)) if path else ())
-        self._revision = self._scene.revision
-        self._heeded: dict[Key, Primitive] = dict(self._scene.obstacles)
+        prepare(from_file := primitives_of(read_scene(path)) if path else ())
+        self._scene, self.camera = MarkerScene(from_file), Camera(node, body, frames)
+        self._revision = self._scene.revision, self.camera.cloud
+        self._heeded: Keyed = list(self._scene.obstacles.items())
+        self._standing: Keyed = []  # with the floor
         self._refusal: str | None = None
         self._behind_since: float | None = None
-        self._inbox = CatchAllInbox(node, MarkerArray, "obstacles")
-        self._display = SceneDisplay(node, arm.root)
+        self._inbox = CatchAllInbox(node, MarkerArray, "obstacles", raw=True)
+        self._queue = ReadingQueue[list[Edit]]()
+        self._display = SceneDisplay(node, body.arm)
+        self._shown: Scene | None = None
         self.apply_values(node.values)
         node.every(_REFRESH_PERIOD, self._refresh)
 
@@ -99,7 +100,18 @@ class StandingTerms:
     def objection(self) -> str | None:
         """Why the arm must not move: there is an obstacle that it would not avoid."""
         backlog = None if self._behind_since is None else _TOO_FAST
-        return backlog or self._scene.fault or self._refusal
+        slow = _STILL_READING if self._queue.delay > _LONGEST_READING else None
+        return backlog or slow or self._scene.fault or self.camera.fault or self._refusal
+
+    @property
+    def ticket(self) -> Ticket:
+        return Ticket(self._queue.finished + len(self._queue), self.camera.begun)
+
+    def is_ready_for(self, ticket: Ticket, own: Iterable[Term]) -> bool:
+        """Whether what had come by then is heeded, and the cloud lacks the `own` obstacles."""
+        if self._queue.finished < ticket.markers or self.camera.finished < ticket.clouds:
+            return False
+        return self.camera.is_ready_for(own, self._executor.scene)
 
     def apply_values(self, values: dict[str, Any]) -> None:
         """Raises, and changes nothing, if the values don't fit the arm."""
@@ -107,10 +119,15 @@ class StandingTerms:
 
     def listen(self) -> None:
         self._read_markers()
-        if self._revision != self._scene.revision:
-            self._revision = self._scene.revision
+        self._take_up_changes()
+        self.camera.listen(self._executor.scene)
+        self._take_up_changes()
+
+    def _take_up_changes(self) -> None:
+        if self._revision != (revision := (self._scene.revision, cloud := self.camera.cloud)):
+            self._revision, seen = revision, [] if cloud is None else [(CLOUD_KEY, cloud)]
             try:
-                self._heed(self._node.values, dict(self._scene.obstacles))
+                self._heed(self._node.values, [*self._scene.obstacles.items(), *seen])
                 self._refusal = None
             except SureReachError as error:
                 self._refusal = str(error)
@@ -120,37 +137,55 @@ class StandingTerms:
         may_have_overflowed = began > (self._behind_since or began) + _LONGEST_BACKLOG
         while True:
             is_late = time.thread_time() > worked + _READING_TIME
-            if not (messages := self._inbox.take_next()):
+            if (edits := self._queue.take()) is not None:
+                self._scene.apply(self._now(), edits)
+            elif len(self._queue) >= _MOST_WAITING:
+                break
+            elif messages := self._inbox.take_next():
+                if may_have_overflowed:  # noted first, or it would undo a DELETEALL that ends it
+                    self._scene.note_loss(_TOO_FAST)
+                    may_have_overflowed = False
+                for data, _ in messages:
+                    self._queue_up(data)
+            else:
                 self._behind_since = None
                 return
-            if may_have_overflowed:  # noted first, or it would undo a DELETEALL that ends the flood
-                self._scene.note_loss(_TOO_FAST)
-                may_have_overflowed = False
-            for message in messages:
-                edits = (edit_of(marker, self._frames) for marker in message.markers)
-                self._scene.apply(self._now(), edits)
             if is_late:
                 break
         self._behind_since = self._behind_since or began
 
+    def _queue_up(self, data: bytes) -> None:
+        small = markers_of(data) if len(data) <= _MOST_BYTES_AT_ONCE else None
+
+        def read() -> list[Edit]:
+            return [edit_of(item, self._frames) for item in (small or markers_of(data)).markers]
+
+        self._queue.add(read, small is None or any(map(is_slow, small.markers)))
+
     def _refresh(self) -> None:
         self._inbox.fit_publishers()
+        self.camera.fit_publishers()
         self.listen()  # first, since a waiting message may renew a lifetime
-        self._scene.refresh(self._now())
-        self._display.publish()
+        self._scene.refresh(self._now() - self._queue.delay)
+        if (scene := self._executor.scene) is not self._shown and not self._display.is_paused:
+            self._shown = scene
+            self._display.show(self._standing, scene.held, scene.obstacles)
+        self._display.repeat_if_due()
 
-    def _heed(self, values: dict[str, Any], obstacles: dict[Key, Primitive]) -> None:
-        floor = _floor(values["floor_height"]) if values["floor"] else {}
-        avoided = [*obstacles.values(), *floor.values()]  # both, if a marker has the floor's key
+    def _heed(self, values: dict[str, Any], obstacles: Keyed) -> None:
+        floor = [(FLOOR_KEY, _floor(values["floor_height"]))] if values["floor"] else []
+        standing = [*obstacles, *floor]  # both, if a marker has the floor's key
+        avoided = (obstacle for _, obstacle in standing)
         self._executor.set_terms([*avoided, *_joint_terms(self._arm, values)])
-        self._heeded, self._display.unpublished = obstacles, obstacles | floor
+        self._heeded, self._standing = obstacles, standing
 
     def _now(self) -> float:
         return float(self._node.get_clock().now().nanoseconds / BILLION)
 
 
-def _floor(height: float) -> dict[Key, Primitive]:
-    return {FLOOR_KEY: Box((0, 0, height - _FLOOR_SIZE[2] / 2), _FLOOR_SIZE, name="the floor")}
+@lru_cache(maxsize=1)
+def _floor(height: float) -> Primitive:
+    return Box((0, 0, height - _FLOOR_SIZE[2] / 2), _FLOOR_SIZE, name="the floor")
 
 
 def _joint_terms(arm: Arm, values: dict[str, Any]) -> list[Term]:

@@ -64,7 +64,8 @@ class Inputs:
             return f"joint_states with {', '.join(self.postures.missing)}"
         return None if self._has_drive else "drive_status from arm_simulation or hardware_bridge"
 
-    def listen(self, now: float) -> None:
+    def listen(self, now: float) -> list[JointState]:
+        """Returns the joint states that it took."""
         states = self._joint_states.take()
         for state in states:
             self._executor.observe_side_joints(now, positions_of(state))
@@ -77,6 +78,7 @@ class Inputs:
                     observe(now, message)
                 except SureReachError as error:
                     self._node.complain(f"{inbox.subscription.topic_name} is ignored. {error}")
+        return states
 
     def _observe_heartbeat(self, now: float, message: DiagnosticStatus) -> None:
         beat = heartbeat_of(message)

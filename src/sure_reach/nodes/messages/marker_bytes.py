@@ -1,6 +1,6 @@
 """Marker arrays to and from their bytes, without an object for each point.
 
-rclpy makes those objects while it holds the GIL, which for a mesh stops every thread for seconds.
+For a mesh, rclpy takes seconds to make those objects, and the controller has none to spare.
 So lists are cut out of the CDR bytes before it reads them, and put in after it has written them.
 Their items are multiples of 8 bytes long, so all else stays aligned. In between, a marker is
 *packed*: its points are float64 bytes in `mesh_file`, which lists of points have no use for.

@@ -1,7 +1,7 @@
 """Markers on `obstacles` and `scene`."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from sure_reach.arm.description import Arm
 from sure_reach.control.marker_scene import FLOOR_KEY, Edit, Key
+from sure_reach.geometry.collision.box_trees import box_tree
 from sure_reach.nodes.base.frames import Frames
 from sure_reach.nodes.messages.basics import (
     BILLION,
@@ -23,11 +24,14 @@ from sure_reach.nodes.messages.basics import (
 from sure_reach.nodes.messages.marker_bytes import pack, points_of
 from sure_reach.task.failure import RejectedError
 from sure_reach.task.shapes.cloud import Boxes, Cloud
+from sure_reach.task.shapes.compound import Compound
 from sure_reach.task.shapes.files import uri_of
 from sure_reach.task.shapes.mesh import Mesh
 from sure_reach.task.shapes.obstacle import Primitive
 from sure_reach.task.shapes.primitives import PRIMITIVES
 from sure_reach.task.values import UPRIGHT, finite_vector
+
+Complain = Callable[[str], None]
 
 _FOREVER_UP_TO = 100_000  # nanoseconds of lifetime, as in RViz
 _ACTIONS = {Marker.DELETE: "delete", Marker.DELETEALL: "delete all"}
@@ -80,11 +84,23 @@ def obstacle_marker(obstacle: Primitive, key: Key, frame: str = "", packed: bool
 
 
 def scene_marker(obstacle: Primitive, key: Key, arm: Arm, is_held: bool) -> Marker:
-    """Packed, for `scene`. A cloud is thinned, and what is held moves with the tip's frame."""
-    shown = obstacle.thinned() if isinstance(obstacle, Cloud) else obstacle
-    marker = obstacle_marker(shown, key, arm.tip if is_held else arm.root, packed=True)
+    """Packed, for `scene`. What is held moves with the tip's frame."""
+    marker = obstacle_marker(_shown(obstacle), key, arm.tip if is_held else arm.root, packed=True)
     marker.frame_locked = is_held
     return marker
+
+
+def prepare(obstacles: Iterable[Primitive]) -> None:
+    """Do all that is slow about avoiding and showing them, on any thread."""
+    for obstacle in obstacles:
+        if isinstance(obstacle, Compound):
+            box_tree(obstacle)
+            _shown(obstacle)
+
+
+def _shown(obstacle: Primitive) -> Primitive:
+    is_named_only = isinstance(obstacle, Mesh) and obstacle.file
+    return obstacle.thinned() if isinstance(obstacle, Compound) and not is_named_only else obstacle
 
 
 def deletion_marker(key: Key) -> Marker:
@@ -121,17 +137,31 @@ def obstacle_of(marker: Marker) -> Primitive:
     return PRIMITIVES[shape].sized(position, size, orientation, name)
 
 
+def is_slow(marker: Marker) -> bool:
+    """Whether `edit_of` may take longer than a cycle of the controller."""
+    return marker.action == Marker.ADD and _SHAPES.get(marker.type, "box") not in PRIMITIVES
+
+
 def edit_of(marker: Marker, frames: Frames) -> Edit:
+    """On any thread. The obstacle is read and prepared now, and placed when it is asked for."""
     header = Header(frame_id=marker.header.frame_id) if marker.frame_locked else marker.header
+    obstacle, fault = None, f"The action {marker.action} of {name_of(marker)} is unknown."
+    if marker.action == Marker.ADD:
+        try:
+            prepare([obstacle := obstacle_of(marker)])
+        except RejectedError as error:
+            fault = str(error)
 
     def place() -> Primitive:
-        if marker.action != Marker.ADD:
-            raise RejectedError(f"The action {marker.action} of {name_of(marker)} is unknown.")
-        return frames.in_root(obstacle_of(marker), header)
+        if obstacle is None:
+            raise RejectedError(fault)
+        return frames.in_root(obstacle, header)
 
     lifetime = nanoseconds_of(marker.lifetime)
     seconds = lifetime / BILLION if lifetime > _FOREVER_UP_TO else math.inf
     action, key = _ACTIONS.get(marker.action, "add"), (marker.ns, marker.id)
+    if marker.type == Marker.TRIANGLE_LIST and action == "add" and not len(points_of(marker)):
+        action = "delete"  # RViz then draws nothing
     return Edit(
         action, key, seconds, place, not frames.is_fixed(header), marker.frame_locked, marker
     )
@@ -142,16 +172,29 @@ def replacing_markers(markers: Iterable[Marker]) -> MarkerArray:
     return MarkerArray(markers=[Marker(id=-1, action=Marker.DELETEALL), *markers])
 
 
-def scene_of(message: MarkerArray) -> dict[Key, Primitive]:
-    """The obstacles of a message on `scene`, in the root frame, without those that are held."""
-    return _obstacles_of(message, held=False)
+def scene_of(message: MarkerArray, complain: Complain | None = None) -> dict[Key, Primitive]:
+    """The obstacles of a message on `scene`, in the root frame, without those that are held.
+
+    A display may `complain` of a mesh whose file is on another computer, and go on without it.
+    """
+    return _obstacles_of(message, complain, held=False)
 
 
-def held_of(message: MarkerArray) -> dict[Key, Primitive]:
+def held_of(message: MarkerArray, complain: Complain | None = None) -> dict[Key, Primitive]:
     """Those that are held, in the hand's frame."""
-    return _obstacles_of(message, held=True)
+    return _obstacles_of(message, complain, held=True)
 
 
-def _obstacles_of(message: MarkerArray, held: bool) -> dict[Key, Primitive]:
-    added = (item for item in message.markers if item.action == Marker.ADD)
-    return {(item.ns, item.id): obstacle_of(item) for item in added if item.frame_locked == held}
+def _obstacles_of(
+    message: MarkerArray, complain: Complain | None, held: bool
+) -> dict[Key, Primitive]:
+    found = {}
+    for marker in message.markers:
+        if marker.action == Marker.ADD and marker.frame_locked == held:
+            try:
+                found[marker.ns, marker.id] = obstacle_of(marker)
+            except RejectedError as error:
+                if complain is None:
+                    raise
+                complain(str(error))
+    return found

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import ChainMap
 from collections.abc import Callable
 from typing import Any
 
@@ -21,8 +22,8 @@ from sure_reach.nodes.base.lasting import ChangesInbox
 from sure_reach.nodes.base.models import model_at
 from sure_reach.nodes.base.runtime import BaseNode
 from sure_reach.nodes.messages.goals import GoalsInbox
-from sure_reach.nodes.messages.joints import PostureReader
-from sure_reach.nodes.messages.obstacles import scene_of
+from sure_reach.nodes.messages.joints import PostureReader, positions_of
+from sure_reach.nodes.messages.obstacles import held_of, scene_of
 from sure_reach.nodes.messages.paths import waypoints_of
 from sure_reach.nodes.messages.statuses import report_of
 from sure_reach.nodes.page.controls import RosControls
@@ -61,7 +62,8 @@ class ArmFeed:
     def update(self) -> None:
         now = time.monotonic()
         self._controls.backlog.tick(now)
-        posture = self._postures.read(self._joint_states.take())
+        posture = self._postures.read(states := self._joint_states.take())
+        self._page.view.show_side_joints(dict(ChainMap(*map(positions_of, reversed(states)))))
         if posture is not None and np.isfinite(posture).all():
             self._page.show_posture(posture)
             self._posture_at = now
@@ -87,7 +89,8 @@ class ArmFeed:
         return None
 
     def _show_scene(self, message: MarkerArray) -> None:
-        obstacles = scene_of(message)
+        self._page.view.held.show(held_of(message, self._node.complain))
+        obstacles = scene_of(message, self._node.complain)
         floor = obstacles.pop(FLOOR_KEY, None)
         self._page.show_scene(obstacles, floor)
 

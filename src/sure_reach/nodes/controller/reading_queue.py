@@ -1,0 +1,58 @@
+"""Messages that take long to read, such as a mesh, are read beside the controller's cycle."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from threading import Thread
+from typing import Generic, TypeVar
+
+Item = TypeVar("Item")
+
+
+def aside(job: Callable[[], Item]) -> Future[Item]:
+    """On a thread of its own, which does not hold up the end of the process."""
+    future = Future[Item]()
+
+    def work() -> None:
+        try:
+            future.set_result(job())
+        except Exception as error:  # raised again by `result`
+            future.set_exception(error)
+
+    Thread(target=work, daemon=True).start()
+    return future
+
+
+class ReadingQueue(Generic[Item]):
+    """Gives what its jobs return in their order. One slow job runs at a time."""
+
+    def __init__(self) -> None:
+        self._waiting: deque[tuple[Callable[[], Item], bool, float]] = deque()
+        self._running: Future[Item] | None = None
+        self.finished = 0
+
+    def __len__(self) -> int:
+        return len(self._waiting)
+
+    @property
+    def delay(self) -> float:
+        """The seconds for which the oldest job has waited."""
+        return time.monotonic() - self._waiting[0][2] if self._waiting else 0.0
+
+    def add(self, job: Callable[[], Item], is_slow: bool) -> None:
+        self._waiting.append((job, is_slow, time.monotonic()))
+
+    def take(self) -> Item | None:
+        """The oldest job's result, unless that is still being worked out."""
+        if not self._waiting:
+            return None
+        job, is_slow, _ = self._waiting[0]
+        if is_slow:
+            self._running = self._running or aside(job)
+            if not self._running.done():
+                return None
+            job, self._running = self._running.result, None
+        self._waiting.popleft()
+        self.finished += 1
+        return job()

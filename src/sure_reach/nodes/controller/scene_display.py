@@ -1,0 +1,57 @@
+"""The topic `scene`: all that the executor avoids or holds."""
+
+import time
+from collections.abc import Sequence
+
+from rclpy.node import Node
+from visualization_msgs.msg import Marker
+
+from sure_reach.arm.description import Arm
+from sure_reach.control.marker_scene import Key, SceneKeys, is_same
+from sure_reach.nodes.base.lasting import LastingMarkers
+from sure_reach.nodes.messages.obstacles import scene_marker
+from sure_reach.task.shapes.obstacle import Primitive
+
+_PAUSE = 5  # times the work of one message, before the next
+
+
+class SceneDisplay:
+    """Making a thousand markers takes several cycles, so those that have not changed are kept."""
+
+    def __init__(self, node: Node, arm: Arm) -> None:
+        self._topic, self._keys = LastingMarkers(node, "scene"), SceneKeys()
+        self._arm, self._paused_until = arm, 0.0
+        self._shown: dict[Key, tuple[Primitive, Marker]] | None = None
+
+    @property
+    def is_paused(self) -> bool:
+        return time.monotonic() < self._paused_until
+
+    def show(
+        self,
+        standing: Sequence[tuple[Key, Primitive]],
+        held: Sequence[Primitive],
+        obstacles: Sequence[Primitive],
+    ) -> None:
+        """`standing` gives the keys. Nothing is sent if nothing has changed."""
+        began, before = time.thread_time(), self._shown
+        self._shown = shown = {
+            key: (item, self._marker(key, item, is_held))
+            for key, (item, is_held) in self._keys.of(standing, held, obstacles).items()
+        }
+        if before is None or _identities(before) != _identities(shown):
+            self._topic.show(marker for _, marker in shown.values())
+        self._paused_until = time.monotonic() + _PAUSE * (time.thread_time() - began)
+
+    def repeat_if_due(self) -> None:
+        self._topic.repeat_if_due()
+
+    def _marker(self, key: Key, obstacle: Primitive, is_held: bool) -> Marker:
+        shown, marker = (self._shown or {}).get(key, (None, None))
+        if marker is not None and marker.frame_locked == is_held and is_same(obstacle, shown):
+            return marker
+        return scene_marker(obstacle, key, self._arm, is_held)
+
+
+def _identities(shown: dict[Key, tuple[Primitive, Marker]]) -> list[int]:
+    return [id(marker) for _, marker in shown.values()]
