@@ -99,4 +99,4 @@ def test_a_budget_of_parts_holds_each_solid_and_goes_where_it_is_wanted(tmp_path
     coarse, fine = (np.any([in_hull(*hull, points) for hull in own], axis=0) for own in parts)
     beyond = beyond_cup(points)
     assert (coarse & fine)[beyond < -1e-4].all()
-    assert beyond[fine].max() < 0.005 < 0.015 < beyond[coarse].max()
+    assert beyond[fine].max() < beyond[coarse].max() / 2

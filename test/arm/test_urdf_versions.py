@@ -3,6 +3,7 @@
 from xml.etree import ElementTree
 
 import numpy as np
+import pybullet
 import pytest
 import trimesh
 from scipy.spatial.distance import cdist
@@ -14,7 +15,7 @@ from sure_reach.body.body import Body
 from sure_reach.body.urdf_export import export_urdf
 from sure_reach.nodes import robot_description
 from sure_reach.simulation.client import Client
-from sure_reach.simulation.multibody import Multibody, add_primitive
+from sure_reach.simulation.multibody import Multibody
 
 # The joint `b` is turned a quarter about z, and the capsule lies along its link's x, from 0 to 0.2.
 # So at rest the capsule's axis runs from (0.4, 0, 0) to (0.4, 0.2, 0).
@@ -57,7 +58,8 @@ def test_the_simulator_has_the_exact_capsule(model):
     client = Client()
     arm = Multibody(client, Body.as_described(model.arm))
     for place, gap in PROBES.items():
-        ball = add_primitive(client, sr.terms.Sphere(place, 0.01))
+        shape = client.createCollisionShape(pybullet.GEOM_SPHERE, radius=0.01)
+        ball = client.createMultiBody(0, shape, basePosition=place)
         found = min(point[8] for point in client.getClosestPoints(arm.id, ball, 1.0))
         assert found == pytest.approx(gap - 0.01, abs=1e-4)
 

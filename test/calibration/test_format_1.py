@@ -2,13 +2,18 @@
 
 import json
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import sure_reach as sr
+from support.arms import ROD, joint, limit, link, pair_names, read_text, two_links
 from support.data import shared_data
+from sure_reach.body.body import Body
+from sure_reach.body.format_1 import corrected
+from sure_reach.body.model import Model
 from sure_reach.body.urdf_export import urdf_text
 from sure_reach.errors import SureReachError
 from sure_reach.task.failure import BlockedError
@@ -94,3 +99,21 @@ def test_it_gains_hull_trees_and_keeps_limits_that_were_narrowed(tmp_path):
     arm = stored_with(tmp_path, "<robot", "<robot", lower=-0.5, upper=0.25).arm
     assert (arm.lower[0], arm.upper[0]) == (-0.5, 0.25)
     assert [link.hulls.paddings.tolist() for link in arm.links if link.collisions] == [[0.02]] * 2
+
+
+@pytest.mark.parametrize("floor", [None, '<box size="5 5 0.01"/>'])
+def test_a_linkage_gets_its_pairs_and_a_floor_its_spheres_while_other_pairs_stay(tmp_path, floor):
+    mimic = limit(-4, 4) + '<mimic joint="b" multiplier="-1.5"/>'
+    rod = joint("rod", "upper", "piston", xyz="0.15 0 0.08", axis="0 1 0", extra=mimic)
+    text = two_links(ROD, link("piston", ROD), rod)
+    arm = read_text(tmp_path, text.replace(link("base"), link("base", floor, "0 0 -0.1")))
+    moves = arm.spheres.links > 0
+    spheres = type(arm.spheres)(
+        *(part[moves] for part in (arm.spheres.centres, arm.spheres.radii, arm.spheres.links)),
+        arm.spheres.checked_pairs[:0],
+    )
+    old = replace(arm, spheres=spheres, links=tuple(replace(at, hulls=None) for at in arm.links))
+    new = corrected(Model(Body.as_described(old), "tree")).arm
+    assert {"piston", "lower"} in pair_names(new)
+    assert {"base", "lower"} not in pair_names(new)
+    assert (0 in new.spheres.links) == bool(floor)

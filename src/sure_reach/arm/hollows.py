@@ -50,11 +50,15 @@ class _Cell:
 
 def pieces_of(meshes: list[Shape], tolerance: float) -> list[Piece]:
     """One for each of a link's meshes, cut until the hulls stand about `tolerance` proud."""
+    if not meshes:
+        return []
+    axes = _axes_of(meshes)
+    meshes = [Shape(mesh.vertices @ axes.T, mesh.faces) for mesh in meshes]
     pieces = [Piece(hull_corners(mesh.vertices)) for mesh in meshes]
-    cuts = min(MOST_CUTS, _MOST_WORK // max(sum(len(mesh.faces) for mesh in meshes), 1))
+    cuts = min(MOST_CUTS, _MOST_WORK // sum(len(mesh.faces) for mesh in meshes))
     queue: list[tuple[float, int, _Cell]] = []
     order = count()
-    cells = _whole_cells(pieces, meshes, tolerance) if meshes else []
+    cells = _whole_cells(pieces, meshes, tolerance) if cuts else []
     for _ in range(cuts):
         for cell in cells:
             is_wide = np.sort(np.ptp(cell.piece.corners, axis=0))[1] > 2 * tolerance
@@ -65,7 +69,28 @@ def pieces_of(meshes: list[Shape], tolerance: float) -> list[Piece]:
         worst = heapq.heappop(queue)[2]
         cells = _halves(worst, *_best_cut(worst, tolerance))
         worst.piece.parts = [cell.piece for cell in cells]
-    return pieces
+    return [_turned(piece, axes) for piece in pieces]
+
+
+def _axes_of(meshes: list[Shape]) -> Floats:
+    """Rows of a frame square to the largest flat faces, since cuts along those need the fewest."""
+    vectors = np.concatenate(
+        [area_vectors(at.vertices[at.faces[:: len(at.faces) // 100_000 + 1]]) for at in meshes]
+    )
+    areas = np.linalg.norm(vectors, axis=1) + 1e-30
+    normals = vectors / areas[:, None]
+    normals = normals[np.random.default_rng(0).choice(len(areas), 300, p=areas / areas.sum())]
+    normals = normals[np.linalg.norm(normals, axis=1) > 0.999]  # a face with no area has none
+    options = np.vstack([np.eye(3), normals])
+    shares = (np.abs(options @ normals.T) > 0.9999).sum(axis=1)
+    first = options[shares.argmax()]
+    square = np.abs(options @ first) < 1e-3
+    second = options[np.where(square, shares, -np.abs(options @ first)).argmax()]
+    return np.asarray(np.linalg.qr(np.column_stack([first, second]), mode="complete")[0].T)
+
+
+def _turned(piece: Piece, axes: Floats) -> Piece:
+    return Piece(piece.corners @ axes, [_turned(part, axes) for part in piece.parts])
 
 
 def _hollowness(cell: _Cell) -> float:
@@ -186,7 +211,7 @@ def _best_cut(cell: _Cell, tolerance: float) -> tuple[int, float]:
         slabs = np.searchsorted(places, skin[:, axis]), np.searchsorted(places, air[:, axis])
         left = _air_left(skin_heights, air_heights, *slabs, air[:, 3].copy(), len(places))
         # Sharing the air out has its worth too: the first cut through a ring frees none.
-        costs = (left**1.2).sum(axis=1) * (1 - 0.1 * size[axis] / size.max())
+        costs = (left**1.5).sum(axis=1) * (1 - 0.1 * size[axis] / size.max())
         options.append((costs.min(), axis, float(places[costs.argmin()])))
     return min(options)[1:]
 

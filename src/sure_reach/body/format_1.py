@@ -16,11 +16,14 @@ from sure_reach.arm.bare_links import add_missing_collisions, refuse_bodies_with
 from sure_reach.arm.description import Arm, Joint, Link
 from sure_reach.arm.joint_limits import arm_joint
 from sure_reach.arm.links import Geometry, TreeLink
+from sure_reach.arm.poses import moved
 from sure_reach.arm.robot import Robot, TreeJoint
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.body.model import Model
 from sure_reach.errors import SureReachError
+
+_SMALLEST_FIXTURE = 0.6  # metres
 
 
 def add_new_fields(stored: Any) -> None:
@@ -101,7 +104,7 @@ def _with_hulls(body: Body, robot: Robot) -> Arm:
     # The SRDF is not stored, so pairs stay as they are, but for links whose place was not known.
     known = [link.name for link in arm.links if link.collisions and _was_placed(link, arm, robot)]
     settled = {frozenset((one, other)) for one in known for other in known}
-    if links == arm.links:
+    if links == arm.links and not any(map(_was_covered_in_part, links)):
         arm = with_hull_trees(arm, robot)
         if len(known) == sum(bool(link.collisions) for link in links):
             return arm
@@ -122,6 +125,14 @@ def _with_hulls(body: Body, robot: Robot) -> Arm:
     if body.report is not None:
         pairs |= learned_pairs(arm, body.segment_poses, pairs)
     return replace(arm, spheres=replace(spheres, checked_pairs=pair_array(pairs)))
+
+
+def _was_covered_in_part(link: Link) -> bool:
+    """A table or floor had spheres only within the arm's reach, which a held object extends."""
+    if link.segment or not link.collisions:
+        return False
+    points = moved(np.vstack([shape.vertices for shape in link.collisions]), link.pose_in_segment)
+    return bool(np.ptp(points, axis=0).max() > _SMALLEST_FIXTURE)
 
 
 def _was_placed(link: Link, arm: Arm, robot: Robot) -> bool:
