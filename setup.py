@@ -10,6 +10,7 @@ NODES = [
     "hardware_bridge",
     "stand_in_driver",
     "ball_task",
+    "pick_task",
     "ideomotor_agent",
     "viewer",
     "markers",

@@ -4,8 +4,10 @@
   <arg name="params_file" default="" description="A YAML file of parameters for the nodes."/>
   <arg name="rviz" default="true" description="Start RViz, robot_state_publisher and markers."/>
   <arg name="viewer" default="false" description="Serve the browser view."/>
+  <arg name="pick" default="false" description="Have PyBullet's Panda put cubes into a cup."/>
 
   <group>
+    <let name="model" value="pybullet:panda" if="$(var pick)"/>
     <push_ros_namespace namespace="$(var namespace)"/>
     <set_remap from="/tf" to="tf"/>
     <set_remap from="/tf_static" to="tf_static"/>
@@ -21,6 +23,7 @@
     <node pkg="sure_reach" exec="motor_controller" output="screen" on_exit="shutdown">
       <param name="model" value="$(var model)" type="str"/>
     </node>
+    <node pkg="sure_reach" exec="pick_task" output="screen" if="$(var pick)"/>
     <node pkg="sure_reach" exec="viewer" output="screen" if="$(var viewer)">
       <param name="model" value="$(var model)" type="str"/>
     </node>

@@ -78,7 +78,7 @@ def test_each_bad_line_gets_its_own_reply(answer):
         ({"start": [0, 0]}, "rejected", "has 2 numbers"),
         ({"start": [np.nan] * 7}, "rejected", "must be finite"),
         ({"start": [10**400] * 7}, "rejected", "The start must be"),
-        ({"target": {"position": [0, 0, 1], "posture": [0] * 7}}, "rejected", "either a posture"),
+        ({"target": {"position": [0, 0, 1], "posture": [0] * 7}}, "rejected", "exactly one of"),
         ({"target": {"position": [9, 0, 0]}}, "unreachable", "out of reach"),
         ({"obstacle": []}, "rejected", "no field 'obstacle'"),
         ({"obstacles": [{"shape": "mesh"}]}, "rejected", "not 'mesh'"),

@@ -1,6 +1,7 @@
 """Learning a model of an arm."""
 
 import hashlib
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,10 +14,12 @@ from sure_reach.body.body import Body
 from sure_reach.body.model import Model
 from sure_reach.body.model_file import load_model, save_model
 from sure_reach.calibration.recording import Recording
-from sure_reach.errors import SureReachError
+from sure_reach.errors import SureReachError, require_extra
 from sure_reach.files import cache_folder
 from sure_reach.source_hash import source_hash
 from sure_reach.task.values import checked_seed
+
+PANDA = "pybullet:panda"  # in place of a model file's path
 
 _SIMULATED_SAMPLES = 2000
 _SIMULATED_NOISE = 1e-4  # metres
@@ -83,7 +86,29 @@ def _simulated_babbling(arm: Arm, seed: int) -> Recording:
 
 def bundled_model(progress: bool = True) -> Model:
     """The bundled arm's model. It is learned once, and kept in the user's cache folder."""
-    path = cache_folder() / "models" / f"{_bundled_digest()}.npz"
+    files = [bundled.URDF, *sorted(bundled.CONFIG.glob("paper*.yaml"))]
+    return _cached("models", files, lambda: learn(progress=progress))
+
+
+def panda_model(progress: bool = True) -> Model:
+    """The same for the Panda that comes with PyBullet, as its URDF has it."""
+    require_extra("pybullet_data", "sim")
+    import pybullet_data
+
+    urdf = Path(pybullet_data.getDataPath()) / "franka_panda" / "panda.urdf"
+
+    def learned() -> Model:
+        from sure_reach.arm.urdf import read_arm
+
+        return learn(read_arm(urdf, "panda_grasptarget"), trust_urdf=True, progress=progress)
+
+    return _cached("panda", [urdf], learned)
+
+
+def _cached(folder: str, files: list[Path], learned: Callable[[], Model]) -> Model:
+    """It is named by a hash of all that it is made from, the code included."""
+    contents = [source_hash(__name__).encode(), *(path.read_bytes() for path in files)]
+    path = cache_folder() / folder / f"{hashlib.sha256(b''.join(contents)).hexdigest()[:16]}.npz"
     with suppress(SureReachError):
         return load_model(path)
     try:
@@ -91,20 +116,13 @@ def bundled_model(progress: bool = True) -> Model:
             # Another node may have learned it while this one waited.
             with suppress(SureReachError):
                 return load_model(path)
-            model = learn(progress=progress)
+            model = learned()
             for outdated in path.parent.glob("*.npz"):
                 outdated.unlink()
             save_model(model, path)
     except OSError as error:
         raise SureReachError(
-            f"Cannot keep the bundled arm's model in {path.parent}: {error.strerror}. "
+            f"Cannot keep the arm's model in {path.parent}: {error.strerror}. "
             "Set SURE_REACH_CACHE to a folder that can be written."
         ) from error
     return model
-
-
-def _bundled_digest() -> str:
-    """A hash of all that the bundled arm's model is made from, the code included."""
-    files = [bundled.URDF, *sorted(bundled.CONFIG.glob("paper*.yaml"))]
-    contents = [source_hash(__name__).encode(), *(path.read_bytes() for path in files)]
-    return hashlib.sha256(b"".join(contents)).hexdigest()[:16]

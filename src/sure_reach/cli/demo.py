@@ -23,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, default=0, metavar="S", help="seeds the targets (default: 0)")
     add("--model", type=Path, metavar="M", help="a model file (default: the bundled arm's)")
     add_arm_arguments(parser)
+    add("--pick", action="store_true", help="have a Panda put cubes into a cup instead")
     add("--ball", type=int, metavar="CASE", help="run a ball task of the ideomotor paper instead")
 
 
@@ -48,6 +49,10 @@ def _demonstrate(arguments: argparse.Namespace) -> int:
         from sure_reach.nodes.demo import ball as ball_demo
 
         return ball_demo.run(arguments.ball, *options)
+    if arguments.pick:
+        from sure_reach.nodes.demo import pick as pick_demo
+
+        return pick_demo.run(*options)
     from sure_reach.nodes.demo import arm as arm_demo
 
     return arm_demo.run(*_model_and_path(arguments), *options)
@@ -59,6 +64,7 @@ def _check(arguments: argparse.Namespace) -> None:
     if arguments.seed < 0:
         raise SureReachError(f"--seed must be 0 or more, not {arguments.seed}.")
     sources = [name for name in ("model", "urdf", "ball") if getattr(arguments, name) is not None]
+    sources += ["pick"] * arguments.pick
     if len(sources) > 1:
         raise SureReachError(f"Give either --{sources[0]} or --{sources[1]}, not both.")
     for name in ("tip", "srdf", "package_path", "no_collisions"):

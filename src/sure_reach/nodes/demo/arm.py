@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterator
 
 import numpy as np
-from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PointStamped
 
 from sure_reach.arm.poses import moved
@@ -14,21 +13,17 @@ from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.body.model import Model
 from sure_reach.body.model_file import save_model
-from sure_reach.control.signals import Report
 from sure_reach.errors import SureReachError
 from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.demo.stage import Solitude, Stage, open_stage
+from sure_reach.nodes.demo.tour import Tour
 from sure_reach.nodes.messages.basics import xyz
-from sure_reach.nodes.messages.statuses import report_of
 from sure_reach.nodes.messages.targets import point_target_message
-from sure_reach.task.failure import LIVE_STATES, State
+from sure_reach.task.failure import State
 
 _POOL = 2000  # random postures that the targets are drawn from
-_FIRST_START = 600.0  # seconds
-_USUAL_START = 8.0
-_LONGEST_REACH = 120.0
 _PAUSE = 1.0  # seconds between two reaches, for a person to follow
 
 
@@ -49,7 +44,7 @@ def run(model: Model, path: str | None, headless: bool, seed: int, targets: int 
         stage.start("motor_controller", {"model": path})
         if not headless:
             stage.start("viewer", {"model": path, "open_browser": True})
-        sender.wait_until_ready()
+        sender.tour.wait_until_ready()
         solitude.confirm()
         pause = 0.0 if headless else _PAUSE
         if targets is not None:
@@ -62,7 +57,7 @@ def run(model: Model, path: str | None, headless: bool, seed: int, targets: int 
         tour = "" if headless else "The arm reaches random targets until you send one. "
         print(f"{tour}Targets go to the topic /target. Ctrl-C ends the demo.", flush=True)
         for number in itertools.count(1):
-            if headless or sender.is_relieved:
+            if headless or sender.tour.is_relieved:
                 break
             sender.reach(str(number), next(positions), pause)
         stage.wait()
@@ -81,31 +76,15 @@ def random_targets(body: Body, seed: int) -> Iterator[Floats]:
 class _Sender:
     def __init__(self, stage: Stage, body: Body) -> None:
         self._stage, self._body, node = stage, body, stage.node
-        self.is_relieved = False  # whether somebody else has sent a target, or stopped the arm
-        self._is_ready, self._stamp = False, 0
-        self._answer: Report | None = None
         self._targets = node.create_publisher(PointStamped, "target", qos.RELIABLE)
         self._hands = Inbox(node, PointStamped, "hand_position", qos.SENSOR)
-        node.create_subscription(DiagnosticStatus, "reach_status", self._hear, qos.LATCHED_LOSSLESS)
-
-    def wait_until_ready(self) -> None:
-        def is_ready() -> bool:
-            return bool(self._is_ready and self._targets.get_subscription_count())
-
-        if not self._stage.wait(is_ready, _USUAL_START):
-            print("The first start compiles the kernels, which takes a while.", flush=True)
-        if not self._stage.wait(is_ready, _FIRST_START):
-            raise SureReachError(f"The nodes are not ready after {_FIRST_START:g} s.")
+        self.tour = Tour(stage, self._targets)
 
     def reach(self, label: str, position: Floats, pause: float) -> bool:
         """Send a target, print how that ends, and say whether it was reached."""
-        self._answer, self._stamp = None, self._stage.node.get_clock().now().nanoseconds
-        began = time.monotonic()
-        self._targets.publish(point_target_message(position, self._body.arm, self._stamp))
-        self._stage.wait(lambda: self._answer, _LONGEST_REACH)
-        answer: Report | None = self._answer
-        if answer is None:
-            raise SureReachError(f"A target got no answer in {_LONGEST_REACH:g} s.")
+        stamp, began = self._stage.node.get_clock().now().nanoseconds, time.monotonic()
+        self._targets.publish(point_target_message(position, self._body.arm, stamp))
+        answer = self.tour.answer_to(str(stamp))
         place = ", ".join(f"{value:z6.3f}" for value in position)
         by = f", by {answer.search}" if answer.search else ""
         print(
@@ -122,12 +101,3 @@ class _Sender:
             return float("nan")
         frame = np.eye(4) if self._body.tracker_pose is None else self._body.tracker_pose
         return float(np.linalg.norm(moved(np.array([xyz(seen[-1].point)]), frame) - position))
-
-    def _hear(self, message: DiagnosticStatus) -> None:
-        report = report_of(message)
-        if report.target_id not in (0, self._stamp):
-            self.is_relieved = True
-        self.is_relieved |= self._is_ready and report.state == State.STOPPED
-        self._is_ready |= report.state == State.IDLE
-        if report.target_id == self._stamp and report.state not in LIVE_STATES:
-            self._answer = report

@@ -60,14 +60,14 @@ def open_stage(name: str) -> Iterator[Stage]:
 class Solitude:
     """Random targets must never get to a real arm, nor simulated joint states to its nodes.
 
-    Make it before any node is started. Discovery can be slow, so it goes on watching, and any
-    later `Stage.wait` may raise.
+    If it `is_first`, it is made before any node is started. Discovery can be slow, so it goes on
+    watching, and any later `Stage.wait` may raise.
     """
 
-    def __init__(self, stage: Stage) -> None:
+    def __init__(self, stage: Stage, is_first: bool = True) -> None:
         self._stage = stage
         self._has_heard_simulator = self._is_confirmed = False
-        if stage.wait(self._count, _FIRST_LOOK):
+        if is_first and stage.wait(self._count, _FIRST_LOOK):
             raise _refusal()
         stage.node.create_subscription(DiagnosticStatus, "drive_status", self._hear, qos.SENSOR)
 

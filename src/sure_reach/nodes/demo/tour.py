@@ -1,0 +1,55 @@
+"""Waiting for the answers to a demo's requests, until somebody else takes over."""
+
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticStatus
+
+from sure_reach.control.signals import Report
+from sure_reach.errors import SureReachError
+from sure_reach.nodes.base import qos
+from sure_reach.nodes.demo.stage import Stage
+from sure_reach.nodes.messages.statuses import report_of
+from sure_reach.task.failure import LIVE_STATES, State
+
+_FIRST_START = 600.0  # seconds
+_USUAL_START = 8.0
+_LONGEST_REACH = 120.0
+
+
+class Tour:
+    """It is ready once the controller is idle, and each of the `publishers` has a subscriber."""
+
+    def __init__(self, stage: Stage, *publishers: Any) -> None:
+        self._stage, self._publishers = stage, publishers
+        self.is_relieved = False  # whether somebody else has sent a target, or stopped the arm
+        self._is_idle, self._id = False, ""
+        self._answer: Report | None = None
+        stage.node.create_subscription(
+            DiagnosticStatus, "reach_status", self._hear, qos.LATCHED_LOSSLESS
+        )
+
+    def wait_until_ready(self) -> None:
+        def is_ready() -> bool:
+            return self._is_idle and all(at.get_subscription_count() for at in self._publishers)
+
+        if not self._stage.wait(is_ready, _USUAL_START):
+            print("The first start compiles the kernels, which takes a while.", flush=True)
+        if not self._stage.wait(is_ready, _FIRST_START):
+            raise SureReachError(f"The nodes are not ready after {_FIRST_START:g} s.")
+
+    def answer_to(self, id_: str) -> Report:
+        """The last state of the request that has just been sent. A target's id is its stamp."""
+        self._answer, self._id = None, id_
+        self._stage.wait(lambda: self._answer, _LONGEST_REACH)
+        answer: Report | None = self._answer
+        if answer is None:
+            raise SureReachError(f"A target got no answer in {_LONGEST_REACH:g} s.")
+        return answer
+
+    def _hear(self, message: DiagnosticStatus) -> None:
+        report = report_of(message)
+        self.is_relieved |= report.id not in ("", self._id)
+        self.is_relieved |= self._is_idle and report.state == State.STOPPED
+        self._is_idle |= report.state == State.IDLE
+        if report.id == self._id and report.state not in LIVE_STATES:
+            self._answer = report
