@@ -7,6 +7,7 @@
   <license>Apache-2.0</license>
 
   <!-- The Python libraries are in setup.py: rosdep has no key for several of them. -->
+  <exec_depend>action_msgs</exec_depend>
   <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>

@@ -5,6 +5,8 @@
   <arg name="joint_states" default="joint_states" description="The driver's joint states."/>
   <arg name="joint_trajectory" default="joint_trajectory" description="A trajectory controller's topic."/>
   <arg name="commands" default="" description="A forward position controller's topic, in its place."/>
+  <arg name="gripper_action" default="" description="The gripper's action, if it is not found."/>
+  <arg name="gripper_effort" default="" description="For its goals, in N or Nm."/>
   <arg name="hand_position" default="hand_position" description="A tracker's PointStamped topic."/>
   <arg name="floor" default="true" description="Keep the moving links above floor_height."/>
   <arg name="floor_height" default="0.0" description="In metres, in the URDF's root frame."/>
@@ -30,6 +32,8 @@
       <let name="has_trajectories" value="$(equals '-$(var commands)' -)"/>
       <set_remap from="joint_trajectory" to="$(var joint_trajectory)"/>
       <set_remap from="commands" to="$(var commands)" unless="$(var has_trajectories)"/>
+      <set_parameter name="gripper_action" value="$(var gripper_action)" unless="$(equals '-$(var gripper_action)' -)"/>
+      <set_parameter name="gripper_effort" value="$(var gripper_effort)" unless="$(equals '-$(var gripper_effort)' -)"/>
       <node pkg="sure_reach" exec="hardware_bridge" output="screen">
         <param name="model" value="$(var model)" type="str"/>
         <param name="output" value="$(if $(var has_trajectories) trajectory positions)"/>

@@ -6,43 +6,47 @@ from dataclasses import replace
 
 from sure_reach.arm.description import METRES_PER_RADIAN, Arm
 from sure_reach.arm.side_joints import gripper_of, side_joints_of
-from sure_reach.control.signals import Drive, GripCommand
+from sure_reach.control.signals import LONGEST_SILENCE, OLDEST_READING, Drive, GripCommand
 
 _STROKE = 1.0  # seconds for the whole travel, unless a limit makes it longer
-_SAME_PLACE = 0.005  # of the travel; a Robotiq gripper's readings come in steps of 0.004
-_SILENCE = 0.1  # seconds without a command, after which the fingers halt
+_LONGEST_STRIDE = 0.02  # seconds, so that a late cycle slows the fingers and makes no step
+_SILENCE = 0.1  # seconds without a command, after which they halt
 _BRAKING = 0.1  # seconds that they get to come to rest on a halted setpoint
 _REST = 0.25  # seconds in one place, after which they have closed on something
 _DEAD_TIME = 1.0  # the same, if they have not moved at all
 _LONGEST_GRIP = 20.0  # seconds that they may move on after the setpoint has arrived
+# Shares of the travel:
+_SAME_PLACE = 0.005  # a Robotiq gripper's readings come in steps of 0.004
+_CREEP = 0.02  # by which a soft object may give after a halt
+_BEYOND = 0.1  # the limits, where a reading is no longer believed
 
 
 class Fingers:
     """Tell it readings and commands, call `step`, and give the gripper's joints the `setpoint`.
 
     The setpoint runs to the commanded position, also past an object, which is what squeezes it.
-    Only a command to open takes it back from fingers that stand, so nothing else loosens a grip.
+    Only a command takes it back from fingers that stand, so nothing else loosens a grip.
     `max_speed` is in rad/s. Times are seconds on any steady clock.
     """
 
     def __init__(self, arm: Arm, max_speed: float = math.inf) -> None:
         self.gripper = gripper = gripper_of(arm)
         self.no_gripper = "" if gripper else "The arm has no gripper."
-        travel = gripper.upper - gripper.lower if gripper else 0.0
-        self.speed, self._same_place = travel / _STROKE, _SAME_PLACE * travel
-        for name in gripper.joints if gripper else ():
-            joint = side_joints_of(arm)[name]
+        self.joints = gripper.joints if gripper else ()
+        self.travel = gripper.upper - gripper.lower if gripper else 0.0
+        self.speed = self.travel / _STROKE
+        for joint in (side_joints_of(arm)[name] for name in self.joints):
             stated = joint.attributes.child("limit").number("velocity", 0.0)
             scale = METRES_PER_RADIAN if joint.kind == "prismatic" else 1.0
             self.speed = min(self.speed, max_speed * scale, stated if stated > 0 else math.inf)
-        self.setpoint: float | None = None  # None until the first command
-        self.position, self.read_at = math.nan, -math.inf
+        self.setpoint = self.position = math.nan  # until the first command, and the first reading
         self.command: GripCommand | None = None  # the last, unless it was halted
         self.is_gripping, self.fault = False, ""
         self._readings: dict[str, float] = {}
-        self._start = self._rests_at = math.nan  # where the setpoint set out; where the fingers are
-        self._heard_at = self._stepped_at = self._began_at = self._moved_at = -math.inf
-        self._driven_at, self._halted_at = -math.inf, math.inf
+        self._start = math.nan  # of the setpoint, in this grip
+        self._rests_at = self._halted_in = math.nan  # places of the fingers
+        self._heard_at = self._read_at = self._moved_at = self._halted_at = -math.inf
+        self._began_at = self._stepped_at = self._driven_at = -math.inf
 
     @property
     def news(self) -> tuple[object, ...]:
@@ -52,9 +56,7 @@ class Fingers:
     @property
     def setpoints(self) -> dict[str, float]:
         """By joint."""
-        if self.gripper is None or self.setpoint is None:
-            return {}
-        return dict.fromkeys(self.gripper.joints, self.setpoint)
+        return {} if math.isnan(self.setpoint) else dict.fromkeys(self.joints, self.setpoint)
 
     def added_to(self, drive: Drive) -> Drive:
         return replace(
@@ -67,12 +69,13 @@ class Fingers:
 
     def observe(self, now: float, positions: Mapping[str, float]) -> None:
         """Take readings of any joints."""
-        names = self.gripper.joints if self.gripper else ()
-        read = {at: positions[at] for at in names if math.isfinite(positions.get(at, math.nan))}
+        read = {
+            at: positions[at] for at in self.joints if math.isfinite(positions.get(at, math.nan))
+        }
         self._readings |= read
-        if read and len(self._readings) == len(names):
-            self.position, self.read_at = sum(self._readings.values()) / len(names), now
-            if not abs(self.position - self._rests_at) <= self._same_place:
+        if read and len(self._readings) == len(self.joints):
+            self.position, self._read_at = sum(self._readings.values()) / len(self.joints), now
+            if not abs(self.position - self._rests_at) <= _SAME_PLACE * self.travel:
                 self._rests_at, self._moved_at = self.position, now
 
     def take(self, now: float, command: GripCommand) -> None:
@@ -80,69 +83,98 @@ class Fingers:
         self._heard_at = now
         if command == self.command:
             return
-        self.halt(now)
-        self.command, self.fault = command, self._objection(command.position)
-        if self.fault:
-            return
-        start = self.position if self.setpoint is None else self.setpoint
-        # A setpoint that is inside an object need not travel back to the fingers.
-        self._start = self.setpoint = _between(self.position, start, command.position)
-        if self._keeps_squeezing(start, command.position):
-            self._start = self.setpoint = start
-        self.is_gripping, self._halted_at = True, math.inf
-        self._began_at = self._stepped_at = self._driven_at = now
+        if fault := self._objection(now, command.position):
+            self.halt(now)
+        else:
+            self.is_gripping, self._halted_at = True, -math.inf
+            self._began_at = self._stepped_at = self._driven_at = now
+            self._set_out(command.position)
+        self.command, self.fault = command, fault
 
     def halt(self, now: float, fault: str = "") -> None:
         """Stop a grip under way. With a `fault` it has failed, and a repeat does not resume it."""
         if self.is_gripping:
-            self.is_gripping, self.fault, self._halted_at = False, fault, now
+            self.is_gripping, self.fault = False, fault
             self.command = self.command if fault else None
+            self._halted_at, self._halted_in = now, self.position
 
-    def step(self, now: float) -> None:
-        elapsed, self._stepped_at = min(now - self._stepped_at, _SILENCE), now
+    def step(self, now: float, may_move: bool = True) -> None:
+        """Without `may_move`, the setpoint waits."""
+        elapsed, self._stepped_at = min(now - self._stepped_at, _LONGEST_STRIDE), now
         if now > self._heard_at + _SILENCE:
             self.halt(now)
-        if self.setpoint is None:
-            return
         if self.is_gripping and self.command is not None:
-            goal, most = self.command.position, self.speed * elapsed
-            if self.setpoint != goal:
+            if fault := self._failure(now):
+                self.halt(now, fault)
+            elif self.setpoint == (goal := self.command.position):
+                self.is_gripping = not self._has_ended(now, goal)
+            else:
+                most = self.speed * elapsed * (may_move and now < self._read_at + OLDEST_READING)
                 self.setpoint = _between(goal, self.setpoint - most, self.setpoint + most)
                 self._driven_at = now
-            elif self._has_ended(goal):
-                self.is_gripping = False
-            elif now > self._driven_at + _LONGEST_GRIP:
-                self.halt(now, f"The fingers have not come to rest in {_LONGEST_GRIP:g} s.")
-        elif self._moved_at > self._halted_at + _BRAKING:
-            # They lag behind the setpoint and still move, so they press on nothing.
-            self.setpoint = _between(self.position, self._start, self.setpoint)
-            self._halted_at = math.inf
-        elif self.read_at > self._halted_at + _BRAKING + _REST:
-            self._halted_at = math.inf
+        elif may_move and self._runs_on(now):
+            self._halted_at = -math.inf
+            self._take_back()
 
-    def _keeps_squeezing(self, start: float, goal: float) -> bool:
-        assert self.gripper is not None
-        return self.gripper.closes(self.position, start) and self.gripper.closes(
-            self.position, goal
-        )
+    def may_run_on(self, now: float) -> bool:
+        """Whether it still has to watch that they halt."""
+        return self.is_gripping or now < self._halted_at + _DEAD_TIME
 
-    def _has_ended(self, goal: float) -> bool:
-        if abs(self.position - goal) <= self._same_place:
+    def squeezes(self, setpoint: float, position: float | None = None) -> bool:
+        """Whether that is further closed than the fingers are, or than `position`."""
+        here = self.position if position is None else position
+        is_apart = abs(setpoint - here) > _SAME_PLACE * self.travel
+        return self.gripper is not None and is_apart and self.gripper.closes(here, setpoint)
+
+    def _set_out(self, goal: float) -> None:
+        """To open, a setpoint that is inside an object need not travel back to the fingers."""
+        if math.isnan(self.setpoint):
+            self.setpoint = self.position
+        elif not (self.squeezes(self.setpoint) and self.squeezes(goal)):
+            self.setpoint = _between(self.position, self.setpoint, goal)
+        self._start = self.setpoint
+
+    def _runs_on(self, now: float) -> bool:
+        """Whether they still follow a halted setpoint, and so press on nothing."""
+        way = abs(self._halted_in - self.setpoint) - abs(self.position - self.setpoint)
+        is_late = self.may_run_on(now) and self._moved_at > self._halted_at + _BRAKING
+        return is_late and way > _CREEP * self.travel
+
+    def _take_back(self) -> None:
+        self.setpoint = _between(self.position, self._start, self.setpoint)
+
+    @property
+    def _has_moved(self) -> bool:
+        return self._moved_at > self._began_at
+
+    def _has_ended(self, now: float, goal: float) -> bool:
+        if abs(self.position - goal) <= _SAME_PLACE * self.travel:
             return True
-        patience = _REST if self._moved_at > self._began_at else _DEAD_TIME
-        return self.read_at >= max(self._moved_at, self._driven_at) + patience
+        patience = _REST if self._has_moved else _DEAD_TIME
+        return self._read_at >= max(self._moved_at, self._driven_at) + patience
 
-    def _objection(self, position: float) -> str:
+    def _failure(self, now: float) -> str:
+        if now > self._driven_at + _LONGEST_GRIP:
+            return f"The fingers have not come to rest in {_LONGEST_GRIP:g} s."
+        return self.no_gripper or self._lack_of_readings(now)
+
+    def _lack_of_readings(self, now: float) -> str:
+        if now > self._read_at + LONGEST_SILENCE:
+            return f"No joint_states with {' and '.join(self.joints)} are coming."
+        return ""
+
+    def _objection(self, now: float, goal: float) -> str:
         if self.gripper is None or self.no_gripper:
             return self.no_gripper
-        if not self.gripper.lower <= position <= self.gripper.upper:
+        lower, upper, slack = self.gripper.lower, self.gripper.upper, _BEYOND * self.travel
+        if not lower <= goal <= upper:
+            return f"The gripper's position must be from {lower:g} to {upper:g}, not {goal:g}."
+        if self.position < lower - slack or self.position > upper + slack:
             return (
-                f"The gripper's position must be from {self.gripper.lower:g} to "
-                f"{self.gripper.upper:g}, not {position:g}."
+                f"joint_states have {self.joints[0]} at {self.position:.3g}, though it goes from "
+                f"{lower:g} to {upper:g}: the driver counts it in another way than the URDF."
             )
-        if math.isnan(self.position):
-            return f"No joint_states have {' and '.join(self.gripper.joints)}."
-        return ""
+        return self._lack_of_readings(now)
 
 
 def _between(value: float, one: float, other: float) -> float:

@@ -19,7 +19,7 @@ from sure_reach.nodes.base.models import model_at
 from sure_reach.nodes.base.parameters import MODEL, SEED, Parameter
 from sure_reach.nodes.base.runtime import BaseNode, run
 from sure_reach.nodes.drives.simulated_faults import FAULT_PARAMETERS, truth_of
-from sure_reach.nodes.drives.simulated_scene import SceneReader, TruthTopics
+from sure_reach.nodes.drives.simulated_scene import ContactsTopic, ObjectsTopic, SceneReader
 from sure_reach.nodes.messages.basics import point_message
 from sure_reach.nodes.messages.joints import activations_of, grip_of, joint_state_message
 from sure_reach.nodes.messages.statuses import drive_message
@@ -60,7 +60,8 @@ class ArmSimulation(BaseNode):
         sides = typed_side_joints(self.values["side_start"], body.arm)
         self._simulated = SimulatedArm(truth, start, faults, self.values["seed"], sides)
         SceneReader(self, self._simulated)
-        TruthTopics(self, self._simulated)
+        ObjectsTopic(self, self._simulated)
+        ContactsTopic(self, self._simulated)
         self._tracker_frame = truth.tracker_frame or body.arm.root
         self._commands = Inbox(self, JointState, "motor_commands", qos.LOSSLESS)
         self._grips = Inbox(self, JointState, "gripper_commands", qos.SENSOR)

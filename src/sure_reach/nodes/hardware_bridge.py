@@ -21,8 +21,9 @@ from sure_reach.nodes.base.parameters import MODEL, Parameter
 from sure_reach.nodes.base.runtime import BaseNode, run
 from sure_reach.nodes.drives.controller_watch import ControllerWatch
 from sure_reach.nodes.drives.driver_link import DriverLink
+from sure_reach.nodes.drives.gripper_link import GripperLink
 from sure_reach.nodes.messages.basics import BILLION, nanoseconds_of, stamp_message
-from sure_reach.nodes.messages.joints import PostureReader, positions_of
+from sure_reach.nodes.messages.joints import PostureReader, grip_of, positions_of
 from sure_reach.nodes.messages.paths import path_ahead_message, path_ahead_of
 from sure_reach.nodes.messages.statuses import drive_message, heartbeat_of
 
@@ -47,6 +48,18 @@ PARAMETERS = (
         choices=("trajectory", "positions"),
     ),
     *_LIMITS,
+    Parameter(
+        "gripper_action",
+        "",
+        "The gripper's action. Empty means the arm's controller, or the action beside it.",
+    ),
+    Parameter(
+        "gripper_effort",
+        0.0,
+        "For that action's goals. 0 means its controller's `max_effort`.",
+        "N or Nm",
+        (0, 10_000),
+    ),
 )
 
 _PERIOD = 0.01
@@ -73,10 +86,17 @@ class HardwareBridge(BaseNode):
         )
         self._output = self.create_publisher(kind, topic, qos.RELIABLE)
         self._link = DriverLink(self, self._output, self._names, self._streams)
+        self._gripper = GripperLink(
+            self,
+            self._bridge.action_fingers,
+            self.values["gripper_action"],
+            self.values["gripper_effort"],
+        )
         self._joint_states = Inbox(self, JointState, "joint_states", qos.SENSOR)
         self._heartbeats = Inbox(self, DiagnosticStatus, "heartbeat", qos.SENSOR, self._cycle)
         # Best effort, since a path that is sent again would hold up the newer ones behind it.
         self._paths = Inbox(self, JointTrajectory, "path_ahead", qos.SENSOR, self._cycle)
+        self._grips = Inbox(self, JointState, "gripper_commands", qos.SENSOR)
         self.create_service(SetBool, "enable", self._enable)
         self._status = self.create_publisher(DiagnosticStatus, "drive_status", qos.RELIABLE)
         self._told, self._news = DriveState.DISABLED, self._bridge.news
@@ -95,7 +115,7 @@ class HardwareBridge(BaseNode):
             self._is_ending = True
             self._bridge.disable("The hardware_bridge has been shut down.")
             self._cycle()
-        return not self._bridge.is_moving
+        return self._bridge.may_end
 
     def _cycle(self) -> None:
         now, before = self._listen(), self._ros_time
@@ -114,10 +134,11 @@ class HardwareBridge(BaseNode):
             self._timer.timer_period_ns = round(period * BILLION)
 
     def _listen(self) -> float:
-        paths, taken = self._paths.take(), self._joint_states.take_with_info()
+        paths, grips = self._paths.take(), self._grips.take()
+        taken = self._joint_states.take_with_info()
         now, joint_states = time.monotonic(), [message for message, _ in taken]
         for message in joint_states:
-            self._bridge.held.observe(positions_of(message))
+            self._bridge.observe_side_joints(now, positions_of(message))
         if (posture := self._postures.read(joint_states)) is not None:
             stamp = nanoseconds_of(self._postures.stamp)
             self._bridge.observe(now, posture, stamp)
@@ -138,6 +159,12 @@ class HardwareBridge(BaseNode):
                 self._bridge.offer(path, nanoseconds_of(message.header.stamp))
             except SureReachError as error:
                 self._bridge.fault(f"A path ahead was refused. {error}")
+        for message in grips[-1:]:
+            try:
+                grip = grip_of(message, self._bridge.action_fingers.gripper)
+                self._bridge.offer_grip(grip, nanoseconds_of(message.header.stamp))
+            except SureReachError as error:
+                self._bridge.fault(f"A gripper command was refused. {error}")
         return now
 
     def _send(self) -> None:
@@ -149,7 +176,7 @@ class HardwareBridge(BaseNode):
         if self._streams:
             return Float64MultiArray(data=command.path.postures[0].tolist())
         stamp = stamp_message(round((command.start or 0) * BILLION))
-        return path_ahead_message(self._bridge.held.order, command.path, stamp)
+        return path_ahead_message(self._bridge.held.names, command.path, stamp)
 
     def _check_driver(self) -> None:
         now, link, driver = time.monotonic(), self._link, self._bridge.driver
@@ -173,6 +200,9 @@ class HardwareBridge(BaseNode):
             self._bridge.fault("The joints of the driver's controller have changed.")
             if not self._bridge.is_moving:
                 self._bridge.held.order = self._link.order
+        self._bridge.held.optional = link.optional
+        if self._bridge.choose_gripper(bool(self.values["gripper_action"])):
+            self._gripper.look(now, link.controller)
 
     def _publish_status(self) -> None:
         drive = self._bridge.status(time.monotonic())

@@ -13,7 +13,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, Header
 from trajectory_msgs.msg import JointTrajectory
 
-from sure_reach.arm.frames import side_joint_positions
+from sure_reach.arm.side_joints import side_joints_of
 from sure_reach.errors import SureReachError, require_extra
 from sure_reach.geometry.postures import resting_posture
 from sure_reach.nodes.arm_simulation import typed_posture
@@ -23,7 +23,9 @@ from sure_reach.nodes.base.models import model_at
 from sure_reach.nodes.base.runtime import BaseNode, run
 from sure_reach.nodes.drives.driver_link import SET_SCALING
 from sure_reach.nodes.drives.simulated_faults import truth_of
+from sure_reach.nodes.drives.simulated_scene import ObjectsTopic
 from sure_reach.nodes.drives.stand_in import PARAMETERS, TruthLog
+from sure_reach.nodes.drives.stand_in_gripper import StandInGripper
 from sure_reach.nodes.messages.basics import BILLION, nanoseconds_of, point_message, stamp_message
 from sure_reach.nodes.messages.controller_states import diagnostics_message
 from sure_reach.nodes.messages.joints import joint_state_message
@@ -87,9 +89,13 @@ class StandInDriver(BaseNode):
         typed = values["start"]
         start = typed_posture(typed, body.arm) if typed else resting_posture(body, scene)
         faults = replace(faults, steady_offset=values["steady_offset"])
-        self._arm, self._sides = body.arm, side_joint_positions(body.arm)
+        self._arm = body.arm
         self._simulated = SimulatedArm(truth, start, faults, values["seed"])
         self._simulated.set_obstacles(scene)
+        self._sides = self._simulated.side_positions()
+        has_action = values["side_joints"] == "action"
+        self._gripper = StandInGripper(self, self._simulated) if has_action else None
+        ObjectsTopic(self, self._simulated)
 
     def _build_controller(self) -> None:
         sides = self._sides if self.values["side_joints"] == "commanded" else {}
@@ -165,9 +171,11 @@ class StandInDriver(BaseNode):
         if self.values["jammed"]:
             change[self._arm.joint_index(self.values["jammed"])] = 0.0
         self._simulated.move_to(setpoint + change)
+        commands, free = zip(self._joints, command, strict=True), side_joints_of(self._arm)
+        self._simulated.move_side_joints({name: at for name, at in commands if name in free})
         self._simulated.advance(TIME_STEP)
-        if self.values["side_joints"] == "commanded":
-            self._sides = {name: command[self._joints.index(name)] for name in self._sides}
+        if self._gripper is not None:
+            self._gripper.update()
         self._steps += 1
         if self._log is not None and self._steps % _LOG_STEPS == 0:
             self._log.add(moment, command)
@@ -175,7 +183,8 @@ class StandInDriver(BaseNode):
     def _states(self) -> dict[str, tuple[float, float]]:
         """Each joint's position and velocity."""
         own = zip(self._simulated.posture(), self._simulated.velocities(), strict=True)
-        sides = {name: (position, 0.0) for name, position in self._sides.items()}
+        speeds = self._simulated.side_velocities()
+        sides = {name: (at, speeds[name]) for name, at in self._simulated.side_positions().items()}
         return dict(zip(self._arm.joint_names, own, strict=True)) | sides
 
     def _report(self, stamp: Any) -> None:

@@ -126,12 +126,14 @@ class Objects:
     def _wake(self, names: set[str]) -> None:
         for name in sorted(names):
             item = self._own.get(name)
-            if is_loose(item.parts if item else self._sent.parts_of(name)):
+            parts = item.parts if item else self._sent.parts_of(name)
+            if name not in self.moving and is_loose(parts):
                 item = item or self._adopt(name)
                 item.body = body = LooseBody(self._client, self.obstacles, item.parts)
                 item.touched_at, item.opening, item.resting = self._time, np.inf, 0
                 self._rearrange()
                 self.obstacles.excuse({body.id: body.links}, list(self.obstacles.parts))
+                self._wake(self._riders(body))
 
     def _move(self, item: _Object, body: LooseBody, is_closing: bool) -> None:
         if body.is_held:
@@ -152,7 +154,8 @@ class Objects:
             item.clamped += self._is_clamped(points)
             body.hover()
             if item.clamped >= _CLAMPING:
-                self._hold(body)
+                body.hold(self._arm.id, self._arm.joints[-1], sorted(self._arm.hand_parts))
+                self._motors.stop_fingers(True)
             return
         item.opening = np.inf
         item.resting = (item.resting + 1) * body.fall()
@@ -172,15 +175,12 @@ class Objects:
             for one, other in combinations(pressing, 2)
         )
 
-    def _hold(self, body: LooseBody) -> None:
-        """What lies on it or in it has to move too."""
-        body.hold(self._arm.id, self._arm.joints[-1], sorted(self._arm.hand_parts))
-        self._motors.stop_fingers(True)
+    def _riders(self, body: LooseBody) -> set[str]:
+        """What lies on it or in it, and so has to move with it."""
         low, high = upright_bounds(body.box())
         near = self.obstacles.within(low, high + _TOUCHING)
-        self._wake(
-            {at.label for at in near if upright_bounds(box_around([at]))[0, 2] > low[2] + 1e-3}
-        )
+        centres = ((part.label, box_around([part])[0][:3, 3]) for part in near)
+        return {name for name, at in centres if (at > low).all() and (at < high)[:2].all()}
 
     def _has_support(self, body: LooseBody) -> bool:
         """Whether anything is under it, however far down."""

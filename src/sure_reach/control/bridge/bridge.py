@@ -1,6 +1,7 @@
 """Whether the arm may move, and what its driver is sent."""
 
 from collections import deque
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -10,13 +11,22 @@ from sure_reach.body.body import Body
 from sure_reach.control.bridge.dispatch import LATE, Command, Dispatch
 from sure_reach.control.bridge.driver import Driver, Reference
 from sure_reach.control.bridge.feedback import Feedback
+from sure_reach.control.bridge.grippers import ActionFingers, JointFingers
 from sure_reach.control.bridge.held_joints import HeldJoints
 from sure_reach.control.bridge.playback import Playback
 from sure_reach.control.bridge.setpoint import SAME_PLACE, DriverSetpoint
 from sure_reach.control.bridge.spline import Spline
 from sure_reach.control.bridge.vetting import Limits, Vetting
+from sure_reach.control.fingers import Fingers
 from sure_reach.control.peers import Partners
-from sure_reach.control.signals import LONGEST_SILENCE, OLDEST_READING, Drive, DriveState, PathAhead
+from sure_reach.control.signals import (
+    LONGEST_SILENCE,
+    OLDEST_READING,
+    Drive,
+    DriveState,
+    GripCommand,
+    PathAhead,
+)
 
 _OLDEST_AT_REST = 1.0  # seconds
 _QUIET = 1.0  # seconds without a path, after which the controller knows where the setpoint is
@@ -40,6 +50,10 @@ class Bridge:
         self._vetting, self._partners = Vetting(body, limits), Partners()
         self._feedback, self._dispatch = Feedback(body, limits.max_joint_speed), Dispatch()
         self.held, self.driver = HeldJoints(body.arm.joint_names), Driver()
+        self._joint_fingers = JointFingers(body.arm, limits.max_joint_speed, self.held, self.driver)
+        self.action_fingers = ActionFingers(body.arm)
+        self._fingers: Fingers = self.action_fingers
+        self._grip: tuple[GripCommand, int] | None = None
         self._setpoint = DriverSetpoint(
             *(self._feedback, self.driver, self._vetting.accelerations, streams),
             on_miss=self._miss,
@@ -58,17 +72,22 @@ class Bridge:
         return self._playback.is_moving
 
     @property
+    def may_end(self) -> bool:
+        """Whether nothing is left to brake, once it is disabled."""
+        return not (self.is_moving or self._fingers.may_run_on(self._stepped_at))
+
+    @property
     def news(self) -> tuple[object, ...]:
         """Changes when the controller needs a `status` at once."""
         pace = round(self._excess_lag / 0.02), round(self._setpoint.pace / 0.05)
-        return self.state, self._missed, self._is_unsettled, pace
+        return self.state, self._missed, self._is_unsettled, pace, self._fingers.news
 
     def status(self, now: float) -> Drive:
         reason = ""
         if self.state != DriveState.ENABLED:
             advice = self._hindrances(now, _OLDEST_AT_REST) or [NOT_ENABLED]
             reason = " ".join(dict.fromkeys([self._reason, *advice]))
-        return Drive(
+        drive = Drive(
             self.state,
             reason,
             **vars(self._limits),
@@ -81,6 +100,7 @@ class Bridge:
             lag=self._excess_lag,
             unfollowed=self._unfollowed,
         )
+        return self._fingers.added_to(drive)
 
     def enable(self, now: float) -> str | None:
         """Returns why not, if so. Enabling sends the driver nothing."""
@@ -105,6 +125,7 @@ class Bridge:
             self.state, self._reason, self._must_brake = state, reason, True
             self._halts += 1
             self._waiting.clear()
+            self._grip = None
 
     def fault(self, reason: str) -> None:
         self.disable(reason, DriveState.FAULT)
@@ -114,6 +135,18 @@ class Bridge:
             self.fault(complaint)
         elif self._has_setpoint:
             self._setpoint.observe_arm(now)
+
+    def observe_side_joints(self, now: float, positions: Mapping[str, float]) -> None:
+        self.held.observe(positions)
+        self._joint_fingers.observe(now, positions)
+        self.action_fingers.observe(now, positions)
+
+    def choose_gripper(self, is_action_named: bool = False) -> bool:
+        """Call it when the controller's joints may have changed. True if an action is needed."""
+        needs_action = is_action_named or not self._joint_fingers.is_commanded
+        if not self._fingers.is_gripping:
+            self._fingers = self.action_fingers if needs_action else self._joint_fingers
+        return needs_action
 
     def observe_reference(self, now: float, reference: Reference) -> None:
         self.driver.hear_reference(now, reference)
@@ -143,6 +176,10 @@ class Bridge:
         if self.state == DriveState.ENABLED and not self._setpoint.is_lost:
             self._waiting.append((path, reading_stamp))
 
+    def offer_grip(self, command: GripCommand, reading_stamp: int) -> None:
+        if self.state == DriveState.ENABLED:
+            self._grip = command, reading_stamp
+
     def step(self, now: float, clock_step: float, clock_offset: float | None) -> bool:
         """Whether the driver must be sent a `command`.
 
@@ -165,6 +202,7 @@ class Bridge:
             setpoint.follow(now, reference)
         self._watch(now, elapsed, LONGEST_SILENCE if is_busy else _OLDEST_AT_REST)
         may_send = setpoint.is_sure(now, elapsed, is_silent or clock_step == 0, is_busy)
+        moves_fingers = self._step_fingers(now, may_send)
         if setpoint.is_lost:
             self._path_at, self._must_brake = now, False
             setpoint.find(now)
@@ -173,11 +211,11 @@ class Bridge:
         if self._must_brake and (self._streams or may_send):
             is_new = self._brake() or is_new
         if self._streams:
-            return not np.array_equal(before, self._playback.setpoint)
-        return is_new or (self._dispatch.must_repeat and may_send)
+            return moves_fingers or not np.array_equal(before, self._playback.setpoint)
+        return is_new or moves_fingers or (self._dispatch.must_repeat and may_send)
 
     def command(self, now: float) -> Command | None:
-        """The trajectory, or its present point if it `streams`, in `held.order`.
+        """The trajectory, or its present point if it `streams`, for `held.names`.
 
         It is None if we were held up since the step, so that the arm is stopping by itself.
         """
@@ -192,7 +230,8 @@ class Bridge:
             command = self._dispatch.command(now, playback.command, time, scaling)
         self._has_sent = True
         self._setpoint.ends.append(command.path.postures[-1])
-        return replace(command, path=self.held.added_to(command.path))
+        timing = () if self._streams else (now, command.age, scaling)
+        return replace(command, path=self.held.added_to(command.path, *timing))
 
     def note_sent(self, now: float) -> None:
         """Call it once a `command` has left, since the sending itself can be held up."""
@@ -226,6 +265,22 @@ class Bridge:
             self._partners.absence(now),
         )
         return [hindrance for hindrance in found if hindrance]
+
+    def _step_fingers(self, now: float, may_send: bool) -> bool:
+        """Whether they need a `command`."""
+        fingers, grip, self._grip = self._fingers, self._grip, None
+        if self.state != DriveState.ENABLED:
+            fingers.halt(now)
+        elif grip is not None and self._feedback.age_of(now, grip[1]) <= OLDEST_READING:
+            if fingers is self._joint_fingers and grip[0] != fingers.command:
+                self._joint_fingers.set_out(now)
+            fingers.take(now, grip[0])
+        if fingers is self.action_fingers:
+            fingers.step(now)
+            return False
+        is_heard = self.driver.inactivity(now, OLDEST_READING) is None and not self.driver.problem
+        fingers.step(now, may_send and is_heard)
+        return self._joint_fingers.must_send
 
     def _renew(self, now: float) -> bool:
         """Paths that have piled up are all taken, since each leads to the start of the next."""
@@ -268,7 +323,7 @@ class Bridge:
                 self.fault(f"A path ahead was refused: {name} would jump.")
             return False
         if not self.is_moving:
-            self.held.set_out()
+            self._joint_fingers.set_out(now)
             self._setpoint.set_off()
         self._playback.follow(spline)
         self._lag = lag

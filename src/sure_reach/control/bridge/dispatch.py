@@ -19,6 +19,7 @@ _PICK_UP = 0.003  # seconds from sending until the driver's next cycle, as a rul
 class Command:
     path: PathAhead
     start: float | None = None  # seconds on the driver's clock, or None for "when it arrives"
+    age: float = 0.0  # seconds of the path that lie in the past as it is sent
 
 
 class DriverClock:
@@ -87,4 +88,4 @@ class Dispatch:
             rows, times = np.append(rows, -1), np.append(times, _SHORTEST_COMMAND + 0.01)
         self._duration = times[-1]
         path = PathAhead(times - times[0], spline.path.postures[rows], spline.path.velocities[rows])
-        return Command(path, now + self._stamped_with + times[0])
+        return Command(path, now + self._stamped_with + times[0], -times[0])

@@ -1,7 +1,8 @@
 """What the driver's controller and its manager tell of themselves."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from sure_reach.arrays import Floats
 from sure_reach.control.bridge.feedback import Cadence
@@ -17,6 +18,7 @@ class Reference:
     posture: Floats
     is_still: bool
     scaling: float  # how fast it plays a trajectory; 1 is as timed
+    others: Mapping[str, float] = field(default_factory=dict)  # its joints besides ours
 
 
 class Driver:

@@ -85,7 +85,9 @@ def _input(seen: Observations, kind: type, default: str) -> str:
     """The topic that our nodes really read, after any remapping."""
     readers = ("hardware_bridge", "motor_controller")
     topics = [topic for name in readers for topic in topics_of(seen.node, name, kind)]
-    return topics[0] if topics else seen.name(default)
+    commands = topics_of(seen.node, "motor_controller", kind, published=True)
+    commands.append(seen.name("gripper_commands"))
+    return next((topic for topic in topics if topic not in commands), seen.name(default))
 
 
 def _joints_of_controller(node: Node) -> list[str] | None:

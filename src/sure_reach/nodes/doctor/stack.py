@@ -53,6 +53,17 @@ def check_drive(seen: Observations) -> Iterator[Finding]:
         yield Finding("PROBLEM", f"The drive cannot be enabled. {cause}")
 
 
+def check_gripper(seen: Observations) -> Iterator[Finding]:
+    if seen.drive is None:
+        return
+    if seen.drive.no_gripper:
+        yield Finding("note", f"Grips will be rejected. {seen.drive.no_gripper}")
+    elif seen.drive.grip_fault:
+        yield Finding("PROBLEM", f"The last grip failed. {seen.drive.grip_fault}")
+    else:
+        yield Finding("ok", "The drive can move the gripper.")
+
+
 def check_network(_: Observations) -> Iterator[Finding]:
     if "zenoh" in os.environ.get("RMW_IMPLEMENTATION", ""):
         yield Finding(

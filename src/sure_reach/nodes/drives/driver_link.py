@@ -1,17 +1,13 @@
 """Who listens to the bridge's commands, and which joints that controller expects."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
 
-from rcl_interfaces.srv import GetParameters
 from rclpy.node import Node
-from rclpy.parameter import parameter_value_to_python
 from rclpy.publisher import Publisher
 
 from sure_reach.nodes.base.visit import full_name, type_name
+from sure_reach.nodes.drives.parameter_query import ParameterQuery
 
-_PATIENCE = 2.0  # seconds that a listener gets to show a parameter service
 # A controller takes its speed scaling from the hardware through one of these; the second is UR's.
 _SCALING_INTERFACES = ("speed_scaling.state_interface", "speed_scaling_interface_name")
 SET_SCALING = "speed_scaling.initial_scaling_factor"
@@ -21,29 +17,16 @@ _PARAMETERS = (
 )
 
 
-@dataclass
-class _Listener:
-    node: str
-    found_at: float
-    client: Any = None
-    questions: dict[str, Any] = field(default_factory=dict)
-    asked_at: float = 0.0
-    values: dict[str, Any] | None = None  # None in it for a parameter that it lacks
-
-    def may_answer(self, now: float) -> bool:
-        is_on_its_way = bool(self.questions) or "_UNKNOWN_" in self.node
-        return self.values is None and now < self.found_at + _PATIENCE * (5 if is_on_its_way else 1)
-
-
 class DriverLink:
     """Asks each listener for its parameters. One that has no `joints` is not a controller."""
 
     def __init__(self, node: Node, publisher: Publisher, own: Sequence[str], forward: bool) -> None:
         self._node, self._own, self._forward = node, tuple(own), forward
         self._topic, self._type = publisher.topic_name, type_name(publisher.msg_type)
-        self._listeners: dict[tuple[str, bytes], _Listener] = {}
+        self._listeners: dict[tuple[str, bytes], ParameterQuery] = {}
         self._has_met_controller, self._is_early = False, True
         self.order = self._own  # the joints that a command must have
+        self.optional: tuple[str, ...] = ()  # and those that it may have
         self.controller: str | None = None  # its node's full name
         self.scaling = 1.0  # of its speed, as it was started
         self.scaling_varies = False  # with the hardware, such as a pendant's slider
@@ -53,7 +36,7 @@ class DriverLink:
         self._find_listeners(now)
         listeners = list(self._listeners.values())
         for listener in listeners:
-            self._ask(now, listener)
+            listener.ask(now)
         # A controller that was killed lingers in the graph beside its successor of the same name.
         answered = (item for item in listeners if item.values and item.values["joints"])
         controllers = list({item.node: item for item in answered}.values())
@@ -70,7 +53,7 @@ class DriverLink:
             return f"No subscriber to {self._topic} has told its parameter joints."
         return None  # a driver of its own kind; a trajectory names its joints
 
-    def _misfit(self, controller: _Listener) -> str | None:
+    def _misfit(self, controller: ParameterQuery) -> str | None:
         assert controller.values is not None
         values, joints = controller.values, tuple(controller.values["joints"])
         if missing := [name for name in self._own if name not in joints]:
@@ -90,6 +73,7 @@ class DriverLink:
         is_partial = values["allow_partial_joints_goal"]
         names_suffice = not self._forward and (is_partial or len(joints) == len(self._own))
         self.order = self._own if names_suffice else joints
+        self.optional = tuple(name for name in joints if name not in self.order)
         return None
 
     def _find_listeners(self, now: float) -> None:
@@ -99,29 +83,6 @@ class DriverLink:
             if info.topic_type == self._type
         }
         for key in self._listeners.keys() - found:
-            if (client := self._listeners.pop(key).client) is not None:
-                self._node.destroy_client(client)
+            self._listeners.pop(key).close()
         for key in found - self._listeners.keys():
-            self._listeners[key] = _Listener(key[0], now)
-
-    def _ask(self, now: float, listener: _Listener) -> None:
-        if listener.values is not None or "_UNKNOWN_" in listener.node:
-            return
-        if listener.client is None:
-            service = f"{listener.node}/get_parameters"
-            listener.client = self._node.create_client(GetParameters, service)
-        questions = listener.questions
-        if questions and all(question.done() for question in questions.values()):
-            listener.values = {
-                name: next(map(parameter_value_to_python, question.result().values), None)
-                for name, question in questions.items()
-            }
-        elif listener.client.service_is_ready() and now > listener.asked_at + _PATIENCE / 2:
-            listener.asked_at = now
-            # One at a time, since a request with a name that the node lacks is answered with none.
-            for name in _PARAMETERS:
-                if name not in questions or not questions[name].done():
-                    listener.client.remove_pending_request(questions.get(name))
-                    questions[name] = listener.client.call_async(
-                        GetParameters.Request(names=[name])
-                    )
+            self._listeners[key] = ParameterQuery(self._node, key[0], _PARAMETERS, now)

@@ -57,15 +57,13 @@ def _scene_in(serialized: bytes) -> tuple[Layout, list[Primitive]]:
     return Layout(scene_of(message).values()), list(held_of(message).values())
 
 
-class TruthTopics:
+class ObjectsTopic:
     def __init__(self, node: BaseNode, arm: "SimulatedArm") -> None:
-        self._node, self._arm = node, arm
+        self._arm = arm
         self._objects = node.create_publisher(MarkerArray, "true_objects", qos.LATCHED)
-        self._contacts = node.create_publisher(DiagnosticArray, "true_contacts", qos.LOSSLESS)
         self._told: tuple[list[str], list[Primitive]] = [], []
         self._objects.publish(replacing_markers([]))
         node.every(_TELLING_PERIOD, self._tell_objects)
-        node.every(_TELLING_PERIOD, self._tell_contacts)
 
     def _tell_objects(self) -> None:
         held, parts = self._arm.held(), self._arm.moved_objects()
@@ -77,6 +75,13 @@ class TruthTopics:
                 for number, part in enumerate(parts)
             )
             self._objects.publish(replacing_markers(markers))
+
+
+class ContactsTopic:
+    def __init__(self, node: BaseNode, arm: "SimulatedArm") -> None:
+        self._node, self._arm = node, arm
+        self._contacts = node.create_publisher(DiagnosticArray, "true_contacts", qos.LOSSLESS)
+        node.every(_TELLING_PERIOD, self._tell_contacts)
 
     def _tell_contacts(self) -> None:
         """The watch for them takes time, so it begins with the first subscriber."""

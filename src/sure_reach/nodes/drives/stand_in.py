@@ -22,8 +22,9 @@ DRIVER_PARAMETERS = (
     Parameter(
         "side_joints",
         "reported",
-        "A gripper is in the same messages, in its own, or in the controller too.",
-        choices=("reported", "apart", "commanded"),
+        "A gripper is in the same messages, in its own, in the controller too, or behind the "
+        "action `gripper_cmd`.",
+        choices=("reported", "apart", "commanded", "action"),
     ),
     Parameter("rate", 100.0, "Of `joint_states`.", "Hz", (5, 1000)),
     Parameter("velocities", "numbers", "In `joint_states`.", choices=("numbers", "nan", "none")),
@@ -57,14 +58,12 @@ PARAMETERS = (
 if TYPE_CHECKING:
     from sure_reach.simulation.arm import SimulatedArm
 
-_ROWS_PER_CONTACT_CHECK = 4  # with meshes, one check costs more than ten steps of the physics
-
 
 class TruthLog:
     """Times are seconds on this machine's steady clock. It may be read while it grows."""
 
     def __init__(self, path: Path, arm: "SimulatedArm", commanded: list[str]) -> None:
-        self._arm, self._rows, self._contacts = arm, 0, 0
+        self._arm = arm
         try:
             self._file = path.open("x", encoding="utf-8", newline="", buffering=1)
         except OSError as error:
@@ -72,14 +71,19 @@ class TruthLog:
         self._writer = csv.writer(self._file, lineterminator="\n")
         self._scribe = ThreadPoolExecutor(1)  # a slow disk must not hold up the arm
         setpoints = [f"setpoint/{name}" for name in commanded]
-        postures = [f"posture/{name}" for name in arm.body.arm.joint_names]
+        postures = [
+            f"posture/{name}" for name in (*arm.body.arm.joint_names, *arm.side_positions())
+        ]
         self._writer.writerow(["time", *setpoints, *postures, "x", "y", "z", "contacts"])
 
     def add(self, time: float, command: Floats) -> None:
         arm = self._arm
-        if self._rows % _ROWS_PER_CONTACT_CHECK == 0:
-            self._contacts = len(arm.contacts())
-        self._rows += 1
-        numbers = [time, *command, *arm.posture(), *arm.hand_pose()[:3, 3]]
-        row = [*(f"{number:.7f}" for number in numbers), self._contacts]
+        numbers = [
+            time,
+            *command,
+            *arm.posture(),
+            *arm.side_positions().values(),
+            *arm.hand_pose()[:3, 3],
+        ]
+        row = [*(f"{number:.7f}" for number in numbers), len(arm.take_contacts())]
         self._scribe.submit(self._writer.writerow, row)

@@ -1,4 +1,4 @@
-"""What ros2_control publishes of a controller. Two of the three types may not be installed."""
+"""What ros2_control publishes of a controller, and its actions. Most may not be installed."""
 
 from collections.abc import Sequence
 from importlib import import_module
@@ -13,15 +13,19 @@ from sure_reach.nodes.messages.statuses import diagnostic, values_of
 _ACTIVITY = "Controllers Activity"
 
 
-def _if_installed(package: str, name: str) -> Any:
+def _if_installed(module: str, name: str) -> Any:
     try:
-        return getattr(import_module(f"{package}.msg"), name, None)
+        return getattr(import_module(module), name, None)
     except ImportError:
         return None
 
 
-CONTROLLER_STATE = _if_installed("control_msgs", "JointTrajectoryControllerState")
-MANAGER_ACTIVITY = _if_installed("controller_manager_msgs", "ControllerManagerActivity")
+CONTROLLER_STATE = _if_installed("control_msgs.msg", "JointTrajectoryControllerState")
+MANAGER_ACTIVITY = _if_installed("controller_manager_msgs.msg", "ControllerManagerActivity")
+GRIPPER_ACTIONS = {
+    kind: _if_installed("control_msgs.action", kind)
+    for kind in ("GripperCommand", "ParallelGripperCommand")
+}
 
 
 def reference_of(message: Any, names: Sequence[str], time: float) -> Reference | None:
@@ -31,7 +35,8 @@ def reference_of(message: Any, names: Sequence[str], time: float) -> Reference |
     scaling = getattr(message, "speed_scaling_factor", 1.0)  # early releases of Jazzy lack it
     if not (np.isfinite(posture).all() and 0 <= scaling < np.inf):
         return None
-    return Reference(time, posture, not any(message.reference.velocities), scaling)
+    others = {name: at for name, at in positions.items() if name not in names and np.isfinite(at)}
+    return Reference(time, posture, not any(message.reference.velocities), scaling, others)
 
 
 def state_in_activity(message: Any, controller: str) -> str:
