@@ -2,7 +2,8 @@
 
 Ours is timed as `sure_reach.plan` or `any_posture`, with input checks and the tables of obstacles;
 the peers' set-up is not timed, and VAMP reports its own time from C++. All take turns, by the wall
-clock. Paths are judged every 0.004 rad by NumPy code that shares nothing with the package.
+clock. Paths are judged every 0.004 rad by NumPy code that shares nothing with the package;
+with real meshes, every 0.02 rad by python-fcl.
 
 Poses for inverse kinematics are those of uniform random postures, and TRAC-IK starts mid-range.
 Solved means within the limits, 0.1 mm and 0.001 rad. Before OMPL, TRAC-IK starts from the start
@@ -18,7 +19,11 @@ import numpy as np
 from benchmarks import peers
 from benchmarks.table import Row, skipped
 from support import scenes
+from support.sphere_truth import dense
 from sure_reach.api.planning import plan
+from sure_reach.arm.urdf import read_arm
+from sure_reach.body.body import Body
+from sure_reach.body.model import Model
 from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.geometry.postures import any_posture
 from sure_reach.planners.choice import planner_of
@@ -27,6 +32,7 @@ from sure_reach.task.targets import PostureTarget
 
 NAMES = {"panda": "Panda", "ur5": "UR5"}
 _IK_TRIES = 200
+_MESH_STEP = 0.02
 
 
 def run(quick):
@@ -38,6 +44,7 @@ def run(quick):
         rows += _one_posture(name, 300 if quick else 3000)
     problems = {name: scenes.problems_of(name)[:: 7 if quick else 1] for name in NAMES}
     rows += [_posture_targets(name, problems[name]) for name in NAMES]
+    rows += _real_meshes(problems["panda"])
     return rows + _against_planners(problems["panda"]) + _to_a_pose(problems["panda"])
 
 
@@ -114,6 +121,41 @@ def _posture_targets(name, problems):
     )
     met = solved(paths) == len(paths) and contacts == 0
     return Row(f"Posture targets, {NAMES[name]}", measured, "all solved, no contact", bool(met))
+
+
+def _real_meshes(problems):
+    what, target = "Posture targets, Panda's real meshes", "all solved, no contact"
+    if not find_spec("fcl"):
+        return [skipped(what, "python-fcl is not installed", target)]
+    from support.mesh_truth import MeshTruth
+
+    urdf, srdf = scenes.urdf_of("panda").with_name("panda.urdf"), scenes.srdf_of("panda")
+    model = Model(Body.as_described(read_arm(urdf, scenes.TIPS["panda"], srdf=srdf)), "tree")
+    planner_of(model).warm_up()
+    meshes, spheres = [], []
+    for first in range(0, len(problems), 25):
+        some = problems[first : first + 25]
+        meshes += [timed_plan(model, p.start, PostureTarget(p.goal), p.obstacles) for p in some]
+        spheres += [_to_posture("panda", problem) for problem in some]
+    truth, paths = MeshTruth(urdf, scenes.TIPS["panda"]), [path for path, _ in meshes]
+    pairs = truth.link_pairs(srdf.read_text())
+    contacts = sum(
+        truth.touches(dense(path, _MESH_STEP), pairs, problem.obstacles)
+        for path, problem in zip(paths, problems, strict=True)
+        if path is not None
+    )
+    found = f"{solved(paths)} of {len(paths)} solved, {contacts} touch"
+    ratio = _median_ms(meshes) / _median_ms(spheres)
+    own, other = (np.mean([seconds for _, seconds in trials]) for trials in (meshes, spheres))
+    times = (
+        f"{ratio:.1f} times: median {_median_ms(meshes):.2f} ms against "
+        f"{_median_ms(spheres):.2f} ms; the mean {own / other:.1f} times"
+    )
+    met = ratio <= 2 and own <= 2 * other
+    return [
+        Row(what, found, target, solved(paths) == len(paths) and contacts == 0),
+        Row(f"{what}: time", times, "at most twice the spherized Panda's", bool(met)),
+    ]
 
 
 def _against_planners(problems):

@@ -31,6 +31,10 @@ def standing(positions):
     return {name: (value, value) for name, value in positions.items()}
 
 
+def widened(checker, metres):
+    return checker.changed(margins=checker.world.margins + metres)
+
+
 def true_clearance(truth, posture, obstacles, sides, held=False):
     solids = truth._place(posture, sides)
     moving = [s for link, own in solids.items() for s in own if link[:4] not in ("base", "othe")]
@@ -90,10 +94,7 @@ def test_a_movement_is_proven_clear_between_samples(held):
         fine = np.linspace(coarse[worst - 1], coarse[worst + 1], 200)
         gaps = checker.clearance(fine, FAR)
         least = true_clearance(truth, fine[gaps.argmin()], obstacles, sides, HELD[held])
-        wider = [
-            checker.changed(margins=checker.world.margins + more)
-            for more in (gaps.min() - 1e-4, least + JUDGE)
-        ]
+        wider = widened(checker, gaps.min() - 1e-4), widened(checker, least + JUDGE)
         assert [each.is_clear([start, end]) for each in wider] == [True, False]
         blamed.append(wider[1].contact(fine[gaps.argmin()]).split()[0])
     assert {item.name for item in HELD[held]} & set(blamed) or held == "nothing"
@@ -216,3 +217,47 @@ def test_hulls_droop_with_the_arm():
     points = corners @ (body.segment_poses(postures)[:, -1] @ body.chain.hand).swapaxes(1, 2)
     expected = distances_to(wall, sphere_arm.lowered(body, points[..., :3])).min(axis=1)
     assert expected - checker.obstacle_clearance(postures) == pytest.approx(4e-4, abs=4e-4)
+
+
+def test_a_proof_covers_the_sag_and_the_droop_of_hulls():
+    rng, body, judged = np.random.default_rng(7), block_arm.body(), 0
+    chain = body.chain._replace(
+        gains=np.array([1.02, -0.98, 1.0, 1.1, 0.97]),
+        compliances=np.array([0, 0.004, 0.01, 0.05, 0]),
+        masses=np.ones(5),
+        mass_centres=np.tile([0.02, 0, 0.1], (5, 1)),
+        droop=np.array([0.05, -0.01, 0.03]),
+    )
+    worn = CollisionChecker(replace(body, chain=chain)).given(standing(AWAY), HELD["box"])
+    while judged < 40:
+        checker, start = worn.given(added=sphere_arm.clutter(rng, 14)), rng.uniform(-2, 2, 5)
+        ends = [start, start + rng.normal(0, 0.5, 5) * (rng.random(5) < 0.6)]
+        gaps = checker.clearance(np.linspace(*ends, 2000), FAR)
+        if 0.003 < (least := gaps.min()) < gaps[0] - 0.002:
+            judged += 1
+            assert widened(checker, least - 5e-4).is_clear(ends)
+            assert not widened(checker, 1.02 * least + 1e-5).is_clear(ends)
+
+
+def test_a_mimic_follows_its_leaders_learned_zero_and_gain():
+    rng, body, truth = np.random.default_rng(8), block_arm.body(), block_arm.truth()
+    origins, gains = body.chain.origins.copy(), np.array([1, -1.1, 1, 1, 1])
+    origins[1, :3, :3] = Rotation.from_rotvec([0, 0.3, 0]).as_matrix()
+    body = replace(body, chain=body.chain._replace(origins=origins, gains=gains))
+    for lift in rng.uniform(0, 1.5, 5):
+        above = truth.link_poses([0, lift, 0, 0, 0])["piston"] @ [0, 0, 0.215, 1]
+        checker = CollisionChecker(body, [Sphere(above[:3], 0.01)])
+        reading = [0, (lift - 0.3) / -1.1, 0, 0, 0]
+        assert checker.obstacle_clearance(reading)[0] == pytest.approx(0.005, abs=JUDGE)
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 3, 6])
+def test_flat_and_empty_things_can_be_held(count):
+    points = np.array([[0, 0, 1], [0, 1, 0], [0, -1, 0]] * 2)[:count] / 10
+    above = block_arm.truth().hand_position(UPRIGHT) + 0.12 * UP
+    checker = CollisionChecker(block_arm.body(), [Sphere(above, 0.01)])
+    (found,) = checker.given(held=[Cloud(points, 0.004)]).obstacle_clearance(UPRIGHT, 0.02)
+    assert found == pytest.approx(0.006 if count else 0.02, abs=2e-4)
+    if count >= 3:
+        sheet = Mesh(triangles=points.reshape(-1, 3, 3))
+        assert checker.given(held=[sheet]).clearance(UPRIGHT)[0] == pytest.approx(0.01, abs=3e-4)

@@ -72,6 +72,20 @@ class MeshTruth(Truth):
             moving, [fcl.CollisionObject(fcl.Box(*size), fcl.Transform(at)) for at, size in boxes]
         )
 
+    def touches(self, postures, pairs, obstacles):
+        """Whether the arm touches itself, or a Box, Sphere or Cylinder, at any of the postures."""
+        scene = fcl.DynamicAABBTreeCollisionManager()
+        scene.registerObjects(solids := [_solid(obstacle) for obstacle in obstacles])
+        scene.setup()
+        moving = [link for link in self._objects if self.drives(link)]
+        for posture in postures:
+            placed, found = self._place(posture, None), fcl.CollisionData()
+            for item in (item for link in moving for item in placed[link] if solids):
+                scene.collide(item, found, fcl.defaultCollisionCallback)
+            if found.result.is_collision or any(_touch(placed[a], placed[b]) for a, b in pairs):
+                return True
+        return False
+
     def _place(self, posture, others):
         poses = self.link_poses(posture, others)
         for link, own in self._objects.items():
@@ -100,6 +114,14 @@ class MeshTruth(Truth):
         sizes = [name for name in ("size", "radius", "length") if name in element.attrib]
         kind = getattr(fcl, element.tag.title())
         return kind(*(value for name in sizes for value in numbers(element, name)))
+
+
+def _solid(obstacle):
+    sizes = [getattr(obstacle, name, ()) for name in ("size", "radius", "length")]
+    shape = getattr(fcl, obstacle.shape.title())(*np.hstack(sizes))
+    return fcl.CollisionObject(
+        shape, fcl.Transform(np.roll(obstacle.orientation, 1), obstacle.position)
+    )
 
 
 def _touch(these, those):

@@ -4,6 +4,7 @@ Kernels place them for each posture, in frames after the segments'. Along a step
 taken to be fixed in their segments, give or take the furthest that the joints can move them.
 """
 
+import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -60,7 +61,8 @@ def mimics_of(body: Body, extents: Mapping[str, float]) -> Mimics:
         else:
             turn, reach = upright_frame(joint.axis), _reach(body, joint, extents)
             leader, row = arm.joint_names.index(joint.leader), np.zeros(1, JOINT)
-            set_poses(row, (pose @ joint.pose(joint.offset) @ turn)[None])
+            at_zero = joint.multiplier * _learned_zero(body, leader) + joint.offset
+            set_poses(row, (pose @ joint.pose(at_zero) @ turn)[None])
             row["prismatic"], row["leader"], row["mount"] = joint.kind == "prismatic", leader, frame
             row["gain"] = joint.multiplier * body.chain.gains[leader]
             row["lever"] = 1.0 if joint.kind == "prismatic" else reach
@@ -69,6 +71,16 @@ def mimics_of(body: Body, extents: Mapping[str, float]) -> Mimics:
             mounts[link] = Mount(SEGMENTS + len(rows), inverse(turn))
             rows.append(row)
     return Mimics(np.concatenate([np.zeros(0, JOINT), *rows], dtype=JOINT), mounts, balls)
+
+
+def _learned_zero(body: Body, index: int) -> float:
+    """Where one of the arm's joints stands while it reads zero."""
+    joint = body.arm.joints[index]
+    shift = inverse(joint.origin) @ body.chain.origins[index]
+    if joint.kind == "prismatic":
+        return float(joint.axis @ shift[:3, 3])
+    x, y = upright_frame(joint.axis)[:3, :2].T
+    return math.atan2(y @ shift[:3, :3] @ x, x @ shift[:3, :3] @ x)
 
 
 def _reach(body: Body, joint: TreeJoint, extents: Mapping[str, float]) -> float:

@@ -120,14 +120,16 @@ def _decided(
     world: World, mover: Mover, other: Convex, coarse: Gaps, least: Lanes, hasty: np.bool_
 ) -> Lanes:
     """`least`, lowered by the hulls of a part whose spheres gave `coarse`."""
+    droop, sphere = world.droop[0], world.nodes[mover.part.root]
     if hasty:
-        is_long = (coarse.swept < 0) & (coarse.middle - coarse.swept > _LONG_STEP)
+        lasting = droop.steepest * sphere.width  # of the bend, however short the step
+        is_long = (coarse.swept < 0) & (coarse.middle - coarse.swept > _LONG_STEP + lasting)
         least = where((least < 0) | is_long, UNPROVEN, least)
         if not (coarse.swept < least) | (coarse.middle < 0):
             return least
     frame, sweep = mover.frames[mover.part.frame], mover.sweep
     if mover.droops:
-        frame, sweep = _drooping(world.droop[0], world.nodes[mover.part.root], frame, sweep)
+        frame, sweep = _drooping(droop, sphere, frame, sweep)
     shapes = scratch(other, 2)
     shapes[0], shapes[1] = _hulls_of(mover.part, frame), other
     return hull_gaps(world.hulls, world.corners, shapes, sweep, coarse, least, hasty)
