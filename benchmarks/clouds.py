@@ -37,21 +37,29 @@ from sure_reach.task.targets import PostureTarget
 from sure_reach.task.values import pose_matrix
 
 _FLOOR, _WALL = Box((0, 0, -0.8), (9, 9, 0.1)), Box((-0.9, 0, 0), (0.1, 9, 9))
-_SIZES = ((640, 485), (2024, 1534))  # 300,000 and 3 million points, besides NaN
+SIZES = ((640, 485), (2024, 1534))  # 300,000 and 3 million points, besides NaN
 _RADIUS = 0.005
 
 
 def run(quick):
     if not os.environ.get("SURE_REACH_DATA"):
         return [skipped("Clouds", "SURE_REACH_DATA is unset")]
-    urdf, tip = shared_data("scenes", "panda", "panda.urdf"), scenes.TIPS["panda"]
-    body = Body.as_described(read_arm(urdf, tip, srdf=scenes.srdf_of("panda")))
-    problems, rng = scenes.problems_of("panda"), np.random.default_rng(0)
-    rows = _taking_in(body, urdf, problems[:: 350 if quick else 100], rng)
-    return rows + _planning(Model(body, "tree"), problems[:: 50 if quick else 7], rng)
+    model, rng = real_panda(), np.random.default_rng(0)
+    problems = scenes.problems_of("panda")
+    rows = _taking_in(model.body, problems[:: 200 if quick else 50], rng)
+    return rows + _planning(model, problems[:: 25 if quick else 3], rng)
 
 
-def _taking_in(body, urdf, problems, rng):
+def real_panda():
+    arm = read_arm(_urdf(), scenes.TIPS["panda"], srdf=scenes.srdf_of("panda"))
+    return Model(Body.as_described(arm), "tree")
+
+
+def _urdf():
+    return shared_data("scenes", "panda", "panda.urdf")
+
+
+def _taking_in(body, problems, rng):
     def milliseconds(points, posture):
         message, times = cloud_message(points), []
         positions = dict(zip(body.arm.joint_names, posture, strict=True))
@@ -65,11 +73,8 @@ def _taking_in(body, urdf, problems, rng):
 
     small, large = np.array(
         [
-            [
-                milliseconds(_picture(urdf, problem, size, rng), problem.start)
-                for problem in problems
-            ]
-            for size in _SIZES
+            [milliseconds(picture(problem, size, rng), problem.start) for problem in problems]
+            for size in SIZES
         ]
     )
     few, many = (
@@ -94,11 +99,11 @@ def _taking_in(body, urdf, problems, rng):
     ]
 
 
-def _picture(urdf, problem, size, rng):
-    truth, eye = Truth(urdf, scenes.TIPS["panda"]), np.array([1.1, -1.1, 1.2])
+def picture(problem, size, rng, with_arm=True):
+    truth, eye = Truth(_urdf(), scenes.TIPS["panda"]), np.array([1.1, -1.1, 1.2])
     bullet, (width, height) = World(), size
     others = map(_surface, [*problem.obstacles, _FLOOR, _WALL])
-    for mesh in [*arm_meshes(truth, problem.start), *others]:
+    for mesh in [*(arm_meshes(truth, problem.start) if with_arm else ()), *others]:
         shape = bullet.createVisualShape(
             bullet.GEOM_MESH, vertices=mesh.vertices.tolist(), indices=mesh.faces.ravel().tolist()
         )

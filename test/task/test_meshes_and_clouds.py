@@ -2,6 +2,7 @@
 
 import json
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -56,6 +57,15 @@ def test_a_file_is_read_once_until_it_changes(folder):
     trimesh.creation.box((4, 4, 4)).export(path)
     os.utime(path, (1, 1))
     assert Mesh(path).extents == (4, 4, 4)
+
+
+def test_a_large_file_is_read_alike_by_another_process(folder, monkeypatch):
+    monkeypatch.setattr("sure_reach.task.shapes.mesh._LARGEST_READ_HERE", -1)
+    monkeypatch.setattr("sure_reach.task.shapes.mesh.read_triangles", None)
+    with ThreadPoolExecutor() as aside:
+        good, bad = (aside.submit(Mesh, folder / name) for name in ("a box.stl", "scan.npy"))
+    assert good.result().triangles.tolist() == trimesh.creation.box((1, 2, 3)).triangles.tolist()
+    assert "scan.npy is none of the formats" in str(bad.exception())
 
 
 def test_a_scene_file_names_files_beside_itself(folder):

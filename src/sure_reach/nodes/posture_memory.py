@@ -4,8 +4,10 @@ import itertools
 import json
 import math
 import time
+from concurrent import futures
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticStatus
@@ -22,6 +24,7 @@ from sure_reach.nodes.base.frames import Frames
 from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.base.models import model_at
 from sure_reach.nodes.base.parameters import MODEL, SEED, Parameter
+from sure_reach.nodes.base.reading_queue import aside
 from sure_reach.nodes.base.runtime import BaseNode, run
 from sure_reach.nodes.messages.basics import BILLION, nanoseconds_of, xyz
 from sure_reach.nodes.messages.goals import answer_message, refusal_message
@@ -93,7 +96,8 @@ class PostureMemory(BaseNode):
         # Made last, so that whoever hears it has discovered all the above.
         heart = self.create_publisher(DiagnosticStatus, "heartbeat", qos.RELIABLE)
         beat = heartbeat_message(Heartbeat("posture_memory", self.instance))
-        self.every(HEARTBEAT_PERIOD, lambda: heart.publish(beat))
+        self._beat = partial(heart.publish, beat)
+        self.every(HEARTBEAT_PERIOD, lambda: self._beat())
         self.every(HEARTBEAT_PERIOD, self._hear_halts)
 
     def _hear_halts(self) -> None:
@@ -136,7 +140,7 @@ class PostureMemory(BaseNode):
             if topic == _REQUESTS:
                 with suppress(ValueError, RecursionError):  # it is refused below, with the cause
                     answer = replace(answer, id=id_of(json.loads(message.data[:MAX_CHARACTERS])))
-                request = request_of(parse_json(message.data, _MOST_CHARACTERS), "id", "name")
+                request = self._request_of(message.data)
                 if len(request.terms) > _MOST_TERMS:
                     raise RejectedError(
                         f"A request may bring {_MOST_TERMS} terms. Send more on obstacles."
@@ -151,6 +155,17 @@ class PostureMemory(BaseNode):
             self.complain(reason := f"A callback failed with {error!r}.")
             return replace(answer, outcome=RejectedError(reason))
         return replace(answer, outcome=goals, terms=request.terms, seed=request.seed)
+
+    def _request_of(self, text: str) -> Request:
+        """A mesh file may take seconds to read, during which the heartbeat goes on."""
+        read = partial(request_of, parse_json(text, _MOST_CHARACTERS), "id", "name")
+        if '"file"' not in text.lower():
+            return read()
+        reading = aside(read)
+        while futures.wait([reading], HEARTBEAT_PERIOD).not_done:
+            self._beat()
+            self._hear_halts()
+        return reading.result()
 
     def _target_of(self, topic: str, message: Any) -> Target:
         if topic == "goal_pose":  # its orientation is a heading on the ground

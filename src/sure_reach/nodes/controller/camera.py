@@ -20,8 +20,8 @@ from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.frames import Frames
 from sure_reach.nodes.base.inbox import CatchAllInbox
 from sure_reach.nodes.base.parameters import Parameter
+from sure_reach.nodes.base.reading_queue import aside
 from sure_reach.nodes.base.runtime import BaseNode
-from sure_reach.nodes.controller.reading_queue import aside
 from sure_reach.nodes.messages.basics import BILLION, nanoseconds_of
 from sure_reach.nodes.messages.clouds import points_in
 from sure_reach.nodes.messages.joints import positions_of

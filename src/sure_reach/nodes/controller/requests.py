@@ -13,7 +13,7 @@ from sure_reach.arm.description import Arm
 from sure_reach.control.signals import Answer
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.inbox import Inbox
-from sure_reach.nodes.controller.reading_queue import ReadingQueue
+from sure_reach.nodes.base.reading_queue import ReadingQueue
 from sure_reach.nodes.controller.standing_terms import StandingTerms, Ticket
 from sure_reach.nodes.messages.goals import answer_of
 from sure_reach.nodes.messages.obstacles import prepare

@@ -17,9 +17,9 @@ from sure_reach.errors import SureReachError
 from sure_reach.nodes.base.frames import Frames
 from sure_reach.nodes.base.inbox import CatchAllInbox
 from sure_reach.nodes.base.parameters import Parameter
+from sure_reach.nodes.base.reading_queue import ReadingQueue
 from sure_reach.nodes.base.runtime import BaseNode
 from sure_reach.nodes.controller.camera import CLOUD_PARAMETERS, Camera
-from sure_reach.nodes.controller.reading_queue import ReadingQueue
 from sure_reach.nodes.controller.scene_display import SceneDisplay
 from sure_reach.nodes.messages.basics import BILLION
 from sure_reach.nodes.messages.marker_bytes import markers_of

@@ -1,6 +1,8 @@
 """Obstacles of triangles."""
 
+import math
 import os
+import threading
 from functools import lru_cache
 from typing import Any
 
@@ -8,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sure_reach.arm.description import Shape
-from sure_reach.arm.shapes import read_mesh
+from sure_reach.arm.triangles import read_apart, read_triangles
 from sure_reach.arrays import Floats, Ints
 from sure_reach.errors import SureReachError
 from sure_reach.task.failure import RejectedError
@@ -18,7 +20,7 @@ from sure_reach.task.values import MAX_MAGNITUDE, UPRIGHT, finite_vector
 
 MAX_TRIANGLES = 2_000_000
 MOST_TRIANGLES_SHOWN = 50_000
-_FINEST_CELL = 0.002  # a share of its size
+_LARGEST_READ_HERE = 1_000_000  # bytes, on a side thread
 
 
 class Mesh(Compound):
@@ -66,7 +68,10 @@ class Mesh(Compound):
             return None
         corners = self.corners()
         shape = Shape(corners, np.arange(len(corners)).reshape(-1, 3))
-        cell = _FINEST_CELL * max(np.ptp(self.bounds, axis=0).max(), 1e-6)
+        edges = self.triangles[:, 1:] - self.triangles[:, :1]
+        area = np.linalg.norm(np.cross(edges[:, 0], edges[:, 1]), axis=1).sum() / 2
+        size = max(np.ptp(self.bounds, axis=0).max(), 1e-6)
+        cell = np.clip(np.sqrt(3.5 * area / MOST_TRIANGLES_SHOWN), 1e-3 * size, 1e-2 * size)
         while len(shape.faces) > MOST_TRIANGLES_SHOWN:
             shape, cell = coarsened(shape, cell), 1.4 * cell
         return Mesh(shape.vertices[shape.faces] if len(shape.faces) else self.triangles[:1])
@@ -93,10 +98,12 @@ def coarsened(shape: Shape, cell: float) -> Shape:
 
 def _row_numbers(rows: Ints) -> Ints:
     """From 0, and the same for equal rows. Sorting whole rows would hold the GIL."""
-    numbers = np.zeros(len(rows), np.int64)
-    for column in (rows - rows.min(initial=0)).T:
-        numbers = np.unique(numbers * (column.max(initial=0) + 1) + column, return_inverse=True)[1]
-    return numbers
+    columns = [column - column.min(initial=0) for column in rows.T]
+    sizes = [int(column.max(initial=0)) + 1 for column in columns]
+    numbers = columns[0] * sizes[1] + columns[1]
+    if math.prod(sizes) >= 2**63:
+        numbers = np.unique(numbers, return_inverse=True)[1]
+    return np.unique(numbers * sizes[2] + columns[2], return_inverse=True)[1]
 
 
 def _scaled(what: str, given: Any, scale: ArrayLike) -> Floats:
@@ -112,6 +119,7 @@ def _scaled(what: str, given: Any, scale: ArrayLike) -> Floats:
 @lru_cache(maxsize=64)
 def _read(file: LocalFile, scale: tuple[float, ...]) -> tuple[Floats, dict[Any, Any]]:
     """The triangles, and the place for what is derived from them."""
-    parts = read_mesh(file.path)
-    triangles = np.concatenate([part.vertices[part.faces] for part in parts])
+    is_aside = threading.current_thread() is not threading.main_thread()
+    read = read_apart if is_aside and file.size > _LARGEST_READ_HERE else read_triangles
+    triangles = read(file.path)
     return _scaled(f"the triangles of {file.path}", triangles, scale), {}

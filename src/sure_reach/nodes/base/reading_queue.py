@@ -1,4 +1,4 @@
-"""Messages that take long to read, such as a mesh, are read beside the controller's cycle."""
+"""Messages that take long to read, such as a mesh, are read beside a node's cycle."""
 
 import time
 from collections import deque
