@@ -10,6 +10,7 @@ import os
 import tempfile
 import threading
 import time
+from collections import Counter
 from contextlib import contextmanager, nullcontext, redirect_stdout
 from functools import partial
 from pathlib import Path
@@ -68,11 +69,10 @@ class _Trial:
         self._probe.client(Trigger, "stop")
         with load() as begin:
             for index in range(self._count):
-                since, stamp = len(self._stamps), self._send(self._ends[index % 2])
+                stamp = self._send(self._ends[index % 2])
+                self._probe.report(partial(_has_set_out, stamp))
+                since = len(self._stamps)
                 if begin is not None and index == 0:
-                    self._probe.report(
-                        lambda at, stamp=stamp: (at.target_id, at.state) == (stamp, "moving")
-                    )
                     begin()
                 states.append(self._probe.outcome(stamp).state)
                 gaps += list(np.diff(self._stamps[since:]) / 1e6)
@@ -81,9 +81,10 @@ class _Trial:
             stop = 1000 * (time.monotonic() - began)
         time.sleep(0.2)
         self._probe.wait_out_hold_off()
+        outcomes = ", ".join(f"{count} `{state}`" for state, count in Counter(states).items())
         return Row(
             what,
-            f"{states.count('reached')} of {len(states)} reached; 99% of gaps within "
+            f"{outcomes}; 99% of gaps within "
             f"{np.percentile(gaps, 99):.0f} ms, the longest {max(gaps):.0f}; stop {stop:.0f} ms",
         )
 
@@ -91,6 +92,10 @@ class _Trial:
         from sensor_msgs.msg import JointState
 
         return self._probe.send_target(JointState(position=posture.tolist()), "target_posture")
+
+
+def _has_set_out(stamp, report):
+    return report.target_id == stamp and report.state != "planning"
 
 
 @contextmanager

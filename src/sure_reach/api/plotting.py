@@ -23,8 +23,8 @@ def plot(
 ) -> "Axes":
     """Draw the goal postures as faint arms, and the way taken, if there is one.
 
-    A movement brings its own terms. An arm that moves in a coordinate plane is drawn flat, and
-    any other needs 3D axes.
+    What a plan carries is drawn along its way. A movement brings its own terms. An arm
+    that moves in a coordinate plane is drawn flat, and any other needs 3D axes.
     """
     require_extra("matplotlib", "plots")
     from sure_reach.plots.reach import draw_reach
@@ -33,8 +33,8 @@ def plot(
         case PostureSet():
             return draw_reach(model.body, result.target, result, None, terms, axes)
         case Plan():
-            goals = result.goals
-            return draw_reach(model.body, goals.target, goals, result.path, terms, axes)
+            goals, stages = result.goals, result.stages
+            return draw_reach(model.body, goals.target, goals, result.path, terms, axes, stages)
         case Movement():
             terms = (*result.terms, *terms)
             return draw_reach(model.body, result.target, result.goals, result.postures, terms, axes)

@@ -1,6 +1,6 @@
 """An arm as a stick figure, with its goal postures, its way and what it avoids."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,13 +14,15 @@ from sure_reach.arm.poses import moved
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.errors import SureReachError
+from sure_reach.planners.plan import Stage
+from sure_reach.planners.situation import all_parts
 from sure_reach.task.regions import PostureSet, Target
 from sure_reach.task.shapes.cloud import Boxes, Cloud
 from sure_reach.task.shapes.mesh import Mesh
 from sure_reach.task.shapes.obstacle import Primitive, primitives_of
 from sure_reach.task.task import Term
 from sure_reach.task.terms import NextTarget
-from sure_reach.task.values import pose_matrix
+from sure_reach.task.values import placed, pose_matrix
 
 _MOST_GHOSTS = 50
 _MOST_BOXES = 2000  # more are drawn as dots
@@ -36,14 +38,22 @@ def draw_reach(
     path: Floats | None,
     terms: Iterable[Term],
     axes: Axes | None,
+    stages: Sequence[Stage] = (),
 ) -> Axes:
-    """The arm is drawn at the path's end, and in grey at its start."""
+    """The arm is drawn at the path's end, and in grey at its start.
+
+    A held object is drawn in the hand, at the end of each motion that carries it.
+    """
     canvas = _Canvas(body, axes)
     for term in terms:
         for part in primitives_of([term]):
             canvas.solid(part)
         if isinstance(term, NextTarget):
             canvas.line(term.bare_target.hand_position(body), "X", color=_START, markersize=9)
+    for stage in stages:
+        if len(stage.path) > 1:
+            for part in all_parts(stage.situation.held):
+                canvas.solid(placed(part, body.hand_pose(stage.path[-1])), _TRAIL)
     if goals is not None:
         shown = np.argsort(-goals.weights)[:: len(goals.weights) // _MOST_GHOSTS + 1]
         shares = goals.weights[shown] / goals.weights.max()

@@ -26,6 +26,7 @@ _PACKED = "packed points"
 _LITTLE_ENDIAN_CDR = b"\0\1"
 _HEADER = 4  # bytes, after which alignment is counted
 _SIZES = {"boolean": 1, "uint8": 1, "int32": 4, "uint32": 4, "float": 4, "double": 8}
+_CHUNK = 2**20  # bytes that are copied before another thread gets its turn
 _COUNT = struct.Struct("<I")
 
 
@@ -38,8 +39,9 @@ def points_of(marker: Marker) -> Floats:
 
 def pack(marker: Marker, points: ArrayLike) -> None:
     """Only `bytes_of` can send such a marker."""
-    data = array.array("B")
-    data.frombytes(np.ascontiguousarray(points, "<f8").reshape(-1).view(np.uint8))
+    data, given = array.array("B"), np.ascontiguousarray(points, "<f8").reshape(-1).view(np.uint8)
+    for start in range(0, len(given), _CHUNK):
+        data.frombytes(given[start : start + _CHUNK].data)
     marker.points, marker.mesh_file = [], MeshFile(filename=_PACKED, data=data)
 
 
