@@ -45,7 +45,7 @@ def run(quick: bool) -> list[Row]:
         return [skipped("ros2_control", "SURE_REACH_DATA is unset")]
     found, count = defaultdict(list), 2 if quick else 4
     for name in _ENDS:
-        with _started(name, "trajectory") as arm:
+        with started(name, "trajectory") as arm:
             found["plain"] += [arm.reach() for _ in range(count)]
             found["paused"] += [arm.reach(_pause, seconds) for seconds in (0.1, 0.3, 4.0)]
             found["frozen"] += [arm.reach(_freeze_driver, 0.005 * index) for index in range(count)]
@@ -53,18 +53,18 @@ def run(quick: bool) -> list[Row]:
             found["stop"].append(_overtaken(arm))
             arm.scale(0.3)
             found["scaled"] += [arm.reach() for _ in range(count // 2)]
-        with _started(name, "forward") as arm:
+        with started(name, "forward") as arm:
             found["forward"] += [arm.reach() for _ in range(count // 2)]
             with busy_machine():
                 found["busy"] += [arm.reach() for _ in range(count)]
             found["paused"] += [arm.reach(_pause, 0.1)]
-        with _started(name, "trajectory", interpolation_method="none") as arm:
+        with started(name, "trajectory", interpolation_method="none") as arm:
             found["none"].append(arm.refusal("interpolation_method"))
     return list(_rows(found))
 
 
 @contextmanager
-def _started(name: str, controller: str, **parameters):
+def started(name: str, controller: str, gripper=None, **parameters):
     from support.mock_hardware import MockHardware
 
     with tempfile.TemporaryDirectory() as folder, quiet_ros() as ros:
@@ -74,7 +74,7 @@ def _started(name: str, controller: str, **parameters):
             urdf = shared_data("arms", "so101", "so101_new_calib.urdf")
             model = learn(read_arm(urdf, "gripper_frame_link"), trust_urdf=True)
         save_model(model, path := Path(folder, "model.npz"))
-        yield MockHardware(ros, urdf, path, _ENDS[name], controller, parameters)
+        yield MockHardware(ros, urdf, path, _ENDS[name], controller, parameters, gripper)
 
 
 def _pause(arm, seconds: float) -> None:

@@ -1,5 +1,6 @@
 """The real ros2_control on its mock hardware, with our nodes. It needs a sourced ROS."""
 
+import json
 import sys
 import time
 from pathlib import Path
@@ -23,6 +24,7 @@ from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.messages.basics import nanoseconds_of
 from sure_reach.nodes.messages.joints import positions_of
+from sure_reach.task.failure import LIVE_STATES
 
 # The plug-in, its rate, the bridge's output and that output's topic.
 CONTROLLERS = {
@@ -38,6 +40,18 @@ CONTROLLERS = {
     ),
 }
 
+GRIPPER_CONTROLLERS = {
+    "GripperCommand": "position_controllers/GripperActionController",
+    "ParallelGripperCommand": "parallel_gripper_action_controller/GripperActionController",
+}
+
+
+class MockGripper(NamedTuple):
+    joint: str
+    action: str = ""  # a key of GRIPPER_CONTROLLERS; with none it is in the arm's controller
+    offset: float = 0.0  # of its reading from its command, as if it squeezed something
+    allow_stalling: bool = False
+
 
 class Reach(NamedTuple):
     state: str
@@ -47,32 +61,43 @@ class Reach(NamedTuple):
     way: float
 
 
-def with_mock_hardware(urdf, start):
+def with_mock_hardware(urdf, start, gripper):
     """The URDF's text. `start` holds each joint's first position."""
     robot = ElementTree.parse(urdf).getroot()
-    system = ElementTree.SubElement(robot, "ros2_control", name="mock", type="system")
-    plugin = ElementTree.SubElement(ElementTree.SubElement(system, "hardware"), "plugin")
-    plugin.text = "mock_components/GenericSystem"
-    for name, position in start.items():
-        joint = ElementTree.SubElement(system, "joint", name=name)
-        ElementTree.SubElement(joint, "command_interface", name="position")
-        state = ElementTree.SubElement(joint, "state_interface", name="position")
-        ElementTree.SubElement(state, "param", name="initial_value").text = str(position)
+    _add_system(robot, "mock", start, 0.0)
+    if gripper is not None:
+        _add_system(robot, "mock_gripper", {gripper.joint: 0.3}, gripper.offset)
     return ElementTree.tostring(robot, "unicode")
+
+
+def _add_system(robot, name, start, offset):
+    system = ElementTree.SubElement(robot, "ros2_control", name=name, type="system")
+    hardware = ElementTree.SubElement(system, "hardware")
+    ElementTree.SubElement(hardware, "plugin").text = "mock_components/GenericSystem"
+    following = ElementTree.SubElement(hardware, "param", name="position_state_following_offset")
+    following.text = str(offset)
+    for joint_name, position in start.items():
+        joint = ElementTree.SubElement(system, "joint", name=joint_name)
+        ElementTree.SubElement(joint, "command_interface", name="position")
+        for kind, value in (("position", position), ("velocity", 0.0)):
+            state = ElementTree.SubElement(joint, "state_interface", name=kind)
+            ElementTree.SubElement(state, "param", name="initial_value").text = str(value)
 
 
 class MockHardware:
     """The arm goes between the two postures in `ends`. `parameters` are the controller's."""
 
-    def __init__(self, ros, urdf, model, ends, controller, parameters):
+    def __init__(self, ros, urdf, model, ends, controller, parameters, gripper=None):
+        self._gripper, self._requests = gripper, 0
         self.ros, self.probe, self._ends = ros, ros.probe, np.array(ends, float)
         self._joints, self._posture = list(load_model(model).arm.joint_names), self._ends[0]
         plugin, self._rate, output, topic = CONTROLLERS[controller]
-        description = with_mock_hardware(urdf, dict(zip(self._joints, ends[0], strict=True)))
+        start = dict(zip(self._joints, ends[0], strict=True))
+        description = with_mock_hardware(urdf, start, gripper)
         self.probe.publisher(String, "robot_description", 0, qos.LATCHED).publish(
             String(data=description)
         )
-        self._states = Inbox(self.probe.node, JointState, "joint_states", QoSProfile(depth=20_000))
+        self._states = Inbox(self.probe.node, JointState, "joint_states", QoSProfile(depth=100_000))
         self._drives = self.probe.listen(
             DiagnosticStatus, "drive_status", qos.SENSOR, lambda status: status.message
         )
@@ -83,6 +108,7 @@ class MockHardware:
         )
         for node in ("posture_memory", "motor_controller"):
             self.processes[node] = ros.start(node, model=model)
+        self.probe.publisher(String, "motion_request")
         self.probe.wait_for_discovery()
         wait_until(lambda: self.probe.reports, "the controller", START_PATIENCE)
         self.probe.client(SwitchController, "controller_manager/switch_controller")
@@ -96,19 +122,24 @@ class MockHardware:
         interfaces = {f"{kind}_interfaces": ["position"] for kind in ("command", "state")}
         arm = {"joints": self._joints, "interface_name": "position", **interfaces, **parameters}
         nodes = {"controller_manager": manager, "arm": arm}
+        if (gripper := self._gripper) and gripper.action:
+            manager["hand"] = {"type": GRIPPER_CONTROLLERS[gripper.action]}
+            nodes["hand"] = {"joint": gripper.joint, "allow_stalling": gripper.allow_stalling}
+        elif gripper:
+            arm["joints"] = [gripper.joint, *self._joints]
         config = folder / "controllers.yaml"
         config.write_text(yaml.dump({key: {"ros__parameters": nodes[key]} for key in nodes}))
         programs = Path(get_package_prefix("controller_manager"), "lib", "controller_manager")
         command = [programs / "ros2_control_node", "--ros-args", "--params-file", config]
         driver = self.ros.start_command("driver", list(map(str, command)))
         spawner = self.ros.start_command(
-            "spawner", [str(programs / "spawner"), "broadcaster", "arm"]
+            "spawner", [str(programs / "spawner"), "broadcaster", *list(nodes)[1:]]
         )
         assert spawner.wait(START_PATIENCE) == 0
         return driver
 
-    def set_active(self, is_active):
-        change = {"activate_controllers" if is_active else "deactivate_controllers": ["arm"]}
+    def set_active(self, is_active, controller="arm"):
+        change = {"activate_controllers" if is_active else "deactivate_controllers": [controller]}
         service, strict = "controller_manager/switch_controller", SwitchController.Request.STRICT
         assert self.probe.call(SwitchController, service, strictness=strict, **change).ok
 
@@ -141,6 +172,27 @@ class MockHardware:
         goal = max(self._ends, key=lambda end: np.abs(end - self._posture).max())
         message = JointState(name=self._joints, position=goal.tolist())
         return self.probe.send_target(message, "target_posture")
+
+    def request(self, fields):
+        """Send it on `motion_request`, and return its id."""
+        self._requests += 1
+        name = f"request {self._requests}"
+        self.probe.publish("motion_request", String(data=json.dumps({"id": name, **fields})))
+        return name
+
+    def ending(self, name, timeout=120):
+        def is_last(report):
+            return report.id == name and report.state not in LIVE_STATES
+
+        return self.probe.report(is_last, timeout=timeout)
+
+    def take_states(self):
+        """The seconds and the positions of all `joint_states` since they were last taken."""
+        taken = self._states.take()
+        states = [(nanoseconds_of(item.header.stamp) / 1e9, positions_of(item)) for item in taken]
+        if states:
+            self._posture = np.array([states[-1][1][name] for name in self._joints])
+        return states
 
     def reach(self, fault=None, *details):
         self.enable()

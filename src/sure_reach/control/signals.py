@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import TYPE_CHECKING
 
 from sure_reach.arrays import Floats
-from sure_reach.planners.sequence.posture_sets import StepSets
 from sure_reach.task.failure import ReachError, RejectedError, State
 from sure_reach.task.regions import PostureSet
 from sure_reach.task.task import Term
 from sure_reach.task.values import finite_number
+
+if TYPE_CHECKING:  # the bridge loads no planner
+    from sure_reach.planners.sequence.posture_sets import StepSets
 
 OLDEST_READING = 0.25  # seconds, from which hardware may still be moved
 # Seconds. Fast DDS can hold a process up for 0.33 s, twice in a row, when another one joins.
@@ -82,7 +85,7 @@ class Answer:
     """A request as it comes from the posture memory: with its postures, or why there are none."""
 
     stamp: int  # the sender's number for it; in ROS its time in nanoseconds
-    outcome: PostureSet | StepSets | ReachError | None  # None withdraws a next target
+    outcome: "PostureSet | StepSets | ReachError | None"  # None withdraws a next target
     halts: int | None = None  # how many of the executor's halts it is known to follow
     id: str = ""  # the sender's name for it, if it gave one
     terms: tuple[Term, ...] = ()

@@ -4,14 +4,15 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
 from diagnostic_msgs.msg import DiagnosticArray
-from rclpy.serialization import deserialize_message
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
 from sure_reach.control.marker_scene import is_same
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.runtime import BaseNode
+from sure_reach.nodes.messages.marker_bytes import markers_of
 from sure_reach.nodes.messages.obstacles import (
+    Complain,
     held_of,
     obstacle_marker,
     replacing_markers,
@@ -32,7 +33,7 @@ class SceneReader:
     """Reads on a side thread, since 10,000 markers take seconds, and the arm must go on."""
 
     def __init__(self, node: BaseNode, arm: "SimulatedArm") -> None:
-        self._arm, self._worker = arm, ThreadPoolExecutor(1)
+        self._node, self._arm, self._worker = node, arm, ThreadPoolExecutor(1)
         self._newest = self._read = b""
         self._reading: Future[tuple[Layout, list[Primitive]]] | None = None
         node.create_subscription(MarkerArray, "scene", self._hear, qos.LATCHED, raw=True)
@@ -48,13 +49,14 @@ class SceneReader:
             self._arm.set_obstacles(*reading.result())
         if self._reading is None and self._newest is not self._read:
             if self._newest != self._read:
-                self._reading = self._worker.submit(_scene_in, self._newest)
+                self._reading = self._worker.submit(_scene_in, self._newest, self._node.complain)
             self._read = self._newest
 
 
-def _scene_in(serialized: bytes) -> tuple[Layout, list[Primitive]]:
-    message = deserialize_message(serialized, MarkerArray)
-    return Layout(scene_of(message).values()), list(held_of(message).values())
+def _scene_in(serialized: bytes, complain: Complain) -> tuple[Layout, list[Primitive]]:
+    message = markers_of(serialized)
+    standing, held = scene_of(message, complain), held_of(message, complain)
+    return Layout(standing.values()), list(held.values())
 
 
 class ObjectsTopic:
