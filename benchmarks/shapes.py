@@ -3,7 +3,8 @@
 Each arm takes random postures, with its side joints anywhere in their travel: alone, and among
 three random boxes. All links that the arm moves against each other are judged, less those that one
 joint connects, that the SRDF allows, or that python-fcl finds touching in 95% of the postures. A
-free posture is lost if it is refused, and a contact is missed if it is not.
+box within a link touches it. A free posture is lost if it is refused, and a contact is missed if it
+is not.
 
 SO-101 and Panda come from SURE_REACH_DATA. SURE_REACH_MAKERS names a folder with more, whose
 `arms.json` holds for each name the arguments of `sr.load_arm`, with paths within that folder.

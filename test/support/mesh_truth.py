@@ -12,7 +12,7 @@ from support.truth import Truth, numbers, origin
 
 
 class MeshTruth(Truth):
-    """A mesh is a surface here, and primitives are solid."""
+    """To other links a mesh is a surface, as in python-fcl. A box within one touches it."""
 
     def mesh(self, element):
         name = element.get("filename").removeprefix("package://").removeprefix("file://")
@@ -68,8 +68,12 @@ class MeshTruth(Truth):
         """Whether a link that the arm moves touches one of the upright (centre, size) boxes."""
         placed = self._place(posture, others)
         moving = [item for link, own in placed.items() if self.drives(link) for item in own]
-        return _touch(
-            moving, [fcl.CollisionObject(fcl.Box(*size), fcl.Transform(at)) for at, size in boxes]
+        solids = [fcl.CollisionObject(fcl.Box(*size), fcl.Transform(at)) for at, size in boxes]
+        return _touch(moving, solids) or any(
+            _within(self._meshes[item], (at - item.getTranslation()) @ item.getRotation())
+            for item in moving
+            if item in self._meshes
+            for at, _ in boxes
         )
 
     def touches(self, postures, pairs, obstacles):
@@ -96,24 +100,26 @@ class MeshTruth(Truth):
 
     @cached_property
     def _objects(self):
+        self._meshes = {}
         return {
             link.get("name"): [
-                (origin(item), fcl.CollisionObject(self._shape(item.find("geometry")[0])))
+                (origin(item), self._object(item.find("geometry")[0]))
                 for item in link.findall("collision")
             ]
             for link in self.xml.findall("link[collision]")
         }
 
-    def _shape(self, element):
+    def _object(self, element):
         if element.tag == "mesh":
             mesh, model = self.mesh(element), fcl.BVHModel()
             model.beginModel(len(mesh.vertices), len(mesh.faces))
             model.addSubModel(mesh.vertices, mesh.faces)
             model.endModel()
-            return model
+            self._meshes[item := fcl.CollisionObject(model)] = mesh
+            return item
         sizes = [name for name in ("size", "radius", "length") if name in element.attrib]
         kind = getattr(fcl, element.tag.title())
-        return kind(*(value for name in sizes for value in numbers(element, name)))
+        return fcl.CollisionObject(kind(*(at for name in sizes for at in numbers(element, name))))
 
 
 def _solid(obstacle):
@@ -126,3 +132,12 @@ def _solid(obstacle):
 
 def _touch(these, those):
     return any(fcl.collide(a, b) for a in these for b in those)
+
+
+def _within(mesh, point):
+    """By the solid angle of all triangles."""
+    if (point < mesh.bounds[0]).any() or (point > mesh.bounds[1]).any():
+        return False
+    a, b, c = (trimesh.unitize(mesh.triangles[:, corner] - point).T for corner in range(3))
+    sines = (a * np.cross(b, c, axis=0)).sum(axis=0)
+    return abs(np.arctan2(sines, 1 + (a * b + b * c + c * a).sum(axis=0)).sum()) > np.pi

@@ -41,13 +41,14 @@ def hull_triangles(corners: Floats) -> Floats:
     return corners[ConvexHull(corners, qhull_options="QJ").simplices]
 
 
-def points_on(
-    triangles: Floats, count: int, rng: np.random.Generator, evenness: float = 1.0
-) -> Floats:
-    """Random points, even by area. With an evenness below 1 they crowd towards the edges."""
+def drawn_by_area(triangles: Floats, count: int, rng: np.random.Generator) -> Floats:
     areas = np.linalg.norm(area_vectors(triangles), axis=1) + 1e-30
-    chosen = triangles[rng.choice(len(triangles), count, p=areas / areas.sum())]
-    return np.einsum("pc,pcx->px", rng.dirichlet([evenness] * 3, count), chosen)
+    return triangles[rng.choice(len(triangles), count, p=areas / areas.sum())]
+
+
+def points_on(triangles: Floats, rng: np.random.Generator, evenness: float = 1.0) -> Floats:
+    """A random point on each. With an evenness below 1 they crowd towards the edges."""
+    return np.einsum("pc,pcx->px", rng.dirichlet([evenness] * 3, len(triangles)), triangles)
 
 
 def area_vectors(triangles: Floats) -> Floats:

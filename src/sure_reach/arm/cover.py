@@ -7,7 +7,7 @@ each of some sample points lies in one that sticks out no more than a tolerance.
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from sure_reach.arm.convex import area_vectors, hull_triangles, points_on
+from sure_reach.arm.convex import area_vectors, drawn_by_area, hull_triangles, points_on
 from sure_reach.arrays import Floats, Ints
 from sure_reach.kernels import kernel
 
@@ -106,7 +106,7 @@ class Cover:
         corners = np.concatenate(hulls)
 
         def samples(count: int) -> Floats:
-            outer = points_on(np.concatenate(skins), count, rng, evenness=0.4)
+            outer = points_on(drawn_by_area(np.concatenate(skins), count, rng), rng, evenness=0.4)
             inner = _points_in(self._tetrahedra, count // 6, rng)
             return np.vstack([outer, rng.permutation(corners)[: count // 4], inner])
 

@@ -12,7 +12,7 @@ from itertools import count
 import numpy as np
 from scipy.spatial import ConvexHull, KDTree
 
-from sure_reach.arm.convex import area_vectors, hull_corners, points_on
+from sure_reach.arm.convex import area_vectors, drawn_by_area, hull_corners, points_on
 from sure_reach.arm.description import Shape
 from sure_reach.arrays import Bools, Floats, Ints
 from sure_reach.kernels import kernel
@@ -74,12 +74,11 @@ def pieces_of(meshes: list[Shape], tolerance: float) -> list[Piece]:
 
 def _axes_of(meshes: list[Shape]) -> Floats:
     """Rows of a frame square to the largest flat faces, since cuts along those need the fewest."""
-    vectors = np.concatenate(
-        [area_vectors(at.vertices[at.faces[:: len(at.faces) // 100_000 + 1]]) for at in meshes]
+    triangles = np.concatenate(
+        [at.vertices[at.faces[:: len(at.faces) // 100_000 + 1]] for at in meshes]
     )
-    areas = np.linalg.norm(vectors, axis=1) + 1e-30
-    normals = vectors / areas[:, None]
-    normals = normals[np.random.default_rng(0).choice(len(areas), 300, p=areas / areas.sum())]
+    normals = area_vectors(drawn_by_area(triangles, 300, np.random.default_rng(0)))
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-30
     normals = normals[np.linalg.norm(normals, axis=1) > 0.999]  # a face with no area has none
     options = np.vstack([np.eye(3), normals])
     shares = (np.abs(options @ normals.T) > 0.9999).sum(axis=1)
@@ -116,20 +115,29 @@ def _whole_cells(pieces: list[Piece], meshes: list[Shape], tolerance: float) -> 
     air, owners = air[is_air], owners[is_air]
     areas = np.array([np.linalg.norm(area_vectors(own), axis=1).sum() for own in triangles])
     density = min(2 / tolerance**2, _MOST_SKIN_POINTS / (areas.sum() + _ROUNDING))
-    skins = [
-        points_on(own, int(density * area) + 1, rng)
+    drawn = [
+        drawn_by_area(own, int(density * area) + 4, rng)
         for own, area in zip(triangles, areas, strict=True)
     ]
-    nearest = KDTree(np.concatenate(skins), balanced_tree=False, compact_nodes=False)
-    # Even a point on the skin lies some way from the nearest of those.
-    squares = nearest.query(air, eps=0.1)[0] ** 2 - 2 / density
-    air = np.column_stack([air, np.sqrt(squares.clip(0)) - tolerance])
+    skins = [points_on(own, rng) for own in drawn]
+    distances = _distances(air, np.concatenate(skins), np.concatenate(drawn), density)
+    air = np.column_stack([air, distances - tolerance])
     return [
         _Cell(piece, own, box, own, skin, air[(owners == index) & (air[:, 3] > 0)])
         for index, (piece, own, box, skin) in enumerate(
             zip(pieces, triangles, boxes, skins, strict=True)
         )
     ]
+
+
+def _distances(points: Floats, skin: Floats, triangles: Floats, density: float) -> Floats:
+    """Roughly, to a mesh, from points on its triangles that may be further apart than that."""
+    tree = KDTree(skin, balanced_tree=False, compact_nodes=False)
+    distances, nearest = tree.query(points, k=4, eps=0.2)
+    normals = area_vectors(triangles)
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-30
+    heights = np.abs(((points[:, None] - skin[nearest]) * normals[nearest]).sum(axis=2))
+    return np.maximum(heights.min(axis=1), np.sqrt((distances[:, 0] ** 2 - 2 / density).clip(0)))
 
 
 def _in_hull(piece: Piece, points: Floats) -> Bools:

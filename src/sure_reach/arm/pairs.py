@@ -38,10 +38,8 @@ class SampledPostures:
     ) -> None:
         self.arm, self._robot, sides = arm, robot_of(arm), side_joints_of(arm)
         rng = np.random.default_rng(0)
-        self._positions = {
-            joint.name: _positions(joint.lower, joint.upper, rng)
-            for joint in (*arm.joints, *sides.values())
-        }
+        self._positions = {at.name: _positions(at.lower, at.upper, rng) for at in arm.joints}
+        self._positions |= {at.name: _positions(at.lower, at.upper, rng) for at in sides.values()}
         for name, joint in sides.items() if sides_rest else ():
             self._positions[name][:] = self._robot.rest_position(joint)
         postures = np.column_stack([self._positions[name] for name in arm.joint_names])
