@@ -11,18 +11,22 @@ from hypothesis import strategies as st
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
+from support import block_arm
+from support.clutter import cup
 from support.truth import Truth
 from sure_reach import bundled
 from sure_reach.arm.urdf import read_arm
 from sure_reach.body.body import Body
 from sure_reach.body.workspace import workspace_of
 from sure_reach.task.regions import PostureSet
-from sure_reach.task.shapes import Box, Cylinder, Sphere
+from sure_reach.task.shapes import Box, Cloud, Cylinder, Mesh, Sphere
+from sure_reach.task.shapes.cloud import Boxes
 from sure_reach.task.targets import HandTarget
-from sure_reach.viewer.arm_view import part_shapes
+from sure_reach.viewer.arm_view import ArmView, part_shapes
 from sure_reach.viewer.dragging import Grip
 from sure_reach.viewer.ghosts import Ghosts
 from sure_reach.viewer.heat_map import tiled
+from sure_reach.viewer.obstacle_panel import ObstaclePanel
 from sure_reach.viewer.site import Site
 from sure_reach.viewer.solids import Solid
 
@@ -84,6 +88,51 @@ def test_ghosts_span_the_set_and_the_heavier_the_more_opaque(site, body):
     assert list(np.flatnonzero(gaps < 1e-5)) == list(range(0, 99, 2))
     shown = np.take(opacities, nearest[::2])
     assert (np.diff(shown) <= 0).all() and shown[0] > 3 * shown[-1]
+
+
+def pose_on_page(site, name):
+    """A node's pose is in the frame of the one whose name its own begins with."""
+    pose, words = np.eye(4), name.split("/")
+    for depth in range(2, len(words) + 1):
+        if (node := site.scene.get_handle_by_name("/".join(words[:depth]))) is not None:
+            own = trimesh.transformations.quaternion_matrix(node.wxyz)
+            own[:3, 3] = node.position
+            pose = pose @ own
+    return pose
+
+
+def test_fingers_mimics_and_held_objects_move_with_the_arm(site):
+    body, truth = block_arm.body(), block_arm.truth()
+    view, posture = ArmView(site, body), np.array([0.7, -0.6, 1.2, 0.5, -1.0])
+    view.show_posture(posture)
+    view.show_side_joints({"pinch": 0.9, "slide": 0.03, "lift": -0.6, "unknown": 1.0})
+    view.show_side_joints({"pinch": np.nan, "slide": 0.01})
+    view.held.show({("", 0): Mesh(cup(), (0, 0.1, 0))})
+    poses = truth.link_poses(posture, {"pinch": 0.9, "slide": 0.01})
+    for index, link in enumerate(body.arm.links):
+        if link.name in ("slider", "jaw", "jaw_tip", "piston"):
+            shown = pose_on_page(site, f"/arm/{link.segment}/link{index}/0")
+            assert shown == pytest.approx(poses[link.name], abs=1e-6)
+    held = pose_on_page(site, "/arm/hand/compound0")[:, 3]
+    assert held == pytest.approx(poses[block_arm.TIP] @ (0, 0.1, 0, 1), abs=1e-6)
+
+
+def test_only_what_a_marker_can_send_back_is_offered_for_editing(site, body):
+    panel = ObstaclePanel(site, workspace_of(body), Mock(), Mock())
+    scene = {
+        ("toys", 0): Sphere((0, 0, 0), 0.1, "ball"),
+        ("request", 0): Sphere((0, 0, 0), 0.1, "own"),
+        ("toys", 1): Mesh(cup(), name="cup"),
+        ("toys", 2): Boxes(np.eye(3), (0.1, 0.1, 0.1)),
+        ("obstacle_cloud", 0): Cloud(np.eye(3)),
+    }
+    panel.show(scene)
+    panel.show(scene | {("toys", 1): Mesh(cup(), (1, 0, 0), name="cup")})
+    assert panel._list.options == ("none", "ball")
+    drawn = [site.scene.get_handle_by_name(f"/obstacles/compound{at}") for at in range(4)]
+    assert drawn[0].position.tolist() == [1, 0, 0] and drawn[3] is None
+    assert (drawn[1].batched_positions == np.eye(3)).all() and (drawn[2].points == np.eye(3)).all()
+    assert len(site.scene.get_handle_by_name("/obstacles/sphere").batched_positions) == 1
 
 
 def pointer(phase, x, y):

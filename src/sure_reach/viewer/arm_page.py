@@ -78,6 +78,7 @@ class ArmPage:
         self._targets.show_next_target(place)
 
     def show_report(self, report: Report) -> None:
+        self._targets.step_aside(report.step is not None and report.state in _UNDER_WAY)
         if report.state == State.STOPPED:
             self._targets.let_go()
         if report.state not in (*_UNDER_WAY, State.REJECTED):

@@ -22,7 +22,7 @@ from sure_reach.task.shapes.obstacle import Primitive
 from sure_reach.viewer.layout import hand_way
 from sure_reach.viewer.objects import Objects
 from sure_reach.viewer.site import Colour, Site, linear
-from sure_reach.viewer.solids import HELD, OBSTACLE, Solid
+from sure_reach.viewer.solids import OBSTACLE, SMALL, Solid
 
 MOST_TRIANGLES = 120_000  # CAD meshes have more, and a virtual machine draws in software
 _FINEST_CELL = 0.001  # a share of the arm's size
@@ -112,7 +112,7 @@ class ArmView:
         ]
         self._side_frames = frames[len(body.arm.joints) + 1 :]
         _place(self._side_frames, poses_in_segments(body.arm, {})[self._side_links])
-        self.held = Objects(site.scene, "/arm/hand", HELD, HELD)
+        self.held = Objects(site.scene, "/arm/hand", lambda _: SMALL)
         for name, parts in zip(names, shapes, strict=True):
             for number, part in enumerate(parts):
                 red, green, blue = (round(255 * share) for share in (part.colour or _PLAIN)[:3])
@@ -198,6 +198,8 @@ class ArmView:
             normal, ground, view = np.eye(3)[2], np.array([0, 0, foot]), np.array([1, -0.9, 0.65])
             seen[:, 2] = seen[:, 2].clip(foot - 0.3 * space.size)
         centre = (seen.min(axis=0) + seen.max(axis=0)) / 2
+        if not space.is_planar:  # a table in front of it matters more than the air above it
+            centre[2] -= 0.17 * np.ptp(seen[:, 2])
         self._site.frame(
             centre, (0.52 if space.is_planar else 0.48) * np.ptp(seen, axis=0).max(), view
         )

@@ -1,7 +1,7 @@
 """Things that are only drawn: meshes, clouds, held objects, and what the page cannot edit."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from copy import copy
 from typing import Any
 
@@ -14,7 +14,7 @@ from sure_reach.task.shapes.compound import Compound
 from sure_reach.task.shapes.obstacle import Primitive
 from sure_reach.task.shapes.primitives import PRIMITIVES
 from sure_reach.task.values import UPRIGHT
-from sure_reach.viewer.site import Colour, linear
+from sure_reach.viewer.site import Colour
 from sure_reach.viewer.solids import Batch, Solid
 
 
@@ -25,12 +25,10 @@ class Objects:
         self,
         scene: viser.SceneApi,
         parent: str,
-        colour: Colour,
-        mesh_colour: Colour,
+        colour_of: Callable[[Primitive], Colour],
         opacity: float | None = None,
     ) -> None:
-        self._scene, self._parent, self._colour = scene, parent, colour
-        self._mesh_colour = mesh_colour
+        self._scene, self._parent, self._colour_of = scene, parent, colour_of
         self._numbers = itertools.count()  # a marker's namespace could be no part of a path
         self._compounds: dict[Key, tuple[Compound, Any]] = {}
         self._batches = {
@@ -40,8 +38,8 @@ class Objects:
 
     def show(self, objects: Mapping[Key, Primitive]) -> None:
         for shape, batch in self._batches.items():
-            solids = [Solid.of(item) for item in objects.values() if item.shape == shape]
-            batch.show(solids, [self._colour])
+            own = [item for item in objects.values() if item.shape == shape]
+            batch.show([*map(Solid.of, own)], [*map(self._colour_of, own)])
         before, self._compounds = self._compounds, {}
         for key, item in objects.items():
             if isinstance(item, Compound):
@@ -57,11 +55,12 @@ class Objects:
 
     def _add(self, compound: Any) -> Any:
         name, shown = f"{self._parent}/compound{next(self._numbers)}", compound.thinned()
+        colour = self._colour_of(compound)
         if isinstance(shown, Cloud):
             return self._scene.add_point_cloud(
                 name,
                 shown.points,
-                linear(self._colour),
+                colour,
                 point_size=2 * shown.radius,
                 point_shape="circle",
                 precision="float32",
@@ -69,14 +68,14 @@ class Objects:
         if isinstance(shown, Boxes):
             batch = Batch(self._scene, name, PRIMITIVES["box"].unit_mesh(), None)
             turns = np.tile(UPRIGHT, (len(shown.points), 1))
-            batch.place(shown.points, turns, np.tile(shown.size, (len(turns), 1)), [self._colour])
+            batch.place(shown.points, turns, np.tile(shown.size, (len(turns), 1)), [colour])
             return batch.handle
         corners = shown.corners()
         return self._scene.add_mesh_simple(
             name,
             corners,
             np.arange(len(corners)).reshape(-1, 3),
-            color=self._mesh_colour,
+            color=colour,
             flat_shading=True,
             side="double",
         )

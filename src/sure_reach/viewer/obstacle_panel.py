@@ -19,13 +19,13 @@ from sure_reach.viewer.controls import Controls
 from sure_reach.viewer.dragging import Grip
 from sure_reach.viewer.fields import POSITION, Form
 from sure_reach.viewer.objects import Objects
-from sure_reach.viewer.site import Site, paragraph
-from sure_reach.viewer.solids import MESH, OBSTACLE, Solid
+from sure_reach.viewer.site import Colour, Site, paragraph
+from sure_reach.viewer.solids import MESH, OBSTACLE, SMALL, Solid
 
 SELECTED = (255, 110, 120)
 _OPACITY = 0.85
 NAMESPACE = "viewer"
-_NEW_SIZE = 0.13  # a share of the arm's size
+_NEW_SIZE, _SMALL_SIZE = 0.13, 0.08  # shares of the arm's size
 MOST_EDITABLE = 200  # the others are only drawn
 _NONE = "none"
 _BOUNDS = (0.001, 100.0)  # metres
@@ -45,14 +45,16 @@ class ObstacleView:
     def __init__(
         self,
         site: Site,
+        size: float,
         on_click: Callable[[Key], None],
         on_drag: Callable[[Key, Any], None],
     ) -> None:
         self._site, self._on_click, self._on_drag = site, on_click, on_drag
+        self._small = _SMALL_SIZE * size
         self._shapes = {kind: PRIMITIVES[kind].unit_mesh() for kind in PRIMITIVES}
         self._meshes: dict[tuple[Key, str], viser.MeshHandle] = {}
         self._numbers = itertools.count()  # a marker's namespace could be no part of a path
-        self._others = Objects(site.scene, "/obstacles", OBSTACLE, MESH, _OPACITY)
+        self._others = Objects(site.scene, "/obstacles", self._colour_of, _OPACITY)
 
     def show(
         self,
@@ -67,8 +69,14 @@ class ObstacleView:
             mesh = self._meshes.get((key, solid.kind)) or self._add_mesh(key, solid.kind)
             mesh.position, mesh.wxyz = solid.position, np.roll(solid.orientation, 1)
             mesh.scale = tuple(solid.size.tolist())
-            mesh.color = SELECTED if key == selected else OBSTACLE
+            mesh.color = SELECTED if key == selected else self._colour_of(obstacles[key])
         self._others.show({key: item for key, item in obstacles.items() if key not in editable})
+
+    def _colour_of(self, obstacle: Primitive) -> Colour:
+        """A cube must stand out from its table, and from the cup that it is in."""
+        if obstacle.shape in PRIMITIVES and max(obstacle.extents) < self._small:
+            return SMALL
+        return MESH if obstacle.shape == "mesh" else OBSTACLE
 
     def _add_mesh(self, key: Key, kind: str) -> viser.MeshHandle:
         shape, name = self._shapes[kind], f"/obstacles/{next(self._numbers)}"
@@ -95,7 +103,7 @@ class ObstaclePanel:
         self._shown: Solid | None = None
         self._listed: dict[str, Key | None] = {}
         self._grip = Grip(site, "/selected", space, self._move)
-        self._view = ObstacleView(site, self._select, self._drag)
+        self._view = ObstacleView(site, space.size, self._select, self._drag)
         gui, relay, relay_value = site.gui, site.relay, site.relay_value
         gui.add_html(paragraph("Drag an obstacle to move it. The whole arm keeps clear of it."))
         self.adding = gui.add_button_group("Add", [kind.title() for kind in PRIMITIVES])

@@ -11,7 +11,7 @@ from sure_reach.task.shapes.obstacle import Primitive
 from sure_reach.task.shapes.primitives import PRIMITIVES
 from sure_reach.viewer.site import Colour, linear
 
-OBSTACLE, MESH, HELD = (190, 80, 90), (225, 215, 200), (255, 150, 40)
+OBSTACLE, MESH, SMALL = (190, 80, 90), (225, 215, 200), (255, 140, 30)
 
 
 class Solid(NamedTuple):

@@ -23,7 +23,7 @@ class TargetPanel:
 
     def __init__(self, site: Site, space: Workspace, controls: Controls) -> None:
         self._site, self._space, self._controls = site, space, controls
-        self._has_target = self._has_next = False
+        self._has_target = self._has_next = self._is_aside = False
         self._moves = 0  # of the ball by this page; each discards what is typed and not yet sent
         self._target = self._ball("/target", TARGET, self._send)
         self._next = self._ball("/next_target", NEXT_TARGET, self._send_next)
@@ -63,12 +63,17 @@ class TargetPanel:
             self._next.put(position)
         self._next.arrows.visible = self._has_next or self._looks_ahead.value
 
+    def step_aside(self, is_aside: bool) -> None:
+        """During a task's steps the ball would hide the fingers, and what they hold."""
+        if is_aside != self._is_aside:
+            self._is_aside, self._target.arrows.visible = is_aside, not is_aside
+
     def let_go(self) -> None:
         """A drag that goes on after a stop must not start the arm again."""
         self._target.is_held = self._next.is_held = False
 
     def _put(self, position: Floats) -> None:
-        self._target.arrows.visible = True
+        self._target.arrows.visible = not self._is_aside
         self._target.put(position)
         self._typed.show(self.place, str(self._moves))
 

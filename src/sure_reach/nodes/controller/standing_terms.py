@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Iterable
 from functools import lru_cache
+from importlib import import_module
 from typing import Any, NamedTuple
 
 from visualization_msgs.msg import MarkerArray
@@ -83,6 +84,7 @@ class StandingTerms:
         _refuse_unknown_joint_parameters(node, body.arm)
         path = node.values["scene_file"]
         prepare(from_file := primitives_of(read_scene(path)) if path else ())
+        import_module("trimesh")  # now, rather than for the first mesh while the arm moves
         self._scene, self.camera = MarkerScene(from_file), Camera(node, body, frames)
         self._revision = self._scene.revision, self.camera.cloud
         self._heeded: Keyed = list(self._scene.obstacles.items())

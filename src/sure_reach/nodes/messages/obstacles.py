@@ -45,6 +45,7 @@ _SHAPES = {
     Marker.TRIANGLE_LIST: "mesh",
 }
 _TYPES = {shape: kind for kind, shape in _SHAPES.items()}
+_HELD, _MESH = (0.2, 0.7, 1.0), (0.88, 0.84, 0.78)  # to stand out from a table
 _KNOWN_TYPES = (
     "CUBE (1), SPHERE (2), CYLINDER (3), CUBE_LIST (6), SPHERE_LIST (7), MESH_RESOURCE (10) or "
     "TRIANGLE_LIST (11)"
@@ -87,6 +88,8 @@ def scene_marker(obstacle: Primitive, key: Key, arm: Arm, is_held: bool) -> Mark
     """Packed, for `scene`. What is held moves with the tip's frame."""
     marker = obstacle_marker(_shown(obstacle), key, arm.tip if is_held else arm.root, packed=True)
     marker.frame_locked = is_held
+    if is_held or obstacle.shape == "mesh":
+        marker.color.r, marker.color.g, marker.color.b = _HELD if is_held else _MESH
     return marker
 
 
