@@ -20,7 +20,7 @@ from sure_reach.kernels import kernel
 MOST_CUTS = 127  # in one link
 _DEEPEST = 14  # cuts of cuts, each of which adds triangles
 _MOST_WORK = 20_000_000  # cuts times triangles
-_AIR_POINTS = 30_000  # tried in a link's meshes' boxes
+_AIR_POINTS = 20_000  # tried in a link's meshes' boxes
 _MOST_SKIN_POINTS = 50_000
 _STEERING_SKIN, _STEERING_AIR = 500, 100  # points that choose one cut
 _EVEN_PLACES = np.arange(1, 8) / 8 + 1e-3  # off the middle, where a face is likely to lie
@@ -62,7 +62,7 @@ def pieces_of(meshes: list[Shape], tolerance: float) -> list[Piece]:
     for _ in range(cuts):
         for cell in cells:
             is_wide = np.sort(np.ptp(cell.piece.corners, axis=0))[1] > 2 * tolerance
-            if len(cell.air) and is_wide and cell.depth < _DEEPEST:
+            if _hollowness(cell) > tolerance / 2 and is_wide and cell.depth < _DEEPEST:
                 heapq.heappush(queue, (-_hollowness(cell), next(order), cell))
         if not queue:
             break
