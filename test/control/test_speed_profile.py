@@ -10,7 +10,7 @@ from sure_reach.task.shapes import Box
 
 
 def one_stretch(length, top_speed, acceleration):
-    return SpeedProfile(*np.array([[length], [top_speed], [acceleration], [0.0]]))
+    return SpeedProfile(*np.array([[length], [top_speed], [acceleration], [0.0], [0.0]]))
 
 
 def trapezoid(times, top_speed, acceleration, cruise):

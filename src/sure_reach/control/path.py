@@ -71,6 +71,11 @@ class BlendedPath:
     def bends_at(self, distances: Floats) -> Floats:
         return (self._depths(distances) > 0) @ self._bends
 
+    def turns_at(self, distances: Floats) -> Floats:
+        """How far apart the two directions of a place's corner are, from 0 to 2."""
+        turns = 2 * self.radii * np.linalg.norm(self._bends, axis=1)
+        return (self._depths(distances) > 0) @ turns
+
     def speeds_at(self, distances: Floats) -> Floats:
         if self.speeds is None:
             return np.ones(len(distances))

@@ -16,6 +16,10 @@ from sure_reach.kernels import kernel
 
 _STRETCH = 0.04  # the longest stretch with one speed limit
 _HEADROOM = 0.95  # of each limit, for what changes within a stretch or a tick
+# The share of the accelerations that a corner may use, by how far apart its two directions are. At
+# half, a sharp one would take longer than a stop.
+_TURNS, _BEND_SHARES = (0.5, 1.0), (0.5, 0.92)
+_LEFT = 0.03  # of them, which such a corner leaves for braking
 _TICK = 2.5e-4  # seconds
 _STEADY = 0.06  # seconds
 _CREEP = 0.03  # m/s, with no clearance at all
@@ -50,8 +54,9 @@ class SpeedProfile(NamedTuple):
 
     ends: Floats
     top_speeds: Floats
-    accelerations: Floats
+    accelerations: Floats  # what a bend leaves at the top speed
     exit_speeds: Floats  # the most from which all later limits can still be met
+    reliefs: Floats  # and how much more it leaves, per squared speed below the top
 
 
 def profile_of(
@@ -74,21 +79,25 @@ def profile_of(
             _HEADROOM * limits.hand_speed / point_rates[:, -1],
             (0.99 * limits.speeds / np.abs(tangents)).min(axis=1),
         )
-        in_bends = np.sqrt(allowed / 2 / bends).min(axis=1)
+        used = np.interp(path.turns_at(knots[:-1] + lengths / 2), _TURNS, _BEND_SHARES)
+        in_bends = np.sqrt(used[:, None] * allowed / bends).min(axis=1)
         top_speeds = np.min([*at_points.reshape(2, -1), in_bends], axis=0)
         spare = _HEADROOM * allowed - bends * top_speeds[:, None] ** 2
-        accelerations = (spare / rates).min(axis=1)
+        accelerations, full_speeds = (spare / rates).min(axis=1), top_speeds
+        reliefs = ((_HEADROOM * allowed / rates).min(axis=1) - accelerations) / top_speeds**2
         # Clearance comes last: an obstacle may turn up when the arm is already at full speed.
         if checker is not None:
             for_clearance = speeds_for_clearance(
                 checker, postures, tangents, point_rates.max(axis=1), at_points
             )
             top_speeds = np.min([*for_clearance.reshape(2, -1), top_speeds], axis=0)
+    accelerations = accelerations + reliefs * (full_speeds**2 - top_speeds**2)
     exits = np.minimum(top_speeds, np.append(top_speeds[1:], 0.0))
     exits[np.isin(knots[1:], path.marks[path.radii == 0])] = 0.0
     braking = np.cumsum(2 * _HEADROOM * accelerations * lengths)
     squared = np.minimum.accumulate((exits**2 + braking)[::-1])[::-1] - braking
-    return SpeedProfile(knots[1:].copy(), top_speeds, accelerations, np.sqrt(squared.clip(0.0)))
+    exits = np.sqrt(squared.clip(0.0))
+    return SpeedProfile(knots[1:].copy(), top_speeds, accelerations, exits, reliefs)
 
 
 def can_keep_to(profile: SpeedProfile, distance: float, speed: float) -> bool:
@@ -156,7 +165,9 @@ def glide(
                 np.sqrt(2 * braking * max(stop_at - distance - speed * tick, 0.0)),
                 steady,
             )
-            new_speed = min(max(wanted, speed - acceleration * tick), speed + acceleration * tick)
+            at_rest = acceleration + profile.reliefs[stretch] * profile.top_speeds[stretch] ** 2
+            change = max(at_rest - profile.reliefs[stretch] * speed**2, _LEFT * at_rest) * tick
+            new_speed = min(max(wanted, speed - change), speed + change)
             distance += (speed + new_speed) / 2 * tick
             speed = new_speed
             if distance >= profile.ends[last] - 1e-10:

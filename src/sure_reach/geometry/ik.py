@@ -26,7 +26,7 @@ _STEPS = 40
 _PULLS = 14
 # Shares of a region's tolerances: those that are tried in turn, and the most, which leaves the rest
 # to the arm's own errors.
-_SHARES, MOST_USED = (0.0, 0.15, 0.35, 0.6), 0.9
+_SHARES, MOST_USED = (0.0, 0.15, 0.4, 0.7), 0.95
 _CENTRING_STEPS = 12
 _EVEN = np.ones(MAX_JOINTS)
 

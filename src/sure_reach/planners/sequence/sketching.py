@@ -7,6 +7,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from sure_reach.arrays import Floats
+from sure_reach.geometry.simd import WIDTH
 from sure_reach.planners.free_postures import none_free
 from sure_reach.planners.goals import cramped_surcharges
 from sure_reach.planners.keeping import AT_THE_EDGE, tilted
@@ -104,10 +105,10 @@ class Sketcher:
         targets = [None] if line.target is None else line.target.candidates
         if count * len(targets) > (most := 8 * _MOST_BRANCHES):
             layer = self._thinned(layer, count := max(most // len(targets), 1))
-        sketches = [
-            HandLines(base.body, task, line, target, layer.exits).sketch(dense=count == 1)
-            for target in targets
-        ]
+        lines = [HandLines(base.body, task, line, target, layer.exits) for target in targets]
+        sketches = [each.sketch() for each in lines]
+        if count * len(targets) <= WIDTH and max(at.reached.max() for at in sketches) < 1:
+            sketches = [each.sketch(dense=True) for each in lines]  # as near a singularity
         longest = max(sketch.samples.shape[1] for sketch in sketches)
         samples = np.concatenate([_resampled(sketch.samples, longest) for sketch in sketches])
         holds = np.concatenate([sketch.holds for sketch in sketches])

@@ -34,7 +34,7 @@ _BEYOND_DOMAIN = 0.02
 
 
 class Trees(NamedTuple):
-    """Tree 0 grows from the start. The last posture of each tree is scratch."""
+    """Tree 0 grows from the start. The last two postures of each tree are scratch."""
 
     postures: Floats  # (2, capacity, joints)
     points: Table  # the same, scaled and in float32: (2, blocks, joints, WIDTH)
@@ -112,7 +112,7 @@ def _link(
 
     Where it leaves the path constraint, it goes by way of postures that are projected into that.
     """
-    via, goal, hops = trees.postures[1 - tree, -1], end, 0
+    via, goal, hops = trees.postures[tree, -2], end, 0
     while True:
         here = trees.postures[tree, node]
         culprit = obstruction(world, here, goal, counters)
@@ -150,7 +150,7 @@ def grow(
             _add(trees, inward, goals[index], np.int64(_NO_PARENT))
         if _link(world, trees, inward, np.int64(0), start, counters):  # straight from the best goal
             return True
-    capacity = trees.parents.shape[1] - 1 - _MOST_VIAS * len(world.cones)
+    capacity = trees.parents.shape[1] - 1 - (1 + _MOST_VIAS) * len(world.cones)
     while counters[CHECKS] < until and counts[outward] < capacity and counts[inward] < capacity:
         tree = inward if counts[inward] - len(goals) < counts[outward] else outward
         sample = trees.postures[tree, -1]
