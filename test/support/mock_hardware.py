@@ -108,7 +108,7 @@ class MockHardware:
         )
         for node in ("posture_memory", "motor_controller"):
             self.processes[node] = ros.start(node, model=model)
-        self.probe.publisher(String, "motion_request")
+        self.probe.publisher(String, "motion_request", 0)
         self.probe.wait_for_discovery()
         wait_until(lambda: self.probe.reports, "the controller", START_PATIENCE)
         self.probe.client(SwitchController, "controller_manager/switch_controller")
