@@ -103,7 +103,7 @@ def _whole_cells(pieces: list[Piece], meshes: list[Shape], tolerance: float) -> 
     boxes += [[-tolerance], [tolerance]]
     volumes = np.prod(boxes[:, 1] - boxes[:, 0], axis=1)
     tried = [
-        rng.uniform(*box, (int(_AIR_POINTS * share), 3))
+        rng.uniform(box[0], box[1], (int(_AIR_POINTS * share), 3))
         for box, share in zip(boxes, volumes / volumes.sum(), strict=True)
     ]
     owners = np.repeat(np.arange(len(tried)), [len(points) for points in tried])
