@@ -17,6 +17,7 @@ from numba.core.serialize import dumps
 
 from sure_reach.errors import SureReachError
 from sure_reach.files import cache_folder, replacing
+from sure_reach.shared_kernels import define_all, needs_of
 from sure_reach.source_hash import source_hash
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -54,15 +55,18 @@ class _KernelCache(NullCache):
             content = zlib.decompress(packed)  # which compares a checksum
         except (OSError, zlib.error):
             return None
+        needs, code = pickle.loads(content)
+        define_all(needs)
         target_context.refresh()
-        return CompileResult._rebuild(target_context, *pickle.loads(content))
+        return CompileResult._rebuild(target_context, *pickle.loads(code))
 
     def save_overload(self, sig: Any, cres: Any) -> None:
         if cres.library.has_dynamic_globals:  # addresses that hold only in this process
             return
+        code = dumps(cres._reduce())
         try:
             with replacing(self._path(sig, cres.target_context)) as draft:
-                draft.write_bytes(zlib.compress(dumps(cres._reduce()), 1))
+                draft.write_bytes(zlib.compress(dumps((needs_of(code), code)), 1))
         except SureReachError as error:
             _warn_once(str(error).rpartition(": ")[2])
 

@@ -96,6 +96,22 @@ def test_a_changed_constant_two_imports_away_is_noticed(tmp_path, cache):
         subprocess.run([sys.executable, "-c", path + program, width], check=True)
 
 
+def test_a_cached_caller_finds_its_shared_kernel_even_if_that_was_lost(tmp_path, cache):
+    (tmp_path / "own.py").write_text(
+        "from sure_reach.kernels import kernel\nfrom sure_reach.shared_kernels import shared\n"
+        "@shared\n@kernel()\ndef twice(x):\n    return 2 * x\n"
+        "@kernel()\ndef caller(x):\n    return twice(x) + twice(1)\n"
+    )
+    program = (
+        f"import sys; sys.path[:0] = {[str(tmp_path), *sys.path]!r}; from own import caller; "
+        "print(caller(0.25), len(caller.stats.cache_hits))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program]).split() == [b"2.5", b"0"]
+    lost, _ = cache.glob("kernels/*/twice-*")
+    lost.unlink()
+    assert subprocess.check_output([sys.executable, "-c", program]).split() == [b"2.5", b"1"]
+
+
 def test_the_hash_of_the_collision_kernels_covers_the_simd_types(tmp_path, monkeypatch):
     hashes = []
     for edited in ("plots/reach.py", "cli/main.py", "geometry/simd.py"):

@@ -35,6 +35,7 @@ from sure_reach.geometry.simd import (
     vectors,
     where,
 )
+from sure_reach.shared_kernels import shared
 
 UNPROVEN = -1e9  # in place of a bound below zero, where its size is of no interest
 _DEEP = 0.005  # metres of overlap beyond which the spheres' depth stands for the hulls'
@@ -182,6 +183,7 @@ def _separate(
     return Gaps(middle, swept), widest - skin, where(widest > 0, best, 0)
 
 
+@shared
 @inner_kernel
 def hull_gaps(
     hulls: Table,

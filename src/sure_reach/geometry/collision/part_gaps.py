@@ -28,6 +28,7 @@ from sure_reach.geometry.simd import (
     Vectors,
     highest,
     inline_kernel,
+    inner_kernel,
     lowest,
     maximum,
     minimum,
@@ -37,6 +38,7 @@ from sure_reach.geometry.simd import (
     vectors,
     where,
 )
+from sure_reach.shared_kernels import shared
 
 _STACK = 256
 _LONG_STEP = 0.01  # metres; cutting a longer step gains more than a look at the hulls
@@ -115,7 +117,8 @@ def _drooping(droop: Record, sphere: Record, frame: Frame, sweep: Sweep) -> tupl
     return frame, Sweep(spin, drift, bend + droop.steepest * away, kept + curve)
 
 
-@inline_kernel
+@shared
+@inner_kernel
 def _decided(
     world: World, mover: Mover, other: Convex, coarse: Gaps, least: Lanes, hasty: np.bool_
 ) -> Lanes:

@@ -32,6 +32,7 @@ from sure_reach.geometry.simd import (
     spread,
     vectors,
 )
+from sure_reach.shared_kernels import shared
 
 CULPRITS = 1 << 20  # a culprit is `link * CULPRITS + other`; obstacles first, then links
 _SEGMENT_PAIRS = SEGMENTS * SEGMENTS
@@ -150,6 +151,7 @@ def _own_gaps(
     return least, culprit
 
 
+@shared
 @inner_kernel
 def swept_clearance(
     world: World,

@@ -25,6 +25,7 @@ from sure_reach.geometry.simd import (
     scratch,
     spread,
 )
+from sure_reach.shared_kernels import shared
 
 _NODES, _ROWS = np.zeros(2, NODE), np.zeros((2, 3), np.float32)
 _STACK = 2 * DEEPEST
@@ -93,6 +94,7 @@ def _square_to(node: Record, point: Vectors) -> Lanes:
     return dot(outside, outside) + 1e-4 * dot(off, off)
 
 
+@shared
 @inner_kernel
 def tree_gaps(world: World, mover: Mover, obstacle: Record, least: Lanes, hasty: np.bool_) -> Lanes:
     """As `link_gaps`. Of two children the nearer comes first, so that the other is often spared."""
