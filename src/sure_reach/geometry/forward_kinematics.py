@@ -39,7 +39,7 @@ JOINT = np.dtype(
         ("prismatic", "?"),
         ("gain", "f8"),
         # Only for a joint that mimics one of the arm's: see `collision.mimics`.
-        ("leader", "i4"),
+        ("leader", "i8"),
         ("mount", "i4"),
         ("lever", "f4"),
     ],

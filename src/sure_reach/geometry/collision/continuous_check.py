@@ -40,7 +40,7 @@ def fill_clearances(world: World, postures: Floats, enough: float, clearances: F
         gather(world.joints, postures, first, motions)
         for index in range(len(world.mimics)):
             mimic = world.mimics[index]
-            motions[SEGMENTS + index] = gathered(mimic, postures, first, np.int64(mimic.leader))
+            motions[SEGMENTS + index] = gathered(mimic, postures, first, mimic.leader)
         least, culprit = swept_clearance(world, motions, steps, spread(0), enough, np.bool_(False))
         for lane in range(WIDTH):
             if first + lane < len(postures):

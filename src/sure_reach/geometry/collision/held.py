@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -48,7 +48,8 @@ def holding(body: Body, tables: PartTables, held: Sequence[Primitive]) -> PartTa
     trees = tuple(item.derived(_hulls)[0] for _, item in there if isinstance(item, Compound))
     hulls = _with_trees(body, trees) if trees else tables.hulls
     rows = dict(zip(trees[::-1], hulls.rows[::-1], strict=False))
-    segment, extents, parts, nodes = len(arm.joints), tables.extents.copy(), [], []
+    segment, extents = len(arm.joints), tables.extents.copy()
+    parts, nodes = [], list[tuple[Any, ...]]()
     for link, item in there:
         solid, pose = _solid(item, rows), hand[:3] @ _pose(item)
         x, y, z = (pose @ (*solid.centre, 1.0)).tolist()

@@ -47,7 +47,7 @@ def mimics_of(body: Body, extents: Mapping[str, float]) -> Mimics:
     """`extents` holds how far each solid link reaches from its own origin."""
     arm, robot, upright = body.arm, robot_of(body.arm), upright_frames(body)
     mounts = {robot.root: Mount(0, np.eye(4))}
-    rows, balls = [], []
+    rows, balls = list[Table](), []
     for link in list(robot.links)[1:]:
         joint = robot.joint_above[link]
         frame, pose, path = mounts[joint.parent]

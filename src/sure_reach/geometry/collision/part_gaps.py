@@ -96,8 +96,8 @@ def _hulls_of(part: Record, frame: Frame) -> Convex:
         x, y = turned(frame, spread(part.end_x)), turned(frame, spread(part.end_y))
         z, origin = turned(frame, spread(part.end_z)), turned(frame, spread(part.end_origin))
         end = Frame(x, y, z, origin + frame.origin)
-    shape, first = SWEPT_HULLS if part.is_swept else HULLS, np.int64(part.first_hull)
-    return Convex(shape, start, end, start.x, spread(part.skin), first, np.int64(part.stop_hull))
+    shape, first = SWEPT_HULLS if part.is_swept else HULLS, part.first_hull
+    return Convex(shape, start, end, start.x, spread(part.skin), first, part.stop_hull)
 
 
 @inline_kernel

@@ -34,8 +34,8 @@ PART = np.dtype(
         *POSE_FIELDS,  # of its hulls in its frame
         *((f"end_{name}", *rest) for name, *rest in POSE_FIELDS),
         ("skin", "f4"),
-        ("first_hull", "i4"),
-        ("stop_hull", "i4"),
+        ("first_hull", "i8"),
+        ("stop_hull", "i8"),
         ("root", "i4"),  # of its spheres, which are given in its frame
         ("frame", "i4"),  # its segment, or a mimic joint's
         ("segment", "i4"),
