@@ -55,6 +55,21 @@ def test_bad_input_is_named(model, arguments, cause):
         sr.reach(model, **{"target": TARGET} | arguments)
 
 
+def test_a_plot_shows_meshes_clouds_and_what_is_carried(model):
+    truth, wall = Truth(bundled.URDF, bundled.TIP), [[[-1, 0, 0], [-1, 1, 0], [-0.5, 1, 0]]]
+    cargo = sr.terms.Sphere(truth.hand_position(START), 0.02, "cargo")
+    terms = [cargo, sr.terms.Mesh(wall, (0, 1, 0)), sr.terms.Cloud([[1, 1, 0]], position=(1, 0, 0))]
+    plan = sr.plan(model, START, [sr.Attach("cargo"), sr.Move(TARGET)], terms)
+    axes = sr.plot(model, plan, terms, axes=Figure().subplots())
+    assert axes.collections[0].get_paths()[0].vertices[:3].tolist() == [[-1, 1], [-1, 2], [-0.5, 2]]
+    assert [[2, 1]] in [line.get_xydata().tolist() for line in axes.lines]
+    ends = np.array([patch.get_path().get_extents().get_points() for patch in axes.patches])
+    assert ends.mean(axis=1) == pytest.approx(np.array([cargo.position, TARGET])[:, :2], abs=1e-3)
+    solid = sr.plot(model, plan, terms, axes=Figure().add_subplot(projection="3d"))
+    solid.figure.draw_without_rendering()
+    assert len(solid.collections) == 3 and solid.get_xlim()[0] <= -1
+
+
 def test_a_plot_shows_the_way_from_the_start_to_the_target(model):
     axes = sr.plot(model, sr.plan(model, START, TARGET, [BALL]), [BALL], axes=Figure().subplots())
     trail = max((line.get_xydata() for line in axes.lines), key=len)

@@ -143,7 +143,7 @@ def _fill_marks(
         while at < len(nodes):
             node = nodes[at]
             radius = _place_ball(node.low, node.high, pose, point)
-            at, child = np.int64(node.after), at + 1
+            at, child = int(node.after), at + 1
             if _to_bound(point, size) > padding + radius:
                 continue
             if radius <= padding and _is_within(work, upright, size, shape, padding - radius):
@@ -208,7 +208,7 @@ def _is_near_pieces(
     while at < len(shape.nodes):
         node = shape.nodes[at]
         if not _is_near_box(point, node.low, node.high, enough):
-            at = np.int64(node.after)
+            at = int(node.after)
             continue
         at += 1
         for piece in range(node.first, node.first + node.count * (node.count <= LEAF_SIZE)):

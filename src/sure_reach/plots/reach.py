@@ -100,7 +100,7 @@ class _Canvas:
             self.line(ends, linestyle="none")  # a collection does not widen the axes
             faces = faces[..., self._shown]
             if is_flat:  # an upright wall is seen edge on
-                self.axes.add_collection(PolyCollection(faces, color=colour, alpha=0.4))
+                self.axes.add_collection(PolyCollection([*faces], color=colour, alpha=0.4))
             else:
                 style = {"facecolor": colour, "alpha": 0.25, "linewidth": 0}
                 self.axes.add_collection3d(Poly3DCollection(faces, **style))

@@ -43,6 +43,7 @@ class Objects:
         before, self._compounds = self._compounds, {}
         for key, item in objects.items():
             if isinstance(item, Compound):
+                handle: Any
                 old, handle = before.get(key, (None, None))
                 if old is None or not _has_same_pieces(item, old):
                     handle = self._add(item)

@@ -105,9 +105,10 @@ class Camera:
                 self.cloud, self.fault = cloud if len(cloud.points) else None, None
             if self._job is None and time.monotonic() >= self._due:
                 self._begin(scene)
-        except (RejectedError, MemoryError) as error:
+        except Exception as error:  # whatever it is, there are points that would not be avoided
+            cause = error if isinstance(error, RejectedError) else f"Reading it gave {error!r}."
             self.fault = (
-                f"The cloud on {_NAME} cannot be understood. {error} "
+                f"The cloud on {_NAME} cannot be understood. {cause} "
                 "Send a good one, or an empty one."
             )
 

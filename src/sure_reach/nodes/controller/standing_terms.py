@@ -139,7 +139,7 @@ class StandingTerms:
         may_have_overflowed = began > (self._behind_since or began) + _LONGEST_BACKLOG
         while True:
             is_late = time.thread_time() > worked + _READING_TIME
-            if (edits := self._queue.take()) is not None:
+            if (edits := self._next_edits()) is not None:
                 self._scene.apply(self._now(), edits)
             elif len(self._queue) >= _MOST_WAITING:
                 break
@@ -155,6 +155,13 @@ class StandingTerms:
             if is_late:
                 break
         self._behind_since = self._behind_since or began
+
+    def _next_edits(self) -> list[Edit] | None:
+        try:
+            return self._queue.take()
+        except Exception as error:  # such as too little memory
+            self._scene.note_loss(f"Reading obstacles gave {error!r}.")
+            return []
 
     def _queue_up(self, data: bytes) -> None:
         small = markers_of(data) if len(data) <= _MOST_BYTES_AT_ONCE else None

@@ -49,7 +49,7 @@ def markers_of(data: bytes) -> MarkerArray:
     """Packed, and without the colours and texture coordinates of single points."""
     if not data.startswith(_LITTLE_ENDIAN_CDR):
         return deserialize_message(data, MarkerArray)
-    view, kept, start, points = memoryview(data), [], 0, {}
+    view, kept, start, points = memoryview(data), list[Any](), 0, {}
     for index, name, count_at, first, size, count in _lists(data):
         if name == "points":
             points[index] = np.frombuffer(data, "<f8", 3 * count, first)
@@ -116,6 +116,7 @@ def _layout(kind: Any) -> list[tuple[str | None, int, int]]:
     layout: list[tuple[str | None, int, int]] = []
     for name, field in _fields(kind).items():
         item = field.removeprefix("sequence<").removesuffix(">")
+        own: list[tuple[str | None, int, int]]
         if item in _SIZES:
             own = [(None, _SIZES[item], _SIZES[item])]
         else:

@@ -1,7 +1,6 @@
 """Obstacles of points."""
 
 import os
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +20,7 @@ MAX_POINTS = 5_000_000
 MOST_BALLS_SHOWN, MOST_BOXES_SHOWN = 20_000, 100_000
 RADIUS = 0.01  # metres
 
-Points = NDArray[np.float32]
+Points = NDArray[Any]  # of float32
 
 
 class Cloud(Compound):
@@ -48,7 +47,7 @@ class Cloud(Compound):
         self.file: str | None = None
         if file is not None or isinstance(points, str | os.PathLike):
             found = local_file(self.name, points if file is None else file)
-            self.points, self._derived = _read(found, self.radius)
+            self.points, self._derived = found.cached(_read, self.radius)
             self.file = str(found.path)
         else:
             self.points, self._derived = finite_points(f"The points of {self.name}", points), {}
@@ -151,7 +150,6 @@ def _copy_finite(rows: NDArray[Any], points: Points) -> int:
     return count
 
 
-@lru_cache(maxsize=8)
 def _read(file: LocalFile, radius: float) -> tuple[Points, dict[Any, Any]]:
     """The points, and the place for what is derived from them and the radius."""
     path, kind = file.path, file.path.suffix.lower()
@@ -162,8 +160,8 @@ def _read(file: LocalFile, radius: float) -> tuple[Points, dict[Any, Any]]:
     try:
         given = np.lib.format.open_memmap(path, "r") if kind == ".npy" else _ply_points(path)
     except Exception as error:  # each parser fails in its own way
-        cause = str(error).rstrip(".")
-        raise RejectedError(f"The cloud {path} cannot be read: {cause:.200}.") from error
+        cause = f"as a {kind} file ({str(error).rstrip('.!'):.200})"
+        raise RejectedError(f"The cloud {path} cannot be read {cause}.") from error
     return finite_points(f"The points of {path}", np.asarray(given)), {}
 
 

@@ -2,25 +2,41 @@
 
 import os
 import reprlib
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from sure_reach.arm.packages import Packages
 from sure_reach.task.failure import RejectedError
+
+Content = TypeVar("Content")
 
 _LONGEST_NAME = 4096
 _scene_file = ContextVar("scene_file", default=Path("scene"))
 
 
 class LocalFile(NamedTuple):
-    """It is another once the file has changed, so it serves as a cache's key."""
+    """It is another once the file has changed."""
 
     path: Path
     modified: int
     size: int
+
+    def cached(self, read: Callable[..., Content], *arguments: Hashable) -> Content:
+        """`read(self, *arguments)`. Only the newest version of a file is kept."""
+        versions = _versions(self.path, read, arguments)
+        if (content := versions.get(self)) is None:
+            versions.clear()
+            content = versions[self] = read(self, *arguments)
+        return content
+
+
+@lru_cache(maxsize=256)
+def _versions(*_: Hashable) -> dict[LocalFile, Any]:
+    return {}
 
 
 @contextmanager

@@ -3,8 +3,7 @@
 import math
 import os
 import threading
-from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,7 +15,7 @@ from sure_reach.errors import SureReachError
 from sure_reach.task.failure import RejectedError
 from sure_reach.task.shapes.compound import Compound, rows_of
 from sure_reach.task.shapes.files import LocalFile, local_file
-from sure_reach.task.values import MAX_MAGNITUDE, UPRIGHT, finite_vector
+from sure_reach.task.values import MAX_MAGNITUDE, UPRIGHT, finite_number, finite_vector
 
 MAX_TRIANGLES = 2_000_000
 MOST_TRIANGLES_SHOWN = 50_000
@@ -43,15 +42,16 @@ class Mesh(Compound):
         super().__init__(position, orientation, name)
         if (file is None) == (triangles is None):
             raise RejectedError(f"{self.name} needs either a file or triangles.")
-        factors: Any = [scale] * 3 if np.isscalar(scale) else scale
-        self.scale = finite_vector(f"The scale of {self.name}", factors, 3)
+        what, factor = f"The scale of {self.name}", cast(float, scale)
+        factors = [finite_number(what, factor)] * 3 if np.isscalar(scale) else scale
+        self.scale = finite_vector(what, factors, 3)
         if not self.scale.all():
-            raise RejectedError(f"The scale of {self.name} must not be 0 along any axis.")
+            raise RejectedError(f"{what} must not be 0 along any axis.")
         self.file: str | None = None
         if isinstance(file, str | os.PathLike):
             found = local_file(self.name, file)
             try:
-                self.triangles, self._derived = _read(found, tuple(self.scale))
+                self.triangles, self._derived = found.cached(_read, tuple(self.scale))
             except (SureReachError, OSError) as error:
                 raise RejectedError(f"Cannot use {self.name}: {str(error).rstrip('.')}.") from error
             self.file = str(found.path)
@@ -116,7 +116,6 @@ def _scaled(what: str, given: Any, scale: ArrayLike) -> Floats:
     return triangles
 
 
-@lru_cache(maxsize=64)
 def _read(file: LocalFile, scale: tuple[float, ...]) -> tuple[Floats, dict[Any, Any]]:
     """The triangles, and the place for what is derived from them."""
     is_aside = threading.current_thread() is not threading.main_thread()
