@@ -12,20 +12,13 @@ from support.arms import source
 from support.learned import NOISY
 from support.ros import Ros, wait_until
 from support.stack import Stack
-from support.tasks import is_in_cup, wrong_so101
+from support.tasks import EXCUSED, is_in_cup, wrong_so101
 from support.truth import Truth
 from sure_reach.body.model_file import save_model
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.messages.obstacles import scene_of
 from sure_reach.task.failure import LIVE_STATES
 from sure_reach.task.request import Request
-
-_FINGERS = ("gripper_link", "moving_jaw_so101_v1_link")
-# What the steps' may_touch allows, and the cube's fall into the cup.
-EXCUSED = {
-    *((link, other) for link in _FINGERS for other in ("cube",)),
-    ("cube", "table"),
-}
 
 
 class PickStack(Stack):

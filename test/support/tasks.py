@@ -17,6 +17,7 @@ UPRIGHT = sr.Pointing([0, 0, 1], tolerance=0.1, axis=[1, 0, 0])  # Panda's hand,
 PANDA_START = np.array([0.0, -0.785, 0.0, -2.356, 0.0, 1.571, 0.785])
 CUBE = 0.025
 CUP_RADIUS, CUP_HEIGHT = 0.045, 0.05
+EXCUSED = {("gripper_link", "cube"), ("moving_jaw_so101_v1_link", "cube"), ("cube", "table")}
 
 
 @cache

@@ -5,23 +5,20 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from concurrent import futures
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from enum import Enum, auto
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from sure_reach.arm.side_joints import gripper_of
 from sure_reach.arrays import Floats
 from sure_reach.control.agreement import Agreement, RestCheck
 from sure_reach.control.arrival import Arrival, Verdict
-from sure_reach.control.grip_watch import GripWatch
 from sure_reach.control.interlocks import Interlocks
 from sure_reach.control.motion import Motion
 from sure_reach.control.program import Program, Stretch
+from sure_reach.control.reach import ON_A_PATH, Job, Phase, Reach
 from sure_reach.control.readings import REST_WINDOW, Readings
 from sure_reach.control.scene import Scene
-from sure_reach.control.side_joints import SideReadings
 from sure_reach.control.signals import (
     OLDEST_READING,
     Answer,
@@ -31,13 +28,12 @@ from sure_reach.control.signals import (
     Settings,
     Step,
 )
+from sure_reach.control.stepper import Stepper
 from sure_reach.control.tracker import Tracker
 from sure_reach.control.tracking import Progress, Tracking
-from sure_reach.control.trajectory import Trajectory
 from sure_reach.geometry.postures import distance_to
 from sure_reach.planners.pipeline import Planner
-from sure_reach.planners.plan import Plan, Stage
-from sure_reach.planners.sequence.outline import outlines_of
+from sure_reach.planners.plan import Plan
 from sure_reach.planners.sequence.posture_sets import StepSets
 from sure_reach.task.failure import (
     BlockedError,
@@ -48,8 +44,7 @@ from sure_reach.task.failure import (
     UnreachableError,
 )
 from sure_reach.task.regions import JointRegion, PoseRegion, PostureSet, fitted_region
-from sure_reach.task.steps import Attach, Grip, Release, at_step
-from sure_reach.task.task import Task, Term
+from sure_reach.task.task import Term
 from sure_reach.task.terms import NextTarget
 
 _MOST_RESTARTS = 5
@@ -67,58 +62,6 @@ _RESTLESS = "The arm does not come to rest at the end of its path."
 _DEFAULTS = Settings()
 
 
-class Phase(Enum):
-    PLANNING = auto()  # a plan is wanted or being made; the arm may still be on the path before
-    FOLLOWING = auto()  # a path, or a final correction
-    SETTLING = auto()  # the arm rests, and its arrival is being judged
-    STEPPING = auto()  # the next of a request's steps is due
-    GRIPPING = auto()
-
-
-_ON_A_PATH = (Phase.FOLLOWING, Phase.SETTLING)
-
-
-@dataclass(eq=False)
-class _Reach:
-    """What is known of the request under way."""
-
-    request: Answer
-    goals: (
-        PostureSet | None
-    )  # as they were recalled or, for steps, as the latest motion's plan has them
-    next_target: NextTarget | None
-    progress: Progress
-    restarted_at: Floats
-    program: Program | None = None  # if it has steps
-    phase: Phase = Phase.PLANNING
-    planned: "tuple[_Job, Plan] | None" = None  # the latest plan
-    arrival: Arrival | None = None
-    verdict: Verdict | None = None
-    resting_since: float = 0.0
-    restarts: Counter[str] = field(default_factory=Counter)  # since the arm made headway
-    tries: Counter[str] = field(default_factory=Counter)
-
-    @property
-    def state(self) -> State:
-        return State.PLANNING if self.phase is Phase.PLANNING else State.MOVING
-
-    def count(self, what: str, most: int, error: ReachError) -> None:
-        self.tries[what] += 1
-        if self.tries[what] > most:
-            raise error
-
-
-class _Job(NamedTuple):
-    """A plan that is being made. All that it was asked may change before it is done."""
-
-    future: futures.Future[Plan]
-    trajectory: Trajectory
-    goals: PostureSet | Program
-    next_target: NextTarget | None
-    scene: Scene
-    task: Task
-
-
 class Executor:
     """Call `step` once a period. Times are seconds on any steady clock. Not thread-safe.
 
@@ -134,9 +77,8 @@ class Executor:
         self._body = body = planner.body
         self._planner, self._settings, self._worker = planner, settings, worker
         self._readings, self._tracker = Readings(body), Tracker(body)
-        self._sides, self._gripper = SideReadings(body.arm), gripper_of(body.arm)
-        self._grip: GripWatch | None = None  # the latest
         self._motion = Motion(body, settings, self._readings)
+        self._stepper = Stepper(body, self._readings, self._motion)
         self._agreement = Agreement(body, settings.tolerance)
         self._rest_check = RestCheck(body, self._readings, self._tracker, self._agreement)
         self.interlocks = Interlocks(settings, self._readings, self._motion)
@@ -144,8 +86,8 @@ class Executor:
         self._standing: tuple[Term, ...] = ()
         self._own: tuple[Term, ...] = ()
         self._scene = self._heeded = Scene.of(body, self._readings.posture, ())
-        self._reach: _Reach | None = None
-        self._job: _Job | None = None
+        self._reach: Reach | None = None
+        self._job: Job | None = None
         self._next_target: NextTarget | None = None
         self._is_next_withdrawn = False
         self._reports: list[Report] = []
@@ -170,7 +112,7 @@ class Executor:
             self._rest_check.poll(now)
 
     def observe_side_joints(self, now: float, positions: Mapping[str, float]) -> None:
-        self._sides.observe(now, positions)
+        self._stepper.observe(now, positions)
 
     def observe_hand(
         self, now: float, position: Floats, stamp: float = 0.0, joints_stamp: float = 0.0
@@ -266,7 +208,7 @@ class Executor:
         self._heed_scene()
         if self._reach is not None and not is_cut_off:
             self._advance(now, self._reach)
-        grip = self._grip.command if self._grip and self._is_gripping else None
+        grip = self._stepper.grip if self._is_gripping else None
         commands = self._motion.command(now, self._heeded.checker)
         step = Step(*commands, self._reports, self._taken_up, grip)
         self._reports, self._taken_up = [], None
@@ -283,7 +225,8 @@ class Executor:
         is_refused = isinstance(outcome, ReachError)
         *_, following = self._next_target, *(term for term in own if isinstance(term, NextTarget))
         if isinstance(outcome, StepSets):
-            self._check_steps(outcome, own)
+            terms = self._standing + own
+            self._stepper.check(outcome, self._scene.with_terms(self._readings.posture, terms))
         if not is_refused and (own or self._own):
             if following is not None:
                 with suppress(UnreachableError):  # then it changes nothing
@@ -299,24 +242,12 @@ class Executor:
         progress = Progress(now, self._settings.stall_timeout)
         if isinstance(outcome, StepSets):
             posture, program = self._readings.posture, Program(outcome)
-            self._reach = _Reach(request, None, None, progress, posture, program)
+            self._reach = Reach(request, None, None, progress, posture, program)
         else:
-            self._reach = _Reach(request, outcome, following, progress, self._readings.posture)
-        self._allow_touching(frozenset())
+            self._reach = Reach(request, outcome, following, progress, self._readings.posture)
+        self._scene = self._scene.allowing(frozenset())
         self._next_target, self._is_next_withdrawn = None, False
         return self._report(self._report_on(self._reach, State.PLANNING))
-
-    def _check_steps(self, sets: StepSets, own: tuple[Term, ...]) -> None:
-        """What is plainly wrong must not end the request before."""
-        posture = self._readings.posture
-        outlines_of(
-            self._body,
-            sets.steps,
-            self._scene.with_terms(posture, self._standing + own).task(posture),
-        )
-        for index, step in enumerate(sets.steps):
-            if isinstance(step, Grip) and self._motion.drive.no_gripper:
-                raise at_step(RejectedError(self._motion.drive.no_gripper), index, step.key)
 
     def _reject(self, request: Answer, reason: str, step: int | None = None) -> None:
         self._reports.append(
@@ -335,7 +266,7 @@ class Executor:
             if brake:
                 self._motion.brake()
 
-    def _report_on(self, reach: _Reach, state: State, reason: str = "") -> Report:
+    def _report_on(self, reach: Reach, state: State, reason: str = "") -> Report:
         request, search = reach.request, reach.planned[1].search if reach.planned else ""
         tolerance = (reach.verdict or self._settings).tolerance
         step = None if reach.program is None else reach.program.step
@@ -347,7 +278,7 @@ class Executor:
         self._reports.append(report)
         self._live = report
 
-    def _error(self, reach: _Reach) -> float:
+    def _error(self, reach: Reach) -> float:
         """Metres from the hand to the target, as last judged or else on the body model."""
         if reach.verdict is not None:
             return reach.verdict.error
@@ -384,22 +315,8 @@ class Executor:
         if self._scene.other_terms != old.other_terms:
             self._motion.brake()
 
-    def _allow_touching(self, names: frozenset[str]) -> None:
-        if names != self._scene.may_touch:
-            self._scene = replace(self._scene, may_touch=names)
-
     def _heed_side_joints(self, now: float) -> None:
-        """The fingers' way has been checked as a whole, so their readings wait until it is over."""
-        spans, scene = self._sides.spans(now), self._scene
-        if self._is_gripping and self._gripper is not None:
-            fingers = {
-                name: scene.reported[name]
-                for name in self._gripper.joints
-                if name in scene.reported
-            }
-            spans = {**spans, **fingers}
-        if spans != scene.reported:
-            self._scene = replace(scene, reported=spans)
+        self._scene = self._stepper.with_side_joints(now, self._scene, self._is_gripping)
 
     @property
     def _is_gripping(self) -> bool:
@@ -409,7 +326,7 @@ class Executor:
         checker, trajectory = self._scene.checker, self._motion.on_path
         if self._scene is not self._heeded and trajectory is not None:
             # An arm that waits for its plan may stand inside a margin, which that plan will leave.
-            is_planning = self._reach is not None and self._reach.phase not in _ON_A_PATH
+            is_planning = self._reach is not None and self._reach.phase not in ON_A_PATH
             if (is_planning and trajectory.remaining == 0) or trajectory.is_clear(checker):
                 trajectory.adapt_speed(checker)
             else:
@@ -436,12 +353,12 @@ class Executor:
 
     # The phases.
 
-    def _enter(self, now: float, reach: _Reach, phase: Phase) -> None:
+    def _enter(self, now: float, reach: Reach, phase: Phase) -> None:
         reach.phase, reach.progress = phase, Progress(now, self._settings.stall_timeout)
         if phase is Phase.PLANNING:
             reach.verdict = None
 
-    def _advance(self, now: float, reach: _Reach) -> None:
+    def _advance(self, now: float, reach: Reach) -> None:
         has_news = self._next_target is not None or (self._is_next_withdrawn and reach.next_target)
         # Near its end a reach keeps the next target that it has, or a stream would prolong it.
         has_news = has_news and reach.program is None
@@ -466,9 +383,9 @@ class Executor:
         ):
             self._report(self._report_on(reach, reach.state))
 
-    def _do_phase(self, now: float, reach: _Reach, tracking: Tracking | None) -> None:
+    def _do_phase(self, now: float, reach: Reach, tracking: Tracking | None) -> None:
         motion, trajectory = self._motion, self._motion.trajectory
-        if reach.program and trajectory and tracking and reach.phase in _ON_A_PATH:
+        if reach.program and trajectory and tracking and reach.phase in ON_A_PATH:
             reach.program.observe(trajectory.remaining)
         if tracking is not None and tracking.strayed:
             reason = f"The arm keeps leaving its path, most of all {tracking.joint}."
@@ -479,7 +396,7 @@ class Executor:
             raise StalledError(tracking.why_behind)
         elif reach.phase is Phase.PLANNING:
             self._plan(now, reach)
-        elif reach.program is not None and reach.phase not in _ON_A_PATH:
+        elif reach.program is not None and reach.phase not in ON_A_PATH:
             self._do_steps(now, reach, reach.program)
         elif tracking is None or trajectory is None:
             _count_setback(reach)
@@ -495,7 +412,7 @@ class Executor:
             reach.phase = Phase.FOLLOWING
             reach.count("twitches", _MOST_TWITCHES, StalledError(_RESTLESS))
 
-    def _plan(self, now: float, reach: _Reach) -> None:
+    def _plan(self, now: float, reach: Reach) -> None:
         self._collect_plan(now, reach)
         if reach.phase is Phase.PLANNING:
             self._ask_for_plan(now, reach)
@@ -508,7 +425,7 @@ class Executor:
                 "The arm does not come to rest at its setpoint, so no plan can start."
             )
 
-    def _ask_for_plan(self, now: float, reach: _Reach) -> None:
+    def _ask_for_plan(self, now: float, reach: Reach) -> None:
         """Start planning, if the planner is free and there is a place to start from."""
         motion, scene, following = self._motion, self._scene, reach.next_target
         if self._job is not None:
@@ -519,7 +436,7 @@ class Executor:
             trajectory.cut_short(scene.checker)
         elif motion.busy or not motion.settled:
             return None
-        elif motion.error.is_held(motion.setpoint) or motion.error.is_wound_up(motion.setpoint):
+        elif motion.is_pushing:
             return motion.give_way()
         else:
             trajectory = motion.set_out(scene.checker)
@@ -530,7 +447,7 @@ class Executor:
         if (program := reach.program) is not None:
             task = motion.attainable(task)
             future = submit(self._planner.plan_steps, program.remainder(), task, seed)
-            self._job = _Job(future, trajectory, program, None, scene, task)
+            self._job = Job(future, trajectory, program, None, scene, task)
             return None
         assert goals is not None
         if isinstance(goals.target.region(self._body), PoseRegion):
@@ -541,10 +458,10 @@ class Executor:
                 plan.activation if (job.scene, job.next_target) == (scene, following) else None
             )
         future = submit(self._planner.plan, start, goals, task, seed, activation)
-        self._job = _Job(future, trajectory, goals, following, scene, task)
+        self._job = Job(future, trajectory, goals, following, scene, task)
         return None
 
-    def _collect_plan(self, now: float, reach: _Reach) -> None:
+    def _collect_plan(self, now: float, reach: Reach) -> None:
         if (job := self._job) is None or not job.future.done():
             return
         self._job = None
@@ -567,7 +484,7 @@ class Executor:
             # Under a drag each plan is a little out of date, and waiting would never end.
             self._follow(reach, job, job.future.result())
 
-    def _is_drag(self, job: _Job, reach: _Reach) -> bool:
+    def _is_drag(self, job: Job, reach: Reach) -> bool:
         if isinstance(job.goals, Program) or reach.program or reach.goals is None:
             return False
         match [goals.target.region(self._body) for goals in (job.goals, reach.goals)]:
@@ -578,7 +495,7 @@ class Executor:
                 return bool((turns < _DRAG_TURN * self._body.arm.joint_scales).all())
         return False
 
-    def _follow(self, reach: _Reach, job: _Job, plan: Plan) -> bool:
+    def _follow(self, reach: Reach, job: Job, plan: Plan) -> bool:
         checker, path = self._scene.checker, self._motion.within_limits(plan.path)
         is_checked = job.scene is self._scene and np.array_equal(path, plan.path)
         if not is_checked and not self._scene.is_clear(path):
@@ -590,7 +507,7 @@ class Executor:
         self._taken_up = reach.request.stamp, path, goals
         return True
 
-    def _settle(self, now: float, reach: _Reach) -> None:
+    def _settle(self, now: float, reach: Reach) -> None:
         assert reach.arrival is not None
         if reach.phase is not Phase.SETTLING:
             self._enter(now, reach, Phase.SETTLING)
@@ -609,7 +526,7 @@ class Executor:
             self._correct(now, reach, reach.verdict)
         return None
 
-    def _correct(self, now: float, reach: _Reach, verdict: Verdict) -> None:
+    def _correct(self, now: float, reach: Reach, verdict: Verdict) -> None:
         motion, checker, arm = self._motion, self._scene.checker, self._body.arm
         posture, miss = self._readings.posture, f"{1000 * verdict.error:.1f} mm"
         joint = arm.joint_names[(np.abs(verdict.aim - posture) / arm.joint_scales).argmax()]
@@ -635,73 +552,41 @@ class Executor:
             raise BlockedError(f"On the last {miss}, {contact}.")
         self._enter(now, reach, Phase.FOLLOWING if is_clear else Phase.PLANNING)
 
-    # Steps.
-
-    def _do_steps(self, now: float, reach: _Reach, program: Program) -> None:
-        motion, stage = self._motion, program.stages[0]
+    def _do_steps(self, now: float, reach: Reach, program: Program) -> None:
         if reach.phase is Phase.GRIPPING:
-            assert self._grip is not None
-            if self._grip.is_done(now, motion.drive, self._fingers(now)):
+            if self._stepper.has_gripped(now):
                 self._finish_step(now, reach, program)
-        elif motion.busy or not motion.settled:
-            if reach.progress.is_stuck(now):
-                raise StalledError(_RESTLESS)
-        elif program.still_holds(self._scene) and self._begin_step(now, reach, program, stage):
-            program.has_begun = True
-        else:
-            _count_setback(reach)
-            self._enter(now, reach, Phase.PLANNING)
+        elif self._motion.settled and not self._motion.busy:
+            self._begin_step(now, reach, program)
+        elif reach.progress.is_stuck(now):
+            raise StalledError(_RESTLESS)
 
-    def _begin_step(self, now: float, reach: _Reach, program: Program, stage: Stage) -> bool:
-        """Whether its plan fits the arm and the scene as they are."""
-        posture, step = self._readings.resting_posture(), stage.step
-        if (np.abs(posture - stage.path[0]) > _HEADWAY * self._body.arm.joint_scales).any():
-            return False
-        self._allow_touching(stage.may_touch)
-        if isinstance(step, Attach | Release):
-            change = self._scene.attached if isinstance(step, Attach) else self._scene.let_go
-            self._scene = change(step.name, posture)
+    def _begin_step(self, now: float, reach: Reach, program: Program) -> None:
+        phase, self._scene = self._stepper.begin(now, program, self._scene)
+        self._enter(now, reach, phase)
+        if phase is Phase.PLANNING:
+            return _count_setback(reach)
+        program.has_begun = True
+        if phase is Phase.STEPPING:
             self._finish_step(now, reach, program)
-        elif stage.grip is not None and self._gripper is not None:
-            if not self._scene.lets_fingers_move(posture, stage.grip):
-                return False
-            takes = any(isinstance(at.step, Attach) for at in program.stages[1:2])
-            start = self._fingers(now)
-            self._grip = GripWatch(self._gripper, now, stage.grip, start, self._grip, takes)
-            self._enter(now, reach, Phase.GRIPPING)
-        else:
-            return self._begin_stretch(now, reach, program)
-        return True
+        elif phase is Phase.FOLLOWING:
+            last = Stretch.first_of(program.stages).stages[-1]
+            assert reach.planned is not None and last.goals is not None
+            self._heeded, reach.goals, reach.verdict = self._scene, last.goals, None
+            task, target = reach.planned[0].task, last.goals.target
+            reach.arrival = Arrival(self._body, self._settings, target, last.path[-1], task)
+            self._taken_up = reach.request.stamp, Stretch(program.stages).path, last.goals
+        return None
 
-    def _begin_stretch(self, now: float, reach: _Reach, program: Program) -> bool:
-        motion, scene, stretch = self._motion, self._scene, Stretch.first_of(program.stages)
-        if motion.error.is_held(motion.setpoint) or motion.error.is_wound_up(motion.setpoint):
-            return False
-        trajectory, last = motion.set_out(scene.checker), stretch.stages[-1]
-        if not scene.is_clear(path := motion.within_limits(stretch.path_from(trajectory.end))):
-            return False
-        assert reach.planned is not None and last.goals is not None
-        trajectory.extend(path, scene.checker, stretch.styles(scene.checker))
-        program.set_out(stretch)
-        self._heeded, reach.goals, reach.verdict = scene, last.goals, None
-        task, target = reach.planned[0].task, last.goals.target
-        reach.arrival = Arrival(self._body, self._settings, target, last.path[-1], task)
-        self._taken_up = reach.request.stamp, Stretch(program.stages).path, last.goals
-        self._enter(now, reach, Phase.FOLLOWING)
-        return True
-
-    def _finish_step(self, now: float, reach: _Reach, program: Program) -> None:
+    def _finish_step(self, now: float, reach: Reach, program: Program) -> None:
         program.finish()
         reach.tries = Counter()
         self._enter(now, reach, Phase.STEPPING)
         if not program.stages:
             self._end(State.REACHED)
 
-    def _fingers(self, now: float) -> float | None:
-        return None if self._gripper is None else self._sides.position(now, self._gripper.joints[0])
 
-
-def _count_setback(reach: _Reach) -> None:
+def _count_setback(reach: Reach) -> None:
     error = BlockedError("The obstacles keep moving into each new path.")
     reach.count("setbacks", _MOST_SETBACKS, error)
 

@@ -188,6 +188,11 @@ class Motion:
         return is_yielding or (self.trajectory is not None and self._trail is None)
 
     @property
+    def is_pushing(self) -> bool:
+        """Whether the setpoint of a resting arm must give way before a path can begin."""
+        return self.error.is_held(self.setpoint) or self.error.is_wound_up(self.setpoint)
+
+    @property
     def _has_drive_stopped(self) -> bool:
         return self.drive_time > self.moved_at + _DRIVE_DELAY and not self.drive.moving
 

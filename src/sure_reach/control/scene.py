@@ -87,6 +87,9 @@ class Scene:
             self, terms=terms, base=new.base, stated=new.stated, objects=objects, replaced=kept
         )
 
+    def allowing(self, may_touch: frozenset[str]) -> "Scene":
+        return self if may_touch == self.may_touch else replace(self, may_touch=may_touch)
+
     def attached(self, name: str, posture: Floats) -> "Scene":
         body, there = self.base.body, by_name(self.obstacles)
         if name not in there:

@@ -15,7 +15,7 @@ from sure_reach.body.workspace import workspace_of
 from sure_reach.geometry.ik import EXACT, IK, MOST_USED, Attempts
 from sure_reach.planners.keeping import AT_THE_EDGE
 from sure_reach.task.failure import RejectedError
-from sure_reach.task.pointing import Pointing, turn_z_onto
+from sure_reach.task.pointing import ANY_YAW, Pointing, turn_z_onto
 from sure_reach.task.regions import PoseRegion, Target
 from sure_reach.task.steps import Line
 from sure_reach.task.targets import HandTarget
@@ -35,7 +35,6 @@ _ROUNDS, _MOST_CUTS = 10, 16
 _MOST_WAYPOINTS = 2000
 # Radians by which an arm with too few joints, or askew ones, may miss the orientation it holds.
 _HOLDS = (0.0, 0.005, 0.02)
-_ANY_YAW = np.array([0, 0, 0, 0, 0, np.inf])
 
 
 class _Hold(NamedTuple):
@@ -166,7 +165,7 @@ class HandLines:
             yield _Hold(PoseRegion(origin, turn_tolerance=slack), start, None)
         if keep is not None:
             axes = turn_z_onto(keep.axis)
-            region = PoseRegion(origin, bounds=_ANY_YAW, hand_axes=axes)
+            region = PoseRegion(origin, bounds=ANY_YAW, hand_axes=axes)
             yield _Hold(region, start * Rotation.from_quat(axes), None)
             kept = Rotation.from_quat(np.tile(turn_z_onto(keep.direction), (len(start), 1)))
             for share in (0.6, AT_THE_EDGE):

@@ -9,7 +9,10 @@ from numpy.typing import ArrayLike
 from sure_reach.arrays import Floats
 from sure_reach.task.codec import Kind
 from sure_reach.task.failure import RejectedError
+from sure_reach.task.regions import PoseRegion
 from sure_reach.task.values import finite_vector, number_within
+
+ANY_YAW = np.array([0, 0, 0, 0, 0, np.inf])
 
 
 class Pointing(Kind):
@@ -21,6 +24,16 @@ class Pointing(Kind):
         self.direction = _unit("A pointing's direction", direction)
         self.tolerance = number_within("A pointing's tolerance", tolerance, 0, 2 * math.pi)
         self.axis = _unit("A pointing's axis", axis)
+
+    def region(self, position: Floats, tolerance: float, turn_tolerance: float = 0.0) -> PoseRegion:
+        return PoseRegion(
+            position,
+            turn_z_onto(self.direction),
+            ANY_YAW,
+            tolerance=tolerance,
+            turn_tolerance=max(turn_tolerance, self.tolerance),
+            hand_axes=turn_z_onto(self.axis),
+        )
 
     def tilts(self, hand_poses: Floats) -> Floats:
         """The radians between axis and direction, for (..., 4, 4) poses."""

@@ -1,7 +1,7 @@
 """The postures at which a move may end, for all its candidates."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,8 @@ from sure_reach.planners.free_postures import bounded_posture, long_ways, wound_
 from sure_reach.planners.goals import aim_surcharges
 from sure_reach.planners.posture_memory import first_in_cells, recall_postures
 from sure_reach.task.failure import BlockedError, ReachError, UnreachableError
-from sure_reach.task.regions import JointRegion, Target, fitted_region
+from sure_reach.task.pointing import Pointing
+from sure_reach.task.regions import JointRegion, PoseRegion, Target, fitted_region
 from sure_reach.task.steps import Move, Step, blaming
 from sure_reach.task.task import Task
 
@@ -57,10 +58,12 @@ def ends_of(
     sources: Floats | None = None,
     recalled: Ends | None = None,
     density: int = 1,
+    keep: Pointing | None = None,
 ) -> Ends:
     """Half of the seeds are drawn towards `sources`, the best postures to come from.
 
     Above the usual `density`, joints also go the long way round, and all of a tolerance is tried.
+    A candidate that leaves the orientation free gets that of `keep`.
     """
     candidates, joints = target.candidates, len(body.arm.joints)
     count = density * WIDTH * max(min(_SEEDS // len(candidates), _MOST_SEEDS) // WIDTH, 1)
@@ -73,6 +76,11 @@ def ends_of(
         except (UnreachableError, BlockedError):
             continue
         periods = region.periods(body)
+        if keep and isinstance(region, PoseRegion) and np.isinf(region.bounds[3:]).all():
+            pointing = keep.region(region.position, region.tolerance)
+            bounds = np.append(region.bounds[:3], pointing.bounds[3:])
+            axes = region.orientation if region.shift_axes is None else region.shift_axes
+            region = replace(pointing, bounds=bounds, shift_axes=axes, pull=region.pull)
         if isinstance(region, JointRegion):
             postures = postures if sources is None else postures.repeat(len(sources), axis=0)
         else:
@@ -109,7 +117,9 @@ def _solved(
     return found
 
 
-def why_none(body: Body, target: Target, task: Task, seed: int) -> ReachError:
+def why_none(
+    body: Body, target: Target, task: Task, seed: int, keep: Pointing | None
+) -> ReachError:
     """For a move that has no posture."""
     candidates = target.candidates
     try:
@@ -122,4 +132,5 @@ def why_none(body: Body, target: Target, task: Task, seed: int) -> ReachError:
         return type(error)(
             f"No posture reaches any of the {len(candidates)} candidates. Candidate 1: {error}"
         )
-    return BlockedError(f"No posture that reaches the target{task.under} was found.")
+    kept = "" if keep is None else ", with the direction to keep,"
+    return BlockedError(f"No posture that reaches the target{task.under}{kept} was found.")

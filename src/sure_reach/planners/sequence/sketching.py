@@ -18,6 +18,7 @@ from sure_reach.planners.sequence.posture_sets import Ends, ends_of, why_none
 from sure_reach.planners.sequence.proofs import Prover
 from sure_reach.planners.situation import IN_THE_HAND, Situation
 from sure_reach.task.failure import BlockedError, ReachError
+from sure_reach.task.pointing import Pointing
 from sure_reach.task.steps import Attach, Grip, Line, Motion, Move, at_step
 
 _MOST_BRANCHES = 1024  # at the usual density, and twice that above it
@@ -34,9 +35,9 @@ class Sketcher:
     def layers(self, outlines: Sequence[Outline], recalled: Mapping[int, Ends]) -> list[Layer]:
         """Raises the failure of the first step that no branch gets through."""
         task, rng = self.prover.task, np.random.default_rng([self.seed, self.density])
-        layers = [Layer(task.start[None], np.zeros(1))]
+        body, layers = self.prover.base.body, [Layer(task.start[None], np.zeros(1))]
         before: tuple[Floats, Floats] | None = None  # the last layer's exits, and their costs
-        for outline in outlines:
+        for place, outline in enumerate(outlines):
             layer = self._able_to_keep(layers[-1], outline)
             if not isinstance(outline.step, Move):
                 layers[-1] = self._continued(layer, outline)
@@ -48,7 +49,11 @@ class Sketcher:
             before, layers[-1] = (layer.exits, costs), layer
             sources = layer.exits[costs.argsort(kind="stable")[:_SOURCES]]
             known, target = recalled.get(outline.index), outline.step.target
-            ends = ends_of(self.prover.base.body, target, task, rng, sources, known, self.density)
+            keep = _keep_at_end(outlines[place:])
+            ends = ends_of(body, target, task, rng, sources, known, self.density, keep)
+            if not len(ends.postures):
+                error = why_none(body, target, task, self.seed, keep)
+                raise at_step(error, outline.index, outline.step.key)
             layers.append(self._begun(outline, ends))
         return layers
 
@@ -64,8 +69,6 @@ class Sketcher:
     def _begun(self, outline: Outline, ends: Ends) -> Layer:
         move, body, task = outline.step, self.prover.base.body, self.prover.task
         assert isinstance(move, Move)
-        if not len(ends.postures):
-            raise at_step(why_none(body, move.target, task, self.seed), outline.index, move.key)
         passage = staying(outline, ends.postures, ends.candidates)
         layer = Layer(ends.postures, ends.surcharges, (passage,))
         if (keep := move.keep) is not None:
@@ -131,6 +134,16 @@ class Sketcher:
         """Evenly, so that every candidate keeps its share."""
         most, count = most or _MOST_BRANCHES * min(self.density, 2), len(layer.entries)
         return layer if count <= most else layer.taken(np.linspace(0, count - 1, most).astype(int))
+
+
+def _keep_at_end(outlines: Sequence[Outline]) -> Pointing | None:
+    """What must hold where the first of these steps ends: its own keep, or the next to come."""
+    for place, outline in enumerate(outlines):
+        if isinstance(step := outline.step, Motion) and step.keep is not None:
+            return step.keep
+        if place and isinstance(step, Motion) and step.target is not None:
+            break  # it may turn the hand
+    return None
 
 
 def blamed(error: ReachError, outline: Outline, namings: Sequence[str]) -> ReachError:

@@ -7,13 +7,12 @@ from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.body.workspace import workspace_of
 from sure_reach.task.failure import RejectedError
-from sure_reach.task.pointing import Pointing, as_pointing, turn_z_onto
+from sure_reach.task.pointing import Pointing, as_pointing
 from sure_reach.task.regions import PoseRegion, Target
 from sure_reach.task.targets.named import NamedTarget
 from sure_reach.task.values import MAX_MAGNITUDE, finite_vector, number_within, unit_quaternion
 
 _ANY_ORIENTATION = np.array([0, 0, 0, np.inf, np.inf, np.inf])
-_ANY_YAW = np.array([0, 0, 0, 0, 0, np.inf])
 _NEAR_THE_PLANE = 0.1  # of the arm's size
 
 
@@ -49,15 +48,8 @@ class HandTarget(Target):
 
     def region(self, body: Body) -> PoseRegion:
         metres, radians = self.tolerance or 0.0, self.turn_tolerance or 0.0
-        if (pointing := self.pointing) is not None:
-            return PoseRegion(
-                self.position,
-                turn_z_onto(pointing.direction),
-                _ANY_YAW,
-                tolerance=metres,
-                turn_tolerance=max(radians, pointing.tolerance),
-                hand_axes=turn_z_onto(pointing.axis),
-            )
+        if self.pointing is not None:
+            return self.pointing.region(self.position, metres, radians)
         if self.orientation is None:
             return PoseRegion(self.position, bounds=_ANY_ORIENTATION, tolerance=metres)
         return PoseRegion(self.position, self.orientation, tolerance=metres, turn_tolerance=radians)

@@ -1,0 +1,91 @@
+"""Beginning each planned step on the arm as it really is."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from sure_reach.arm.side_joints import gripper_of
+from sure_reach.body.body import Body
+from sure_reach.control.grip_watch import GripWatch
+from sure_reach.control.motion import Motion
+from sure_reach.control.program import Program, Stretch
+from sure_reach.control.reach import Phase
+from sure_reach.control.readings import Readings
+from sure_reach.control.scene import Scene
+from sure_reach.control.side_joints import SideReadings
+from sure_reach.control.signals import GripCommand
+from sure_reach.planners.sequence.outline import outlines_of
+from sure_reach.planners.sequence.posture_sets import StepSets
+from sure_reach.task.failure import RejectedError
+from sure_reach.task.steps import Attach, Grip, Release, at_step
+
+_OFF_PLAN = 0.1  # radians from where a step was to begin
+
+
+class Stepper:
+    """It also knows where the side joints are."""
+
+    def __init__(self, body: Body, readings: Readings, motion: Motion) -> None:
+        self._body, self._readings, self._motion = body, readings, motion
+        self._sides, self._gripper = SideReadings(body.arm), gripper_of(body.arm)
+        self._grip: GripWatch | None = None  # the latest
+
+    def observe(self, now: float, positions: Mapping[str, float]) -> None:
+        self._sides.observe(now, positions)
+
+    def with_side_joints(self, now: float, scene: Scene, is_gripping: bool) -> Scene:
+        """The fingers' way has been checked as a whole, so their readings wait until it is over."""
+        spans = self._sides.spans(now)
+        if is_gripping and self._gripper is not None:
+            known = scene.reported.keys() & self._gripper.joints
+            spans = {**spans, **{name: scene.reported[name] for name in known}}
+        return scene if spans == scene.reported else replace(scene, reported=spans)
+
+    def check(self, sets: StepSets, scene: Scene) -> None:
+        """Raises `RejectedError` for what is plainly wrong, before it can end another request."""
+        outlines_of(self._body, sets.steps, scene.task(self._readings.posture))
+        for index, step in enumerate(sets.steps):
+            if isinstance(step, Grip) and (reason := self._motion.drive.no_gripper):
+                raise at_step(RejectedError(reason), index, step.key)
+
+    def begin(self, now: float, program: Program, scene: Scene) -> tuple[Phase, Scene]:
+        """The next step, on a settled arm. If its plan no longer fits, the phase is `PLANNING`."""
+        posture, stage = self._readings.resting_posture(), program.stages[0]
+        is_off = np.abs(posture - stage.path[0]) > _OFF_PLAN * self._body.arm.joint_scales
+        if is_off.any() or not program.still_holds(scene):
+            return Phase.PLANNING, scene
+        scene = scene.allowing(stage.may_touch)
+        if isinstance(step := stage.step, Attach | Release):
+            change = scene.attached if isinstance(step, Attach) else scene.let_go
+            return Phase.STEPPING, change(step.name, posture)
+        if stage.grip is None or self._gripper is None:
+            return Phase.FOLLOWING if self._set_out(program, scene) else Phase.PLANNING, scene
+        if not scene.lets_fingers_move(posture, stage.grip):
+            return Phase.PLANNING, scene
+        takes = any(isinstance(following.step, Attach) for following in program.stages[1:2])
+        start = self._fingers(now)
+        self._grip = GripWatch(self._gripper, now, stage.grip, start, self._grip, takes)
+        return Phase.GRIPPING, scene
+
+    @property
+    def grip(self) -> GripCommand | None:
+        return None if self._grip is None else self._grip.command
+
+    def has_gripped(self, now: float) -> bool:
+        assert self._grip is not None
+        return self._grip.is_done(now, self._motion.drive, self._fingers(now))
+
+    def _set_out(self, program: Program, scene: Scene) -> bool:
+        motion, stretch = self._motion, Stretch.first_of(program.stages)
+        if motion.is_pushing:
+            return False
+        trajectory = motion.set_out(scene.checker)
+        if not scene.is_clear(path := motion.within_limits(stretch.path_from(trajectory.end))):
+            return False
+        trajectory.extend(path, scene.checker, stretch.styles(scene.checker))
+        program.set_out(stretch)
+        return True
+
+    def _fingers(self, now: float) -> float | None:
+        return None if self._gripper is None else self._sides.position(now, self._gripper.joints[0])
