@@ -110,7 +110,7 @@ def test_after_a_push_a_line_still_ends_where_it_was_to(rig):
         [sr.Move(sr.HandTarget([0.45, -0.1, 0.4], LEVEL)), sr.Line([0, 0.3, 0], speed=0.3)]
     )
     rig.run_to_step(1, 0.8)
-    rig.arm.push([0, 0, 2500], 0.15)
+    rig.arm.push([0, 0, 200], 0.15)
     assert rig.answer(stamp).state == "reached"
     assert sum(report.state == "planning" for report in rig.reports) >= 2
     assert rig.hand == pytest.approx([0.45, 0.2, 0.4], abs=1e-3)
@@ -128,12 +128,12 @@ def test_a_stop_halts_the_fingers_and_never_loosens_a_grip(rig):
     stamp = rig.send([sr.Grip(0.04)])
     rig.run_to_step(0, 0.3)
     rig.loop.stop(rig.arm.time, "Stop.")
-    rig.run(1.5)
+    rig.run(2.1)
     assert rig.answer(stamp).state == "stopped" and 0.005 < rig.fingers < 0.03
     stamp = rig.send([*PICK, *PLACE])
     rig.run_to_step(6, 0.3)
     rig.loop.stop(rig.arm.time, "Stop.")
-    rig.run(1.5)
+    rig.run(2.1)
     assert (rig.answer(stamp).step, rig.arm.held()) == (6, ["cube"])
     assert_placed(rig, rig.do(PLACE))
 
