@@ -41,7 +41,7 @@ def rig():
 
 
 def assert_placed(rig, report):
-    assert report.state == "reached", report
+    assert (report.state, report.reason) == ("reached", "")
     assert rig.object("cube") == pytest.approx(THERE, abs=3e-3)
     assert rig.contacts <= GRASPING
 
@@ -165,9 +165,9 @@ def test_fingers_that_are_not_reported_cover_their_whole_travel(rig, is_reported
 
 
 def test_an_object_that_the_fingers_miss_is_not_carried():
-    steps = [*PICK[:3], sr.Attach("cube"), PICK[5]]
+    steps = [*PICK[:3], sr.Grip(0.03), *PICK[4:]]
     movement = sr.reach(panda(), steps, [TABLE, CUBE], start=PANDA_START)
-    assert movement.state == "reached"
+    assert movement.state == "reached" and "fingers met nothing" in movement.reason
     assert movement.objects["cube"] == pytest.approx(CUBE.position, abs=1e-3)
 
 

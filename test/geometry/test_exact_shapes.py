@@ -148,7 +148,9 @@ def test_the_gap_between_half_open_fingers_is_usable():
     checker = CollisionChecker(body, [Box([0, 0.005, height], [0.1, 0.02, 0.01], name="the cube")])
     half_open = checker.given({"slide": (0.018, 0.03), "pinch": (0.1, 0.9)})
     assert half_open.obstacle_clearance(UPRIGHT)[0] == pytest.approx(0.004, abs=5e-5)
-    assert checker.given({"pinch": (0.1, 0.9)}).contact(UPRIGHT) == "slider touches the cube"
+    assert checker.given({"pinch": (0.1, 0.9)}).contact(UPRIGHT) == (
+        "slider touches the cube somewhere on the travel of slide, whose position is unknown"
+    )
 
 
 def test_a_second_arm_is_where_it_is_said_to_be_or_anywhere():

@@ -554,7 +554,7 @@ class Executor:
 
     def _do_steps(self, now: float, reach: Reach, program: Program) -> None:
         if reach.phase is Phase.GRIPPING:
-            if self._stepper.has_gripped(now):
+            if self._stepper.has_gripped(now, program):
                 self._finish_step(now, reach, program)
         elif self._motion.settled and not self._motion.busy:
             self._begin_step(now, reach, program)
@@ -583,7 +583,7 @@ class Executor:
         reach.tries = Counter()
         self._enter(now, reach, Phase.STEPPING)
         if not program.stages:
-            self._end(State.REACHED)
+            self._end(State.REACHED, program.remark)
 
 
 def _count_setback(reach: Reach) -> None:

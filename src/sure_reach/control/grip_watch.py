@@ -29,6 +29,7 @@ class GripWatch:
         self._gripper, self._began, self._start, self._takes = gripper, now, start, takes
         self._was_pressing = before is not None and before._is_pressing
         self._is_pressing: bool = False
+        self.met_nothing = False  # it was to take an object, and the fingers were not stopped
 
     def is_done(self, now: float, drive: Drive, reading: float | None) -> bool:
         """Raises `StalledError` if the fingers do not do as they are told."""
@@ -45,6 +46,7 @@ class GripWatch:
             return False
         travel = gripper.upper - gripper.lower
         if reading is None or abs(reading - wanted) <= _BUDGED * travel:
+            self.met_nothing = self._takes and reading is not None
             return True
         self._is_pressing = gripper.closes(reading, wanted) or self._takes
         has_moved = self._start is None or abs(reading - self._start) > _BUDGED * travel

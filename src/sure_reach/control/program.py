@@ -84,6 +84,7 @@ class Program:
         self._sets, self.done = sets, 0
         self.stages: Sequence[Stage] = ()
         self.has_begun = False
+        self.remark = ""  # for the reason of `reached`
         self._stretch: tuple[int, Stretch] | None = None  # under way, from this step on
         self._checked_for: Scene | None = None
 

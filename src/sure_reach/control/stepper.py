@@ -72,9 +72,12 @@ class Stepper:
     def grip(self) -> GripCommand | None:
         return None if self._grip is None else self._grip.command
 
-    def has_gripped(self, now: float) -> bool:
+    def has_gripped(self, now: float, program: Program) -> bool:
         assert self._grip is not None
-        return self._grip.is_done(now, self._motion.drive, self._fingers(now))
+        is_done = self._grip.is_done(now, self._motion.drive, self._fingers(now))
+        if self._grip.met_nothing:  # as on mock hardware, so it is no failure
+            program.remark = f"In step {program.step + 1} the fingers met nothing to stop them."
+        return is_done
 
     def _set_out(self, program: Program, scene: Scene) -> bool:
         motion, stretch = self._motion, Stretch.first_of(program.stages)

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from sure_reach.arm.side_joints import gripper_of, robot_of, side_joints_of
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.body.workspace import workspace_of
@@ -52,9 +53,20 @@ def _seed_batches(body: Body) -> Floats:
     return seeds.reshape(_MOST_BATCHES, WIDTH, -1)
 
 
+def checker_at_rest(body: Body, obstacles: Iterable[Term] = ()) -> CollisionChecker:
+    """With the fingers anywhere, and other side joints where a simulated arm starts them."""
+    robot, gripper = robot_of(body.arm), gripper_of(body.arm)
+    spans = {
+        name: (robot.rest_position(joint), robot.rest_position(joint))
+        for name, joint in side_joints_of(body.arm).items()
+        if gripper is None or name not in gripper.joints
+    }
+    return CollisionChecker(body, obstacles).given(side_joints=spans)
+
+
 def resting_posture(body: Body, obstacles: Iterable[Term] = ()) -> Floats:
     """A free, unfolded posture, away from limits and singularities. It is always the same."""
-    arm, space, checker = body.arm, workspace_of(body), CollisionChecker(body, obstacles)
+    arm, space, checker = body.arm, workspace_of(body), checker_at_rest(body, obstacles)
     lower, upper = arm.lower.clip(-np.pi, None), arm.upper.clip(None, np.pi)
     lower, upper = np.where(lower < upper, (lower, upper), (arm.lower, arm.upper))
     offsets = np.random.default_rng(0).uniform(-1, 1, (_CANDIDATES, len(lower)))

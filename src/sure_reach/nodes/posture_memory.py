@@ -41,7 +41,7 @@ from sure_reach.task.codec import MAX_CHARACTERS, parse_json
 from sure_reach.task.failure import ReachError, RejectedError
 from sure_reach.task.regions import Target
 from sure_reach.task.request import Request, id_of, request_of
-from sure_reach.task.targets.hand import clicked_target
+from sure_reach.task.targets.hand import HandTarget, clicked_target
 
 PARAMETERS = (
     MODEL,
@@ -50,6 +50,13 @@ PARAMETERS = (
         "goal_pose",
         True,
         "Whether RViz's 2D Goal Pose does. Turn it off where that topic steers a mobile base.",
+    ),
+    Parameter(
+        "turn_tolerance",
+        0.0,
+        "How far from its orientation a `target_pose` may be reached, where it cannot be exactly.",
+        "rad",
+        (0, 3),
     ),
     SEED,
 )
@@ -175,6 +182,8 @@ class PostureMemory(BaseNode):
             for state in self._joint_states.take():
                 self._side_joints.observe(time.monotonic(), positions_of(state))
             self._side_joints.check(positions_of(message))
+        if topic == "target_pose" and isinstance(target, HandTarget):
+            target.turn_tolerance = self.values["turn_tolerance"] or None
         if topic in _CLICKS:
             return clicked_target(self._body, target.hand_position(self._body))
         return target

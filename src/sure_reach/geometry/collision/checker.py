@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sure_reach.arm.side_joints import Spans, side_joints_of
+from sure_reach.arm.side_joints import Spans, robot_of, side_joints_of
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.errors import SureReachError
@@ -134,8 +134,17 @@ class CollisionChecker:
             _, culprit = self._measure(checker.world, posture, 0.0)
             if culprit != CLEAR:
                 link, other = self.names_of(culprit)
-                return f"{link} {verb} {other}"
+                return f"{link} {verb} {other}{self._unknown_joints(link, other)}"
         return None
+
+    def _unknown_joints(self, *links: str) -> str:
+        """A clause, if one of these links is taken to be anywhere on some joint's travel."""
+        robot, known = robot_of(self.body.arm), dict(self._spans)
+        above = (at.leader for link in links if link in robot.links for at in robot.joints_to(link))
+        joints = [at for at in above if at in side_joints_of(self.body.arm) and at not in known]
+        return (
+            f" somewhere on the travel of {joints[0]}, whose position is unknown" if joints else ""
+        )
 
     def names_of(self, culprit: int) -> tuple[str, str]:
         """The link or held object that a kernel has blamed, and the obstacle or other link."""

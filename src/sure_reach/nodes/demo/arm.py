@@ -14,7 +14,7 @@ from sure_reach.body.body import Body
 from sure_reach.body.model import Model
 from sure_reach.body.model_file import save_model
 from sure_reach.errors import SureReachError
-from sure_reach.geometry.collision.checker import CollisionChecker
+from sure_reach.geometry.postures import checker_at_rest
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.demo.stage import Solitude, Stage, open_stage
@@ -67,7 +67,7 @@ def run(model: Model, path: str | None, headless: bool, seed: int, targets: int 
 def random_targets(body: Body, seed: int) -> Iterator[Floats]:
     """Where the hand is in random postures that are free of contact, without end."""
     postures = body.arm.random_postures(_POOL, np.random.default_rng(seed))
-    free = postures[CollisionChecker(body).clearance(postures) > 0]
+    free = postures[checker_at_rest(body).clearance(postures) > 0]
     if not len(free):
         raise SureReachError("The arm touches itself in every posture tried. Give it an SRDF.")
     return itertools.cycle(body.hand_position(free))
