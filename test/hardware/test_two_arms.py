@@ -1,14 +1,17 @@
 """Two arms in two namespaces, each with the feedback of a different kind of real driver."""
 
+import json
 import time
 
 import numpy as np
 import pytest
+from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from support import faults
 from support.hardware import DOMAINS, Hardware
 from support.ros import Ros
+from sure_reach.task.failure import LIVE_STATES
 
 HOBBY_SERVOS = {
     "rate": 20,
@@ -56,6 +59,7 @@ def arms(running):
 
 
 def test_both_reach_at_once_and_then_stand_still(arms):
+    began = time.monotonic()
     for goal in (HIGH, HIGH + 0.1, HIGH):
         stamps = [arm.send(goal) for arm in arms]
         for arm, stamp in zip(arms, stamps, strict=True):
@@ -66,7 +70,7 @@ def test_both_reach_at_once_and_then_stand_still(arms):
         assert np.abs(stretch.postures - HIGH).max() < 0.01
         assert np.ptp(stretch.setpoints, axis=0).max() == 0
     log = arms[1].arm
-    assert np.ptp(log.table()[:, log.columns.index("setpoint/grip")]) == 0
+    assert np.ptp(log.table(began)[:, log.columns.index("setpoint/grip")]) == 0
 
 
 def test_stop_brakes_a_forward_controller_and_spares_the_other_arm(arms):
@@ -86,3 +90,20 @@ def test_the_setpoint_waits_for_a_slow_arm(arms):
     hobby.go_to(hobby.arm.now().postures[-1] + [-0.45, 0, 0, 0])
     stretch = hobby.arm.since(began)
     assert 0.05 < np.abs(stretch.setpoints - stretch.postures).max() < 0.2
+
+
+def test_a_gripper_moves_only_where_the_controller_has_it(arms):
+    def grip(arm, position):
+        name = f"grip to {position}"
+        text = json.dumps({"id": name, "steps": [{"grip": position}]})
+        arm.probe.publish("motion_request", String(data=text))
+        return arm.probe.report(lambda at: at.id == name and at.state not in LIVE_STATES)
+
+    hobby, forward = arms
+    refusal = grip(hobby, 0.1)
+    assert refusal.state == "rejected" and "does not have grip" in refusal.reason
+    for position in (0.1, 0.0):
+        assert grip(forward, position).state == "reached"
+        forward.arm.now()
+        finger = forward.arm.table()[-1, forward.arm.columns.index("posture/grip")]
+        assert finger == pytest.approx(position, abs=1e-3)

@@ -185,3 +185,14 @@ def test_the_client_prints_nothing():
     code = "from sure_reach.simulation.client import Client; Client().stepSimulation()"
     ran = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True)
     assert ran.stdout + ran.stderr == b""
+
+
+def test_a_passing_contact_between_links_is_not_missed():
+    body, truth = true_body(public_arm("panda")), Truth(*source("panda"))
+    free, folded = np.array([[0, 0, 0, -2.0, 0, 1.5, 0], [0, 0.3, 0, -3.0, 0, 1.5, 0]])
+    assert truth.self_clearance(folded, truth.link_pairs()) < -0.01
+    with SimulatedArm(body, free) as arm:
+        assert not arm.take_contacts()
+        glide(arm, folded, 1.0)
+        glide(arm, free, 1.0)
+        assert not arm.contacts() and arm.take_contacts() and not arm.take_contacts()

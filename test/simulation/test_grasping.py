@@ -162,6 +162,7 @@ def test_ten_thousand_obstacles_are_all_solid(arm, kind):
         glide(arm, np.array([x, x, 0.05]), 0.5)
         glide(arm, np.array([x, x, -0.02]), 0.2)
         assert arm.posture()[2] == pytest.approx(0.01, abs=0.003) and arm.contacts()
+        glide(arm, np.array([x, x, 0.05]), 0.2)
 
 
 def test_so101_slides_a_cube_to_its_fixed_finger_and_drops_it_into_a_cup():

@@ -13,6 +13,7 @@ from sure_reach.task.shapes.obstacle import Primitive
 
 Box = tuple[Floats, Floats]  # a pose, and (2, 3) bounds in that frame
 
+_CELL = 0.7  # radii; wider ones would leave grooves between the balls
 _FINEST_CLOUD = 0.003  # metres
 
 
@@ -97,7 +98,7 @@ def _pieces(part: Primitive) -> tuple[Any, Any]:
 
 
 def _spread_points(cloud: Cloud) -> Any:
-    """One for each cell as wide as their radius, since the balls of the others add little."""
-    cells = (cloud.points // max(cloud.radius, _FINEST_CLOUD)).astype(np.int64)
+    """One for each cell, since the balls of the others add little."""
+    cells = (cloud.points // max(_CELL * cloud.radius, _FINEST_CLOUD)).astype(np.int64)
     keys = cells @ np.array([1, 2**21, 2**42])
     return cloud.points[np.unique(keys, return_index=True)[1]]

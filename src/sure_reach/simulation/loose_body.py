@@ -9,9 +9,8 @@ from sure_reach.body.kinematics import GRAVITY
 from sure_reach.simulation.client import Client
 from sure_reach.simulation.layout import Box, bounds_of, upright_bounds
 from sure_reach.simulation.obstacles import Obstacles
-from sure_reach.simulation.shapes import pose_from, shell_shape
+from sure_reach.simulation.shapes import pose_from
 from sure_reach.task.shapes.cloud import Boxes, Cloud
-from sure_reach.task.shapes.mesh import Mesh
 from sure_reach.task.shapes.obstacle import Primitive
 from sure_reach.task.values import placed, pose_matrix
 
@@ -56,7 +55,7 @@ class LooseBody:
         self.id: int = client.createMultiBody(
             *(_MASS, -1, -1, frame[:3, 3], parts[0].orientation),
             linkMasses=[0.0] * count,
-            linkCollisionShapeIndices=[self._shape(part) for part in own],
+            linkCollisionShapeIndices=[obstacles.moving_shape(part) for part in own],
             linkVisualShapeIndices=[client.plain_look] * count,
             linkPositions=[part.position.tolist() for part in own],
             linkOrientations=[part.orientation.tolist() for part in own],
@@ -128,8 +127,3 @@ class LooseBody:
         for part in hand:
             for link in self.links:
                 self._client.setCollisionFilterPair(arm, self.id, part, link, does)
-
-    def _shape(self, part: Primitive) -> int:
-        if isinstance(part, Mesh):
-            return shell_shape(self._client, part.triangles)
-        return self._obstacles.shapes_of(part)[0]

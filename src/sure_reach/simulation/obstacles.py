@@ -9,13 +9,14 @@ from sure_reach.arrays import Floats
 from sure_reach.simulation.client import Client
 from sure_reach.simulation.layout import Box, Layout
 from sure_reach.simulation.multibody import STANDING
-from sure_reach.simulation.shapes import primitive_shape, surface_shapes
+from sure_reach.simulation.shapes import primitive_shape, shell_shape, surface_shapes
 from sure_reach.task.shapes.cloud import Boxes, Cloud
 from sure_reach.task.shapes.mesh import Mesh
 from sure_reach.task.shapes.obstacle import Primitive
 
 NEAR = 0.03  # metres
 _MOST_NEAR = 400
+_PARKING = (0.0, 0.0, -1e4)
 _DEEPEST_TOUCH = 0.002  # metres; a deeper overlap would throw the two apart
 
 Overlap = tuple[int, int, int]  # a moving body, its link, and an obstacle's body
@@ -32,7 +33,9 @@ class Obstacles:
         self.layouts: Sequence[Layout] = ()
         self.parts: dict[int, Primitive] = {}  # by body
         self.overlaps: set[Overlap] = set()
-        self._bodies: dict[Hashable, list[int]] = {}
+        self._bodies: dict[Hashable, list[tuple[int, int]]] = {}  # shapes and bodies
+        self._spares: dict[int, list[int]] = {}  # by shape
+        self._shells: dict[Hashable, int] = {}
         self._shapes: dict[Hashable, list[int]] = {}  # PyBullet never frees one
 
     def within(self, low: Floats, high: Floats) -> Iterator[Primitive]:
@@ -50,14 +53,14 @@ class Obstacles:
                 key = (part.label, _form(part), place.tobytes(), part.orientation.tobytes())
                 wanted[key] = part, place
         for gone in self._bodies.keys() - wanted.keys():
-            for body in self._bodies.pop(gone):
-                self.forget(body)
-                self._client.removeBody(body)
-                del self.parts[body]
+            for shape, body in self._bodies.pop(gone):
+                self._remove(shape, body)
         for key, (part, place) in wanted.items():
             if key not in self._bodies:
-                self._bodies[key] = [self._add(part, at, place) for at in self.shapes_of(part)]
-                self.excuse(movers, self._bodies[key])
+                self._bodies[key] = [
+                    (at, self._add(part, at, place)) for at in self._shapes_of(part)
+                ]
+                self.excuse(movers, [body for _, body in self._bodies[key]])
         for mover, link, body in list(self.overlaps):
             if not self._client.getClosestPoints(mover, body, 0.0, link):
                 self._make_solid((mover, link, body))
@@ -75,7 +78,14 @@ class Obstacles:
         for overlap in [at for at in self.overlaps if body in (at[0], at[2])]:
             self._make_solid(overlap)
 
-    def shapes_of(self, part: Primitive) -> list[int]:
+    def moving_shape(self, part: Primitive) -> int:
+        if not isinstance(part, Mesh):
+            return self._shapes_of(part)[0]
+        if (form := _form(part)) not in self._shells:
+            self._shells[form] = shell_shape(self._client, part.triangles)
+        return self._shells[form]
+
+    def _shapes_of(self, part: Primitive) -> list[int]:
         if (form := _form(part)) not in self._shapes:
             self._shapes[form] = (
                 list(surface_shapes(self._client, part.triangles))
@@ -86,16 +96,28 @@ class Obstacles:
 
     def _add(self, part: Primitive, shape: int, place: Floats) -> int:
         client = self._client
-        body = int(
-            client.createMultiBody(
+        if self._spares.get(shape):
+            body = self._spares[shape].pop()
+            client.resetBasePositionAndOrientation(body, place, part.orientation)
+        else:
+            body = client.createMultiBody(
                 0, shape, client.plain_look, place, part.orientation, useMaximalCoordinates=1
             )
-        )
         client.setCollisionFilterGroupMask(body, -1, STANDING, 1)
         if isinstance(part, Mesh):
             client.changeDynamics(body, -1, collisionMargin=0.0)
         self.parts[body] = part
         return body
+
+    def _remove(self, shape: int, body: int) -> None:
+        """PyBullet keeps some memory of each, which adds up under a camera's clouds."""
+        self.forget(body)
+        is_point = isinstance(self.parts.pop(body), Cloud | Boxes)
+        if is_point and sum(map(len, self._spares.values())) < _MOST_NEAR:
+            self._client.resetBasePositionAndOrientation(body, _PARKING, (0, 0, 0, 1))
+            self._spares.setdefault(shape, []).append(body)
+        else:
+            self._client.removeBody(body)
 
     def _make_solid(self, overlap: Overlap) -> None:
         self.overlaps.remove(overlap)

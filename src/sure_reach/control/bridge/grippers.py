@@ -40,7 +40,7 @@ class JointFingers(Fingers):
         )
         reference = self._driver.fresh_reference(now, OLDEST_READING)
         kept = [joint.name for joint in self._moved] if is_ours else []
-        self._held.set_out(reference and reference.others, kept)
+        self._held.set_out(reference.others if reference else None, kept)
         if not is_ours and self.joints and self._held.commands.keys() >= {*self.joints}:
             commands = [self._held.commands[name] for name in self.joints]
             self.setpoint, self._narrowest = sum(commands) / len(commands), self.position
