@@ -11,8 +11,9 @@ from scipy.spatial.transform import Rotation
 from support.arms import LIMIT, joint, link, read_text, robot, two_links
 from support.data import shared_data
 from support.truth import Truth
-from sure_reach.arm.frames import fixed_frames, side_joint_positions
+from sure_reach.arm.frames import fixed_frames
 from sure_reach.arm.poses import pose_of, rpy_of
+from sure_reach.arm.side_joints import robot_of
 from sure_reach.arm.urdf import read_arm
 from sure_reach.body.body import Body
 from sure_reach.errors import SureReachError
@@ -87,7 +88,8 @@ def test_side_joints_rest_near_zero_and_follow_their_leaders(tmp_path):
         joint("bolt", "base", "mount", "fixed"),
     )
     arm = read_text(tmp_path, text)
-    assert side_joint_positions(arm) == {"pan": 0.5, "wag": 2.0}
+    tree = robot_of(arm)
+    assert [tree.rest_position(tree.joints[name]) for name in ("pan", "wag")] == [0.5, 2.0]
     assert {name: pose[0, 3] for name, pose in fixed_frames(arm).items()} == {
         "base": 0,
         "mount": 0.2,
