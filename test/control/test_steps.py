@@ -6,9 +6,11 @@ import pytest
 import sure_reach as sr
 from support.arms import source
 from support.plan_truth import line_deviation
+from support.rig import Rig, Servo
 from support.sim_rig import SimRig
 from support.tasks import DOWN, EXCUSED, PANDA_START, cube_into_cup, is_in_cup, panda, wrong_so101
 from support.truth import Truth
+from sure_reach.planners.choice import planner_of
 
 Box = sr.terms.Box
 TABLE = Box([0.5, 0, -0.01], [0.5, 1, 0.02], name="table")
@@ -176,3 +178,55 @@ def test_a_learned_so101_with_a_wrong_urdf_puts_a_cube_into_a_cup():
     movement = sr.reach(model, steps, obstacles, true_body=body)
     assert movement.state == "reached" and is_in_cup(movement.objects["cube"], obstacles)
     assert {*movement.contacts} <= EXCUSED
+
+
+def test_a_grip_on_an_object_that_the_fingers_touch_already_is_no_stall(rig):
+    assert rig.do([*PICK[:3], sr.Grip(0.02, may_touch=["cube"]), *PICK[3:]]).state == "reached"
+    assert rig.do([sr.Grip(0.0)]).state == "reached" and rig.arm.held() == ["cube"]
+    assert rig.do([sr.Release("cube")]).state == "reached"
+    for goal in ([0.4, 0, 0.4], [sr.Line(UP)]):
+        assert "still closed" in rig.do(goal).reason
+
+
+def test_an_object_that_was_deleted_while_it_was_held_leaves_no_ghost(rig):
+    rig.do(PICK)
+    rig.set_obstacles(TABLE)
+    assert rig.do(PLACE).state == rig.do([0.4, 0, 0.4]).state == "reached"
+    assert [at.name for at in rig.loop.scene.obstacles] == ["table"]
+
+
+def servo_rig(bias=None, **settings):
+    truth, model = Truth(*source("panda")), panda()
+    tracker = None if bias is None else lambda links: truth.hand_position(links) + bias
+    servo = Servo(PANDA_START)
+    return Rig(model.body, planner_of(model), servo, tracker=tracker, **settings), truth
+
+
+def test_lines_keep_the_correction_of_a_tracker_and_do_not_repeat_it():
+    bias = np.array([0, 0, 0.004])
+    (rig, truth), place = servo_rig(bias), np.array([0.4, 0, 0.4])
+    assert rig.reach([sr.Move(place), sr.Line([0, 0.05, 0])]).state == "reached"
+    for _ in range(3):
+        assert rig.reach([sr.Line([0, 0.05, 0])]).state == "reached"
+    assert truth.hand_position(rig.servo.links) + bias == pytest.approx([0.4, 0.2, 0.4], abs=1e-3)
+
+
+def test_a_line_from_beside_its_start_ends_where_it_was_planned_to():
+    rig, truth = servo_rig(tolerance=0.03, turn_tolerance=0.1)
+    stamp = rig.send([sr.Move(sr.HandTarget([0.4, 0, 0.4], LEVEL)), sr.Line([0, 0, -0.1])])
+    rig.run(0.1)
+    rig.servo.offset = 0.04 * np.eye(7)[0]  # the move ends 16 mm off, which counts as there
+    assert rig.answer(stamp).state == "reached"
+    assert truth.hand_position(rig.servo.links) == pytest.approx([0.4, 0, 0.3], abs=1e-3)
+
+
+@pytest.mark.parametrize("sag", [0.0, 0.05])
+def test_a_hand_that_tilts_off_its_keep_is_stopped(sag):
+    (rig, _), keep = servo_rig(), sr.Pointing([0, 0, -1], 0.02)
+    stamp = rig.send([sr.Move([0.3, 0.4, 0.3], keep)])
+    rig.run(0.3)
+    rig.servo.offset = sag * np.eye(7)[5]
+    report = rig.answer(stamp)
+    assert report.state == ("stalled" if sag else "reached") and (
+        "to keep" in report.reason
+    ) == bool(sag)

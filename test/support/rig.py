@@ -9,7 +9,7 @@ from sure_reach.arm.muscles import muscle_gains, step_of
 from sure_reach.control.executor import Executor
 from sure_reach.control.signals import Answer, Drive, DriveState, Settings
 from sure_reach.task.failure import ReachError
-from sure_reach.task.targets.hand import as_target
+from sure_reach.task.steps import as_goal
 
 TICK = 0.005
 LIVE = ("idle", "planning", "moving")
@@ -77,7 +77,7 @@ class Rig:
     def send(self, target, *terms):
         self._targets += 1
         try:
-            outcome = self.planner.recall(as_target(target))
+            outcome = self.planner.recall_goal(as_goal(target))
         except ReachError as error:
             outcome = error
         self.loop.submit(self.now, Answer(self._targets, outcome, terms=terms))

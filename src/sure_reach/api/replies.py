@@ -44,11 +44,10 @@ def replies(
                 raise RejectedError("A request lacks the field 'start'.")
             own_seed = seed if request.seed is None else request.seed
             found = plan(model, start, request.target, request.terms, room=room, seed=own_seed)
-            reply.update(path=found.path.tolist(), search=found.search)
+            timing = {"trajectory": _timed(model.body, found, request.terms)} if timed else {}
+            reply.update(path=found.path.tolist(), search=found.search, **timing)
             if found.stages:
                 reply.update(step_ends=list(found.step_ends), chosen=list(found.chosen))
-            if timed:
-                reply["trajectory"] = _timed(model.body, found, request.terms)
             if found.error > _NOTABLE_ERROR:
                 reply["reason"] = f"The path ends {found.error:.4f} m from the target."
         except SureReachError as error:

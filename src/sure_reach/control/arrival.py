@@ -26,6 +26,7 @@ class Verdict:
     error: float  # metres
     tolerance: float
     aim: Floats  # the joint readings at which the hand should be on the target
+    shift: Floats | float = 0.0  # from the plan's end, by which the joints make up for a bias
 
 
 class Arrival:
@@ -79,11 +80,13 @@ class Arrival:
             reading_turn,
             _ATTAINABLE_TURN + least_turn,
         )
-        move = self._corrected_goal(posture, bias) - posture
+        corrected = self._corrected_goal(posture, bias)
+        move = corrected - posture
         # Backlash is taken up before a link moves; not worth it for a move that cannot be told.
         take_up = np.sign(move) * body.backlash / 2
         aim = np.where(np.abs(move) > uncertainties / 2, posture + move + take_up, reading)
-        return Verdict(error <= allowed and turn <= allowed_turn, error, tolerance, aim)
+        has_arrived = error <= allowed and turn <= allowed_turn
+        return Verdict(has_arrived, error, tolerance, aim, corrected - self._goal)
 
     def _check_tracker_follows(self, look: Floats) -> None:
         """final correction by a frozen tracker would lead the hand ever further from the target."""

@@ -245,7 +245,7 @@ class Executor:
             self._reach = Reach(request, None, None, progress, posture, program)
         else:
             self._reach = Reach(request, outcome, following, progress, self._readings.posture)
-        self._scene = self._scene.allowing(frozenset())
+        self._scene = self._scene.for_new_request()
         self._next_target, self._is_next_withdrawn = None, False
         return self._report(self._report_on(self._reach, State.PLANNING))
 
@@ -387,6 +387,7 @@ class Executor:
         motion, trajectory = self._motion, self._motion.trajectory
         if reach.program and trajectory and tracking and reach.phase in ON_A_PATH:
             reach.program.observe(trajectory.remaining)
+            self._stepper.watch_keep(reach.program, tracking)
         if tracking is not None and tracking.strayed:
             reason = f"The arm keeps leaving its path, most of all {tracking.joint}."
             reach.count("strays", _MOST_STRAYS, StalledError(reason))
@@ -519,6 +520,7 @@ class Executor:
             tracked = self._tracker.mean(since)
         reach.verdict = reach.arrival.judge(self._readings, tracked, self._agreement)
         if reach.verdict.arrived and reach.program is not None:
+            reach.program.shift = reach.verdict.shift
             self._finish_step(now, reach, reach.program)
         elif reach.verdict.arrived:
             self._end(State.REACHED)
@@ -554,7 +556,8 @@ class Executor:
 
     def _do_steps(self, now: float, reach: Reach, program: Program) -> None:
         if reach.phase is Phase.GRIPPING:
-            if self._stepper.has_gripped(now, program):
+            if (scene := self._stepper.gripped(now, program, self._scene)) is not None:
+                self._scene = scene
                 self._finish_step(now, reach, program)
         elif self._motion.settled and not self._motion.busy:
             self._begin_step(now, reach, program)
@@ -565,7 +568,8 @@ class Executor:
         phase, self._scene = self._stepper.begin(now, program, self._scene)
         self._enter(now, reach, phase)
         if phase is Phase.PLANNING:
-            return _count_setback(reach)
+            error = BlockedError("The arm or the scene keeps changing from what was planned for.")
+            return reach.count("setbacks", _MOST_SETBACKS, error)
         program.has_begun = True
         if phase is Phase.STEPPING:
             self._finish_step(now, reach, program)
@@ -573,7 +577,7 @@ class Executor:
             last = Stretch.first_of(program.stages).stages[-1]
             assert reach.planned is not None and last.goals is not None
             self._heeded, reach.goals, reach.verdict = self._scene, last.goals, None
-            task, target = reach.planned[0].task, last.goals.target
+            task, target = reach.planned[0].task, program.arrival_target(last)
             reach.arrival = Arrival(self._body, self._settings, target, last.path[-1], task)
             self._taken_up = reach.request.stamp, Stretch(program.stages).path, last.goals
         return None

@@ -12,8 +12,8 @@ _SHORT, _BUDGED = 0.1, 0.02  # of the travel
 class GripWatch:
     """`start` is where the fingers were reported, if they were.
 
-    If the grip `before` ended on an object, they may have no way to go.
-    `takes` says that an object is attached next, which fingers may also hold from within.
+    If they `may_be_stopped` by an object already, they need not move. `takes` says that an object
+    is attached next, which fingers may also hold from within.
     """
 
     def __init__(
@@ -22,23 +22,19 @@ class GripWatch:
         now: float,
         position: float,
         start: float | None,
-        before: "GripWatch | None",
+        may_be_stopped: bool,
         takes: bool,
     ) -> None:
         self.command = GripCommand(max(round(now * 1e6), 1), position)
-        self._gripper, self._began, self._start, self._takes = gripper, now, start, takes
-        self._was_pressing = before is not None and before._is_pressing
-        self._is_pressing: bool = False
-        self.met_nothing = False  # it was to take an object, and the fingers were not stopped
+        self._gripper, self._began, self._takes = gripper, now, takes
+        self._start = None if may_be_stopped else start
+        self.is_pressing = False  # they have closed on something
+        self.met_nothing = False  # they were to take an object, and were not stopped
 
     def is_done(self, now: float, drive: Drive, reading: float | None) -> bool:
         """Raises `StalledError` if the fingers do not do as they are told."""
-        gripper, wanted, is_taken = (
-            self._gripper,
-            self.command.position,
-            drive.grip == self.command.number,
-        )
-        if is_taken and drive.grip_fault:
+        gripper, wanted = self._gripper, self.command.position
+        if (is_taken := drive.grip == self.command.number) and drive.grip_fault:
             raise StalledError(drive.grip_fault)
         if not is_taken or drive.gripping:
             if now - self._began > (_LONGEST if is_taken else _TAKE_UP):
@@ -47,11 +43,14 @@ class GripWatch:
         travel = gripper.upper - gripper.lower
         if reading is None or abs(reading - wanted) <= _BUDGED * travel:
             self.met_nothing = self._takes and reading is not None
+            self.is_pressing = self._takes and reading is None
             return True
-        self._is_pressing = gripper.closes(reading, wanted) or self._takes
         has_moved = self._start is None or abs(reading - self._start) > _BUDGED * travel
-        if abs(reading - wanted) <= _SHORT * travel or (
-            self._is_pressing and (has_moved or self._was_pressing)
+        self.is_pressing = gripper.closes(reading, wanted) and has_moved
+        if (
+            self.is_pressing
+            or (self._takes and has_moved)
+            or abs(reading - wanted) <= _SHORT * travel
         ):
             return True
         raise StalledError(f"{gripper.joints[0]} stays at {reading:.3g}, short of {wanted:g}.")

@@ -125,7 +125,7 @@ def continued(
         before = marks[corner] - max(marks[corner - 1] + radii[corner - 1], distance)
         after = (marks[corner + 1] - marks[corner]) / 2
         radius = min(before, after, largest[corner])
-        radii[corner] = _clear_radius(waypoints[corner - 1 : corner + 2], radius, checker)
+        radii[corner] = clear_radius(waypoints[corner - 1 : corner + 2], radius, checker)
     return BlendedPath(waypoints, radii, speeds)
 
 
@@ -139,7 +139,7 @@ def is_clear_from(path: BlendedPath, distance: float, checker: CollisionChecker)
     )
 
 
-def _clear_radius(legs: Floats, radius: float, checker: CollisionChecker) -> float:
+def clear_radius(legs: Floats, radius: float, checker: CollisionChecker) -> float:
     # A corner cut so tight that the arm must creep is slower than a smaller one.
     clearance = np.clip(checker.clearance(legs[1:2])[0] / 2, 0.0, _AMPLE_CLEARANCE)
     for _ in range(_HALVINGS):

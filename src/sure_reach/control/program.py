@@ -10,7 +10,7 @@ from sure_reach.arm.side_joints import gripper_of
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.body.workspace import workspace_of
-from sure_reach.control.path import LARGEST_RADIUS, SAME_PLACE, Styles
+from sure_reach.control.path import LARGEST_RADIUS, SAME_PLACE, Styles, clear_radius
 from sure_reach.control.scene import Scene
 from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.geometry.ik import chord_of
@@ -20,7 +20,9 @@ from sure_reach.planners.plan import Stage
 from sure_reach.planners.sequence.posture_sets import StepSets
 from sure_reach.task.failure import BlockedError, ReachError, RejectedError
 from sure_reach.task.pointing import Pointing
+from sure_reach.task.regions import Target
 from sure_reach.task.steps import Line, Motion, Move, at_step
+from sure_reach.task.targets import PostureTarget
 
 _TURN_LEVER = 0.1  # of the arm's size, at which a turn of the hand counts towards a blend
 _CUTS = 8  # of each side of the triangle that holds a rounded corner
@@ -43,12 +45,17 @@ class Stretch:
     def path(self) -> Floats:
         return np.concatenate([self.stages[0].path[:1], *(at.path[1:] for at in self.stages)])
 
-    def path_from(self, start: Floats) -> Floats:
-        """For an arm that rests a little off the planned start. A line stays parallel."""
+    def path_from(self, start: Floats, shift: Floats | float) -> Floats:
+        """For an arm that rests a little off the planned start.
+
+        A line keeps the `shift` that a tracker has called for, and evenly loses the rest.
+        """
         path = self.path
-        if isinstance(self.stages[0].step, Line):
-            return path + (start - path[0])
-        return np.vstack([start, path[1:]])
+        if not isinstance(self.stages[0].step, Line) or len(path) < 2:
+            return np.vstack([start, path[1:]])
+        marks = np.append(0, np.linalg.norm(np.diff(path, axis=0), axis=1).cumsum())
+        left = 1 - marks / max(marks[-1], SAME_PLACE)
+        return path + shift + left[:, None] * (start - path[0] - shift)
 
     def steps_passed(self, remaining: float) -> int:
         """With this much of the path left. The last step counts only on arrival."""
@@ -73,6 +80,12 @@ class Stretch:
             for step in {motions[before], motions[after]}:
                 if isinstance(step, Move) and step.keep is not None:
                     radius = _radius_that_keeps(checker, step.keep, corner, legs, radius)
+            if isinstance(motions[after], Move) and checker.may_touch:  # and must not cut into it
+                corners = np.array([path[before], corner, path[after + 1]])
+                shorter = np.linalg.norm(np.diff(corners, axis=0), axis=1).min()
+                radius = clear_radius(
+                    corners, min(radius, shorter / 2), checker.given(may_touch=())
+                )
             radii[before + 1] = radius
         return Styles(radii[1:], np.array([step.speed for step in motions]))
 
@@ -84,6 +97,8 @@ class Program:
         self._sets, self.done = sets, 0
         self.stages: Sequence[Stage] = ()
         self.has_begun = False
+        self.shift: Floats | float = 0.0  # the last arrival's
+        self._is_anchored = False  # whether the hand is at a place that a target has named
         self.remark = ""  # for the reason of `reached`
         self._stretch: tuple[int, Stretch] | None = None  # under way, from this step on
         self._checked_for: Scene | None = None
@@ -118,6 +133,18 @@ class Program:
     def take(self, stages: Sequence[Stage], scene: Scene) -> None:
         """A plan for the remainder, made in this scene."""
         self.stages, self._checked_for, self._stretch = stages, scene, None
+        self.shift = 0.0
+
+    def arrival_target(self, last: Stage) -> Target:
+        """For the stretch under way, which ends with this stage.
+
+        A shift from no named place is known only on the model, so a tracker has no say in it.
+        """
+        assert last.goals is not None
+        step = self._sets.steps[self.done]
+        if not (isinstance(step, Line) and step.target is None):
+            self._is_anchored = not isinstance(last.goals.target, PostureTarget)
+        return last.goals.target if self._is_anchored else PostureTarget(last.path[-1])
 
     def set_out(self, stretch: Stretch) -> None:
         self._stretch = self.done, stretch

@@ -26,6 +26,7 @@ from sure_reach.task.shapes.obstacle import Obstacle, Primitive
 from sure_reach.task.task import Task, Term
 
 _CLOSE = 1e-3  # metres
+_AGAINST = 2e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,7 @@ class Scene:
     objects: Situation = field(default_factory=Situation)
     replaced: Mapping[str, Parts] = field(default_factory=dict)  # by the released objects
     may_touch: frozenset[str] = frozenset()
+    pressing: float | None = None  # as in a `Task`
 
     @classmethod
     def of(cls, body: Body, posture: Floats, terms: tuple[Term, ...]) -> "Scene":
@@ -87,6 +89,16 @@ class Scene:
             self, terms=terms, base=new.base, stated=new.stated, objects=objects, replaced=kept
         )
 
+    def for_new_request(self) -> "Scene":
+        """An object that was deleted while it was held is gone, once its request is over."""
+        kept = {name: parts for name, parts in self.replaced.items() if parts}
+        if len(kept) == len(self.replaced):
+            return self.allowing(frozenset())
+        objects = replace(
+            self.objects, released={name: self.objects.released[name] for name in kept}
+        )
+        return replace(self, objects=objects, replaced=kept, may_touch=frozenset())
+
     def allowing(self, may_touch: frozenset[str]) -> "Scene":
         return self if may_touch == self.may_touch else replace(self, may_touch=may_touch)
 
@@ -122,6 +134,11 @@ class Scene:
         lenient = self.situation.checker(self.base, self.may_touch | self.leaving(path[0]))
         return is_clear_once_left(self.checker, lenient, path)
 
+    def fills_hand(self, posture: Floats) -> bool:
+        """Whether the fingers may be against an object already."""
+        strict = self.checker.given(may_touch=())
+        return bool(self.held) or strict.obstacle_clearance(posture, _AGAINST)[0] < _AGAINST
+
     def lets_fingers_move(self, posture: Floats, position: float) -> bool:
         spans = self.situation.side_joints
         swept, before = fingers_way(self.base.body.arm, spans, position)
@@ -140,5 +157,6 @@ class Scene:
             held=self.held,
             leaving=self.leaving(start),
             side_joints=spans,
+            pressing=self.pressing,
             is_gripper_seen=gripper is not None and self.reported.keys() >= {*gripper.joints},
         )

@@ -15,11 +15,14 @@ from sure_reach.control.readings import Readings
 from sure_reach.control.scene import Scene
 from sure_reach.control.side_joints import SideReadings
 from sure_reach.control.signals import GripCommand
+from sure_reach.control.tracking import Tracking
+from sure_reach.planners.keeping import tilted
 from sure_reach.planners.sequence.outline import outlines_of
 from sure_reach.planners.sequence.posture_sets import StepSets
-from sure_reach.task.failure import RejectedError
+from sure_reach.task.failure import RejectedError, StalledError
 from sure_reach.task.steps import Attach, Grip, Release, at_step
 
+_TILT, _TILT_SHARE = 0.005, 0.1  # radians and a share, by which a lagging arm may pass a keep
 _OFF_PLAN = 0.1  # radians from where a step was to begin
 
 
@@ -64,27 +67,43 @@ class Stepper:
         if not scene.lets_fingers_move(posture, stage.grip):
             return Phase.PLANNING, scene
         takes = any(isinstance(following.step, Attach) for following in program.stages[1:2])
-        start = self._fingers(now)
-        self._grip = GripWatch(self._gripper, now, stage.grip, start, self._grip, takes)
+        is_stopped = scene.pressing is not None or scene.fills_hand(posture)
+        self._grip = GripWatch(
+            self._gripper, now, stage.grip, self._fingers(now), is_stopped, takes
+        )
         return Phase.GRIPPING, scene
 
     @property
     def grip(self) -> GripCommand | None:
         return None if self._grip is None else self._grip.command
 
-    def has_gripped(self, now: float, program: Program) -> bool:
-        assert self._grip is not None
-        is_done = self._grip.is_done(now, self._motion.drive, self._fingers(now))
-        if self._grip.met_nothing:  # as on mock hardware, so it is no failure
+    def gripped(self, now: float, program: Program, scene: Scene) -> Scene | None:
+        """The scene after the grip under way, once that is done."""
+        grip = self._grip
+        assert grip is not None
+        if not grip.is_done(now, self._motion.drive, self._fingers(now)):
+            return None
+        if grip.met_nothing:  # as on mock hardware, so it is no failure
             program.remark = f"In step {program.step + 1} the fingers met nothing to stop them."
-        return is_done
+        return replace(scene, pressing=grip.command.position if grip.is_pressing else None)
+
+    def watch_keep(self, program: Program, tracking: Tracking) -> None:
+        """The path holds `keep`, but a joint that sags or sticks tilts the hand off it."""
+        if (keep := getattr(program.stages[0].step, "keep", None)) is None:
+            return
+        tilt, planned = keep.tilts(self._body.hand_pose([self._readings.posture, tracking.nearest]))
+        unseen = _TILT + _TILT_SHARE * keep.tolerance + self._readings.uncertainty().sum()
+        if tilt > max(planned, keep.tolerance) + unseen:
+            raise StalledError(f"{tilted(keep, tilt, 'As the arm leaves its path')}")
 
     def _set_out(self, program: Program, scene: Scene) -> bool:
         motion, stretch = self._motion, Stretch.first_of(program.stages)
         if motion.is_pushing:
             return False
         trajectory = motion.set_out(scene.checker)
-        if not scene.is_clear(path := motion.within_limits(stretch.path_from(trajectory.end))):
+        if not scene.is_clear(
+            path := motion.within_limits(stretch.path_from(trajectory.end, program.shift))
+        ):
             return False
         trajectory.extend(path, scene.checker, stretch.styles(scene.checker))
         program.set_out(stretch)

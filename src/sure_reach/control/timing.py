@@ -14,6 +14,7 @@ from sure_reach.control.trajectory import Trajectory
 from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.planners.plan import Plan
 from sure_reach.planners.situation import Situation
+from sure_reach.task.failure import RejectedError
 from sure_reach.task.task import Task
 
 
@@ -38,4 +39,7 @@ def _timed(path: Floats, checker: CollisionChecker, styles: Styles | None) -> Pa
     limits = MotionLimits.of(checker.body.arm, Settings(), Drive(DriveState.ENABLED))
     trajectory = Trajectory(checker.body, limits, Settings.period, path[0])
     trajectory.extend(path, checker, styles)
-    return trajectory.path_ahead(math.inf)
+    points = trajectory.path_ahead(math.inf)
+    if points.velocities[-1].any():
+        raise RejectedError(f"A stretch takes over {points.times[-1]:.0f} s, which is the limit.")
+    return points

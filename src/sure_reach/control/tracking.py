@@ -32,6 +32,7 @@ class Tracking:
     joint: str
     strayed: bool  # the arm has left the checked path, and the plan no longer holds
     waited: float  # seconds for which that joint has been far behind, and has not budged
+    nearest: Floats  # the posture on the setpoint's way that is nearest to the arm's
 
     @property
     def why_behind(self) -> str:
@@ -65,7 +66,7 @@ class Trail:
         worst = int((behind / self._scales).argmax())
         lag = float(behind[worst] / self._scales[worst])
         waited = float(self._waits(behind, readings)[worst])
-        return Tracking(pace, lag, self._names[worst], bool(strayed), waited)
+        return Tracking(pace, lag, self._names[worst], bool(strayed), waited, nearest)
 
     def leeway(
         self, trajectory: Trajectory, readings: Readings, checker: CollisionChecker

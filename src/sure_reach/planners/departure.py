@@ -1,7 +1,10 @@
-"""Leaving a start that lies past a limit, inside a margin, or against an object just released."""
+"""Leaving a start that lies past a limit, inside a margin, or against what the hand may touch."""
+
+from itertools import product
 
 import numpy as np
 
+from sure_reach.arm.description import Arm
 from sure_reach.arrays import Floats
 from sure_reach.geometry.collision.checker import ROUNDING, CollisionChecker
 from sure_reach.task.failure import BlockedError, RejectedError
@@ -18,11 +21,16 @@ _SLIDING = 5e-4  # metres by which the hand may sink in, as it slides along what
 
 
 def departure(
-    checker: CollisionChecker, lenient: CollisionChecker, start: Floats, task: Task
+    checker: CollisionChecker,
+    lenient: CollisionChecker,
+    start: Floats,
+    task: Task,
+    may_sink: bool = False,
 ) -> Floats:
     """The start alone, or a leg from it to a posture inside the limits and outside the margins.
 
-    `lenient` is the same checker, or one that excuses what the hand has just released.
+    `lenient` is the same checker, or one that excuses some objects for the hand. The leg goes no
+    deeper into those or, failing that and if it `may_sink`, is the shortest way out of them.
     """
     arm = checker.body.arm
     check_length(arm, "The start", start)
@@ -34,21 +42,33 @@ def departure(
     lower, upper = np.minimum(task.lower, inside), np.maximum(task.upper, inside)
     directions = np.random.default_rng(0).normal(size=(_DIRECTIONS, len(start)))
     directions *= arm.joint_scales / np.linalg.norm(directions, axis=1, keepdims=True)
-    for offsets in [np.zeros((1, len(start))), *(directions * far for far in _DISTANCES)]:
+    rings = [np.zeros((1, len(start))), *(directions * far for far in _DISTANCES)]
+    for judge, offsets in product([checker, lenient] if may_sink else [checker], rings):
         ends = (inside + offsets).clip(lower, upper)
         clearances = checker.clearance(ends)
         for index in np.argsort(-clearances, kind="stable")[:_TRIES]:
             leg = np.array([start, ends[index]])
-            if clearances[index] > _FREE and is_clear_once_left(checker, lenient, leg):
+            if clearances[index] > _FREE and is_clear_once_left(judge, lenient, leg):
                 return leg
     contact = checker.contact(start) or checker.contact(inside) or "it is past a joint's limit"
     raise BlockedError(f"The arm has no way out of its start, where {contact}.")
 
 
-def check_start(checker: CollisionChecker, start: Floats) -> None:
-    arm = checker.body.arm
+def check_limits(arm: Arm, start: Floats) -> None:
     if fault := beyond_limit(arm, start, _SLIGHTLY * arm.joint_scales):
         raise RejectedError(f"The start has {fault}.")
+
+
+def slides(checker: CollisionChecker, lenient: CollisionChecker, ends: Floats) -> bool:
+    """Whether the hand touches at both ends, and goes no deeper on the straight way between."""
+    clearances = checker.clearance(np.linspace(ends[0], ends[1], 4 * len(_SAMPLES)), _FREE)
+    at_ends = clearances[[0, -1]]
+    is_level = at_ends.max() <= 0 and clearances.min() > at_ends.min() - _SLIDING
+    return bool(is_level) and lenient.is_clear(ends)
+
+
+def check_start(checker: CollisionChecker, start: Floats) -> None:
+    check_limits(checker.body.arm, start)
     if contact := checker.eased(np.inf).contact(start):
         raise BlockedError(f"The start is in collision: {contact}.")
 

@@ -71,6 +71,7 @@ class HandLines:
             assert line.by is not None
             shift = self._turns @ line.by if line.frame == "hand" else line.by
             self._shifts = np.broadcast_to(shift, self._origins.shape)
+        self.end = self._origins[0] + self._shifts[0]  # of the first
         self.length = float(np.linalg.norm(self._shifts, axis=1).max())
 
     def sketch(self, dense: bool = False) -> Sketch:
@@ -133,7 +134,7 @@ class HandLines:
             next(islice(self._holds(), hold_index, None)).region,
             self._body.hand_pose(end),
         )
-        position, turn = self._origins[0] + self._shifts[0], pose[:3, :3]
+        position, turn = self.end, pose[:3, :3]
         if not np.isinf(region.bounds[3:]).any():
             turn = Rotation.from_matrix(turn).as_quat()
             return HandTarget(position, turn, turn_tolerance=region.turn_tolerance or None)

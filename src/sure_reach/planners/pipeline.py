@@ -21,6 +21,7 @@ from sure_reach.planners.grid.search import NetworkSearch
 from sure_reach.planners.plan import Plan
 from sure_reach.planners.posture_memory import recall_postures
 from sure_reach.planners.problem import Problem, Search, Way
+from sure_reach.planners.sequence.outline import check_let_go
 from sure_reach.planners.sequence.planning import plan_steps
 from sure_reach.planners.sequence.posture_sets import StepSets, recall_steps
 from sure_reach.planners.shortening import EFFORT, cost_of, counters_for
@@ -145,6 +146,7 @@ class Planner:
         base, situation = CollisionChecker(self.body, task.obstacles), Situation.of(task)
         checker = lenient = situation.checker(base)
         if task.leaving:
+            check_let_go(task.leaving if task.pressing is not None and not task.held else ())
             lenient = situation.checker(base, task.leaving)
         lead_in, room = departure(checker, lenient, start, task), self._room
         choices = refine_goals(checker, lead_in[-1], goals, task, seed, room)

@@ -51,6 +51,7 @@ class Task:
     held: tuple[Any, ...] = ()  # likewise, in the hand's frame
     leaving: frozenset[str] = frozenset()  # objects just released, which the hand may still touch
     side_joints: dict[str, tuple[float, float]] = field(default_factory=dict)  # their spans
+    pressing: float | None = None  # the position that the fingers press towards, on an object
     is_gripper_seen: bool = True  # if not, it is taken to be anywhere even after a grip
     next_target: Target | PostureSet | None = None
     next_weight: float = 0.0  # the next movement's share of the cost

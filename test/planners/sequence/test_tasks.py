@@ -10,10 +10,13 @@ import sure_reach as sr
 from support import sphere_arm
 from support.arms import source
 from support.plan_truth import PlanTruth, step_paths, worst_tilt
+from support.sphere_truth import dense
 from support.tasks import DOWN, PANDA_START, UPRIGHT, panda, shelf_to_shelf
 from sure_reach.api.learning import bundled_model
 from sure_reach.api.replies import replies
+from sure_reach.control.timing import timed_plan
 from sure_reach.task.request import Request
+from sure_reach.task.task import Task
 
 Box = sr.terms.Box
 CUBE, TABLE = (
@@ -178,3 +181,43 @@ def test_the_plan_command_answers_steps():
     assert good["step_ends"][-1] == len(good["path"]) - 1 and good["step_ends"][0] == 0
     assert good["trajectory"]["positions"][-1] == pytest.approx(good["path"][-1])
     assert (refused["status"], refused["step"]) == ("rejected", 0)
+
+
+def test_a_move_that_may_touch_a_board_goes_round_it_and_not_through(truth):
+    board = Box([0.55, -0.2, 0.29], [0.2, 0.2, 0.02], name="board")
+    cube = Box([0.5, -0.2, 0.32], [0.04] * 3, name="cube")
+    steps = [
+        *(sr.Grip(0.04), sr.Move(sr.HandTarget([0.5, -0.2, 0.4], ALONG_X)), sr.Line([0, 0, -0.08])),
+        *(sr.Grip(0.01), sr.Attach("cube")),
+        sr.Move(sr.HandTarget([0.3, -0.2, 0.1], ALONG_X), may_touch=["board"]),
+    ]
+    found = plan(steps, board, cube)
+    run = timed_plan(panda().body, found, Task.of(panda().arm, PANDA_START, [board, cube]))
+    for path in (dense(found.path, 0.005), run.postures):
+        centres = np.array([*map(truth.hand_position, path)]) - board.position
+        assert (np.abs(centres) - board.size / 2).max(axis=1).min() > 0.019
+
+
+def test_a_move_may_end_inside_what_it_may_touch():
+    ball = sr.terms.Sphere([0.45, 0, 0.3], 0.05, "ball")
+    assert "touches ball" in failure([sr.Move(ball.position)], ball).reason
+    plan([sr.Move(ball.position, may_touch=["ball"]), sr.Move("rest", may_touch=["ball"])], ball)
+
+
+def test_the_arm_does_not_move_off_with_what_it_has_released():
+    error = failure([*PICK, sr.Release("cube"), sr.Line([0, 0, 0.06])])
+    assert (error.state, error.step) == ("rejected", 7) and "still closed" in error.reason
+    plan([*PICK, sr.Release("cube"), sr.Grip(0.04), sr.Line([0, 0, 0.06])])
+
+
+def test_a_line_keeps_to_limits_and_ranges():
+    with pytest.raises(sr.SureReachError, match="outside its limits"):
+        sr.plan(panda(), PANDA_START + 5 * np.eye(7)[0], [sr.Line([0, 0, 0.02])])
+    error = failure([sr.Line([0, 0, 0.02])], sr.terms.JointRange("panda_joint1", 0.5, 1))
+    assert "the range of panda_joint1" in error.reason
+
+
+def test_a_wide_pointing_gives_way_to_a_narrow_keep(truth):
+    keep = sr.Pointing([0, 0, -1], 0.02)
+    found = plan([sr.Move(sr.HandTarget([0.4, 0.2, 0.3], sr.Pointing([0.3, 0, -1], 0.5)), keep)])
+    assert worst_tilt(truth, found.path, keep) <= 0.02

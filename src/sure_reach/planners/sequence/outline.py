@@ -48,7 +48,7 @@ def outlines_of(body: Body, steps: Sequence[Step], task: Task, first: int = 0) -
     names = [part.name for part in (*task.obstacles, *task.held)]
     held, taken = {part.name for part in task.held}, frozenset[str]()
     spans: Spans = task.side_joints
-    leaving, outlines = task.leaving, []
+    leaving, pressing, outlines = task.leaving, task.pressing, []
     for index, step in enumerate(steps[first:], first):
         with blaming(index, step.key):
             _check_names(step, names, held)
@@ -56,25 +56,42 @@ def outlines_of(body: Body, steps: Sequence[Step], task: Task, first: int = 0) -
             outline = Outline(index, step, spans, frozenset(step.may_touch), leaving, taken)
             match step:
                 case Motion():
+                    check_let_go(leaving if pressing is not None and not held else ())
                     leaving = frozenset()
                 case Grip():
-                    following = steps[index + 1] if index + 1 < len(steps) else None
-                    wanted = [following.name] if isinstance(following, Attach) else []
+                    wanted = [
+                        at.name for at in steps[index + 1 : index + 2] if isinstance(at, Attach)
+                    ]
                     motions = (at for at in reversed(steps[:index]) if isinstance(at, Motion))
                     touched = next((at.may_touch for at in motions), ())
                     excused = outline.may_touch.union(touched, leaving, wanted)
                     outline = replace(outline, may_touch=excused)
                     outline, spans = _gripping(task, outline, step, bool(wanted), bool(held))
-                case Attach():
-                    held, taken, leaving = (
-                        held | {step.name},
-                        taken | {step.name},
-                        leaving - {step.name},
-                    )
-                case Release():
-                    held, leaving = held - {step.name}, leaving | {step.name}
+                    pressing = _pressing(task, outline, pressing, bool(wanted))
+                case Attach(name=name):
+                    held, taken, leaving = held | {name}, taken | {name}, leaving - {name}
+                case Release(name=name):
+                    held, leaving = held - {name}, leaving | {name}
         outlines.append(outline)
     return outlines
+
+
+def check_let_go(still_gripped: Collection[str]) -> None:
+    """The arm would carry it along, unchecked."""
+    if still_gripped:
+        raise RejectedError(
+            f"{_list(still_gripped)} is released, but the fingers are still closed on it. "
+            "Open them with a grip before the arm moves."
+        )
+
+
+def _pressing(task: Task, grip: Outline, before: float | None, takes: bool) -> float | None:
+    gripper = gripper_of(task.arm)
+    assert gripper is not None and grip.grip is not None
+    if before is not None and not gripper.closes(grip.grip, before):
+        return grip.grip
+    is_closing = any(gripper.closes(end, grip.grip) for end in grip.side_joints[gripper.joints[0]])
+    return grip.grip if takes and is_closing else None
 
 
 def _gripping(

@@ -9,7 +9,7 @@ from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.geometry.postures import distance_to
-from sure_reach.planners.departure import departure
+from sure_reach.planners.departure import check_limits, departure, slides
 from sure_reach.planners.keeping import keeping
 from sure_reach.planners.plan import Plan, Stage
 from sure_reach.planners.sequence.choosing import Choice, Chooser
@@ -47,6 +47,7 @@ def plan_steps(
 ) -> Plan:
     """Raises a `ReachError` for the furthest step that any choice has got to."""
     outlines = outlines_of(body, sets.steps, task, sets.first)
+    check_limits(body.arm, task.start)
     if task.conflict is not None:
         raise BlockedError(task.conflict)
     prover = Prover(CollisionChecker(body, task.obstacles), task)
@@ -168,20 +169,26 @@ class _Attempt:
         return _plan_of(body, stages, chosen, searches)
 
     def _way(self, outline: Outline, stage: Stage, choice: Choice) -> tuple[Floats, str]:
+        """To touch is not to pass through, so a move is excused only as it leaves and arrives."""
         base, task, (start, end) = self.prover.base, self.prover.task, stage.path
-        if (key := (outline.index, stage.path.tobytes(), stage.situation.key)) not in self._ways:
-            assert isinstance(stage.step, Move)
-            keep = stage.step.keep
-            checker = lenient = keeping(outline.checker(base, stage.situation), keep, stage.path)
-            if outline.leaving:
-                lenient = keeping(outline.checker(base, stage.situation, True), keep, stage.path)
-            try:
-                lead_in = departure(checker, lenient, start, task)
-            except ReachError:
-                self._is_stuck = choice.layer == 1 and np.array_equal(start, task.start)
-                raise
-            path, search = self.connect(checker, lead_in[-1], end, min(self._budget, _LAST_BUDGET))
-            self._ways[key] = np.concatenate([lead_in[:-1], path]), search
+        if (key := (outline.index, stage.path.tobytes(), stage.situation.key)) in self._ways:
+            return self._ways[key]
+        assert isinstance(stage.step, Move)
+        strict, leaving, arriving = (
+            keeping(stage.situation.checker(base, names), stage.step.keep, stage.path)
+            for names in ((), outline.may_touch | outline.leaving, outline.may_touch)
+        )
+        if outline.may_touch and slides(strict, arriving, stage.path):
+            return stage.path, "rrt"
+        try:
+            lead_in = departure(strict, leaving, start, task, bool(outline.may_touch))
+        except ReachError:
+            self._is_stuck = choice.layer == 1 and np.array_equal(start, task.start)
+            raise
+        lead_out = departure(strict, arriving, end, task, True) if outline.may_touch else end[None]
+        budget = min(self._budget, _LAST_BUDGET)
+        path, search = self.connect(strict, lead_in[-1], lead_out[-1], budget)
+        self._ways[key] = np.concatenate([lead_in[:-1], path, lead_out[:-1]]), search
         return self._ways[key]
 
 

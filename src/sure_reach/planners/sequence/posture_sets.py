@@ -8,7 +8,7 @@ import numpy as np
 
 from sure_reach.arrays import Floats, Ints
 from sure_reach.body.body import Body
-from sure_reach.geometry.ik import IK
+from sure_reach.geometry.ik import IK, MOST_USED
 from sure_reach.geometry.simd import WIDTH
 from sure_reach.planners.free_postures import bounded_posture, long_ways, wound_near
 from sure_reach.planners.goals import aim_surcharges
@@ -63,7 +63,7 @@ def ends_of(
     """Half of the seeds are drawn towards `sources`, the best postures to come from.
 
     Above the usual `density`, joints also go the long way round, and all of a tolerance is tried.
-    A candidate that leaves the orientation free gets that of `keep`.
+    Where a candidate leaves the orientation some freedom, that of `keep` is tried too.
     """
     candidates, joints = target.candidates, len(body.arm.joints)
     count = density * WIDTH * max(min(_SEEDS // len(candidates), _MOST_SEEDS) // WIDTH, 1)
@@ -76,11 +76,6 @@ def ends_of(
         except (UnreachableError, BlockedError):
             continue
         periods = region.periods(body)
-        if keep and isinstance(region, PoseRegion) and np.isinf(region.bounds[3:]).all():
-            pointing = keep.region(region.position, region.tolerance)
-            bounds = np.append(region.bounds[:3], pointing.bounds[3:])
-            axes = region.orientation if region.shift_axes is None else region.shift_axes
-            region = replace(pointing, bounds=bounds, shift_axes=axes, pull=region.pull)
         if isinstance(region, JointRegion):
             postures = postures if sources is None else postures.repeat(len(sources), axis=0)
         else:
@@ -89,7 +84,16 @@ def ends_of(
             if recalled is not None:
                 known = recalled.postures[recalled.candidates == index][:count]
                 seeds[count - len(known) :] = known
-            postures = _solved(ik, seeds, sources, periods, task, density)
+            is_free = keep is not None and np.isinf(region.bounds[3:]).all()
+            postures = seeds[:0] if is_free else _solved(ik, seeds, sources, periods, task, density)
+            if keep is not None and (is_free or region.turn_tolerance):
+                kept = IK(body, _pointed(region, keep), task.lower, task.upper, task.costs)
+                more = _solved(kept, seeds, sources, periods, task, density)
+                is_inside = ik.misses(more)[:, 1] <= MOST_USED * region.turn_tolerance
+                postures, region = (
+                    np.vstack([postures, more[is_inside]]),
+                    kept.region if is_free else region,
+                )
         if sources is not None and (task.upper - task.lower > periods).any():
             postures = wound_near(postures, np.resize(sources, postures.shape), periods, task)
             if density > 1:
@@ -98,6 +102,13 @@ def ends_of(
         surcharges = aim_surcharges(body, region, postures)
         found.append(Ends(postures, np.full(len(postures), index), surcharges))
     return Ends(*map(np.concatenate, zip(*found, strict=True)))
+
+
+def _pointed(region: PoseRegion, keep: Pointing) -> PoseRegion:
+    pointing = keep.region(region.position, region.tolerance)
+    bounds = np.append(region.bounds[:3], pointing.bounds[3:])
+    axes = region.orientation if region.shift_axes is None else region.shift_axes
+    return replace(pointing, bounds=bounds, shift_axes=axes, pull=region.pull)
 
 
 def _solved(
@@ -121,7 +132,11 @@ def why_none(
     body: Body, target: Target, task: Task, seed: int, keep: Pointing | None
 ) -> ReachError:
     """For a move that has no posture."""
-    candidates = target.candidates
+    candidates, kept = target.candidates, "" if keep is None else ", with the direction to keep,"
+    if len(candidates) > 1 and task.restrictions:
+        free = Task.of(body.arm, task.start)
+        if len(ends_of(body, target, free, np.random.default_rng(seed), keep=keep).postures):
+            return BlockedError(f"No posture reaches any of the candidates{task.under}.")
     try:
         if isinstance(region := fitted_region(body, candidates[0]), JointRegion):
             bounded_posture(body, task.start, region, task)
@@ -132,5 +147,4 @@ def why_none(
         return type(error)(
             f"No posture reaches any of the {len(candidates)} candidates. Candidate 1: {error}"
         )
-    kept = "" if keep is None else ", with the direction to keep,"
     return BlockedError(f"No posture that reaches the target{task.under}{kept} was found.")

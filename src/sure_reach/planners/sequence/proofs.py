@@ -7,7 +7,9 @@ from itertools import pairwise
 import numpy as np
 
 from sure_reach.arrays import Floats
+from sure_reach.body.workspace import workspace_of
 from sure_reach.geometry.collision.checker import ROUNDING, CollisionChecker
+from sure_reach.geometry.postures import any_posture
 from sure_reach.planners.departure import check_start, is_clear_once_left
 from sure_reach.planners.keeping import keeping, tilted
 from sure_reach.planners.lines import HandLines
@@ -25,6 +27,7 @@ from sure_reach.planners.situation import (
 from sure_reach.task.failure import BlockedError, UnreachableError
 from sure_reach.task.regions import PostureSet
 from sure_reach.task.steps import Attach, Grip, Line, Release
+from sure_reach.task.targets import HandTarget
 from sure_reach.task.task import Task
 
 _NEAR_A_LIMIT = 0.02  # radians
@@ -115,13 +118,23 @@ class Prover:
             raise BlockedError(f"{_gets(share, lines.length)}, and there {cause}.")
         if shares[-1] < 1:
             kind = BlockedError if self.task.restrictions else UnreachableError
-            cause = self._why_it_ends(path[-1])
+            cause = self._why_it_ends(path[-1], lines.end)
             raise kind(f"{_gets(shares[-1], lines.length)}{self.task.under}: {cause}.")
+        task = self.task
+        if (
+            task.restrictions
+            and (np.abs(path[-1].clip(task.lower, task.upper) - path[-1]) > 1e-6).any()
+        ):
+            raise BlockedError(f"The line does not end where it must{task.under}.")
         end = lines.end_target(path[-1], sketched[1])
         return path, PostureSet(end, path[-1:], np.ones(1))
 
-    def _why_it_ends(self, posture: Floats) -> str:
-        task = self.task
+    def _why_it_ends(self, posture: Floats, end: Floats) -> str:
+        task, body = self.task, self.base.body
+        if workspace_of(body).is_off_plane(end):
+            return "it leaves the plane in which this arm's hand moves"
+        if any_posture(body, HandTarget(end)) is None:
+            return "its end is out of the arm's reach"
         spare = np.minimum(posture - task.lower, task.upper - posture) / task.arm.joint_scales
         if (spare := np.where(task.locked, np.inf, spare)).min() < _NEAR_A_LIMIT:
             return f"{task.arm.joint_names[spare.argmin()]} comes to its limit"
