@@ -90,6 +90,17 @@ def test_clearances_are_fcls(kind):
     assert np.minimum(checker.obstacle_clearance(postures), FAR) == pytest.approx(found, abs=2e-4)
 
 
+@pytest.mark.parametrize("width", [1e-4, 1e-3])
+def test_a_long_needle_of_a_triangle_is_not_missed(width):
+    """Its plane is all but undefined in float32."""
+    rng, posture, ball = np.random.default_rng(4), np.zeros(5), Sphere((0, 0, 0.5), 0.02)
+    centre = block_arm.truth().hand_position(posture) + ball.position
+    needle = np.array([[-7, 0, 0.0195], [3, width / 2, 0.0195], [3, -width / 2, 0.0195]])
+    for turn in Rotation.random(200, rng):
+        mesh = Mesh([turn.apply(rng.permutation(needle)) + centre])
+        assert checker_of(mesh).given(held=[ball]).obstacle_clearance(posture)[0] < -0.0004
+
+
 def test_a_cloud_is_avoided_with_every_point_and_little_more():
     rng, truth, radius = np.random.default_rng(1), block_arm.truth(), 0.01
     walls = trimesh.Trimesh(**trimesh.triangles.to_kwargs(shards(rng)))

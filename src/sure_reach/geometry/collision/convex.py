@@ -10,7 +10,6 @@ from sure_reach.geometry.forward_kinematics import (
     Table,
     cross,
     dot,
-    root_frame,
     turned,
     unturned,
 )
@@ -44,19 +43,6 @@ class Convex(NamedTuple):
     skin: Lanes
     first: int  # the rows of its hulls; for another shape row 0, which is a point
     stop: int
-
-
-@inline_kernel
-def box(low: Vectors, high: Vectors) -> Convex:
-    x, y, z, _ = root_frame()
-    frame = Frame(x, y, z, (low + high) * 0.5)
-    return Convex(BOX, frame, frame, (high - low) * 0.5, spread(0), 0, 1)
-
-
-@inline_kernel
-def ball(centre: Vectors, radius: float) -> Convex:
-    frame = box(centre, centre).frame
-    return Convex(BOX, frame, frame, vectors(0, 0, 0), spread(radius), 0, 1)
 
 
 @inline_kernel
@@ -110,7 +96,8 @@ def _offset_from_triangle(frame: Frame, offset: Vectors) -> Vectors:
     nearest = _shorter(nearest_on_edge(start, frame.x), nearest_on_edge(start, frame.y))
     nearest = _shorter(nearest_on_edge(start + frame.x, frame.y - frame.x), nearest)
     on_face, _, within = nearest_on_face(start, frame.x, frame.y)
-    return 0 - where(within, on_face, nearest)
+    # A needle's plane is too unsure in float32 to stand against its edges.
+    return 0 - where(within, _shorter(on_face, nearest), nearest)
 
 
 @inline_kernel

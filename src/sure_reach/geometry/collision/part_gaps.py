@@ -65,7 +65,7 @@ def _drop(droop: Record, point: Vectors) -> Lanes:
 
 
 @inline_kernel
-def moving_sphere(droop: Record, mover: Mover, sphere: Record) -> tuple[Vectors, Vectors, Lanes]:
+def _moving_sphere(droop: Record, mover: Mover, sphere: Record) -> tuple[Vectors, Vectors, Lanes]:
     """A node's centre with its droop, its velocity, and a bend that covers the droop's change.
 
     What lies within a node drops by a little more or less than it, which the bend covers too.
@@ -83,10 +83,18 @@ def moving_sphere(droop: Record, mover: Mover, sphere: Record) -> tuple[Vectors,
 
 
 @inline_kernel
-def gaps_to(offset: Vectors, velocity: Vectors, kept: Lanes, bend: Lanes) -> Gaps:
+def _gaps_to(offset: Vectors, velocity: Vectors, kept: Lanes, bend: Lanes) -> Gaps:
     distance = sqrt(dot(offset, offset))
     gap = distance - kept
     return Gaps(gap, gap - abs(dot(offset, velocity)) / maximum(distance, 1e-9) - bend)
+
+
+@inline_kernel
+def node_gaps(world: World, mover: Mover, sphere: Record, piece: Convex) -> tuple[Gaps, Vectors]:
+    """Between one of a part's spheres and a piece, and that sphere's centre."""
+    centre, velocity, bend = _moving_sphere(world.droop[0], mover, sphere)
+    kept = mover.sweep.kept + piece.skin + sphere.radius
+    return _gaps_to(offset_from(piece, centre), velocity, kept, bend), centre
 
 
 @inline_kernel
@@ -139,15 +147,13 @@ def _decided(
 
 
 @inline_kernel
-def sphere_gaps(world: World, mover: Mover, piece: Convex, least: Lanes, hasty: np.bool_) -> Gaps:
+def _sphere_gaps(world: World, mover: Mover, piece: Convex, least: Lanes, hasty: np.bool_) -> Gaps:
     """Between a part's spheres and a piece, as far as they are below `least` or zero."""
     node, middle, swept = np.int64(mover.part.root), spread(np.inf), least
     stop = node + world.nodes[node].count
     while node < stop:
         sphere = world.nodes[node]
-        centre, velocity, bend = moving_sphere(world.droop[0], mover, sphere)
-        kept = mover.sweep.kept + piece.skin + sphere.radius
-        gaps = gaps_to(offset_from(piece, centre), velocity, kept, bend)
+        gaps = node_gaps(world, mover, sphere, piece)[0]
         if not gaps.swept < maximum(swept, 0):
             node += sphere.count
             continue
@@ -165,7 +171,7 @@ def link_gaps(world: World, mover: Mover, piece: Convex, least: Lanes, hasty: np
 
     If `hasty`, a contact in the middle of any lane gives -inf in all of them.
     """
-    coarse = sphere_gaps(world, mover, piece, least, hasty)
+    coarse = _sphere_gaps(world, mover, piece, least, hasty)
     touches = hasty and bool(coarse.middle < 0)
     if mover.part.is_exact:
         return spread(-np.inf) if touches else coarse.swept
@@ -178,7 +184,7 @@ def link_gaps(world: World, mover: Mover, piece: Convex, least: Lanes, hasty: np
 def bounding_box(world: World, mover: Mover, least: Lanes) -> tuple[Vectors, Vectors]:
     """The same in all lanes. Nothing outside it can lower `least`."""
     sphere = world.nodes[mover.part.root]
-    centre, velocity, bend = moving_sphere(world.droop[0], mover, sphere)
+    centre, velocity, bend = _moving_sphere(world.droop[0], mover, sphere)
     extent = abs(velocity) + (sphere.radius + mover.sweep.kept + bend + maximum(least, 0))
     low, high = centre - extent, centre + extent
     return (
@@ -197,9 +203,9 @@ def pair_gaps(world: World, mover: Mover, other: Record, least: Lanes, hasty: np
         height -= 1
         near, far = stack[height]
         a, b = world.nodes[near], world.nodes[far]
-        centre, velocity, bend = moving_sphere(world.droop[0], mover, b)
+        centre, velocity, bend = _moving_sphere(world.droop[0], mover, b)
         offset = centre - _centre(mover.frames[other.frame], a)
-        gaps = gaps_to(offset, velocity, mover.sweep.kept + (a.radius + b.radius), bend)
+        gaps = _gaps_to(offset, velocity, mover.sweep.kept + (a.radius + b.radius), bend)
         if not gaps.swept < maximum(swept, 0):
             continue
         if a.count == 1 and b.count == 1:

@@ -9,8 +9,8 @@ import numpy as np
 from numba.extending import intrinsic
 
 from sure_reach.geometry.collision.box_trees import DEEPEST, LEAF_SIZE, NODE
-from sure_reach.geometry.collision.convex import BOX, TRIANGLE, Convex, offset_from, triangle
-from sure_reach.geometry.collision.part_gaps import Mover, gaps_to, link_gaps, moving_sphere
+from sure_reach.geometry.collision.convex import BOX, TRIANGLE, Convex, triangle
+from sure_reach.geometry.collision.part_gaps import Mover, link_gaps, node_gaps
 from sure_reach.geometry.collision.primitives import convex_of
 from sure_reach.geometry.collision.world import World
 from sure_reach.geometry.forward_kinematics import Frame, Record, dot, turned, unturned
@@ -74,9 +74,7 @@ def _doubt(
     stop = node + world.nodes[node].count
     while node < stop:
         sphere = world.nodes[node]
-        centre, velocity, bend = moving_sphere(world.droop[0], mover, sphere)
-        kept = mover.sweep.kept + piece.skin + sphere.radius
-        gaps = gaps_to(offset_from(piece, centre), velocity, kept, bend)
+        gaps, centre = node_gaps(world, mover, sphere, piece)
         lanes = gaps.swept < least
         if hasty:
             lanes = (lanes & ~(least < 0)) | (gaps.middle < 0)

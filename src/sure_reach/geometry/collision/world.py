@@ -4,9 +4,7 @@ from typing import NamedTuple
 
 from sure_reach.arrays import Floats, Ints
 from sure_reach.geometry.by_reference import by_reference
-from sure_reach.geometry.forward_kinematics import (
-    Table,
-)
+from sure_reach.geometry.forward_kinematics import Table
 
 
 @by_reference
