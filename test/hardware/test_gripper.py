@@ -51,11 +51,11 @@ class Action:
 
 
 class GripperRig(BridgeRig):
-    """`command` is what the driver gives the finger's servo, which `thing` stops."""
+    """`command` is what the driver gives the finger's servo, which `thing` and `ring` stop."""
 
     def __init__(self, model, way, finger=OPEN, command=OPEN, **options):
         self.finger, self.command, self.thing, self.finger_speed = finger, command, THING, 1.0
-        self.action, self._way, self.commands = Action(self), way, []
+        self.action, self._way, self.commands, self.ring = Action(self), way, [], np.inf
         self._numbers, self._grip, self.age, self.is_read = count(1), None, 0.0, True
         self.set_command(command)
         super().__init__(model, way == "positions", **options)
@@ -94,7 +94,8 @@ class GripperRig(BridgeRig):
         if self._way != "action":
             self.command = self._hand.update(TICK)[0]
         before, most = self.finger, self.finger_speed * TICK
-        self.finger = max(before + np.clip(self.command - before, -most, most), self.thing)
+        free = before + np.clip(self.command - before, -most, most)
+        self.finger = min(max(free, self.thing), self.ring)
         self.action.tick(self.finger != before)
         self.commands.append(self.command)
         if self._reference is not None:
@@ -143,6 +144,17 @@ def test_nothing_but_a_command_loosens_a_grip(desk_model, way):
     assert not rig.grip(OPEN).grip_fault and rig.finger == pytest.approx(OPEN, abs=0.011)
 
 
+@pytest.mark.parametrize("way", ["trajectory", "positions"])
+def test_a_grip_from_within_is_not_loosened_either(desk_model, way):
+    rig = GripperRig(desk_model, way, THING, THING)
+    rig.ring = 0.1
+    rig.grip(OPEN)
+    since, rig.ring = len(rig.commands), 0.09
+    rig.run(0.1)
+    rig.reach(np.add(desk_arm.START, 0.1))
+    assert min(rig.commands[since:]) == pytest.approx(OPEN)
+
+
 @pytest.mark.parametrize("way", ["trajectory", "positions", "action"])
 @pytest.mark.parametrize("is_disabled", [False, True])
 def test_slow_fingers_halt_where_they_are_unless_they_press(desk_model, way, is_disabled):
@@ -162,6 +174,27 @@ def test_slow_fingers_halt_where_they_are_unless_they_press(desk_model, way, is_
     rig.bridge.disable("Stop.")
     rig.run(3.0)
     assert rig.command <= squeeze < rig.thing - 0.1
+
+
+@pytest.mark.parametrize("way", ["trajectory", "action"])
+@pytest.mark.parametrize("before", ["opened by another", "canceled by another", "paused"])
+def test_an_earlier_grip_that_holds_nothing_does_not_outlast_a_stop(desk_model, way, before):
+    rig = GripperRig(desk_model, way)
+    if before == "opened by another":
+        rig.grip(CLOSED)
+        rig.set_command(OPEN)
+        rig.run(1.5)
+    rig.finger_speed = 0.15
+    if before != "opened by another":
+        rig.grip(CLOSED, seconds=0.3)
+        if before == "canceled by another":
+            rig.action.cancel()
+        rig.run(0.15 if before == "paused" else 1.5)
+    rig.grip(CLOSED, seconds=0.6)
+    rig.bridge.disable("Stop.")
+    here = rig.finger
+    rig.run(3.0)
+    assert here - 0.045 < rig.finger <= here
 
 
 @pytest.mark.parametrize("way", ["trajectory", "action"])
@@ -218,6 +251,14 @@ def test_an_action_that_fails_is_a_fault_of_that_grip_alone(desk_model, outcome,
     assert ("cancel" in rig.action.goals) == (outcome in (Answer.NONE, Answer.ACCEPTED))
     rig.action.outcome = None
     assert not rig.grip(0.0).grip_fault
+
+
+def test_a_retry_that_fails_too_leaves_the_squeeze(desk_model):
+    rig = GripperRig(desk_model, "action")
+    rig.action.tick = lambda _: None  # it cannot tell a stall
+    for _ in range(2):
+        assert "gives no result" in rig.grip(CLOSED).grip_fault
+    assert rig.command == CLOSED
 
 
 def test_a_server_that_vanishes_fails_the_grip(desk_model):

@@ -18,6 +18,7 @@ _LONGEST_GRIP = 20.0  # seconds that they may move on after the setpoint has arr
 # Shares of the travel:
 _SAME_PLACE = 0.005  # a Robotiq gripper's readings come in steps of 0.004
 _CREEP = 0.02  # by which a soft object may give after a halt
+_LOOSENED = 0.05  # pressing fingers give less to a load
 _BEYOND = 0.1  # the limits, where a reading is no longer believed
 
 
@@ -44,6 +45,7 @@ class Fingers:
         self.is_gripping, self.fault = False, ""
         self._readings: dict[str, float] = {}
         self._start = math.nan  # of the setpoint, in this grip
+        self._nearest = math.nan  # that the fingers have come to the setpoint
         self._rests_at = self._halted_in = math.nan  # places of the fingers
         self._heard_at = self._read_at = self._moved_at = self._halted_at = -math.inf
         self._began_at = self._stepped_at = self._driven_at = -math.inf
@@ -86,9 +88,9 @@ class Fingers:
         if fault := self._objection(now, command.position):
             self.halt(now)
         else:
+            self._set_out(now, command.position)
             self.is_gripping, self._halted_at = True, -math.inf
             self._began_at = self._stepped_at = self._driven_at = now
-            self._set_out(command.position)
         self.command, self.fault = command, fault
 
     def halt(self, now: float, fault: str = "") -> None:
@@ -101,6 +103,9 @@ class Fingers:
     def step(self, now: float, may_move: bool = True) -> None:
         """Without `may_move`, the setpoint waits."""
         elapsed, self._stepped_at = min(now - self._stepped_at, _LONGEST_STRIDE), now
+        has_given = abs(self._nearest - self.setpoint) < abs(self.position - self.setpoint)
+        if self.is_gripping or not has_given:
+            self._nearest = self.position
         if now > self._heard_at + _SILENCE:
             self.halt(now)
         if self.is_gripping and self.command is not None:
@@ -120,13 +125,20 @@ class Fingers:
         """Whether it still has to watch that they halt."""
         return self.is_gripping or now < self._halted_at + _DEAD_TIME
 
-    def squeezes(self, setpoint: float, position: float | None = None) -> bool:
-        """Whether that is further closed than the fingers are, or than `position`."""
-        here = self.position if position is None else position
-        is_apart = abs(setpoint - here) > _SAME_PLACE * self.travel
-        return self.gripper is not None and is_apart and self.gripper.closes(here, setpoint)
+    def squeezes(self, setpoint: float) -> bool:
+        """Whether that is further closed than the fingers are."""
+        closes = self.gripper is not None and self.gripper.closes(self.position, setpoint)
+        return closes and self._are_apart(setpoint, self.position)
 
-    def _set_out(self, goal: float) -> None:
+    def _are_apart(self, one: float, other: float) -> bool:
+        return abs(one - other) > _SAME_PLACE * self.travel
+
+    @property
+    def _is_loosened(self) -> bool:
+        """Whether something else has taken them back from where a grip left them."""
+        return abs(self.position - self._nearest) > _LOOSENED * self.travel
+
+    def _set_out(self, now: float, goal: float) -> None:
         """To open, a setpoint that is inside an object need not travel back to the fingers."""
         if math.isnan(self.setpoint):
             self.setpoint = self.position
@@ -146,6 +158,10 @@ class Fingers:
     @property
     def _has_moved(self) -> bool:
         return self._moved_at > self._began_at
+
+    @property
+    def _has_stopped(self) -> bool:
+        return self._has_moved and self._read_at >= self._moved_at + _REST
 
     def _has_ended(self, now: float, goal: float) -> bool:
         if abs(self.position - goal) <= _SAME_PLACE * self.travel:

@@ -12,7 +12,6 @@ from sure_reach.control.fingers import Fingers
 from sure_reach.control.signals import OLDEST_READING
 
 _CUBIC_PEAK = 4 / 3  # times its mean speed, as a trajectory sets off
-_OPENED = 0.05  # of the travel; squeezing fingers give less to a load
 _LONGEST_ACCEPTANCE = 2.0  # seconds
 _LONGEST_STALL = 5.0  # seconds for which the fingers may stand with no result
 
@@ -25,7 +24,6 @@ class JointFingers(Fingers):
         self.speed /= _CUBIC_PEAK
         self._held, self._driver = held, driver
         self._moved = [at for at in robot_of(arm).joints.values() if at.leader in self.joints]
-        self._narrowest = math.nan  # the nearest that the fingers have come to the setpoint
         self.must_send = False
 
     @property
@@ -34,25 +32,19 @@ class JointFingers(Fingers):
 
     def set_out(self, now: float) -> None:
         """Call it before the driver is sent anything after a rest."""
-        is_opened = abs(self.position - self._narrowest) > _OPENED * self.travel
-        is_ours = self.is_gripping or (
-            self.squeezes(self.setpoint, self._narrowest) and not is_opened
-        )
+        presses = self._are_apart(self.setpoint, self._nearest)  # from outside, or from within
+        is_ours = self.is_gripping or (presses and not self._is_loosened)
         reference = self._driver.fresh_reference(now, OLDEST_READING)
         kept = [joint.name for joint in self._moved] if is_ours else []
         self._held.set_out(reference.others if reference else None, kept)
         if not is_ours and self.joints and self._held.commands.keys() >= {*self.joints}:
             commands = [self._held.commands[name] for name in self.joints]
-            self.setpoint, self._narrowest = sum(commands) / len(commands), self.position
+            self.setpoint, self._nearest = sum(commands) / len(commands), self.position
 
     def step(self, now: float, may_move: bool = True) -> None:
         before, was_gripping = self.setpoint, self.is_gripping
         super().step(now, may_move)
         self.must_send = may_move and (was_gripping or abs(self.setpoint - before) > 0)
-        if was_gripping or not abs(self._narrowest - self.setpoint) < abs(
-            self.position - self.setpoint
-        ):
-            self._narrowest = self.position
         if self.must_send:
             commands = {
                 joint.name: joint.multiplier * self.setpoint + joint.offset
@@ -106,7 +98,9 @@ class ActionFingers(Fingers):
             is_free = not self._closes or (bool(fault) and not self._has_moved)
             if answer == Answer.NONE or (answer == Answer.ACCEPTED and is_free):
                 self._take_back()
-            elif answer == Answer.REJECTED:
+            elif answer == Answer.CANCELED:
+                self.setpoint, self._squeezed = self.position, False
+            elif answer == Answer.REJECTED or (fault and answer == Answer.ABORTED):
                 self.setpoint = self._start
 
     @property
@@ -116,11 +110,18 @@ class ActionFingers(Fingers):
         here = self._start if math.isnan(self.position) else self.position
         return not self.gripper.closes(self.setpoint, here)
 
-    def _set_out(self, goal: float) -> None:
+    def _set_out(self, now: float, goal: float) -> None:
+        """A stop sends the goal of a squeeze again, so one that holds nothing must not count."""
         assert self._action is not None
-        self._start, self.setpoint = self.setpoint, goal
-        is_blind = math.isnan(self.position) and not math.isnan(self._start)
-        self._squeezed = self._closes and (is_blind or self.squeezes(self._start))
+        if math.isnan(self.position):
+            self._start, squeezed = self.setpoint, not math.isnan(self.setpoint)
+        elif self.may_run_on(now) and not self._has_stopped:
+            squeezed = self._squeezed  # the last grip is on its way, so the one before it counts
+        else:
+            self._start = self.setpoint
+            squeezed = self.squeezes(self.setpoint) and not self._is_loosened
+        self.setpoint = goal
+        self._squeezed = squeezed and self._closes
         self._action.send(goal)
 
     def _take_back(self) -> None:
