@@ -113,6 +113,19 @@ def test_known_obstacles_are_left_out_for_as_long_as_they_are_known(stack):
     stack.wait_for_scene(["obstacle_cloud"])
 
 
+def test_a_target_waits_for_a_cloud_that_comes_right_after_another(stack):
+    goal = [0.6, -0.5, 0.0]
+    seen = cloud_message([TRUTH.hand_position(goal)])
+    for _ in range(3):
+        stack.camera.publish(cloud_message([(2.0, 0, 0)]))
+        time.sleep(0.02)
+        stack.camera.publish(seen)
+        report = ask(stack, target={"posture": goal})
+        assert "obstacle_cloud" in report.reason
+        assert "moving" not in [item.state for item in stack.probe.reports if item.id == report.id]
+        time.sleep(0.15)
+
+
 def test_a_requests_own_obstacle_is_left_out_before_it_is_planned(stack):
     """The goal passes a speck by 7 mm, which is within the radius of the camera's point on it."""
     goal = {"posture": [0.4, -0.5, 0.0]}

@@ -51,9 +51,7 @@ CLOUD_PARAMETERS = (
     ),
 )
 _NAME = CLOUD_KEY[0]
-_PERIOD = (
-    0.1  # seconds between two clouds that are heeded: each costs the cycle a check of the path
-)
+_PERIOD = 0.1  # seconds between two clouds that are heeded: each costs a check of the path
 _REORDERING = BILLION  # nanoseconds by which one subscription's copy may trail another's
 
 
@@ -83,12 +81,17 @@ class Camera:
         self._scene: Scene | None = None  # whose obstacles those are
         self._awaited: Iterable[Term] | None = None  # the terms of a request that waits
         self._coming: list[Primitive] = []  # their obstacles
-        self._ready_at = 0  # the job that leaves those out
+        self._ready_at = 0  # the round that leaves those out
+        self._rounds = 0  # each looks for a new cloud or a changed scene, and may begin a job
         self._job: Future[tuple[_Picture, Cloud]] | None = None
         self.cloud: Cloud | None = None
         self.fault: str | None = None
-        self.begun = self.finished = 0  # jobs
         _warm_up(body)
+
+    @property
+    def finished(self) -> int:
+        """The number of the last round whose outcome is in `cloud` or `fault`."""
+        return self._rounds - (self._job is not None)
 
     def fit_publishers(self) -> None:
         self._inbox.fit_publishers()
@@ -100,10 +103,11 @@ class Camera:
     def listen(self, scene: Scene) -> None:
         try:
             if self._job is not None and self._job.done():
-                job, self._job, self.finished = self._job, None, self.begun
+                job, self._job = self._job, None
                 self._picture, cloud = job.result()
                 self.cloud, self.fault = cloud if len(cloud.points) else None, None
             if self._job is None and time.monotonic() >= self._due:
+                self._rounds += 1
                 self._begin(scene)
         except Exception as error:  # whatever it is, there are points that would not be avoided
             cause = error if isinstance(error, RejectedError) else f"Reading it gave {error!r}."
@@ -112,17 +116,24 @@ class Camera:
                 "Send a good one, or an empty one."
             )
 
+    def catch_up(self, scene: Scene) -> int:
+        """Have the next round begin as soon as it can, and return its number."""
+        number, self._due = self._rounds + 1, 0.0
+        if self._job is None:
+            self.listen(scene)
+        return number
+
     def is_ready_for(self, own: Iterable[Term], scene: Scene) -> bool:
         """Whether a request's own obstacles have been left out. If not, that is seen to."""
         if own is not self._awaited:
             self._awaited, self._coming, self._scene = own, primitives_of(own), None
             self._ready_at = 0
             if self._coming and (self._job is not None or self.cloud is not None):
-                self._ready_at, self._due = self.begun + 1, 0.0
-                self.listen(scene)
-        if self.finished < self._ready_at and (self._job or self._picture) and not self.fault:
+                self._ready_at = self.catch_up(scene)
+        if self.finished < self._ready_at:
             return False
         self._awaited, self._coming, self._scene = None, [], None
+        self._due = 0.0  # what the last request's own obstacles hid must come back at once
         return True
 
     def _begin(self, scene: Scene) -> None:
@@ -159,7 +170,7 @@ class Camera:
 
     def _filter(self, picture: _Picture, scene: Scene) -> None:
         self._scene, self._known = scene, self._known_in(scene)
-        self._picture, self.begun = None, self.begun + 1
+        self._picture = None
         self._job = aside(partial(_filtered, self._body, picture, self._known))
 
 

@@ -43,7 +43,8 @@ class Requests:
             messages = self._inbox.take_with_info(1) if has_room else []
             for message, _ in messages:
                 is_slow = any(_SLOW_SHAPE.search(field.name) for field in message.fields)
-                self._queue.add(partial(self._read, message, halts, self._terms.ticket), is_slow)
+                ticket = self._terms.draw_ticket()
+                self._queue.add(partial(self._read, message, halts, ticket), is_slow)
             self._next = self._next or self._queue.take()
             if self._next and self._terms.is_ready_for(self._next[1], self._next[0].terms):
                 answers.append(self._next[0])

@@ -68,7 +68,7 @@ _STILL_READING = "An obstacle is still being read."
 
 
 class Ticket(NamedTuple):
-    """How many messages had come at some moment."""
+    """The count of marker messages, and the camera's round, that hold all that has come so far."""
 
     markers: int
     clouds: int
@@ -105,9 +105,9 @@ class StandingTerms:
         slow = _STILL_READING if self._queue.delay > _LONGEST_READING else None
         return backlog or slow or self._scene.fault or self.camera.fault or self._refusal
 
-    @property
-    def ticket(self) -> Ticket:
-        return Ticket(self._queue.finished + len(self._queue), self.camera.begun)
+    def draw_ticket(self) -> Ticket:
+        clouds = self.camera.catch_up(self._executor.scene)
+        return Ticket(self._queue.finished + len(self._queue), clouds)
 
     def is_ready_for(self, ticket: Ticket, own: Iterable[Term]) -> bool:
         """Whether what had come by then is heeded, and the cloud lacks the `own` obstacles."""
