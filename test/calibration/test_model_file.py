@@ -69,6 +69,7 @@ def test_format_2_still_opens():
         ("starts", [0, 1, 2]),
         ("paddings", [0, -0.1, 0]),
         ("corners", np.zeros((30, 2))),
+        ("paddings", [0, 1e300, 0]),
     ],
 )
 def test_a_broken_hull_tree_is_refused(name, array, tmp_path):
@@ -84,6 +85,8 @@ def test_a_broken_hull_tree_is_refused(name, array, tmp_path):
         (lambda arm: arm["named_postures"]["rest"].update(a="inf"), "the posture 'rest'"),
         (lambda arm: arm["named_postures"].update(rest=[1, 2]), "named_postures/rest"),
         (lambda arm: arm.update(urdf="<robot"), "its URDF"),
+        (lambda arm: arm.update(urdf="<robot", spheres=None), "its URDF"),
+        (lambda arm: arm["links"][0].update(segment=2), "the segment of"),
         (lambda arm: arm.update(urdf=arm["urdf"].replace('"tool"', '"other"')), "its URDF"),
     ],
 )

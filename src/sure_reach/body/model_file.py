@@ -26,6 +26,7 @@ from sure_reach.errors import SureReachError
 from sure_reach.files import replacing
 
 _ROUNDING = 1e-5
+_LONGEST = 1e6  # metres; far more would overflow in the kernels' float32, and hide contacts
 FORMAT = 2
 MAX_BYTES = 500_000_000  # unpacked
 MAX_ARRAYS = 50_000
@@ -102,6 +103,7 @@ def _check_hulls(what: str, tree: HullTree) -> None:
     _check_indices(what, tree.starts, corners + 1, count + 1)
     _check_indices(what, tree.after, count + 1, count)
     _require(count > 0 and (tree.paddings >= 0).all() and (np.diff(tree.starts) > 0).all(), what)
+    _check_lengths(what, tree.corners, tree.paddings)
     ends = [count]  # of the hulls above
     for index, after in enumerate(tree.after.tolist()):
         while ends[-1] == index:
@@ -111,8 +113,8 @@ def _check_hulls(what: str, tree: HullTree) -> None:
 
 
 def _check_collision_model(arm: Arm) -> None:
-    """The parts that collision checks look up in each other."""
-    if arm.spheres is None or arm.misread:
+    """The parts that collision checks look up in each other. Even a bare arm has a checker."""
+    if arm.misread:
         return
     try:
         robot = robot_of(arm)
@@ -120,8 +122,13 @@ def _check_collision_model(arm: Arm) -> None:
         raise ValueError("its URDF cannot be right") from error
     _require(sorted(robot.links) == sorted(link.name for link in arm.links), "its URDF")
     _require(robot.joints.keys() >= set(arm.joint_names), "its URDF")
-    for index in np.union1d(arm.spheres.links, arm.spheres.checked_pairs):
-        _require(arm.links[index].hulls is not None, f"the hulls of {arm.links[index].name!r}")
+    for link in arm.links:
+        above = [joint.name for joint in robot.joints_to(link.name)]
+        chain = tuple(name for name in above if name in arm.joint_names)
+        _require(chain == arm.joint_names[: link.segment], f"the segment of {link.name!r}")
+    if arm.spheres is not None:
+        for index in np.union1d(arm.spheres.links, arm.spheres.checked_pairs):
+            _require(arm.links[index].hulls is not None, f"the hulls of {arm.links[index].name!r}")
 
 
 def _check_spheres(spheres: Spheres, arm: Arm) -> None:
@@ -129,6 +136,7 @@ def _check_spheres(spheres: Spheres, arm: Arm) -> None:
     _check_array("the spheres' centres", spheres.centres, count, 3)
     _check_array("the spheres' radii", spheres.radii, count)
     _require((spheres.radii >= 0).all(), "the spheres' radii")
+    _check_lengths("the spheres", spheres.centres, spheres.radii)
     _check_indices("the spheres' links", spheres.links, len(arm.links), count)
     _check_indices("the checked pairs", pairs, len(arm.links), pairs.size // 2, 2)
     order = [(arm.links[link].segment, link) for link in spheres.links]
@@ -152,6 +160,10 @@ def _check_poses(what: str, poses: Floats, *counts: int) -> None:
 def _check_axes(what: str, axes: Floats, *counts: int) -> None:
     _check_array(what, axes, *counts, 3)
     _require(np.allclose(np.linalg.norm(axes, axis=-1), 1.0, atol=_ROUNDING), what)
+
+
+def _check_lengths(what: str, *arrays: Floats) -> None:
+    _require(all((np.abs(array) <= _LONGEST).all() for array in arrays), what)
 
 
 def _check_indices(what: str, indices: Ints, limit: int, *shape: int) -> None:
