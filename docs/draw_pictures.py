@@ -1,4 +1,4 @@
-"""Draws the README's animation and the pictures of the task terms: python docs/draw_pictures.py"""
+"""Draws the pictures and the animation of the task terms: python docs/draw_pictures.py"""
 
 from dataclasses import replace
 from pathlib import Path

@@ -81,7 +81,7 @@ def test_each_bad_line_gets_its_own_reply(answer):
         ({"target": {"position": [0, 0, 1], "posture": [0] * 7}}, "rejected", "exactly one of"),
         ({"target": {"position": [9, 0, 0]}}, "unreachable", "out of reach"),
         ({"obstacle": []}, "rejected", "no field 'obstacle'"),
-        ({"obstacles": [{"shape": "mesh"}]}, "rejected", "not 'mesh'"),
+        ({"obstacles": [{"shape": "torus"}]}, "rejected", "not 'torus'"),
         (
             {"obstacles": [{"shape": "sphere", "radius": 0.1, "position": [0, 0.4, 0.4]}]},
             "blocked",

@@ -91,6 +91,7 @@ class Picker:
             )
             if answer.state != "reached":  # it may still hold the cube
                 break
+            self._stage.wait(seconds=pause)
         return placed
 
     def _show(self, obstacles: list[Primitive]) -> None:
@@ -122,7 +123,7 @@ def _furniture() -> list[Primitive]:
     cup = creation.revolve(np.array([*outline, [inner, _CUP_WALL], [0, _CUP_WALL]]), sections=32)
     return [
         Box([0.5, 0, -0.015], [0.5, 1.0, 0.03], name="table"),
-        Box([0.52, 0.02, 0.11], [0.4, 0.03, 0.22], name="wall"),
+        Box([0.52, 0.0, 0.09], [0.4, 0.03, 0.18], name="wall"),
         Mesh(triangles=cup.triangles, position=_CUP, name="cup"),
     ]
 
