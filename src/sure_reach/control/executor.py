@@ -588,6 +588,8 @@ class Executor:
         self._enter(now, reach, Phase.STEPPING)
         if not program.stages:
             self._end(State.REACHED, program.remark)
+        elif goals := Stretch.first_of(program.stages).stages[-1].goals:
+            reach.goals, reach.verdict = goals, None  # the next report gives the distance to go
 
 
 def _count_setback(reach: Reach) -> None:
