@@ -25,7 +25,6 @@ NODE = np.dtype(
 )
 LEAF_SIZE = 8  # pieces, at most
 _INDEX_BITS, _AXIS_BITS = 24, 13  # of a key, which is a Morton code and then a piece's index
-_VOXEL_BITS = 20
 
 Pieces = NDArray[np.float32]
 
@@ -55,21 +54,27 @@ def cloud_of(tree: BoxTree, like: Cloud) -> Cloud:
 
 
 def _built(obstacle: Any) -> BoxTree:
+    voxel = 0.0
     if isinstance(obstacle, Cloud):
-        pieces = _voxels(obstacle.points, min(obstacle.radius / 2, LARGEST_VOXEL))
+        pieces, voxel = obstacle.points.reshape(-1, 1, 3), min(obstacle.radius / 2, LARGEST_VOXEL)
     elif isinstance(obstacle, Boxes):
         pieces = obstacle.points[:, None] + np.float32(np.outer([-0.5, 0.5], obstacle.size))
     else:
         pieces = obstacle.triangles.astype(np.float32, order="C")
     if not len(pieces):
-        return _tree(pieces, np.empty(0, np.int64))
+        return _tree(np.empty((0, 2, 3), np.float32), np.empty(0, np.int64))
     # A few stray points must not squeeze all the others into one cell of the curve.
     sample = np.sort(pieces[:: len(pieces) // 500 + 1].reshape(-1, 3), axis=0).astype(np.float64)
     low, high = sample[len(sample) // 100], sample[-1 - len(sample) // 100]
-    span = max(3 * (high - low).max(), 1e-6)
+    span = max(3 * (high - low).max(), voxel * 2**_AXIS_BITS, 1e-6)
     keys = _morton_keys(pieces, (low + high - span) / 2, 2**_AXIS_BITS / span)
     keys.sort()
-    return _tree(pieces.take(keys & (2**_INDEX_BITS - 1), axis=0), keys)
+    pieces = pieces.take(keys & (2**_INDEX_BITS - 1), axis=0)
+    if not voxel:
+        return _tree(pieces, keys)
+    boxes = np.empty((len(pieces), 2, 3), np.float32)
+    count = _fill_voxels(pieces.reshape(-1, 3), keys, voxel, boxes)
+    return _tree(boxes[:count], keys[:count])
 
 
 def _tree(pieces: Pieces, keys: Ints) -> BoxTree:
@@ -77,39 +82,24 @@ def _tree(pieces: Pieces, keys: Ints) -> BoxTree:
     return BoxTree(nodes[: _fill_nodes(pieces, keys, nodes)], pieces, keys)
 
 
-def _voxels(points: Pieces, size: float) -> Pieces:
-    """For each cube of the grid that has points, the least box about them."""
-    slots = np.zeros(2 ** (3 * len(points) // 2).bit_length(), np.int32)
-    boxes, names = np.empty((len(points), 2, 3), np.float32), np.empty(len(points), np.int64)
-    return boxes[: _fill_voxels(points, 1 / size, slots, names, boxes)]
-
-
 @kernel()
-def _fill_voxels(points: Pieces, scale: float, slots: Any, names: Ints, boxes: Pieces) -> int:
-    """`slots` is a hash table of the voxels' numbers from 1. Returns how many there are."""
-    count, voxel, last, mask, half = 0, 0, -1, len(slots) - 1, 1 << (_VOXEL_BITS - 1)
+def _fill_voxels(points: Pieces, keys: Ints, size: float, boxes: Pieces) -> int:
+    """The least box about each run of sorted points in one cell. Returns how many there are.
+
+    Their keys move up with them. A cell at the curve's rim may be wider than `size`, but no box is.
+    """
+    count, last = 0, -1
     for index in range(len(points)):
-        x, y, z = points[index, 0], points[index, 1], points[index, 2]
-        is_new = True  # as is each point that lies beyond the grid
-        if max(abs(x), abs(y), abs(z)) * scale < half - 1:
-            i, j, k = int(x * scale + half), int(y * scale + half), int(z * scale + half)
-            name = (i << 2 * _VOXEL_BITS) | (j << _VOXEL_BITS) | k
-            if name != last:
-                slot = (name * 0x1E3779B97F4A7C15 >> 38 ^ name * 0x632BE5AB >> 17) & mask
-                while slots[slot] and names[slots[slot] - 1] != name:
-                    slot = (slot + 1) & mask
-                if not slots[slot]:
-                    slots[slot], names[count] = count + 1, name
-                voxel, last = slots[slot] - 1, name
-            is_new = voxel == count
+        is_new, last = keys[index] >> _INDEX_BITS != last, keys[index] >> _INDEX_BITS
+        for axis in range(0 if is_new else 3):
+            at = points[index, axis]
+            is_new |= max(at - boxes[count - 1, 0, axis], boxes[count - 1, 1, axis] - at) > size
         if is_new:
-            boxes[count, 0, 0], boxes[count, 0, 1], boxes[count, 0, 2] = x, y, z
-            boxes[count, 1, 0], boxes[count, 1, 1], boxes[count, 1, 2] = x, y, z
-            count += 1
-        else:
-            for axis in range(3):
-                boxes[voxel, 0, axis] = min(boxes[voxel, 0, axis], points[index, axis])
-                boxes[voxel, 1, axis] = max(boxes[voxel, 1, axis], points[index, axis])
+            keys[count], count = keys[index], count + 1
+        for axis in range(3):
+            at = points[index, axis]
+            boxes[count - 1, 0, axis] = at if is_new else min(boxes[count - 1, 0, axis], at)
+            boxes[count - 1, 1, axis] = at if is_new else max(boxes[count - 1, 1, axis], at)
     return count
 
 
