@@ -9,6 +9,7 @@ The arm then moves, is stopped, is enabled and moves on. A gripper's controller 
 
 import os
 import time
+from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 
 import numpy as np
@@ -67,8 +68,14 @@ def _picks_and_places(arm, seed: int) -> bool:
     steps, obstacles = cube_into_cup(np.random.default_rng(seed))
     arm.enable()
     arm.take_states()
-    report = arm.ending(arm.request(Request(tuple(steps), tuple(obstacles)).fields()))
-    states, so101 = arm.take_states(), public_arm("so101")
+    states, so101 = [], public_arm("so101")
+    with ThreadPoolExecutor(1) as waiter:
+        request = arm.request(Request(tuple(steps), tuple(obstacles)).fields())
+        ending = waiter.submit(arm.ending, request)
+        while not ending.done():  # Fast DDS keeps only 5,000 messages, which is 10 s of them
+            time.sleep(0.5)
+            states += arm.take_states()
+    report = ending.result()
     postures = [[positions[name] for name in so101.joint_names] for _, positions in states]
     with SimulatedArm(true_body(so101), postures[0]) as replay:
         replay.set_obstacles(obstacles)

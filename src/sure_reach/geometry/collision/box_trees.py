@@ -65,9 +65,10 @@ def _built(obstacle: Any) -> BoxTree:
         return _tree(np.empty((0, 2, 3), np.float32), np.empty(0, np.int64))
     # A few stray points must not squeeze all the others into one cell of the curve.
     sample = np.sort(pieces[:: len(pieces) // 500 + 1].reshape(-1, 3), axis=0).astype(np.float64)
-    low, high = sample[len(sample) // 100], sample[-1 - len(sample) // 100]
-    span = max(3 * (high - low).max(), voxel * 2**_AXIS_BITS, 1e-6)
-    keys = _morton_keys(pieces, (low + high - span) / 2, 2**_AXIS_BITS / span)
+    low, middle, high = sample[[len(sample) // 100, len(sample) // 2, -1 - len(sample) // 100]]
+    cell = max(3 * (high - low).max() / 2**_AXIS_BITS, voxel, 1e-10)
+    cell = min(cell, LARGEST_VOXEL) if voxel else cell
+    keys = _morton_keys(pieces, middle - cell * 2 ** (_AXIS_BITS - 1), 1 / cell)
     keys.sort()
     pieces = pieces.take(keys & (2**_INDEX_BITS - 1), axis=0)
     if not voxel:
