@@ -63,6 +63,7 @@ _LONGEST_BACKLOG = 2.0  # seconds, after which the queue may have overflowed
 _TOO_FAST = "Obstacles come faster than they can be read."
 _MOST_BYTES_AT_ONCE = 20_000  # some 70 plain markers; a longer message is read on a side thread
 _MOST_WAITING = 100  # messages behind one that is being read there
+_FEW_WAITING = 20  # more than these are a flood, and not one large obstacle
 _LONGEST_READING = 1.0  # seconds for which the arm goes on before it knows an obstacle
 _STILL_READING = "An obstacle is still being read."
 
@@ -101,7 +102,8 @@ class StandingTerms:
     @property
     def objection(self) -> str | None:
         """Why the arm must not move: there is an obstacle that it would not avoid."""
-        backlog = None if self._behind_since is None else _TOO_FAST
+        is_piling_up = len(self._queue) > _FEW_WAITING and self._queue.delay > _READING_TIME
+        backlog = _TOO_FAST if is_piling_up or self._behind_since is not None else None
         slow = _STILL_READING if self._queue.delay > _LONGEST_READING else None
         return backlog or slow or self._scene.fault or self.camera.fault or self._refusal
 
