@@ -33,7 +33,7 @@ from sure_reach.control.tracker import Tracker
 from sure_reach.control.tracking import Progress, Tracking
 from sure_reach.geometry.postures import distance_to
 from sure_reach.planners.pipeline import Planner
-from sure_reach.planners.plan import Plan
+from sure_reach.planners.plan import Plan, path_through
 from sure_reach.planners.sequence.posture_sets import StepSets
 from sure_reach.task.failure import (
     BlockedError,
@@ -579,7 +579,7 @@ class Executor:
             self._heeded, reach.goals, reach.verdict = self._scene, last.goals, None
             task, target = reach.planned[0].task, program.arrival_target(last)
             reach.arrival = Arrival(self._body, self._settings, target, last.path[-1], task)
-            self._taken_up = reach.request.stamp, Stretch(program.stages).path, last.goals
+            self._taken_up = reach.request.stamp, path_through(program.stages), last.goals
         return None
 
     def _finish_step(self, now: float, reach: Reach, program: Program) -> None:

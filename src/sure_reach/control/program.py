@@ -16,7 +16,7 @@ from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.geometry.ik import chord_of
 from sure_reach.planners.departure import is_clear_once_left
 from sure_reach.planners.keeping import bend_of
-from sure_reach.planners.plan import Stage
+from sure_reach.planners.plan import Stage, path_through
 from sure_reach.planners.sequence.posture_sets import StepSets
 from sure_reach.task.failure import BlockedError, ReachError, RejectedError
 from sure_reach.task.pointing import Pointing
@@ -43,7 +43,7 @@ class Stretch:
 
     @property
     def path(self) -> Floats:
-        return np.concatenate([self.stages[0].path[:1], *(at.path[1:] for at in self.stages)])
+        return path_through(self.stages)
 
     def path_from(self, start: Floats, shift: Floats | float) -> Floats:
         """For an arm that rests a little off the planned start.

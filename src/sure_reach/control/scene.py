@@ -83,21 +83,19 @@ class Scene:
             for name, parts in self.replaced.items()
             if len(now := sent.get(name, ())) == len(parts) and all(map(is_same, now, parts))
         }
-        released = {name: self.objects.released[name] for name in kept}
-        objects = replace(self.objects, released=released)
-        return replace(
-            self, terms=terms, base=new.base, stated=new.stated, objects=objects, replaced=kept
-        )
+        return replace(self._with_released(kept), terms=terms, base=new.base, stated=new.stated)
 
     def for_new_request(self) -> "Scene":
         """An object that was deleted while it was held is gone, once its request is over."""
         kept = {name: parts for name, parts in self.replaced.items() if parts}
+        return self._with_released(kept).allowing(frozenset())
+
+    def _with_released(self, kept: Mapping[str, Parts]) -> "Scene":
+        """With only this part of `replaced`, and the objects that stand for it."""
         if len(kept) == len(self.replaced):
-            return self.allowing(frozenset())
-        objects = replace(
-            self.objects, released={name: self.objects.released[name] for name in kept}
-        )
-        return replace(self, objects=objects, replaced=kept, may_touch=frozenset())
+            return self
+        released = {name: self.objects.released[name] for name in kept}
+        return replace(self, objects=replace(self.objects, released=released), replaced=kept)
 
     def allowing(self, may_touch: frozenset[str]) -> "Scene":
         return self if may_touch == self.may_touch else replace(self, may_touch=may_touch)

@@ -146,7 +146,7 @@ class Planner:
         base, situation = CollisionChecker(self.body, task.obstacles), Situation.of(task)
         checker = lenient = situation.checker(base)
         if task.leaving:
-            check_let_go(task.leaving if task.pressing is not None and not task.held else ())
+            check_let_go(task.leaving, task.pressing, task.held)
             lenient = situation.checker(base, task.leaving)
         lead_in, room = departure(checker, lenient, start, task), self._room
         choices = refine_goals(checker, lead_in[-1], goals, task, seed, room)

@@ -1,8 +1,11 @@
 """What planning returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any
+
+import numpy as np
 
 from sure_reach.arrays import Floats
 from sure_reach.planners.situation import Situation
@@ -43,3 +46,7 @@ class Plan:
         """For each step, the index in `path` of its last waypoint."""
         legs = [len(stage.path) - 1 for stage in self.stages] or [len(self.path) - 1]
         return tuple(accumulate(legs))
+
+
+def path_through(stages: Sequence[Stage]) -> Floats:
+    return np.concatenate([stages[0].path[:1], *(stage.path[1:] for stage in stages)])

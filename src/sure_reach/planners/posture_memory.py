@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from sure_reach.arm.description import Arm
-from sure_reach.arrays import Floats, Ints
+from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.geometry.collision.checker import ROUNDING, CollisionChecker
 from sure_reach.geometry.ik import IK, NEAR, Attempts
@@ -50,13 +50,9 @@ def search_everywhere(ik: IK, joints: int, rng: np.random.Generator) -> Attempts
 
 
 def distinct(postures: Floats) -> Floats:
-    return postures[first_in_cells(postures)]
-
-
-def first_in_cells(postures: Floats) -> Ints:
     """The first of the postures in each small cell of joint space, in their order."""
     keys = np.rint(postures / _SAME) @ np.exp(np.sqrt(np.arange(postures.shape[1]) + 0.5))
-    return np.sort(np.unique(keys, return_index=True)[1])
+    return postures[np.sort(np.unique(keys, return_index=True)[1])]
 
 
 def _ease(arm: Arm, postures: Floats) -> Floats:

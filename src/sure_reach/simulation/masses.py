@@ -1,10 +1,8 @@
 """Masses, inertias and motor forces that can be simulated, whatever the URDF states."""
 
-from xml.etree import ElementTree
-
 import numpy as np
 
-from sure_reach.arm.robot import Robot
+from sure_reach.arm.side_joints import robot_of
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.body.kinematics import GRAVITY
@@ -37,7 +35,7 @@ def plausible_masses(body: Body) -> tuple[Floats, Floats]:
 def plausible_inertias(body: Body) -> tuple[Floats, Floats]:
     """Each moving segment's principal moments, (joints, 3), and their axes as rotations."""
     masses, centres = plausible_masses(body)
-    described = Robot(ElementTree.fromstring(body.arm.urdf)).links
+    described = robot_of(body.arm).links
     tensors = np.zeros((len(masses), 3, 3))
     for link in body.arm.links:
         if link.segment:

@@ -70,7 +70,7 @@ class Chooser:
         while heap and self._tries < _MOST_TRIES * (1 + len(self.layers) // 100):
             total, _, before, branches, totals = heapq.heappop(heap)
             offer(before, branches[1:], totals[1:])
-            index, branch = 0 if before is None else before.layer + 1, int(branches[0])
+            index, branch = _layer_after(before), int(branches[0])
             if (key := self._key(before, branch)) in seen:
                 continue
             seen.add(key)
@@ -121,7 +121,7 @@ class Chooser:
         if self._furthest is None:
             return None
         passage, situation, branch, before = self._furthest
-        layer = self.layers[0 if before is None else before.layer + 1]
+        layer = self.layers[_layer_after(before)]
         error = explained(self.prover, passage, situation, branch)
         return blamed(error, passage.outline, [*self.naming(before), layer.naming(branch)])
 
@@ -140,7 +140,7 @@ class Chooser:
 
     def _onwards(self, before: Choice | None, to_go: list[Floats]) -> tuple[Ints, Floats]:
         """The next layer's branches, best first, that are clear until an object changes hands."""
-        index, situation = 0 if before is None else before.layer + 1, self._situation(before)
+        index, situation = _layer_after(before), self._situation(before)
         layer, totals = self.layers[index], to_go[index].copy()
         if before is not None:
             offsets = layer.entries - self.layers[before.layer].exits[before.branch]
@@ -162,7 +162,7 @@ class Chooser:
     def _passed(self, before: Choice | None, branch: int) -> Situation | None:
         """The situation after a branch, unless an object that it takes or leaves is in its way."""
         situation = first = self._situation(before)
-        for passage in self.layers[0 if before is None else before.layer + 1].passages:
+        for passage in self.layers[_layer_after(before)].passages:
             is_new = situation is not first or isinstance(passage.outline.step, Attach)
             if is_new and self._slack(passage, situation, np.array([branch]))[0] <= 0:
                 self._note_failure(passage, situation, branch, before)
@@ -188,3 +188,7 @@ class Chooser:
     ) -> None:
         if self._furthest is None or passage.outline.index > self._furthest[0].outline.index:
             self._furthest = passage, situation, branch, before
+
+
+def _layer_after(before: Choice | None) -> int:
+    return 0 if before is None else before.layer + 1

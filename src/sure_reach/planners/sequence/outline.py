@@ -56,7 +56,7 @@ def outlines_of(body: Body, steps: Sequence[Step], task: Task, first: int = 0) -
             outline = Outline(index, step, spans, frozenset(step.may_touch), leaving, taken)
             match step:
                 case Motion():
-                    check_let_go(leaving if pressing is not None and not held else ())
+                    check_let_go(leaving, pressing, held)
                     leaving = frozenset()
                 case Grip():
                     wanted = [
@@ -76,11 +76,13 @@ def outlines_of(body: Body, steps: Sequence[Step], task: Task, first: int = 0) -
     return outlines
 
 
-def check_let_go(still_gripped: Collection[str]) -> None:
-    """The arm would carry it along, unchecked."""
-    if still_gripped:
+def check_let_go(
+    leaving: Collection[str], pressing: float | None, held: Collection[object]
+) -> None:
+    """Fingers that still press would carry a released object along, unchecked."""
+    if leaving and pressing is not None and not held:
         raise RejectedError(
-            f"{_list(still_gripped)} is released, but the fingers are still closed on it. "
+            f"{_list(leaving)} is released, but the fingers are still closed on it. "
             "Open them with a grip before the arm moves."
         )
 

@@ -11,7 +11,7 @@ from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.geometry.postures import distance_to
 from sure_reach.planners.departure import check_limits, departure, slides
 from sure_reach.planners.keeping import keeping
-from sure_reach.planners.plan import Plan, Stage
+from sure_reach.planners.plan import Plan, Stage, path_through
 from sure_reach.planners.sequence.choosing import Choice, Chooser
 from sure_reach.planners.sequence.layers import has_choice
 from sure_reach.planners.sequence.outline import Outline, outlines_of
@@ -195,7 +195,7 @@ class _Attempt:
 def _plan_of(
     body: Body, stages: list[Stage], chosen: tuple[int | None, ...], searches: list[str]
 ) -> Plan:
-    path = np.concatenate([stages[0].path[:1], *(stage.path[1:] for stage in stages)])
+    path = path_through(stages)
     still = PostureSet(PostureTarget(path[-1]), path[-1:], np.ones(1))
     goals = next((stage.goals for stage in reversed(stages) if stage.goals), still)
     has_line = any(isinstance(stage.step, Line) for stage in stages)

@@ -12,7 +12,7 @@ from sure_reach.geometry.ik import IK, MOST_USED
 from sure_reach.geometry.simd import WIDTH
 from sure_reach.planners.free_postures import bounded_posture, long_ways, wound_near
 from sure_reach.planners.goals import aim_surcharges
-from sure_reach.planners.posture_memory import first_in_cells, recall_postures
+from sure_reach.planners.posture_memory import distinct, recall_postures
 from sure_reach.task.failure import BlockedError, ReachError, UnreachableError
 from sure_reach.task.pointing import Pointing
 from sure_reach.task.regions import JointRegion, PoseRegion, Target, fitted_region
@@ -98,7 +98,7 @@ def ends_of(
             postures = wound_near(postures, np.resize(sources, postures.shape), periods, task)
             if density > 1:
                 postures = np.vstack([postures, long_ways(postures, sources[0], periods, task)])
-        postures = postures[first_in_cells(postures)]
+        postures = distinct(postures)
         surcharges = aim_surcharges(body, region, postures)
         found.append(Ends(postures, np.full(len(postures), index), surcharges))
     return Ends(*map(np.concatenate, zip(*found, strict=True)))
