@@ -139,7 +139,8 @@ def test_a_request_brings_its_own_terms_and_is_answered_by_its_id(stack):
     assert np.ptp([stack.posture, *stack.postures[since:]], axis=0)[2] < 1e-3
     cup = {"shape": "sphere", "position": AT_RIGHT.tolist(), "radius": 0.02, "name": "cup\ud800\0"}
     report = requested(stack, "second", target={"posture": RIGHT.tolist()}, obstacles=[cup])
-    assert report.state == "blocked" and "cup" in report.reason
+    assert report.state == "blocked" and "cup??" in report.reason
+    stack.wait_for_scene(["cup??"])
     assert requested(stack, "third", target={"posture": RIGHT.tolist()}).state == "reached"
 
 

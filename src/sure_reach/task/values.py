@@ -55,11 +55,16 @@ def number_within(what: str, value: float, least: float, most: float) -> float:
     return number
 
 
+def sendable(text: str) -> str:
+    """JSON's escapes can write half a character or a NUL, which no message can carry."""
+    return text.encode(errors="replace").decode().replace("\0", "?")
+
+
 def checked_name(what: str, name: str) -> str:
     """A whole number serves too, as it does for an obstacle's name in a file."""
     if type(name) not in (str, int) or name == "":
         raise RejectedError(f"{what} must be a name, not {reprlib.repr(name)}.")
-    return str(name)
+    return sendable(str(name))
 
 
 def unit_quaternion(what: str, values: ArrayLike) -> Floats:

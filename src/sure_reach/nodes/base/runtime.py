@@ -22,7 +22,7 @@ from std_msgs.msg import String
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.base.ending import WIND_DOWN_LIMIT, at_teardown, note_signals
 from sure_reach.nodes.base.parameters import Parameter
-from sure_reach.nodes.messages.basics import sendable
+from sure_reach.task.values import sendable
 
 _REPEAT_AFTER = 5.0  # seconds before the same complaint is logged again
 _MAX_COMPLAINTS = 20  # different ones in that time

@@ -1,4 +1,4 @@
-"""Points, poses, text, and times as whole nanoseconds."""
+"""Points, poses, and times as whole nanoseconds."""
 
 from typing import Any
 
@@ -44,8 +44,3 @@ def stamp_message(nanoseconds: int) -> Time:
 def duration_message(seconds: float) -> Duration:
     whole, rest = divmod(round(seconds * BILLION), BILLION)
     return Duration(sec=whole, nanosec=rest)
-
-
-def sendable(text: str) -> str:
-    """JSON's escapes can put half a character or a NUL into a name, and so into a reason."""
-    return text.encode(errors="replace").decode().replace("\0", "?")

@@ -10,9 +10,8 @@ from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from sure_reach.arm.description import Arm
 from sure_reach.control.signals import Drive, DriveState, Report
 from sure_reach.errors import SureReachError
-from sure_reach.nodes.messages.basics import sendable
 from sure_reach.task.failure import LIVE_STATES, State
-from sure_reach.task.values import finite_vector
+from sure_reach.task.values import finite_vector, sendable
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 GOOD_STATES = (*LIVE_STATES, State.IDLE, State.REACHED, State.SUPERSEDED)

@@ -15,6 +15,7 @@ from sure_reach.task.values import (
     finite_vector,
     placed,
     pose_matrix,
+    sendable,
     unit_quaternion,
 )
 
@@ -37,7 +38,7 @@ class Obstacle(Term):
     def __init__(
         self, position: ArrayLike, orientation: ArrayLike = UPRIGHT, name: str = ""
     ) -> None:
-        self.name = name or self.shape
+        self.name = sendable(str(name or self.shape))
         self.position = finite_vector(f"The position of {self.name}", position, 3)
         self.orientation = unit_quaternion(f"The orientation of {self.name}", orientation)
 
