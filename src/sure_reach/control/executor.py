@@ -138,9 +138,9 @@ class Executor:
         """Replace the standing task terms. If that raises, the old ones stay."""
         standing = tuple(terms)
         try:
-            self._set_scene(standing, self._own)
+            self._set_scene(self._scene_with(standing + self._own), standing, self._own)
         except RejectedError as error:
-            self._set_scene(standing, ())
+            self._set_scene(self._scene_with(standing), standing, ())
             self._end(State.BLOCKED, str(error))
 
     def set_next_target(self, next_target: NextTarget | None) -> None:
@@ -224,15 +224,16 @@ class Executor:
             raise outcome or RejectedError("Only a next target can be withdrawn.")
         is_refused = isinstance(outcome, ReachError)
         *_, following = self._next_target, *(term for term in own if isinstance(term, NextTarget))
+        others = tuple(term for term in own if not isinstance(term, NextTarget))
+        changes_terms = not is_refused and bool(own or self._own)
+        scene = self._scene_with(self._standing + others) if changes_terms else self._scene
         if isinstance(outcome, StepSets):
-            terms = self._standing + own
-            self._stepper.check(outcome, self._scene.with_terms(self._readings.posture, terms))
-        if not is_refused and (own or self._own):
+            self._stepper.check(outcome, scene)
+        if changes_terms:
             if following is not None:
                 with suppress(UnreachableError):  # then it changes nothing
                     fitted_region(self._body, following.bare_target)
-            others = (term for term in own if not isinstance(term, NextTarget))
-            self._set_scene(self._standing, tuple(others))
+            self._set_scene(scene, self._standing, others)
         # Steps begin and end at rest, since they go by rules of their own.
         has_steps = isinstance(outcome, StepSets) or bool(self._reach and self._reach.program)
         reason = "A new target replaced this one."
@@ -306,11 +307,11 @@ class Executor:
 
     # What may end a plan.
 
-    def _set_scene(self, standing: tuple[Term, ...], own: tuple[Term, ...]) -> None:
-        old, self._scene = (
-            self._scene,
-            self._scene.with_terms(self._readings.posture, standing + own),
-        )
+    def _scene_with(self, terms: tuple[Term, ...]) -> Scene:
+        return self._scene.with_terms(self._readings.posture, terms)
+
+    def _set_scene(self, scene: Scene, standing: tuple[Term, ...], own: tuple[Term, ...]) -> None:
+        old, self._scene = self._scene, scene
         self._standing, self._own = standing, own
         if self._scene.other_terms != old.other_terms:
             self._motion.brake()
