@@ -1,5 +1,6 @@
 """Rigid transforms as 4 x 4 matrices, and URDF's way to write them."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -26,6 +27,14 @@ def motions(axis: Floats, amounts: Floats, prismatic: bool) -> Floats:
     ahead, back = motion(axis, np.pi / 2), motion(axis, -np.pi / 2)
     fixed, turns = (ahead + back) / 2, amounts[:, None, None]
     return fixed + np.sin(turns) * (ahead - fixed) + np.cos(turns) * (np.eye(4) - fixed)
+
+
+def turn_z_onto(direction: Floats) -> Floats:
+    """The quaternion of the least turn that takes z to a unit vector."""
+    x, y, z = direction.tolist()
+    if (length := math.hypot(x, y, 1 + z)) < 1e-6:
+        return np.array([1.0, 0.0, 0.0, 0.0])
+    return np.array([-y, x, 0.0, 1 + z]) / length
 
 
 def pose_of(xyz: Sequence[float], rpy: Sequence[float]) -> Floats:

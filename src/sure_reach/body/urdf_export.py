@@ -11,6 +11,7 @@ from sure_reach.arm.attributes import child_of, set_origin, text_of
 from sure_reach.arm.export import replace_quaternions, to_version_1_0, write_meshes
 from sure_reach.arm.poses import motion
 from sure_reach.arm.robot import Robot
+from sure_reach.arm.side_joints import robot_of
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.body.model import Model
@@ -43,7 +44,7 @@ def export_urdf(
 def hand_link(body: Body) -> str:
     """The exported link at the learned hand: the tip, unless that would displace its shapes."""
     arm = body.arm
-    robot = Robot(ElementTree.fromstring(arm.urdf))
+    robot = robot_of(arm)
     if _is_bare_frame(robot, arm.tip) or np.allclose(body.chain.hand, arm.tip_pose, atol=1e-9):
         return arm.tip
     name = f"{arm.tip}_tracked"

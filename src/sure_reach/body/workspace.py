@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sure_reach.arm.poses import turn_z_onto
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 
@@ -31,8 +32,7 @@ class Workspace:
     @cached_property
     def plane_axes(self) -> Floats:
         """The quaternion of a frame whose z is a planar arm's normal."""
-        x, y, z = self.normal * np.copysign(1.0, self.normal[2])
-        return np.array([-y, x, 0.0, 1 + z]) / np.sqrt(2 + 2 * z)
+        return turn_z_onto(self.normal * np.copysign(1.0, self.normal[2]))
 
     def height(self, position: ArrayLike) -> float:
         """Above a planar arm's plane; for any other arm, zero."""

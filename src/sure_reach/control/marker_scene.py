@@ -167,6 +167,10 @@ class SceneKeys:
         return found
 
 
+def are_same(parts: Sequence[Primitive], others: Sequence[Primitive]) -> bool:
+    return len(parts) == len(others) and all(map(is_same, parts, others))
+
+
 def is_same(obstacle: Primitive, other: Primitive | None) -> bool:
     return other is obstacle or (
         type(other) is type(obstacle)

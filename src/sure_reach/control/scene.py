@@ -7,7 +7,7 @@ from functools import cached_property
 from sure_reach.arm.side_joints import Spans, gripper_of
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
-from sure_reach.control.marker_scene import is_same
+from sure_reach.control.marker_scene import are_same
 from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.planners.departure import is_clear_once_left
 from sure_reach.planners.situation import (
@@ -81,7 +81,7 @@ class Scene:
         kept = {
             name: parts
             for name, parts in self.replaced.items()
-            if len(now := sent.get(name, ())) == len(parts) and all(map(is_same, now, parts))
+            if are_same(sent.get(name, ()), parts)
         }
         return replace(self._with_released(kept), terms=terms, base=new.base, stated=new.stated)
 
@@ -104,8 +104,8 @@ class Scene:
         body, there = self.base.body, by_name(self.obstacles)
         if name not in there:
             raise BlockedError(f"{name} is no longer in the scene.")
-        alone = CollisionChecker(body, there[name]).given(side_joints=self.situation.side_joints)
-        if (gap := gaps_to_hand(alone, posture[None])[0]) > IN_THE_HAND:
+        gap = gaps_to_hand(body, there[name], self.situation.side_joints, posture[None])[0]
+        if gap > IN_THE_HAND:
             raise BlockedError(str(too_far(name, gap)))
         replaced = {other: parts for other, parts in self.replaced.items() if other != name}
         objects = self.objects.attached(name, there, body.hand_pose(posture))

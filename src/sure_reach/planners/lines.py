@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from sure_reach.arm.poses import turn_z_onto
 from sure_reach.arrays import Bools, Floats, Ints
 from sure_reach.body.body import Body
 from sure_reach.body.workspace import workspace_of
 from sure_reach.geometry.ik import EXACT, IK, MOST_USED, Attempts
 from sure_reach.planners.keeping import AT_THE_EDGE
 from sure_reach.task.failure import RejectedError
-from sure_reach.task.pointing import ANY_YAW, Pointing, turn_z_onto
+from sure_reach.task.pointing import ANY_YAW, Pointing
 from sure_reach.task.regions import PoseRegion, Target
 from sure_reach.task.steps import Line
 from sure_reach.task.targets import HandTarget

@@ -10,6 +10,7 @@ from sure_reach.arm.description import Arm
 from sure_reach.arm.poses import inverse
 from sure_reach.arm.side_joints import Spans, gripper_of
 from sure_reach.arrays import Floats
+from sure_reach.body.body import Body
 from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.task.failure import RejectedError
 from sure_reach.task.shapes.obstacle import Primitive
@@ -79,10 +80,11 @@ def all_parts(objects: Mapping[str, Parts]) -> Parts:
     return tuple(part for parts in objects.values() for part in parts)
 
 
-def gaps_to_hand(alone: CollisionChecker, postures: Floats) -> Floats:
-    """Metres from the hand to the one object that a checker knows; inf if the arm is nearer."""
+def gaps_to_hand(body: Body, parts: Parts, side_joints: Spans, postures: Floats) -> Floats:
+    """Metres from the hand to one object; inf if the arm is nearer."""
+    alone = CollisionChecker(body, parts).given(side_joints=side_joints)
     nearest = alone.obstacle_clearance(postures, 1.0)
-    arm = alone.given(may_touch={alone.obstacles[0].name}).obstacle_clearance(postures, 1.0)
+    arm = alone.given(may_touch={parts[0].name}).obstacle_clearance(postures, 1.0)
     return np.where((nearest < arm) | (nearest > IN_THE_HAND), nearest, np.inf)
 
 

@@ -9,7 +9,6 @@ from sure_reach.body.kinematics import GRAVITY
 from sure_reach.simulation.client import Client
 from sure_reach.simulation.layout import Box, bounds_of, upright_bounds
 from sure_reach.simulation.obstacles import Obstacles
-from sure_reach.simulation.shapes import pose_from
 from sure_reach.task.shapes.cloud import Boxes, Cloud
 from sure_reach.task.shapes.obstacle import Primitive
 from sure_reach.task.values import placed, pose_matrix
@@ -77,8 +76,7 @@ class LooseBody:
         return self._grip is not None
 
     def box(self) -> Box:
-        pose = pose_from(self._client, *self._client.getBasePositionAndOrientation(self.id))
-        return pose, self._bounds
+        return pose_matrix(*self._client.getBasePositionAndOrientation(self.id)), self._bounds
 
     def parts(self) -> list[Primitive]:
         pose = self.box()[0]

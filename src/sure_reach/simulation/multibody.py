@@ -15,7 +15,8 @@ from sure_reach.body.body import Body
 from sure_reach.errors import SureReachError
 from sure_reach.simulation.client import Client
 from sure_reach.simulation.masses import plausible_inertias, plausible_masses, side_link_mass
-from sure_reach.simulation.shapes import hulls_shape, pose_from, primitive_groups, quaternions
+from sure_reach.simulation.shapes import hulls_shape, primitive_groups, quaternions
+from sure_reach.task.values import pose_matrix
 
 STANDING = 2  # the collision group of all that cannot move; the rest is in group 1
 _MOST_PARTS = 127  # PyBullet's own limit
@@ -82,7 +83,7 @@ class Multibody:
 
     def pose_of(self, index: int) -> Floats:
         state = self._client.getLinkState(self.id, index, computeForwardKinematics=True)
-        return pose_from(self._client, state[4], state[5])
+        return pose_matrix(state[4], state[5])
 
     def boxes(self, parts: list[int]) -> list[tuple[Floats, Floats]]:
         """Each part's pose, and its bounds in that frame."""

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from sure_reach.arrays import Floats
-from sure_reach.control.marker_scene import is_same
+from sure_reach.control.marker_scene import are_same
 from sure_reach.simulation.client import Client
 from sure_reach.simulation.drive import TIME_STEP
 from sure_reach.simulation.layout import Layout, upright_bounds
@@ -110,7 +110,7 @@ class Objects:
 
     def _is_in_place(self, item: _Object, sent: list[Primitive]) -> bool:
         if item.sent is not None:
-            return len(sent) == len(item.sent) and all(map(is_same, sent, item.sent))
+            return are_same(sent, item.sent)
         trail, most = np.array(self._trail), item.reach + _BY_THE_HAND
         return any(np.linalg.norm(trail - at.position, axis=1).min() <= most for at in sent)
 

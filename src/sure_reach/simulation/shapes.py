@@ -3,7 +3,6 @@
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from scipy.spatial import ConvexHull, HalfspaceIntersection, QhullError
@@ -74,13 +73,6 @@ def shell_shape(client: Client, triangles: Floats) -> int:
 
 def quaternions(poses: Floats) -> list[list[float]]:
     return list(Rotation.from_matrix(poses[:, :3, :3]).as_quat().tolist())
-
-
-def pose_from(client: Client, position: Any, orientation: Any) -> Floats:
-    pose = np.eye(4)
-    pose[:3, :3] = np.reshape(client.getMatrixFromQuaternion(orientation), (3, 3))
-    pose[:3, 3] = position
-    return pose
 
 
 def _compound(client: Client, hulls: Sequence[Floats]) -> int:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sure_reach.arm.poses import turn_z_onto
 from sure_reach.arrays import Floats
 from sure_reach.task.codec import Kind
 from sure_reach.task.failure import RejectedError
@@ -47,14 +48,6 @@ def as_pointing(what: str, given: Any) -> Pointing:
     if not isinstance(given, dict):
         raise RejectedError(f"{what} must be a pointing, with a direction, not {given!r:.80}.")
     return Pointing.from_fields(what, given)
-
-
-def turn_z_onto(direction: Floats) -> Floats:
-    """The quaternion of the least turn that takes z to a unit vector."""
-    x, y, z = direction.tolist()
-    if (length := math.hypot(x, y, 1 + z)) < 1e-6:
-        return np.array([1.0, 0.0, 0.0, 0.0])
-    return np.array([-y, x, 0.0, 1 + z]) / length
 
 
 def _unit(what: str, values: ArrayLike) -> Floats:

@@ -105,9 +105,17 @@ def beyond_limit(arm: Arm, posture: Floats, slack: Floats | float) -> str | None
 
 
 def pose_matrix(position: ArrayLike, orientation: ArrayLike) -> Floats:
-    pose = np.eye(4)
-    pose[:3, :3], pose[:3, 3] = Rotation.from_quat(orientation).as_matrix(), position
-    return pose
+    """Written out, since SciPy takes several times as long, and planning asks often."""
+    (x, y, z, w), (a, b, c) = np.asarray(orientation).tolist(), np.asarray(position).tolist()
+    s = 2 / (x * x + y * y + z * z + w * w)
+    return np.array(
+        [
+            [1 - s * (y * y + z * z), s * (x * y - z * w), s * (x * z + y * w), a],
+            [s * (x * y + z * w), 1 - s * (x * x + z * z), s * (y * z - x * w), b],
+            [s * (x * z - y * w), s * (y * z + x * w), 1 - s * (x * x + y * y), c],
+            [0.0, 0.0, 0.0, 1.0],
+        ]
+    )
 
 
 def placed(thing: Placed, frame: Floats) -> Placed:

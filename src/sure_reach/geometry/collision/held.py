@@ -11,7 +11,6 @@ from sure_reach.arm.convex import hull_corners
 from sure_reach.arm.description import HullTree, Shape
 from sure_reach.arm.hull_trees import hull_tree
 from sure_reach.arm.solids import Solid
-from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.geometry.collision.hull_tables import (
     CUBE,
@@ -26,6 +25,7 @@ from sure_reach.geometry.collision.sphere_trees import NODE
 from sure_reach.task.shapes import Mesh
 from sure_reach.task.shapes.compound import Compound
 from sure_reach.task.shapes.obstacle import Primitive
+from sure_reach.task.values import pose_matrix
 
 _PROUD = 1.002  # the prism's corners, against its cylinder's rim
 
@@ -51,7 +51,7 @@ def holding(body: Body, tables: PartTables, held: Sequence[Primitive]) -> PartTa
     segment, extents = len(arm.joints), tables.extents.copy()
     parts, nodes = [], list[tuple[Any, ...]]()
     for link, item in there:
-        solid, pose = _solid(item, rows), hand[:3] @ _pose(item)
+        solid, pose = _solid(item, rows), hand[:3] @ pose_matrix(item.position, item.orientation)
         x, y, z = (pose @ (*solid.centre, 1.0)).tolist()
         place = (pose * (*solid.scale, 1.0)).T.tolist()
         is_exact, root = solid.rows == POINT, len(tables.nodes) + len(nodes)
@@ -73,19 +73,6 @@ def holding(body: Body, tables: PartTables, held: Sequence[Primitive]) -> PartTa
         np.concatenate([tables.pairs, pairs.reshape(-1, 2)]),
         extents,
         tables.off_hand,
-    )
-
-
-def _pose(item: Primitive) -> Floats:
-    """As `pose_matrix`, in a tenth of the time."""
-    (x, y, z, w), (a, b, c) = item.orientation.tolist(), item.position.tolist()
-    return np.array(
-        [
-            [1 - 2 * (y * y + z * z), 2 * (x * y - z * w), 2 * (x * z + y * w), a],
-            [2 * (x * y + z * w), 1 - 2 * (x * x + z * z), 2 * (y * z - x * w), b],
-            [2 * (x * z - y * w), 2 * (y * z + x * w), 1 - 2 * (x * x + y * y), c],
-            [0.0, 0.0, 0.0, 1.0],
-        ]
     )
 
 

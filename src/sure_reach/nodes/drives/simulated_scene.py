@@ -7,7 +7,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
-from sure_reach.control.marker_scene import is_same
+from sure_reach.control.marker_scene import are_same
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.runtime import BaseNode
 from sure_reach.nodes.messages.marker_bytes import markers_of
@@ -69,8 +69,7 @@ class ObjectsTopic:
 
     def _tell_objects(self) -> None:
         held, parts = self._arm.held(), self._arm.moved_objects()
-        is_alike = held == self._told[0] and len(parts) == len(self._told[1])
-        if not (is_alike and all(map(is_same, parts, self._told[1]))):
+        if held != self._told[0] or not are_same(parts, self._told[1]):
             self._told, root = (held, parts), self._arm.body.arm.root
             markers = (
                 obstacle_marker(part, ("held" if part.name in held else "free", number), root)

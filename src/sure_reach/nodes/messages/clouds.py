@@ -9,7 +9,7 @@ from sensor_msgs.msg import PointCloud2, PointField
 from sure_reach.task.failure import RejectedError
 from sure_reach.task.shapes.cloud import MAX_POINTS
 
-_FLOATS = {PointField.FLOAT32: "f4", PointField.FLOAT64: "f8"}
+FLOAT_TYPES = {PointField.FLOAT32: "f4", PointField.FLOAT64: "f8"}
 
 
 def points_in(message: PointCloud2) -> NDArray[Any]:
@@ -39,9 +39,9 @@ def points_in(message: PointCloud2) -> NDArray[Any]:
 
 def _field(message: PointCloud2, name: str) -> tuple[np.dtype[Any], int]:
     fields = [field for field in message.fields if field.name == name]
-    if len(fields) != 1 or fields[0].datatype not in _FLOATS:
+    if len(fields) != 1 or fields[0].datatype not in FLOAT_TYPES:
         raise RejectedError(f"It needs one field {name} of type FLOAT32 or FLOAT64, in metres.")
-    kind = np.dtype((">" if message.is_bigendian else "<") + _FLOATS[fields[0].datatype])
+    kind = np.dtype((">" if message.is_bigendian else "<") + FLOAT_TYPES[fields[0].datatype])
     if fields[0].offset + kind.itemsize > message.point_step:
         raise RejectedError(f"Its field {name} ends beyond its point_step of {message.point_step}.")
     return kind, fields[0].offset

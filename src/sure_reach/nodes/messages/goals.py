@@ -21,6 +21,7 @@ from sure_reach.control.signals import Answer
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.messages.basics import nanoseconds_of, stamp_message
+from sure_reach.nodes.messages.clouds import FLOAT_TYPES
 from sure_reach.nodes.messages.statuses import WARN, diagnostic
 from sure_reach.planners.sequence.posture_sets import Ends, StepSets
 from sure_reach.task.codec import mapping, parse_json
@@ -31,7 +32,6 @@ from sure_reach.task.request import Request, id_of, request_of
 MAX_POSTURES = 100_000
 _TEXT = "request="
 _STEP_COLUMNS = ["target/step", "target/candidate"]
-_FLOATS = {PointField.FLOAT32: "f4", PointField.FLOAT64: "f8"}
 _REFUSALS = {kind.state.value: kind for kind in (RejectedError, UnreachableError, BlockedError)}
 _WITHDRAWAL = f'{_TEXT}{{"withdrawn": true}}'
 
@@ -172,10 +172,10 @@ def _columns(message: PointCloud2) -> dict[str, Floats]:
     count, order = message.width * message.height, ">" if message.is_bigendian else "<"
     if not 0 < count <= MAX_POSTURES:
         raise RejectedError(f"A posture set needs 1 to {MAX_POSTURES} postures, not {count}.")
-    fields = [field for field in message.fields if field.datatype in _FLOATS]
+    fields = [field for field in message.fields if field.datatype in FLOAT_TYPES]
     layout = {
         "names": [field.name for field in fields],
-        "formats": [order + _FLOATS[field.datatype] for field in fields],
+        "formats": [order + FLOAT_TYPES[field.datatype] for field in fields],
         "offsets": [field.offset for field in fields],
         "itemsize": message.point_step,
     }

@@ -76,8 +76,8 @@ class Prover:
     def gaps_to_hand(self, outline: Outline, parts: Parts | None, postures: Floats) -> Floats:
         """For the object of an `Attach`, which has these parts if it has been moved."""
         assert isinstance(outline.step, Attach)
-        alone = CollisionChecker(self.base.body, parts or self.standing[outline.step.name])
-        return gaps_to_hand(alone.given(side_joints=outline.side_joints), postures)
+        parts = parts or self.standing[outline.step.name]
+        return gaps_to_hand(self.base.body, parts, outline.side_joints, postures)
 
     def grip_slack(self, outline: Outline, situation: Situation | None, postures: Floats) -> Floats:
         return fingers_slack(outline.checker(self.base, situation), outline.before, postures)
