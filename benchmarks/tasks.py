@@ -118,7 +118,7 @@ def _shelves(truth, count: int) -> list[Row]:
 
 
 def _timed(plan):
-    return timed_plan(panda().body, plan, Task.of(panda().arm, plan.path[0]))
+    return timed_plan(panda().body, plan, Task.of(panda().arm, plan.path[0])).trajectory
 
 
 def _lines(truth, count: int) -> list[Row]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sure_reach import terms
+    from sure_reach.api.client.simulated import simulate
     from sure_reach.api.learning import learn
     from sure_reach.api.planning import clearance, plan, postures
     from sure_reach.api.plotting import plot
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from sure_reach.arm.urdf import read_arm as load_arm
     from sure_reach.body.model_file import load_model, save_model
     from sure_reach.errors import SureReachError
+    from sure_reach.nodes.client.connect import connect
+    from sure_reach.task.follow import Follow
     from sure_reach.task.pointing import Pointing
     from sure_reach.task.regions import JointRegion, PoseRegion, Target
     from sure_reach.task.shapes.scene import Scene
@@ -22,6 +25,7 @@ if TYPE_CHECKING:
     from sure_reach.task.targets import *  # noqa: F403
 
 _HOMES = {
+    "Follow": "task.follow",
     "JointRegion": "task.regions",
     "PoseRegion": "task.regions",
     "Scene": "task.shapes.scene",
@@ -30,6 +34,7 @@ _HOMES = {
     "SureReachError": "errors",
     "Target": "task.regions",
     "clearance": "api.planning",
+    "connect": "nodes.client.connect",
     "learn": "api.learning",
     "load_arm": "arm.urdf",
     "load_model": "body.model_file",
@@ -38,6 +43,7 @@ _HOMES = {
     "postures": "api.planning",
     "reach": "api.reaching",
     "save_model": "body.model_file",
+    "simulate": "api.client.simulated",
 }
 
 

@@ -116,7 +116,7 @@ def test_after_a_push_a_line_still_ends_where_it_was_to(rig):
     assert rig.answer(stamp).state == "reached"
     assert sum(report.state == "planning" for report in rig.reports) >= 2
     assert rig.hand == pytest.approx([0.45, 0.2, 0.4], abs=1e-3)
-    assert line_deviation(Truth(*source("panda")), rig.plans[-1][1]) < 1e-4
+    assert line_deviation(Truth(*source("panda")), rig.plans[-1].trajectory.postures) < 1e-4
 
 
 def test_a_lock_that_is_set_between_two_steps_holds_for_the_rest(rig):

@@ -13,7 +13,6 @@ from sure_reach.planners.choice import planner_of
 from sure_reach.planners.free_postures import free_postures
 from sure_reach.planners.pipeline import OwnSearch, Planner
 from sure_reach.planners.plan import Plan
-from sure_reach.planners.sequence.posture_sets import StepSets
 from sure_reach.planners.situation import Situation
 from sure_reach.task.failure import BlockedError, UnreachableError
 from sure_reach.task.regions import PostureSet, Target
@@ -22,7 +21,7 @@ from sure_reach.task.steps import Step, as_goal
 from sure_reach.task.targets import AnyOf
 from sure_reach.task.targets.hand import as_target
 from sure_reach.task.task import Task, Term
-from sure_reach.task.terms import SideJoints
+from sure_reach.task.terms import Held, SideJoints
 from sure_reach.task.values import check_length, checked_seed, finite_vector
 
 
@@ -75,9 +74,7 @@ def plan(
     planner = _planner(model, room) if search is None else planner_of(model, room, search)
     check_length(model.arm, "The start", posture)
     task = Task.of(model.arm, posture, terms)
-    if isinstance(goal := as_goal(target), Target):
-        return planner.plan(posture, planner.recall(goal, checked_seed(seed)), task, seed)
-    return planner.plan_steps(StepSets(goal, {}), task, checked_seed(seed))
+    return planner.plan_goal(as_goal(target), task, checked_seed(seed))
 
 
 def clearance(model: Model, posture: ArrayLike, terms: Iterable[Term] = ()) -> Any:
@@ -86,9 +83,8 @@ def clearance(model: Model, posture: ArrayLike, terms: Iterable[Term] = ()) -> A
     A posture is free if that is above 0. (count, joints) postures give (count,) clearances.
     """
     model.arm.require_well_read()
-    solid = [
-        at for at in terms if isinstance(at, Obstacle | SideJoints) or not isinstance(at, Term)
-    ]
+    kinds = Obstacle, Held, SideJoints
+    solid = [at for at in terms if isinstance(at, kinds) or not isinstance(at, Term)]
     task = Task.of(model.arm, model.arm.lower, solid)  # which refuses what is no term
     found = (
         Situation.of(task).checker(CollisionChecker(model.body, task.obstacles)).clearance(posture)

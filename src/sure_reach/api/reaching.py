@@ -2,29 +2,25 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sure_reach.api.simulated_loop import SimulatedLoop
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.body.model import Model
-from sure_reach.control.executor import Executor
+from sure_reach.control import signals
 from sure_reach.control.signals import Answer, Report, Settings
 from sure_reach.errors import require_extra
-from sure_reach.geometry.postures import resting_posture
-from sure_reach.planners.choice import planner_of
-from sure_reach.planners.pipeline import PREFERRED_ROOM, OwnSearch
+from sure_reach.planners.pipeline import OwnSearch
 from sure_reach.task.failure import RejectedError, State, UnreachableError
 from sure_reach.task.regions import PostureSet, Target
 from sure_reach.task.steps import Step, as_goal
 from sure_reach.task.targets import PostureTarget
-from sure_reach.task.task import Task, Term
+from sure_reach.task.task import Term
 from sure_reach.task.values import checked_seed
-
-if TYPE_CHECKING:
-    from sure_reach.simulation.arm import SimulatedArm
 
 _SETTLING = 0.2  # seconds before the target is sent, and after the answer
 _UNDER_WAY = (State.IDLE, State.PLANNING, State.MOVING)
@@ -71,19 +67,11 @@ def reach(
     the model has it. A reach that fails comes back with its state and reason; bad input raises.
     """
     require_extra("pybullet", "sim")
-    from sure_reach.simulation.arm import SimulatedArm
-
     goal, terms, seed = as_goal(target), tuple(terms), checked_seed(seed)
-    settings, planner = (
-        Settings(tolerance=tolerance, seed=seed),
-        planner_of(model, PREFERRED_ROOM, search),
-    )
-    start = resting_posture(model.body, terms) if start is None else start
-    spans = Task.of(model.arm, model.arm.lower, terms).side_joints  # bad terms raise here
-    sides = {joint: position for joint, (position, _) in spans.items()}
-    with SimulatedArm(true_body or model.body, start, seed=seed, side_joints=sides) as arm:
+    run = _Run(model, Settings(tolerance=tolerance, seed=seed), start, true_body, terms, search)
+    with run.arm as arm:
+        planner, executor = run.planner, run.executor
         arm.set_obstacles(terms)
-        run = _Run(arm, executor := Executor(planner, settings), settings.period)
         run.wait(_SETTLING)
         try:
             recalled = planner.recall_goal(goal, seed)
@@ -119,36 +107,24 @@ def reach(
     )
 
 
-class _Run:
-    """Joins the executor to the arm, and keeps a sample of each cycle."""
+class _Run(SimulatedLoop):
+    """It keeps a sample of each cycle."""
 
-    def __init__(self, arm: "SimulatedArm", executor: Executor, period: float) -> None:
-        self._arm, self._executor, self._period = arm, executor, period
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
         self.samples: list[tuple[float, Floats, Floats]] = []
-        self.contacts: set[tuple[str, str]] = set()
         self.goals: PostureSet | None = None  # as the latest plan refined them
 
     def wait(self, seconds: float) -> None:
-        for _ in range(round(seconds / self._period)):
-            self._cycle()
+        for _ in range(round(seconds / self.period)):
+            self.cycle()
 
     def reports(self) -> Iterator[Report]:
         while True:
-            yield from self._cycle()
+            yield from self.cycle().reports
 
-    def _cycle(self) -> list[Report]:
-        arm, executor, posture = self._arm, self._executor, self._arm.posture()
-        self.samples.append((arm.time, posture, arm.hand_pose()[:3, 3]))
-        self.contacts.update((contact.link, contact.other) for contact in arm.take_contacts())
-        executor.observe(arm.time, posture)
-        executor.observe_side_joints(arm.time, arm.side_positions())
-        executor.observe_drive(arm.time, arm.status())
-        step = executor.step(arm.time)
-        if step.grip is not None:
-            arm.grip(step.grip)
-        if step.plan is not None:
-            self.goals = step.plan[2]
-        if step.activations is not None:
-            arm.command(step.activations)
-        arm.advance(self._period)
-        return step.reports
+    def cycle(self) -> signals.Step:
+        self.samples.append((self.arm.time, self.arm.posture(), self.arm.hand_pose()[:3, 3]))
+        if (step := super().cycle()).plan is not None:
+            self.goals = step.plan.goals
+        return step

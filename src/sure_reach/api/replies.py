@@ -1,22 +1,19 @@
 """Answering planning requests, one line of JSON at a time."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any, TextIO
 
 from sure_reach.api.planning import plan
-from sure_reach.body.body import Body
 from sure_reach.body.model import Model
-from sure_reach.control.timing import timed_plan
+from sure_reach.control.timing import reply_of, timed_plan
 from sure_reach.errors import SureReachError
 from sure_reach.planners.choice import planner_of
 from sure_reach.planners.plan import Plan
 from sure_reach.task.codec import MAX_CHARACTERS, parse_json
-from sure_reach.task.failure import ReachError, RejectedError, State
+from sure_reach.task.failure import ReachError, RejectedError
 from sure_reach.task.request import field_of, request_of
-from sure_reach.task.task import Task, Term
-
-_NOTABLE_ERROR = 1e-4  # metres
+from sure_reach.task.task import Task
 
 
 def replies(
@@ -28,40 +25,23 @@ def replies(
         if line.isspace() and len(line) <= MAX_CHARACTERS:
             continue
         began = time.perf_counter()
-        reply: dict[str, Any] = {
-            "name": f"line {place}",
-            "status": "planned",
-            "reason": "",
-            "path": [],
-            "search": "",
-        }
+        name: str | int = f"line {place}"
+        outcome: Plan | ReachError
         try:
             given = _parsed(line)
-            if isinstance(name := field_of(given, "name"), str | int):
-                reply["name"] = name
+            name = found if isinstance(found := field_of(given, "name"), str | int) else name
             request = request_of(given, "name", "start")
             if (start := field_of(given, "start")) is None:
                 raise RejectedError("A request lacks the field 'start'.")
             own_seed = seed if request.seed is None else request.seed
-            found = plan(model, start, request.target, request.terms, room=room, seed=own_seed)
-            timing = {"trajectory": _timed(model.body, found, request.terms)} if timed else {}
-            reply.update(path=found.path.tolist(), search=found.search, **timing)
-            if found.stages:
-                reply.update(step_ends=list(found.step_ends), chosen=list(found.chosen))
-            if found.error > _NOTABLE_ERROR:
-                reply["reason"] = f"The path ends {found.error:.4f} m from the target."
+            outcome = plan(model, start, request.target, request.terms, room=room, seed=own_seed)
+            if timed:
+                task = Task.of(model.arm, outcome.path[0], request.terms)
+                outcome = timed_plan(model.body, outcome, task)
         except SureReachError as error:
-            state = error.state if isinstance(error, ReachError) else State.REJECTED
-            reply.update(status=state.value, reason=str(error))
-            if isinstance(error, ReachError) and error.step is not None:
-                reply["step"] = error.step
+            outcome = error if isinstance(error, ReachError) else RejectedError(str(error))
+        reply = {"name": name} | reply_of(outcome)
         yield reply | {"seconds": round(time.perf_counter() - began, 6)}
-
-
-def _timed(body: Body, found: Plan, terms: Iterable[Term]) -> dict[str, Any]:
-    points = timed_plan(body, found, Task.of(body.arm, found.path[0], terms))
-    columns = {"times": points.times, "positions": points.postures, "velocities": points.velocities}
-    return {name: column.tolist() for name, column in columns.items()}
 
 
 def _lines(file: TextIO) -> Iterator[str]:

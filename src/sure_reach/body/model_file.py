@@ -1,5 +1,6 @@
 """Model files: a NumPy archive of named arrays and one JSON text. See docs/model-file.md."""
 
+import io
 import json
 import math
 import zipfile
@@ -182,20 +183,30 @@ def _require(holds: bool | np.bool_, what: str) -> None:
 
 def save_model(model: Model, path: str | Path) -> None:
     """Write a model file. What was at `path` stays as it was unless the writing succeeds."""
+    with replacing(Path(path)) as draft:
+        draft.write_bytes(model_bytes(model, path))
+
+
+def model_bytes(model: Model, path: str | Path = "The model") -> bytes:
+    """What its file holds."""
     arrays: Arrays = {}
     header = json.dumps({"format": FORMAT, "model": _pack(model, "model", arrays)}, indent=1)
-    with replacing(Path(path)) as draft:
-        with draft.open("wb") as file:
-            np.savez_compressed(file, **arrays)  # type: ignore[arg-type]
-        with zipfile.ZipFile(draft, "a", zipfile.ZIP_DEFLATED) as archive:
-            archive.writestr(_HEADER, header)
-            _check_size(archive, path)
+    np.savez_compressed(file := io.BytesIO(), **arrays)  # type: ignore[arg-type]
+    with zipfile.ZipFile(file, "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(_HEADER, header)
+        _check_size(archive, path)
+    return file.getvalue()
 
 
 def load_model(path: str | Path) -> Model:
     """Read a model file, or say in one sentence why it cannot be used."""
+    return read_model(path, path)
+
+
+def read_model(file: str | Path | io.BytesIO, path: str | Path) -> Model:
+    """`path` names it in errors."""
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(file) as archive:
             _check_size(archive, path)
             format_, stored = _read_header(archive, path)
             arrays = {

@@ -2,10 +2,11 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from concurrent import futures
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,11 +16,15 @@ from sure_reach.control.agreement import Agreement, RestCheck
 from sure_reach.control.arrival import Arrival, Verdict
 from sure_reach.control.interlocks import Interlocks
 from sure_reach.control.motion import Motion
+from sure_reach.control.previews import Previews
 from sure_reach.control.program import Program, Stretch
 from sure_reach.control.reach import ON_A_PATH, Job, Phase, Reach
 from sure_reach.control.readings import REST_WINDOW, Readings
 from sure_reach.control.scene import Scene
 from sure_reach.control.signals import (
+    CANCELLED,
+    CLIENT_GONE,
+    CLIENT_TIMEOUT,
     OLDEST_READING,
     Answer,
     Drive,
@@ -27,14 +32,17 @@ from sure_reach.control.signals import (
     Report,
     Settings,
     Step,
+    TakenUp,
 )
 from sure_reach.control.stepper import Stepper
+from sure_reach.control.timing import TimedPlan, timed_plan
 from sure_reach.control.tracker import Tracker
 from sure_reach.control.tracking import Progress, Tracking
 from sure_reach.geometry.postures import distance_to
 from sure_reach.planners.pipeline import Planner
-from sure_reach.planners.plan import Plan, path_through
+from sure_reach.planners.plan import Plan
 from sure_reach.planners.sequence.posture_sets import StepSets
+from sure_reach.planners.sequence.rechecking import rechecked
 from sure_reach.task.failure import (
     BlockedError,
     ReachError,
@@ -43,7 +51,9 @@ from sure_reach.task.failure import (
     State,
     UnreachableError,
 )
-from sure_reach.task.regions import JointRegion, PoseRegion, PostureSet, fitted_region
+from sure_reach.task.regions import JointRegion, PoseRegion, PostureSet, Target, fitted_region
+from sure_reach.task.request import KeptPlan, Request
+from sure_reach.task.steps import placed_failure
 from sure_reach.task.task import Term
 from sure_reach.task.terms import NextTarget
 
@@ -75,13 +85,16 @@ class Executor:
         worker: futures.Executor | None = None,
     ) -> None:
         self._body = body = planner.body
-        self._planner, self._settings, self._worker = planner, settings, worker
+        self._planner, self._settings = planner, settings
+        self._submit: Callable[..., futures.Future[Any]]
+        self._submit = _at_once if worker is None else worker.submit
         self._readings, self._tracker = Readings(body), Tracker(body)
         self._motion = Motion(body, settings, self._readings)
         self._stepper = Stepper(body, self._readings, self._motion)
         self._agreement = Agreement(body, settings.tolerance)
         self._rest_check = RestCheck(body, self._readings, self._tracker, self._agreement)
         self.interlocks = Interlocks(settings, self._readings, self._motion)
+        self._previews = Previews(planner, settings, self._readings, self._motion, self._submit)
         # A request's own terms outlast it, since the arm may yet brake or give way among them.
         self._standing: tuple[Term, ...] = ()
         self._own: tuple[Term, ...] = ()
@@ -91,7 +104,7 @@ class Executor:
         self._next_target: NextTarget | None = None
         self._is_next_withdrawn = False
         self._reports: list[Report] = []
-        self._taken_up: tuple[int, Floats, PostureSet] | None = None
+        self._taken_up: TakenUp | None = None
         self._live: Report | None = None
         self._named_trouble: str | None = None
 
@@ -99,6 +112,16 @@ class Executor:
     def scene(self) -> Scene:
         """Another object after each change."""
         return self._scene
+
+    @property
+    def client(self) -> str:
+        """Of the request under way, if it has one."""
+        return "" if self._reach is None else self._reach.request.client
+
+    def is_idle(self, now: float) -> bool:
+        """Whether nothing would change if time stood still."""
+        is_resting = self._motion.settled and not self._motion.busy
+        return self._reach is None and is_resting and not self.interlocks.is_holding_off(now)
 
     def observe(self, now: float, posture: Floats) -> None:
         # Even a pushed arm is not believed to move at much more than twice its limit.
@@ -134,13 +157,20 @@ class Executor:
         elif drive.missed != before.missed:
             self._start_again(now, drive.unfollowed)
 
-    def set_terms(self, terms: Iterable[Term]) -> None:
-        """Replace the standing task terms. If that raises, the old ones stay."""
+    def observe_client(self, now: float, client: str) -> None:
+        if self._reach is not None and client == self.client:
+            self._reach.heard_at = now
+
+    def set_terms(self, terms: Iterable[Term], deleted: Collection[str] = ()) -> None:
+        """Replace the standing task terms. If that raises, the old ones stay.
+
+        Obstacles with the `deleted` names are new, even if they look as before.
+        """
         standing = tuple(terms)
         try:
-            self._set_scene(self._scene_with(standing + self._own), standing, self._own)
+            self._set_scene(self._scene_with(standing + self._own, deleted), standing, self._own)
         except RejectedError as error:
-            self._set_scene(self._scene_with(standing), standing, ())
+            self._set_scene(self._scene_with(standing, deleted), standing, ())
             self._end(State.BLOCKED, str(error))
 
     def set_next_target(self, next_target: NextTarget | None) -> None:
@@ -157,7 +187,7 @@ class Executor:
             self.set_next_target(None)
         elif isinstance(outcome, ReachError):
             self._reject(answer, f"The next target is left out. {outcome}")
-        elif isinstance(outcome, StepSets):
+        elif not isinstance(outcome, PostureSet):
             self._reject(answer, "A next target has no steps.")
         elif is_old and (refusal := self.interlocks.admission(now, answer.halts)):
             self._reject(answer, refusal)
@@ -176,6 +206,22 @@ class Executor:
         if self._reach not in (None, before) and self._heeded is self._scene:
             with suppress(ReachError):  # the next step meets it again, and answers
                 self._ask_for_plan(now, self._reach)
+
+    def preview(
+        self, now: float, id_: str, request: Request, start: Floats | None = None
+    ) -> futures.Future[TimedPlan]:
+        """Plan it and move nothing, whether or not the drive is enabled."""
+        future = self._previews.ask(id_, request, start)
+        self._heed_side_joints(now)
+        self._preview_next(now)
+        return future
+
+    def cancel(self, id_: str) -> None:
+        """Halt, if the request under way has this id. The next may follow at once."""
+        if self._reach is not None and id_ == (
+            self._reach.request.id or str(self._reach.request.stamp)
+        ):
+            self.halt(CANCELLED)
 
     def stop(self, now: float, reason: str) -> None:
         """Halt, and reject requests until none has come for `HOLD_OFF` seconds."""
@@ -200,6 +246,8 @@ class Executor:
         self._motion.catch_up(now)
         if (silence := self.interlocks.silence(now)) is not None:
             self.halt(silence)
+        if self._reach is not None and self.client and now > self._reach.heard_at + CLIENT_TIMEOUT:
+            self.halt(CLIENT_GONE)
         is_cut_off = self._motion.drive.hardware and now - self._readings.time > OLDEST_READING
         if is_cut_off:
             self._start_again(now)
@@ -208,6 +256,7 @@ class Executor:
         self._heed_scene()
         if self._reach is not None and not is_cut_off:
             self._advance(now, self._reach)
+        self._preview_next(now)
         grip = self._stepper.grip if self._is_gripping else None
         commands = self._motion.command(now, self._heeded.checker)
         step = Step(*commands, self._reports, self._taken_up, grip)
@@ -222,13 +271,21 @@ class Executor:
             raise RejectedError(refusal)
         if outcome is None or isinstance(outcome, RejectedError):
             raise outcome or RejectedError("Only a next target can be withdrawn.")
-        is_refused = isinstance(outcome, ReachError)
+        is_refused, given = isinstance(outcome, ReachError), None
+        if isinstance(outcome, KeptPlan):
+            given, asked = self._previews.kept(outcome)
+            steps = (given.stages[0].step,) if isinstance(asked.target, Target) else asked.target
+            outcome, own, request = (
+                StepSets(steps, {}),
+                asked.terms,
+                replace(request, seed=asked.seed),
+            )
         *_, following = self._next_target, *(term for term in own if isinstance(term, NextTarget))
         others = tuple(term for term in own if not isinstance(term, NextTarget))
         changes_terms = not is_refused and bool(own or self._own)
         scene = self._scene_with(self._standing + others) if changes_terms else self._scene
         if isinstance(outcome, StepSets):
-            self._stepper.check(outcome, scene)
+            self._stepper.check(outcome, scene, given)
         if changes_terms:
             if following is not None:
                 with suppress(UnreachableError):  # then it changes nothing
@@ -239,14 +296,15 @@ class Executor:
         reason = "A new target replaced this one."
         self._end(State.SUPERSEDED, reason, brake=is_refused or has_steps)
         if isinstance(outcome, ReachError):
-            return self._report(Report(outcome.state, request.stamp, str(outcome), id=request.id))
+            report = Report(outcome.state, request.stamp, str(outcome), id=request.id)
+            return self._report(replace(report, step=outcome.step, details=outcome.details()))
         progress = Progress(now, self._settings.stall_timeout)
         if isinstance(outcome, StepSets):
-            posture, program = self._readings.posture, Program(outcome)
+            posture, program = self._readings.posture, Program(outcome, given)
             self._reach = Reach(request, None, None, progress, posture, program)
         else:
             self._reach = Reach(request, outcome, following, progress, self._readings.posture)
-        self._scene = self._scene.for_new_request()
+        self._scene, self._reach.heard_at = self._scene.for_new_request(), now
         self._next_target, self._is_next_withdrawn = None, False
         return self._report(self._report_on(self._reach, State.PLANNING))
 
@@ -258,11 +316,13 @@ class Executor:
             self._reports.append(self._report_on(self._reach, self._live.state))
 
     def _end(
-        self, state: State, reason: str = "", brake: bool = True, step: int | None = None
+        self, state: State, reason: str = "", brake: bool = True, error: ReachError | None = None
     ) -> None:
         if self._reach is not None:
             report = self._report_on(self._reach, state, reason)
-            self._report(report if step is None else replace(report, step=step))
+            if error is not None:
+                report = replace(report, step=error.step, details=error.details())
+            self._report(report)
             self._reach = None
             if brake:
                 self._motion.brake()
@@ -307,8 +367,18 @@ class Executor:
 
     # What may end a plan.
 
-    def _scene_with(self, terms: tuple[Term, ...]) -> Scene:
-        return self._scene.with_terms(self._readings.posture, terms)
+    def _scene_with(self, terms: tuple[Term, ...], deleted: Collection[str] = ()) -> Scene:
+        return self._scene.with_terms(self._readings.posture, terms, deleted)
+
+    def _preview_next(self, now: float) -> None:
+        def scene_with(own: tuple[Term, ...]) -> Callable[[], Scene]:
+            scene, terms = self._scene, self._standing + own
+            if not (own or self._own):
+                return scene.for_new_request
+            return lambda: scene.with_terms(posture, terms).for_new_request()
+
+        posture, trouble = self._readings.posture, self.interlocks.trouble(now)
+        self._previews.go_on(now, trouble, self._reach is not None, scene_with)
 
     def _set_scene(self, scene: Scene, standing: tuple[Term, ...], own: tuple[Term, ...]) -> None:
         old, self._scene = self._scene, scene
@@ -370,9 +440,12 @@ class Executor:
         try:
             self._do_phase(now, reach, self._motion.track(self._scene.checker))
         except ReachError as error:
-            error = error if reach.program is None else reach.program.failure(error)
+            if reach.program is not None:
+                error = reach.program.failure(self._body, error)
+            elif reach.goals is not None:
+                error = placed_failure(self._body, error, reach.goals.target)
             was_gripping = self._is_gripping
-            self._end(error.state, str(error), step=error.step)
+            self._end(error.state, str(error), error=error)
             if isinstance(error, StalledError) and not was_gripping:
                 self._motion.give_way()
         except Exception as error:
@@ -445,21 +518,25 @@ class Executor:
         start, activation = trajectory.end.copy(), None
         task, goals = scene.task(start, *filter(None, [following])), reach.goals
         seed = self._settings.seed if reach.request.seed is None else reach.request.seed
-        submit = _at_once if self._worker is None else self._worker.submit
         if (program := reach.program) is not None:
-            task = motion.attainable(task)
-            future = submit(self._planner.plan_steps, program.remainder(), task, seed)
+            task, body, limits = motion.attainable_for(program, task), self._body, motion.limits
+            plan_of = partial(
+                self._planner.plan_steps, program.remainder(body.arm, start), task, seed
+            )
+            if program.given is not None and not program.has_begun:
+                plan_of = partial(rechecked, body, program.given, task)
+            period = self._settings.period
+            future = self._submit(lambda: timed_plan(body, plan_of(), task, limits, period))
             self._job = Job(future, trajectory, program, None, scene, task)
             return None
         assert goals is not None
-        if isinstance(goals.target.region(self._body), PoseRegion):
-            task = motion.attainable(task)
+        task = motion.attainable_for(goals.target, task)
         if reach.planned is not None:
             job, plan = reach.planned
             activation = (
                 plan.activation if (job.scene, job.next_target) == (scene, following) else None
             )
-        future = submit(self._planner.plan, start, goals, task, seed, activation)
+        future = self._submit(self._planner.plan, start, goals, task, seed, activation)
         self._job = Job(future, trajectory, goals, following, scene, task)
         return None
 
@@ -472,9 +549,10 @@ class Executor:
         self._enter(now, reach, Phase.PLANNING)
         if job.goals is reach.program and reach.program is not None:
             plan = job.future.result()
+            assert isinstance(plan, TimedPlan)
             reach.program.take(plan.stages, job.scene)
             reach.phase, reach.planned = Phase.STEPPING, (job, plan)
-            self._taken_up = reach.request.stamp, plan.path, plan.goals
+            self._taken_up = TakenUp(reach.request.stamp, plan.trajectory, plan.goals)
         elif job.goals is reach.goals and job.next_target is reach.next_target:
             if not self._follow(reach, job, plan := job.future.result()):
                 _count_setback(reach)
@@ -506,7 +584,7 @@ class Executor:
             return False
         job.trajectory.extend(path, checker)
         goals = plan.goals if job.goals is reach.goals else reach.goals or plan.goals
-        self._taken_up = reach.request.stamp, path, goals
+        self._taken_up = TakenUp(reach.request.stamp, job.trajectory.in_full(), goals)
         return True
 
     def _settle(self, now: float, reach: Reach) -> None:
@@ -552,7 +630,7 @@ class Executor:
         if is_clear := checker.is_clear(path):
             trajectory.extend(path, checker)
         elif (contact := checker.contact(path[-1])) is not None:
-            raise BlockedError(f"On the last {miss}, {contact}.")
+            raise BlockedError(f"On the last {miss}, {contact}.", contact)
         self._enter(now, reach, Phase.FOLLOWING if is_clear else Phase.PLANNING)
 
     def _do_steps(self, now: float, reach: Reach, program: Program) -> None:
@@ -580,7 +658,8 @@ class Executor:
             self._heeded, reach.goals, reach.verdict = self._scene, last.goals, None
             task, target = reach.planned[0].task, program.arrival_target(last)
             reach.arrival = Arrival(self._body, self._settings, target, last.path[-1], task)
-            self._taken_up = reach.request.stamp, path_through(program.stages), last.goals
+            whole = self._taken_up and self._taken_up.trajectory
+            self._taken_up = TakenUp(reach.request.stamp, whole, last.goals)
         return None
 
     def _finish_step(self, now: float, reach: Reach, program: Program) -> None:
@@ -598,8 +677,8 @@ def _count_setback(reach: Reach) -> None:
     reach.count("setbacks", _MOST_SETBACKS, error)
 
 
-def _at_once(job: Callable[..., Plan], *arguments: Any) -> futures.Future[Plan]:
-    future = futures.Future[Plan]()
+def _at_once(job: Callable[..., Any], *arguments: Any) -> futures.Future[Any]:
+    future = futures.Future[Any]()
     try:
         future.set_result(job(*arguments))
     except Exception as error:  # raised again by `result`, as a worker's would be

@@ -25,10 +25,13 @@ class Interlocks:
         self.stops, self.halts = self.stops + 1, self.halts + 1
         self._held_off_until = now + HOLD_OFF
 
+    def is_holding_off(self, now: float) -> bool:
+        return now < self._held_off_until
+
     def admission(self, now: float, halts: int | None) -> str | None:
         """A request within the hold-off prolongs it."""
         reason = self.trouble(now) or self.drive_refusal()
-        if now < self._held_off_until:
+        if self.is_holding_off(now):
             self._held_off_until = now + HOLD_OFF
             return reason or f"The arm was stopped; send no target for {HOLD_OFF:g} s first."
         return reason or (_OVERTAKEN if halts is not None and halts < self.halts else None)

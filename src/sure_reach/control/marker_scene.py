@@ -1,6 +1,7 @@
 """How markers add, move and delete obstacles."""
 
 import itertools
+import math
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
@@ -9,14 +10,17 @@ import numpy as np
 
 from sure_reach.task.failure import RejectedError
 from sure_reach.task.shapes.obstacle import Primitive
-from sure_reach.task.task import MAX_OBSTACLES
+from sure_reach.task.task import MAX_OBSTACLES, Term
+from sure_reach.task.terms import Held
 
 Key = tuple[str, int]  # a marker's namespace and id
 
 FLOOR_KEY = ("floor_parameter", 0)
 CLOUD_KEY = ("obstacle_cloud", 0)
 SCENE_FILE_NAMESPACE = "scene_file"
+RECEIPT_NAMESPACE = "receipt"  # `scene` repeats the id of a marker that is deleted there
 REQUEST_NAMESPACE = "request"  # on `scene`, for the obstacles that came with a request
+_RECEIPTS = 32
 
 
 class Edit(NamedTuple):
@@ -24,11 +28,12 @@ class Edit(NamedTuple):
 
     action: str  # "add", "delete" or "delete all"
     key: Key
-    lifetime: float  # seconds
     place: Callable[[], Primitive]  # where it is now, in the root frame; raises if that is unknown
-    may_move: bool  # its frame is not fixed to the root
-    follows: bool  # it moves with that frame
-    marker: object  # to tell a repeat from another obstacle
+    lifetime: float = math.inf  # seconds
+    may_move: bool = False  # its frame is not fixed to the root
+    follows: bool = False  # it moves with that frame
+    marker: object = None  # to tell a repeat from another obstacle
+    is_held: bool = False  # then its place is in the hand's frame
 
 
 class MarkerScene:
@@ -40,6 +45,9 @@ class MarkerScene:
     def __init__(self, from_file: Sequence[Primitive] = ()) -> None:
         self.obstacles = {(SCENE_FILE_NAMESPACE, at): item for at, item in enumerate(from_file)}
         self.revision = 0  # it grows with each change of `obstacles`
+        self._held: set[Key] = set()  # those of them that are in the hand's frame
+        self.receipts: deque[int] = deque(maxlen=_RECEIPTS)
+        self._deleted: set[str] = set()
         self._faults: dict[Key, str] = {}
         self._watched: dict[Key, Edit] = {}  # their frames are unknown so far, or followed
         self._ends: dict[Key, float] = {}
@@ -56,6 +64,14 @@ class MarkerScene:
             )
         return None
 
+    def terms_of(self, obstacles: Iterable[tuple[Key, Primitive]]) -> list[Term]:
+        return [Held(at) if key in self._held else at for key, at in obstacles]
+
+    def take_deleted(self) -> set[str]:
+        """The names of the obstacles that have been deleted by their keys, since the last call."""
+        deleted, self._deleted = self._deleted, set()
+        return deleted
+
     def note_loss(self, cause: str) -> None:
         """Markers may have been dropped, which is a fault until all are deleted."""
         self._loss = cause
@@ -67,6 +83,10 @@ class MarkerScene:
             if edit.action == "delete all":
                 self._delete_all(edit.key[0])
             elif edit.action == "delete":
+                if edit.key[0] == RECEIPT_NAMESPACE:
+                    self.receipts.append(edit.key[1])
+                if edit.key in self.obstacles:
+                    self._deleted.add(self.obstacles[edit.key].name)
                 self._delete(edit.key)
             else:
                 self._add(now, edit, added)
@@ -103,7 +123,10 @@ class MarkerScene:
             self._reject(key, str(error))
         else:
             self._faults.pop(key, None)
-            if not is_same(obstacle, self.obstacles.get(key)):
+            if not is_same(obstacle, self.obstacles.get(key)) or edit.is_held != (
+                key in self._held
+            ):
+                (self._held.add if edit.is_held else self._held.discard)(key)
                 self.obstacles[key] = obstacle
                 self.revision += 1
         if (edit.follows or key in self._faults) and edit.may_move:
@@ -117,6 +140,7 @@ class MarkerScene:
 
     def _delete(self, key: Key) -> None:
         self.revision += self.obstacles.pop(key, None) is not None
+        self._held.discard(key)
         for table in (self._faults, self._watched, self._ends):
             table.pop(key, None)
 

@@ -15,6 +15,7 @@ from sure_reach.control.speed_profile import MotionLimits
 from sure_reach.control.tracking import Tracking, Trail, unseen_clearance
 from sure_reach.control.trajectory import Trajectory
 from sure_reach.geometry.collision.checker import CollisionChecker
+from sure_reach.task.regions import JointRegion, Target
 from sure_reach.task.task import Task
 
 _NO_OFFSET = 1e-4
@@ -102,8 +103,13 @@ class Motion:
         lower, upper = arm.lower - self.error.offset, arm.upper - self.error.offset
         return path.clip(np.minimum(lower, path[0]), np.maximum(upper, path[0]))
 
-    def attainable(self, task: Task) -> Task:
-        """Without the ends of each range that backlash or the offset keep the links from."""
+    def attainable_for(self, goal: object, task: Task) -> Task:
+        """Without the ends of each range that backlash or the offset keep the links from.
+
+        A bare posture is a matter of the readings alone, so it may lie there.
+        """
+        if isinstance(goal, Target) and isinstance(goal.region(self._body), JointRegion):
+            return task
         arm, backlash = self._body.arm, np.abs(self._body.backlash) / 2
         offset = np.where(
             np.abs(self.error.offset) > _NO_OFFSET * self._scales, self.error.offset, 0.0

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sure_reach.arrays import Floats
+from sure_reach.arrays import Floats, Ints
 from sure_reach.geometry.collision.checker import CollisionChecker
+from sure_reach.task.follow import marks_of
 
+FULL_SPEED = (1.0, np.inf)
 SAME_PLACE = 1e-7  # waypoints nearer than this are one
 LARGEST_RADIUS = 0.4
 _SMALLEST_RADIUS = 1e-4
@@ -21,7 +23,7 @@ class Styles(NamedTuple):
     """For each leg of a path."""
 
     radii: Floats  # the largest for the corner that it ends in
-    speeds: Floats  # its share of the limits
+    speeds: Floats  # (legs, 2): its share of the limits, and its top speed along the path
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,13 +36,12 @@ class BlendedPath:
 
     waypoints: Floats  # (count, joints)
     radii: Floats  # (count,); 0 at the ends, and at a corner where the arm has to stop
-    speeds: Floats | None = None  # (count,) the share of the limits on the way to each waypoint
+    speeds: Floats | None = None  # (count, 2), as in `Styles`, on the way to each waypoint
 
     @cached_property
     def marks(self) -> Floats:
         """The distance of each waypoint."""
-        legs = np.linalg.norm(np.diff(self.waypoints, axis=0), axis=1)
-        return np.concatenate([[0.0], np.cumsum(legs)])
+        return marks_of(self.waypoints)
 
     @property
     def length(self) -> float:
@@ -61,32 +62,44 @@ class BlendedPath:
     def postures_at(self, distances: Floats) -> Floats:
         leg = self.legs_at(distances)
         along = (distances - self.marks[leg])[:, None] * self._directions[leg]
-        return self.waypoints[leg] + along + self._depths(distances) ** 2 / 2 @ self._bends
+        corners, depths = self._corners_at(distances)
+        return self.waypoints[leg] + along + depths[:, None] ** 2 / 2 * self._bends[corners]
 
     def tangents_at(self, distances: Floats) -> Floats:
-        sides = np.where(distances[:, None] < self.marks, 1.0, -1.0)
-        rounding = (sides * self._depths(distances)) @ self._bends
+        corners, depths = self._corners_at(distances)
+        sides = np.where(distances < self.marks[corners], 1.0, -1.0)
+        rounding = (sides * depths)[:, None] * self._bends[corners]
         return self._directions[self.legs_at(distances)] + rounding
 
     def bends_at(self, distances: Floats) -> Floats:
-        return (self._depths(distances) > 0) @ self._bends
+        corners, depths = self._corners_at(distances)
+        return (depths > 0)[:, None] * self._bends[corners]
 
     def turns_at(self, distances: Floats) -> Floats:
         """How far apart the two directions of a place's corner are, from 0 to 2."""
         turns = 2 * self.radii * np.linalg.norm(self._bends, axis=1)
-        return (self._depths(distances) > 0) @ turns
+        corners, depths = self._corners_at(distances)
+        return (depths > 0) * turns[corners]
 
     def speeds_at(self, distances: Floats) -> Floats:
         if self.speeds is None:
-            return np.ones(len(distances))
+            return np.tile(FULL_SPEED, (len(distances), 1))
         return self.speeds[np.minimum(self.legs_at(distances) + 1, len(self.speeds) - 1)]
 
     def legs_at(self, distances: Floats) -> np.ndarray:
         return np.searchsorted(self.marks, distances, side="right") - 1
 
-    def _depths(self, distances: Floats) -> Floats:
-        """(distances, waypoints): how far into each corner's parabola, from its nearer end."""
-        return np.maximum(self.radii - np.abs(distances[:, None] - self.marks), 0.0)
+    def _corners_at(self, distances: Floats) -> tuple[Ints, Floats]:
+        """The last corner that has begun, and how far within its parabola, from the nearer end."""
+        corners = np.searchsorted((self.marks - self.radii)[1:], distances, side="right")
+        depths = self.radii[corners] - np.abs(distances - self.marks[corners])
+        return corners, np.maximum(depths, 0.0)
+
+    def slack_in_corners(self, checker: CollisionChecker) -> Floats:
+        """Per waypoint, a clearance that its parabola surely has. Most need no closer look."""
+        rates = np.abs(self._directions) @ checker.sweep
+        travel = self.radii * np.maximum(rates, np.roll(rates, 1))
+        return checker.clearance(self.waypoints, travel.max() + 2 * _AMPLE_CLEARANCE) - travel
 
     def until(self, leg: int, distance: float) -> "BlendedPath":
         """Cut off on a leg, at a distance beyond the corner that it starts with."""
@@ -116,16 +129,22 @@ def continued(
     joined = len(path.waypoints) - 1
     radii = np.append(path.radii, np.zeros(moves.sum()))
     marks = BlendedPath(waypoints, radii).marks
-    largest, speeds = np.full(len(radii), LARGEST_RADIUS), np.ones(len(radii))
+    largest, speeds = np.full(len(radii), LARGEST_RADIUS), np.tile(FULL_SPEED, (len(radii), 1))
     if path.speeds is not None:
         speeds[: joined + 1] = path.speeds
     if styles is not None:
         largest[joined + 1 :], speeds[joined + 1 :] = styles.radii[moves], styles.speeds[moves]
-    for corner in range(max(joined, 1), len(waypoints) - 1):
+    corners, widest = range(max(joined, 1), len(waypoints) - 1), radii.copy()
+    legs = np.diff(marks)
+    widest[corners] = np.minimum(np.minimum(legs[:-1], legs[1:] / 2), largest[1:-1])[
+        corners.start - 1 :
+    ]
+    slack = BlendedPath(waypoints, widest).slack_in_corners(checker) if corners else widest
+    for corner in corners:
         before = marks[corner] - max(marks[corner - 1] + radii[corner - 1], distance)
-        after = (marks[corner + 1] - marks[corner]) / 2
-        radius = min(before, after, largest[corner])
-        radii[corner] = clear_radius(waypoints[corner - 1 : corner + 2], radius, checker)
+        radii[corner] = radius = min(before, widest[corner])
+        if slack[corner] <= _AMPLE_CLEARANCE or radius <= _SMALLEST_RADIUS:
+            radii[corner] = clear_radius(waypoints[corner - 1 : corner + 2], radius, checker)
     return BlendedPath(waypoints, radii, speeds)
 
 
@@ -135,7 +154,7 @@ def is_clear_from(path: BlendedPath, distance: float, checker: CollisionChecker)
     here = BlendedPath(rest.waypoints, np.zeros_like(rest.radii)).postures_at(np.array([distance]))
     return checker.is_clear(np.vstack([here, rest.waypoints[rest.marks > distance]])) and all(
         _corner_is_clear(rest.waypoints[corner - 1 : corner + 2], rest.radii[corner], checker, 0.0)
-        for corner in np.flatnonzero(rest.radii)
+        for corner in np.flatnonzero(rest.radii * (rest.slack_in_corners(checker) <= 0))
     )
 
 

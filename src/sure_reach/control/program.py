@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise, takewhile
 
 import numpy as np
 
+from sure_reach.arm.description import Arm
 from sure_reach.arm.side_joints import gripper_of
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
@@ -16,18 +18,20 @@ from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.geometry.ik import chord_of
 from sure_reach.planners.departure import is_clear_once_left
 from sure_reach.planners.keeping import bend_of
-from sure_reach.planners.plan import Stage, path_through
+from sure_reach.planners.plan import Plan, Stage, path_through
 from sure_reach.planners.sequence.posture_sets import StepSets
 from sure_reach.task.failure import BlockedError, ReachError, RejectedError
+from sure_reach.task.follow import Follow, faded_in, marks_of
 from sure_reach.task.pointing import Pointing
 from sure_reach.task.regions import Target
-from sure_reach.task.steps import Line, Motion, Move, at_step
+from sure_reach.task.steps import Line, Motion, Move, at_step, placed_failure
 from sure_reach.task.targets import PostureTarget
 
 _TURN_LEVER = 0.1  # of the arm's size, at which a turn of the hand counts towards a blend
 _CUTS = 8  # of each side of the triangle that holds a rounded corner
 _GRID = np.array([(a, b) for a in range(_CUTS + 1) for b in range(_CUTS + 1 - a)]) / _CUTS
 _HALVINGS = 8
+_OFF_A_WAYPOINT = 2e-3  # radians by which the corners of a given path are cut
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,17 +49,20 @@ class Stretch:
     def path(self) -> Floats:
         return path_through(self.stages)
 
+    @cached_property
+    def length(self) -> float:
+        return float(marks_of(self.path)[-1])
+
     def path_from(self, start: Floats, shift: Floats | float) -> Floats:
         """For an arm that rests a little off the planned start.
 
         A line keeps the `shift` that a tracker has called for, and evenly loses the rest.
         """
         path = self.path
-        if not isinstance(self.stages[0].step, Line) or len(path) < 2:
+        if isinstance(step := self.stages[0].step, Move) or len(path) < 2:
             return np.vstack([start, path[1:]])
-        marks = np.append(0, np.linalg.norm(np.diff(path, axis=0), axis=1).cumsum())
-        left = 1 - marks / max(marks[-1], SAME_PLACE)
-        return path + shift + left[:, None] * (start - path[0] - shift)
+        path = path + shift * isinstance(step, Line)
+        return faded_in(path, start - path[0])
 
     def steps_passed(self, remaining: float) -> int:
         """With this much of the path left. The last step counts only on arrival."""
@@ -63,6 +70,8 @@ class Stretch:
         return int(np.count_nonzero(np.cumsum(lengths[:0:-1]) > remaining))
 
     def styles(self, checker: CollisionChecker) -> Styles:
+        if isinstance(given := self.stages[0].step, Follow):
+            return _styles_of(given)
         path, steps = self.path, [at.step for at in self.stages for _ in at.path[1:]]
         motions = [step for step in steps if isinstance(step, Motion)]
         radii = np.full(len(path), LARGEST_RADIUS)
@@ -87,14 +96,16 @@ class Stretch:
                     corners, min(radius, shorter / 2), checker.given(may_touch=())
                 )
             radii[before + 1] = radius
-        return Styles(radii[1:], np.array([step.speed for step in motions]))
+        return Styles(radii[1:], np.reshape([(at.speed, np.inf) for at in motions], (-1, 2)))
 
 
 class Program:
     """`done` counts the steps that are over, and `stages` has the plan for the others."""
 
-    def __init__(self, sets: StepSets) -> None:
+    def __init__(self, sets: StepSets, given: Plan | None = None) -> None:
         self._sets, self.done = sets, 0
+        self.given = given  # it is checked rather than planned anew, until the arm has begun it
+        self._passed = 0.0  # of the stretch under way
         self.stages: Sequence[Stage] = ()
         self.has_begun = False
         self.shift: Floats | float = 0.0  # the last arrival's
@@ -108,15 +119,15 @@ class Program:
         """The index of the one under way, or of the last."""
         return min(self.done, len(self._sets.steps) - 1)
 
-    def failure(self, error: ReachError) -> ReachError:
+    def failure(self, body: Body, error: ReachError) -> ReachError:
         """With its step. A request on which the arm has moved is no longer merely rejected."""
         if isinstance(error, RejectedError) and self.has_begun:
-            step, error = error.step, BlockedError(str(error))
-            error.step = step
-        return at_step(error, self.step, self._sets.steps[self.step].key)
+            error = error.reworded(str(error), BlockedError)
+        error = at_step(error, self.step, self._sets.steps[self.step].key)
+        return placed_failure(body, error, self._sets.steps)
 
-    def remainder(self) -> StepSets:
-        """To plan anew. A line that is next still ends where it was to end."""
+    def remainder(self, arm: Arm, posture: Floats) -> StepSets:
+        """To plan anew from here. A line or a given path that is next still ends where it did."""
         steps = list(self._sets.steps)
         for index, stage in enumerate(self.stages, start=self.done):
             if isinstance(line := stage.step, Line) and stage.goals is not None and self.has_begun:
@@ -126,6 +137,9 @@ class Program:
                     may_touch=line.may_touch,
                     speed=line.speed,
                 )
+            if isinstance(given := stage.step, Follow) and self.has_begun:
+                is_under_way = self._stretch is not None
+                steps[index] = given.resumed(arm, posture, self._passed) if is_under_way else given
             if isinstance(stage.step, Motion):
                 break
         return replace(self._sets, steps=tuple(steps), first=self.done)
@@ -147,11 +161,12 @@ class Program:
         return last.goals.target if self._is_anchored else PostureTarget(last.path[-1])
 
     def set_out(self, stretch: Stretch) -> None:
-        self._stretch = self.done, stretch
+        self._stretch, self._passed = (self.done, stretch), 0.0
 
     def observe(self, remaining: float) -> None:
         if self._stretch is not None:
             first, stretch = self._stretch
+            self._passed = stretch.length - remaining
             self._advance(max(first + stretch.steps_passed(remaining) - self.done, 0))
 
     def finish(self) -> None:
@@ -184,6 +199,17 @@ class Program:
 
     def _advance(self, steps: int) -> None:
         self.done, self.stages = self.done + steps, self.stages[steps:]
+
+
+def _styles_of(given: Follow) -> Styles:
+    legs = np.diff(given.path, axis=0)
+    lengths = np.linalg.norm(legs, axis=1)
+    moves, radii = lengths > SAME_PLACE, np.zeros(len(legs))
+    turns = np.linalg.norm(np.diff(legs[moves] / lengths[moves, None], axis=0), axis=1)
+    radii[np.flatnonzero(moves)[:-1]] = 4 * _OFF_A_WAYPOINT / turns.clip(1e-9)
+    as_timed = np.inf if given.times is None else lengths / np.diff(given.times)
+    speeds = np.broadcast_arrays(np.full(len(legs), given.speed), as_timed)
+    return Styles(radii.clip(0.0, LARGEST_RADIUS), np.column_stack(speeds))
 
 
 def _blend(stage: Stage, following: Stage) -> float:

@@ -43,6 +43,7 @@ class Reach:
     planned: "tuple[Job, Plan] | None" = None  # the latest plan
     arrival: Arrival | None = None
     verdict: Verdict | None = None
+    heard_at: float = 0.0  # of its client
     resting_since: float = 0.0
     restarts: Counter[str] = field(default_factory=Counter)  # since the arm made headway
     tries: Counter[str] = field(default_factory=Counter)

@@ -1,6 +1,6 @@
 """What the arm must respect just now."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -24,6 +24,7 @@ from sure_reach.planners.situation import (
 from sure_reach.task.failure import BlockedError
 from sure_reach.task.shapes.obstacle import Obstacle, Primitive
 from sure_reach.task.task import Task, Term
+from sure_reach.task.terms import Held
 
 _CLOSE = 1e-3  # metres
 _AGAINST = 2e-3
@@ -40,6 +41,7 @@ class Scene:
     terms: tuple[Term, ...]
     base: CollisionChecker  # of the terms' obstacles alone
     stated: Spans  # the side joints, as the terms have them
+    stated_held: Mapping[str, Parts]  # as the terms have them, until they are released
     reported: Spans = field(default_factory=dict)
     objects: Situation = field(default_factory=Situation)
     replaced: Mapping[str, Parts] = field(default_factory=dict)  # by the released objects
@@ -50,11 +52,16 @@ class Scene:
     def of(cls, body: Body, posture: Floats, terms: tuple[Term, ...]) -> "Scene":
         """Raises if the terms do not fit the arm."""
         task = Task.of(body.arm, posture, terms)
-        return cls(terms, CollisionChecker(body, task.obstacles), task.side_joints)
+        return cls(
+            terms, CollisionChecker(body, task.obstacles), task.side_joints, by_name(task.held)
+        )
 
     @cached_property
     def situation(self) -> Situation:
-        return replace(self.objects, side_joints={**self.stated, **self.reported})
+        objects = self.objects
+        held = {name: at for name, at in self.stated_held.items() if name not in objects.released}
+        spans = {**self.stated, **self.reported}
+        return replace(objects, side_joints=spans, held={**held, **objects.held})
 
     @cached_property
     def checker(self) -> CollisionChecker:
@@ -68,22 +75,30 @@ class Scene:
     @property
     def held(self) -> Parts:
         """In the hand's frame."""
-        return all_parts(self.objects.held)
+        return all_parts(self.situation.held)
 
     @property
     def other_terms(self) -> list[object]:
         """In a form that compares by value."""
-        return [(type(at), at.fields()) for at in self.terms if not isinstance(at, Obstacle)]
+        return [(type(at), at.fields()) for at in self.terms if not isinstance(at, Obstacle | Held)]
 
-    def with_terms(self, posture: Floats, terms: tuple[Term, ...]) -> "Scene":
+    def with_terms(
+        self, posture: Floats, terms: tuple[Term, ...], deleted: Collection[str] = ()
+    ) -> "Scene":
+        """Obstacles with the `deleted` names are new, even if they look as before."""
         new = Scene.of(self.base.body, posture, terms)
-        sent = by_name(new.base.obstacles) if self.replaced else {}
+        sent = new._sent if self.replaced else {}
         kept = {
             name: parts
             for name, parts in self.replaced.items()
-            if are_same(sent.get(name, ()), parts)
+            if are_same(sent.get(name, ()), parts) and not (parts and name in deleted)
         }
-        return replace(self._with_released(kept), terms=terms, base=new.base, stated=new.stated)
+        stated = {"base": new.base, "stated": new.stated, "stated_held": new.stated_held}
+        return replace(self._with_released(kept), terms=terms, **stated)  # type: ignore[arg-type]
+
+    @property
+    def _sent(self) -> dict[str, Parts]:
+        return by_name(self.base.obstacles) | dict(self.stated_held)
 
     def for_new_request(self) -> "Scene":
         """An object that was deleted while it was held is gone, once its request is over."""
@@ -112,8 +127,11 @@ class Scene:
         return replace(self, objects=objects, replaced=replaced)
 
     def let_go(self, name: str, posture: Floats) -> "Scene":
-        replaced = {**self.replaced, name: by_name(self.base.obstacles).get(name, ())}
-        objects = self.objects.let_go(name, self.base.body.hand_pose(posture))
+        replaced = {**self.replaced, name: self._sent.get(name, ())}
+        if (parts := self.situation.held.get(name)) is None:
+            raise BlockedError(f"{name} is no longer in the hand.")
+        objects = replace(self.objects, held={**self.objects.held, name: parts})
+        objects = objects.let_go(name, self.base.body.hand_pose(posture))
         return replace(self, objects=objects, replaced=replaced)
 
     def leaving(self, posture: Floats) -> frozenset[str]:

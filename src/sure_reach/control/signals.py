@@ -1,8 +1,9 @@
 """What goes into the executor and what comes out."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sure_reach.arrays import Floats
 from sure_reach.task.failure import ReachError, RejectedError, State
@@ -12,10 +13,14 @@ from sure_reach.task.values import finite_number
 
 if TYPE_CHECKING:  # the bridge loads no planner
     from sure_reach.planners.sequence.posture_sets import StepSets
+    from sure_reach.task.request import KeptPlan
 
 OLDEST_READING = 0.25  # seconds, from which hardware may still be moved
 # Seconds. Fast DDS can hold a process up for 0.33 s, twice in a row, when another one joins.
 LONGEST_SILENCE = 0.75
+CLIENT_TIMEOUT = 1.0  # seconds without a heartbeat, after which a client's request is stopped
+CANCELLED = "The request was cancelled."
+CLIENT_GONE = "The program that sent the request has ended, or fallen silent."
 
 
 @dataclass(frozen=True)
@@ -85,11 +90,12 @@ class Answer:
     """A request as it comes from the posture memory: with its postures, or why there are none."""
 
     stamp: int  # the sender's number for it; in ROS its time in nanoseconds
-    outcome: "PostureSet | StepSets | ReachError | None"  # None withdraws a next target
+    outcome: "PostureSet | StepSets | KeptPlan | ReachError | None"  # None withdraws a next target
     halts: int | None = None  # how many of the executor's halts it is known to follow
     id: str = ""  # the sender's name for it, if it gave one
     terms: tuple[Term, ...] = ()
     seed: int | None = None
+    client: str = ""  # whose heartbeat must go on for as long as the request does
 
 
 @dataclass(frozen=True)
@@ -104,6 +110,7 @@ class Report:
     id: str = ""
     search: str = ""  # which found the latest plan
     step: int | None = None  # of a request with steps, the index of the one under way or at fault
+    details: Mapping[str, Any] = field(default_factory=dict)  # as `ReachError` has them
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,6 +122,14 @@ class PathAhead:
     velocities: Floats  # (points, joints); the last row is zero
 
 
+class TakenUp(NamedTuple):
+    """A plan, for display."""
+
+    stamp: int
+    trajectory: PathAhead | None  # None as a later stretch of the same plan begins
+    goals: PostureSet
+
+
 @dataclass(frozen=True, eq=False)
 class Step:
     """One cycle's output. Both forms of the movement are None while the setpoint rests."""
@@ -122,5 +137,5 @@ class Step:
     activations: Floats | None = None  # (2 * joints,), the motor command
     path_ahead: PathAhead | None = None
     reports: list[Report] = field(default_factory=list)
-    plan: tuple[int, Floats, PostureSet] | None = None  # one just taken up: stamp, path and goals
+    plan: TakenUp | None = None
     grip: GripCommand | None = None

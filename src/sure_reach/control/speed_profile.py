@@ -72,7 +72,7 @@ def profile_of(
         point_rates = point_rates.clip(_point_rates(body, postures + limits.offset, tangents))
     rates = np.abs(tangents).reshape(2, len(lengths), -1).max(axis=0)
     bends = np.abs(path.bends_at(knots[:-1] + lengths / 2))
-    shares = path.speeds_at(knots[:-1] + lengths / 2)
+    shares, as_timed = path.speeds_at(knots[:-1] + lengths / 2).T
     allowed = shares[:, None] * limits.accelerations
     with np.errstate(divide="ignore"):
         at_points = np.tile(shares, 2) * np.minimum(
@@ -91,6 +91,7 @@ def profile_of(
                 checker, postures, tangents, point_rates.max(axis=1), at_points
             )
             top_speeds = np.min([*for_clearance.reshape(2, -1), top_speeds], axis=0)
+    top_speeds = np.minimum(top_speeds, as_timed)
     accelerations = accelerations + reliefs * (full_speeds**2 - top_speeds**2)
     exits = np.minimum(top_speeds, np.append(top_speeds[1:], 0.0))
     exits[np.isin(knots[1:], path.marks[path.radii == 0])] = 0.0

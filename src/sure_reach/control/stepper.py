@@ -1,10 +1,11 @@
 """Beginning each planned step on the arm as it really is."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from sure_reach.arm.description import Arm
 from sure_reach.arm.side_joints import gripper_of
 from sure_reach.body.body import Body
 from sure_reach.control.grip_watch import GripWatch
@@ -14,13 +15,16 @@ from sure_reach.control.reach import Phase
 from sure_reach.control.readings import Readings
 from sure_reach.control.scene import Scene
 from sure_reach.control.side_joints import SideReadings
-from sure_reach.control.signals import GripCommand
+from sure_reach.control.signals import Drive, GripCommand
+from sure_reach.control.speed_profile import MotionLimits
 from sure_reach.control.tracking import Tracking
 from sure_reach.planners.keeping import tilted
+from sure_reach.planners.plan import Plan
 from sure_reach.planners.sequence.outline import outlines_of
 from sure_reach.planners.sequence.posture_sets import StepSets
 from sure_reach.task.failure import RejectedError, StalledError
-from sure_reach.task.steps import Attach, Grip, Release, at_step
+from sure_reach.task.follow import Follow, check_at_start
+from sure_reach.task.steps import Attach, Grip, Release, Step, blaming
 
 _TILT, _TILT_SHARE = 0.005, 0.1  # radians and a share, by which a lagging arm may pass a keep
 _OFF_PLAN = 0.1  # radians from where a step was to begin
@@ -45,12 +49,17 @@ class Stepper:
             spans = {**spans, **{name: scene.reported[name] for name in known}}
         return scene if spans == scene.reported else replace(scene, reported=spans)
 
-    def check(self, sets: StepSets, scene: Scene) -> None:
+    def check(self, sets: StepSets, scene: Scene, given: Plan | None) -> None:
         """Raises `RejectedError` for what is plainly wrong, before it can end another request."""
-        outlines_of(self._body, sets.steps, scene.task(self._readings.posture))
-        for index, step in enumerate(sets.steps):
-            if isinstance(step, Grip) and (reason := self._motion.drive.no_gripper):
-                raise at_step(RejectedError(reason), index, step.key)
+        arm, posture = self._body.arm, self._readings.posture
+        if given is None:
+            outlines_of(self._body, sets.steps, scene.task(posture))
+        else:
+            check_at_start(arm, posture - given.path[0], "plan")
+        if isinstance(first := sets.steps[0], Follow):
+            with blaming(0, first.key):
+                check_at_start(arm, first.offsets_of(arm, posture), "path")
+        check_for_drive(arm, sets.steps, self._motion.drive, self._motion.limits)
 
     def begin(self, now: float, program: Program, scene: Scene) -> tuple[Phase, Scene]:
         """The next step, on a settled arm. If its plan no longer fits, the phase is `PLANNING`."""
@@ -111,3 +120,13 @@ class Stepper:
 
     def _fingers(self, now: float) -> float | None:
         return None if self._gripper is None else self._sides.position(now, self._gripper.joints[0])
+
+
+def check_for_drive(arm: Arm, steps: Sequence[Step], drive: Drive, limits: MotionLimits) -> None:
+    """Raises `RejectedError` for a step that this drive cannot do."""
+    for index, step in enumerate(steps):
+        with blaming(index, step.key):
+            if isinstance(step, Grip) and drive.no_gripper:
+                raise RejectedError(drive.no_gripper)
+            if isinstance(step, Follow):
+                step.check_speeds(arm, limits.speeds)

@@ -1,6 +1,7 @@
 """A whole plan in time, as the executor would run it if the arm kept up and never waited."""
 
-import math
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -14,32 +15,67 @@ from sure_reach.control.trajectory import Trajectory
 from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.planners.plan import Plan
 from sure_reach.planners.situation import Situation
-from sure_reach.task.failure import RejectedError
+from sure_reach.task.failure import ReachError, RejectedError
 from sure_reach.task.task import Task
 
+_NOTABLE_ERROR = 1e-4  # metres
 
-def timed_plan(body: Body, plan: Plan, task: Task) -> PathAhead:
-    """Within the default limits. A grip takes no time in it."""
+
+@dataclass(frozen=True, eq=False)
+class TimedPlan(Plan):
+    trajectory: PathAhead = field(kw_only=True, repr=False)  # a grip takes no time in it
+
+
+def timed_plan(
+    body: Body,
+    plan: Plan,
+    task: Task,
+    limits: MotionLimits | None = None,
+    period: float = Settings.period,
+) -> TimedPlan:
+    """Within these limits, or the default ones."""
     base, stages = CollisionChecker(body, task.obstacles), plan.stages
-    if not stages:
-        return _timed(plan.path, Situation.of(task).checker(base), None)
-    pieces = [PathAhead(np.zeros(1), plan.path[:1], np.zeros_like(plan.path[:1]))]
+    within = limits or MotionLimits.of(body.arm, Settings(), Drive(DriveState.ENABLED))
+
+    def timed(path: Floats, checker: CollisionChecker, styles: Styles | None) -> PathAhead:
+        trajectory = Trajectory(body, within, period, path[0])
+        trajectory.extend(path, checker, styles)
+        if (points := trajectory.in_full()).velocities[-1].any():
+            raise RejectedError(f"A stretch takes over {points.times[-1]:.0f} s, the limit.")
+        return points
+
+    pieces = [] if stages else [timed(plan.path, Situation.of(task).checker(base), None)]
     while stages:
         stretch = Stretch.first_of(stages)
         if len(stretch.path) > 1:
             checker = stages[0].situation.checker(base, stages[0].may_touch)
-            pieces.append(_timed(stretch.path, checker, stretch.styles(checker)))
+            pieces.append(timed(stretch.path, checker, stretch.styles(checker)))
         stages = stages[len(stretch.stages) :]
     postures = np.vstack([plan.path[0], *(piece.postures[1:] for piece in pieces)])
-    velocities = np.vstack([pieces[0].velocities, *(piece.velocities[1:] for piece in pieces)])
-    return PathAhead(Settings.period * np.arange(len(postures), dtype=float), postures, velocities)
+    velocities = np.vstack([0 * plan.path[0], *(piece.velocities[1:] for piece in pieces)])
+    whole = PathAhead(period * np.arange(len(postures), dtype=float), postures, velocities)
+    return TimedPlan(**vars(plan), trajectory=whole)
 
 
-def _timed(path: Floats, checker: CollisionChecker, styles: Styles | None) -> PathAhead:
-    limits = MotionLimits.of(checker.body.arm, Settings(), Drive(DriveState.ENABLED))
-    trajectory = Trajectory(checker.body, limits, Settings.period, path[0])
-    trajectory.extend(path, checker, styles)
-    points = trajectory.path_ahead(math.inf)
-    if points.velocities[-1].any():
-        raise RejectedError(f"A stretch takes over {points.times[-1]:.0f} s, which is the limit.")
-    return points
+def reply_of(outcome: Plan | ReachError) -> dict[str, Any]:
+    """As `sure-reach plan` and the topic `plan_reply` have it."""
+    if isinstance(outcome, ReachError):
+        refusal = {"status": outcome.state.value, "reason": str(outcome)}
+        return {**refusal, "path": [], "search": "", **outcome.details()}
+    is_off = outcome.error > _NOTABLE_ERROR
+    reply = {
+        "status": "planned",
+        "reason": f"The path ends {outcome.error:.4f} m from the target." * is_off,
+        "path": outcome.path.tolist(),
+        "search": outcome.search,
+    }
+    if isinstance(outcome, TimedPlan):
+        points = outcome.trajectory
+        reply["trajectory"] = {
+            "times": points.times.tolist(),
+            "positions": points.postures.tolist(),
+            "velocities": points.velocities.tolist(),
+        }
+    if outcome.stages:
+        reply.update(step_ends=list(outcome.step_ends), chosen=list(outcome.chosen))
+    return reply

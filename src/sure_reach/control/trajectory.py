@@ -55,10 +55,20 @@ class Trajectory:
             self.leeway = max(self.leeway - (self._distance - before), 0.0)
             self.posture = self._path.postures_at(np.array([self._distance]))[0]
 
-    def path_ahead(self, cruise: float = CRUISE) -> PathAhead:
-        """It brakes after `cruise` seconds. With inf, it is all that is left."""
-        count = _MOST_POINTS if cruise < np.inf else round(_LONGEST / self._period)
-        distances, speeds = self._glide(self._period, count, cruise).T
+    def path_ahead(self) -> PathAhead:
+        """It brakes after `CRUISE` seconds."""
+        return self._points(self._glide(self._period, _MOST_POINTS))
+
+    def in_full(self) -> PathAhead:
+        """All that is left, for an arm that keeps up."""
+        if self._profile is None:
+            return self.path_ahead()
+        state = (self._distance, self._speed, 1.0, np.inf, np.inf)
+        count = round(_LONGEST / self._period)
+        return self._points(glide(self._profile, *state, self._period, count))
+
+    def _points(self, glided: Floats) -> PathAhead:
+        distances, speeds = glided.T
         return PathAhead(
             self._period * np.arange(len(distances), dtype=np.float64),
             self._path.postures_at(distances),
@@ -121,8 +131,8 @@ class Trajectory:
         has_length = path.length > 0
         self._profile = profile_of(path, self._body, self._limits, checker) if has_length else None
 
-    def _glide(self, interval: float, count: int, cruise: float = CRUISE) -> Floats:
+    def _glide(self, interval: float, count: int) -> Floats:
         if self._profile is None:
             return np.zeros((2, 2))
-        state = (self._distance, self._speed, self.pace, cruise, self._distance + self.leeway)
+        state = (self._distance, self._speed, self.pace, CRUISE, self._distance + self.leeway)
         return glide(self._profile, *state, interval, count)

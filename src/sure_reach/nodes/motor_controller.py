@@ -22,6 +22,7 @@ from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.base.models import model_at
 from sure_reach.nodes.base.parameters import MODEL, SEED, Parameter
 from sure_reach.nodes.base.runtime import BaseNode, run
+from sure_reach.nodes.controller.plan_requests import PlanRequests
 from sure_reach.nodes.controller.requests import Requests
 from sure_reach.nodes.controller.standing_terms import SCENE_PARAMETERS, StandingTerms
 from sure_reach.nodes.controller.topics import SHUT_DOWN, Inputs, Outputs
@@ -101,6 +102,9 @@ class MotorController(BaseNode):
         self._terms = StandingTerms(self, model.body, frames, self._executor)
         self._outputs = Outputs(self, model.arm)
         self._requests = Requests(self, model.arm, self._terms, self._listen)
+        self._previews = PlanRequests(
+            self, self._executor, self._terms, self._outputs, self._listen
+        )
         self._next_targets = Inbox(self, PointCloud2, "next_goal_postures", qos.RELIABLE)
         self.create_service(Trigger, "stop", self._stop)
         self._inputs = Inputs(self, model.arm, frames, self._executor, time.monotonic())
@@ -108,6 +112,7 @@ class MotorController(BaseNode):
         self._heart = self.create_publisher(DiagnosticStatus, "heartbeat", qos.RELIABLE)
         self._is_ending, self._is_at_rest, self._told_halts = False, True, 0
         self.every(HEARTBEAT_PERIOD, self._beat)
+        self.every(HEARTBEAT_PERIOD, self._inputs.watch_client)
         self._timer = self.every(settings.period, self._cycle)
 
     def apply_values(self, values: dict[str, Any]) -> None:
@@ -154,6 +159,7 @@ class MotorController(BaseNode):
                 weight = self.values["next_target_weight"]
                 executor.submit_next(now, answer_of(cloud, self._arm), weight)
             executor.submit(now, *self._requests.take(executor.interlocks.halts))
+            self._previews.pass_on(now)
         return now
 
     def _beat(self) -> None:

@@ -27,8 +27,10 @@ from sure_reach.nodes.base.parameters import MODEL, SEED, Parameter
 from sure_reach.nodes.base.reading_queue import aside
 from sure_reach.nodes.base.runtime import BaseNode, run
 from sure_reach.nodes.messages.basics import BILLION, nanoseconds_of, xyz
+from sure_reach.nodes.messages.body_model import serve_model
 from sure_reach.nodes.messages.goals import answer_message, refusal_message
 from sure_reach.nodes.messages.joints import positions_of
+from sure_reach.nodes.messages.requests import MOST_CHARACTERS, names_a_file, sent_request_of
 from sure_reach.nodes.messages.statuses import (
     HEARTBEAT_PERIOD,
     Heartbeat,
@@ -37,10 +39,10 @@ from sure_reach.nodes.messages.statuses import (
 )
 from sure_reach.nodes.messages.targets import bare_target_of
 from sure_reach.planners.choice import planner_of
-from sure_reach.task.codec import MAX_CHARACTERS, parse_json
+from sure_reach.task.codec import MAX_CHARACTERS, fields_of, parse_json
 from sure_reach.task.failure import ReachError, RejectedError
 from sure_reach.task.regions import Target
-from sure_reach.task.request import Request, id_of, request_of
+from sure_reach.task.request import KeptPlan, Request, field_of, id_of
 from sure_reach.task.targets.hand import HandTarget, clicked_target
 
 PARAMETERS = (
@@ -66,8 +68,6 @@ _CLICKS = {"clicked_point": PointStamped, "goal_pose": PoseStamped}
 _NEXT, _REQUESTS = "next_target", "motion_request"
 _SHORTEST_GAP = 0.02  # seconds between two rounds of answers; the controller takes no more
 _LONGEST_ROUND = 0.1  # seconds, so that the heartbeat goes on
-# The controller reads a request between two of its cycles.
-_MOST_TERMS, _MOST_CHARACTERS = 1_000, 500_000
 
 
 class _Received(NamedTuple):
@@ -86,6 +86,7 @@ class PostureMemory(BaseNode):
         self._body, self._arm, self._planner = model.body, model.arm, planner_of(model)
         self._planner.warm_up()
         self._frames = Frames(self, model.body)
+        serve_model(self, model)
         self._sequence, self._answered_at = itertools.count(1), 0.0
         self._waiting: list[_Received] = []
         self._go_on = self.create_guard_condition(self._answer_waiting)
@@ -147,11 +148,13 @@ class PostureMemory(BaseNode):
             if topic == _REQUESTS:
                 with suppress(ValueError, RecursionError):  # it is refused below, with the cause
                     answer = replace(answer, id=id_of(json.loads(message.data[:MAX_CHARACTERS])))
-                request = self._request_of(message.data)
-                if len(request.terms) > _MOST_TERMS:
-                    raise RejectedError(
-                        f"A request may bring {_MOST_TERMS} terms. Send more on obstacles."
-                    )
+                given = parse_json(message.data, MOST_CHARACTERS)
+                if field_of(given, "client") is not None:
+                    answer = replace(answer, client=id_of(given, "client"))
+                if field_of(given, "plan") is not None:
+                    fields_of("A request for a plan", given, ["plan"], ["id", "name", "client"])
+                    return replace(answer, outcome=KeptPlan(id_of(given, "plan")))
+                request = self._request_of(given, names_a_file(message.data))
             else:
                 request = Request(self._target_of(topic, message))
             seed = self.values["seed"] if request.seed is None else request.seed
@@ -163,10 +166,10 @@ class PostureMemory(BaseNode):
             return replace(answer, outcome=RejectedError(reason))
         return replace(answer, outcome=goals, terms=request.terms, seed=request.seed)
 
-    def _request_of(self, text: str) -> Request:
+    def _request_of(self, given: Any, is_slow: bool) -> Request:
         """A mesh file may take seconds to read, during which the heartbeat goes on."""
-        read = partial(request_of, parse_json(text, _MOST_CHARACTERS), "id", "name")
-        if '"file"' not in text.lower():
+        read = partial(sent_request_of, given, "id", "name", "client")
+        if not is_slow:
             return read()
         reading = aside(read)
         while futures.wait([reading], HEARTBEAT_PERIOD).not_done:

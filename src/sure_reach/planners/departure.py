@@ -51,7 +51,7 @@ def departure(
             if clearances[index] > _FREE and is_clear_once_left(judge, lenient, leg):
                 return leg
     contact = checker.contact(start) or checker.contact(inside) or "it is past a joint's limit"
-    raise BlockedError(f"The arm has no way out of its start, where {contact}.")
+    raise BlockedError(f"The arm has no way out of its start, where {contact}.", contact)
 
 
 def check_limits(arm: Arm, start: Floats) -> None:
@@ -70,7 +70,7 @@ def slides(checker: CollisionChecker, lenient: CollisionChecker, ends: Floats) -
 def check_start(checker: CollisionChecker, start: Floats) -> None:
     check_limits(checker.body.arm, start)
     if contact := checker.eased(np.inf).contact(start):
-        raise BlockedError(f"The start is in collision: {contact}.")
+        raise BlockedError(f"The start is in collision: {contact}.", contact)
 
 
 def is_clear_once_left(checker: CollisionChecker, lenient: CollisionChecker, path: Floats) -> bool:

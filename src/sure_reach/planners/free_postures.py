@@ -30,7 +30,8 @@ def free_postures(
     if isinstance(region, JointRegion):
         goal = bounded_posture(body, start, region, task)
         if checker.clearance(goal, ROUNDING)[0] <= 0:
-            raise BlockedError(f"The target's posture is not free: {checker.contact(goal)}.")
+            contact = checker.contact(goal)
+            raise BlockedError(f"The target's posture is not free: {contact}.", contact)
         return region, goal
     ik, periods = IK(body, region, task.lower, task.upper, task.costs), region.periods(body)
     rng = np.random.default_rng([seed, 1])
@@ -89,9 +90,10 @@ def _search_for_clearance(
 
 def none_free(checker: CollisionChecker, best: Floats, task: Task) -> BlockedError:
     tight = checker.changed(margins=checker.world.margins + 2 * LEAST_CLEARANCE)
+    contact = checker.contact(best) or tight.contact(best)
     return BlockedError(
-        f"No posture that reaches the target{task.under} is free. "
-        f"In the best one, {checker.contact(best) or tight.contact(best)}."
+        f"No posture that reaches the target{task.under} is free. In the best one, {contact}.",
+        contact,
     )
 
 

@@ -29,7 +29,7 @@ from sure_reach.planners.situation import Situation
 from sure_reach.planners.tree.search import BRIEF, connect, no_path, rrt_search
 from sure_reach.task.failure import ReachError, RejectedError
 from sure_reach.task.regions import JointRegion, PostureSet, Target
-from sure_reach.task.steps import Step
+from sure_reach.task.steps import Step, placed_failure
 from sure_reach.task.targets import HandTarget, PostureTarget
 from sure_reach.task.task import Task
 from sure_reach.task.values import check_length, finite_vector
@@ -74,9 +74,21 @@ class Planner:
         return remembered or recall_postures(self.body, target, seed)
 
     def recall_goal(self, goal: Target | Sequence[Step], seed: int = 0) -> PostureSet | StepSets:
-        if isinstance(goal, Target):
+        if not isinstance(goal, Target):
+            return recall_steps(self.body, goal, seed)
+        try:
             return self.recall(goal, seed)
-        return recall_steps(self.body, goal, seed)
+        except ReachError as error:
+            raise placed_failure(self.body, error, goal) from None
+
+    def plan_goal(self, goal: Target | Sequence[Step], task: Task, seed: int = 0) -> Plan:
+        """All of it, from the task's start."""
+        try:
+            if isinstance(goal, Target):
+                return self.plan(task.start, self.recall(goal, seed), task, seed)
+            return self.plan_steps(StepSets(tuple(goal), {}), task, seed)
+        except ReachError as error:
+            raise placed_failure(self.body, error, goal) from None
 
     def plan(
         self, start: Floats, goals: PostureSet, task: Task, seed: int = 0, activation: Any = None

@@ -1,7 +1,7 @@
 """What planning returns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from typing import Any
 
@@ -46,6 +46,19 @@ class Plan:
         """For each step, the index in `path` of its last waypoint."""
         legs = [len(stage.path) - 1 for stage in self.stages] or [len(self.path) - 1]
         return tuple(accumulate(legs))
+
+    def lightened(self) -> "Plan":
+        """With only what running it takes, for keeping many."""
+
+        def chosen(goals: PostureSet, end: Floats) -> PostureSet:
+            return PostureSet(goals.target, end[None], np.ones(1))
+
+        stages = tuple(
+            replace(at, situation=Situation(), goals=at.goals and chosen(at.goals, at.path[-1]))
+            for at in self.stages
+        )
+        goals = chosen(self.goals, self.path[-1])
+        return replace(self, goals=goals, activation=None, stages=stages)
 
 
 def path_through(stages: Sequence[Stage]) -> Floats:

@@ -90,6 +90,7 @@ class JointRegion:
     posture: Floats
 
     def hand_position(self, body: Body) -> Floats:
+        check_length(body.arm, "The target's posture", self.posture)
         return body.hand_position(self.posture)
 
     def periods(self, body: Body) -> Floats:

@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 # Importing the kinds registers them.
-from sure_reach.task import shapes, targets, terms  # noqa: F401
+from sure_reach.task import follow, shapes, targets, terms  # noqa: F401
 from sure_reach.task.codec import MAX_CHARACTERS, fields_of, parse_json, without_repeats
 from sure_reach.task.failure import RejectedError
 from sure_reach.task.regions import Target, target_of
@@ -41,6 +41,13 @@ class Request:
         return fields if self.seed is None else fields | {"seed": self.seed}
 
 
+@dataclass(frozen=True)
+class KeptPlan:
+    """What a request has in place of a target, to run the plan of an earlier one."""
+
+    id: str
+
+
 def request_of(given: Any, *beside: str) -> Request:
     """`beside` names the fields that its carrier adds, such as `start` or `id`."""
     keys = [key for kind in Term.kinds.values() for key in (kind.key, *kind.other_keys)]
@@ -63,15 +70,17 @@ def field_of(given: Any, name: str) -> Any:
     return next((value for key, value in items if key.strip().lower() == name), None)
 
 
-def id_of(given: Any) -> str:
-    found = field_of(given, "id")
+def id_of(given: Any, name: str = "id") -> str:
+    """Or another field that holds such a name."""
+    found = field_of(given, name)
     if type(found) not in (str, int) or not 0 < len(text := str(found)) <= _LONGEST_ID:
+        what = "an id" if name == "id" else f"as its {name} a name"
         raise RejectedError(
-            f"A request needs an id, a whole number or up to {_LONGEST_ID} characters, "
+            f"A request needs {what}, a whole number or up to {_LONGEST_ID} characters, "
             f"not {reprlib.repr(found)}."
         )
     if not text.isprintable():
-        raise RejectedError(f"A request's id must be printable, not {text!a}.")
+        raise RejectedError(f"A request's {name} must be printable, not {text!a}.")
     return text
 
 

@@ -1,13 +1,14 @@
 """The steps of a task: moves, straight lines of the hand, grips, and taking and leaving objects."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any, ClassVar
 
 from numpy.typing import ArrayLike
 
+from sure_reach.body.body import Body
 from sure_reach.task.codec import Kind, any_fields, fields_of, sequence
-from sure_reach.task.failure import ReachError, RejectedError
+from sure_reach.task.failure import BlockedError, ReachError, RejectedError, UnreachableError
 from sure_reach.task.pointing import Pointing, as_pointing
 from sure_reach.task.regions import Target, target_of
 from sure_reach.task.targets.hand import as_target
@@ -159,7 +160,7 @@ def blaming(index: int, kind: str = "") -> Iterator[None]:
 def at_step(error: ReachError, index: int, kind: str = "") -> ReachError:
     if error.step is not None:
         return error
-    named = type(error)(f"Step {index + 1}{f' ({kind})' if kind else ''}: {error}")
+    named = error.reworded(f"Step {index + 1}{f' ({kind})' if kind else ''}: {error}")
     named.step = index
     return named
 
@@ -188,6 +189,15 @@ def as_goal(given: Any) -> Target | tuple[Step, ...]:
         return steps_of(given)
     target = as_target(given)
     return target if target.candidates[0] is target else (Move(target),)
+
+
+def placed_failure(body: Body, error: ReachError, goal: Target | Sequence[Step]) -> ReachError:
+    """With the place that the hand was to go to, for a display."""
+    target = goal if isinstance(goal, Target) else getattr(goal[error.step or 0], "target", None)
+    if target is not None and isinstance(error, UnreachableError | BlockedError):
+        with suppress(RejectedError):
+            error.place = target.hand_position(body).tolist()
+    return error
 
 
 def _decoded(given: Any) -> Step:

@@ -111,8 +111,8 @@ class Task:
         self.lower[locked] = self.upper[locked] = start[locked]
 
     def _check_obstacles(self) -> None:
-        check_obstacle_count(len(self.obstacles))
-        if self.obstacles and self.arm.spheres is None:
+        check_obstacle_count(len(self.obstacles) + len(self.held))
+        if (self.obstacles or self.held) and self.arm.spheres is None:
             raise RejectedError(
                 "This model was learned with --no-collisions, so it cannot avoid obstacles. "
                 "Learn it again with its collision meshes."

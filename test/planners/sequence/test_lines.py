@@ -24,7 +24,7 @@ def turn_between(a, b):
 
 
 def timed(plan):
-    return timed_plan(model().body, plan, Task.of(model().arm, plan.path[0]))
+    return timed_plan(model().body, plan, Task.of(model().arm, plan.path[0])).trajectory
 
 
 def test_a_line_is_straight_holds_the_orientation_and_is_clear():
@@ -94,7 +94,7 @@ def test_keep_holds_all_the_way_round_obstacles_and_corners(tolerance):
     plan = sr.plan(model(), START, [sr.Move(first), *(sr.Move(at, keep) for at in others)], wall)
     assert truth().least_clearance(plan.path, wall) > 0
     assert worst_tilt(truth(), plan.path[plan.step_ends[0] :], keep) <= tolerance
-    run = timed_plan(model().body, plan, Task.of(model().arm, START, wall)).postures
+    run = timed_plan(model().body, plan, Task.of(model().arm, START, wall)).trajectory.postures
     arrival = np.linalg.norm(run - plan.path[plan.step_ends[0]], axis=1).argmin()
     assert worst_tilt(truth(), run[arrival:], keep, np.inf) <= tolerance
     unkept = sr.plan(model(), START, [sr.Move(at) for at in (first, *others)], wall)

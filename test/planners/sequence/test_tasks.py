@@ -192,7 +192,9 @@ def test_a_move_that_may_touch_a_board_goes_round_it_and_not_through(truth):
         sr.Move(sr.HandTarget([0.3, -0.2, 0.1], ALONG_X), may_touch=["board"]),
     ]
     found = plan(steps, board, cube)
-    run = timed_plan(panda().body, found, Task.of(panda().arm, PANDA_START, [board, cube]))
+    run = timed_plan(
+        panda().body, found, Task.of(panda().arm, PANDA_START, [board, cube])
+    ).trajectory
     for path in (dense(found.path, 0.005), run.postures):
         centres = np.array([*map(truth.hand_position, path)]) - board.position
         assert (np.abs(centres) - board.size / 2).max(axis=1).min() > 0.019

@@ -29,6 +29,7 @@ from sure_reach.geometry.collision.swept_clearance import CULPRITS
 from sure_reach.geometry.collision.world import World
 from sure_reach.geometry.forward_kinematics import joint_table
 from sure_reach.geometry.path_constraint import NO_CONES
+from sure_reach.task.failure import Collision
 from sure_reach.task.shapes.obstacle import Primitive, primitives_of
 from sure_reach.task.task import Term
 
@@ -128,13 +129,14 @@ class CollisionChecker:
     def own_clearance(self, postures: ArrayLike, enough: float = np.inf) -> Floats:
         return self._measure(self.world._replace(roots=self.world.roots[:0]), postures, enough)[0]
 
-    def contact(self, posture: ArrayLike) -> str | None:
+    def contact(self, posture: ArrayLike) -> Collision | None:
         """What is not clear at this posture, as a clause, or None."""
         for checker, verb in ((self.eased(np.inf), "touches"), (self, "is within the margin of")):
             _, culprit = self._measure(checker.world, posture, 0.0)
             if culprit != CLEAR:
                 link, other = self.names_of(culprit)
-                return f"{link} {verb} {other}{self._unknown_joints(link, other)}"
+                clause = f"{link} {verb} {other}{self._unknown_joints(link, other)}"
+                return Collision.of(clause, link, other, np.ravel(posture))
         return None
 
     def _unknown_joints(self, *links: str) -> str:

@@ -34,21 +34,21 @@ class Frames:
             self._listener = tf2_ros.TransformListener(self._buffer, node)
 
     def is_fixed(self, header: Header) -> bool:
-        return self._frame(header) in self._fixed
+        return self.name_of(header) in self._fixed
 
     def position_in_root(self, position: Floats, header: Header) -> Floats:
         return moved(position[None], self.pose_of(header))[0]
 
     def in_root(self, thing: Placed, header: Header) -> Placed:
         """A target or an obstacle that was given in the header's frame."""
-        return thing if self._frame(header) == self._root else placed(thing, self.pose_of(header))
+        return thing if self.name_of(header) == self._root else placed(thing, self.pose_of(header))
 
-    def _frame(self, header: Header) -> str:
+    def name_of(self, header: Header) -> str:
         return str(header.frame_id).lstrip("/") or self._root
 
     def pose_of(self, header: Header) -> Floats:
         """Of the header's frame, at its time."""
-        frame = self._frame(header)
+        frame = self.name_of(header)
         if frame in self._fixed:
             return self._fixed[frame]
         if self._buffer is None:

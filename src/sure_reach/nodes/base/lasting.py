@@ -24,10 +24,10 @@ class LastingMarkers:
         self._publisher = node.create_publisher(MarkerArray, topic, qos.LATCHED)
         self._message, self._period, self._sent_at = b"", math.inf, 0.0
 
-    def show(self, markers: Iterable[Marker]) -> None:
+    def show(self, markers: Iterable[Marker], note: str = "") -> None:
         """In place of all before them."""
         shown = list(markers)
-        self._message = bytes_of(replacing_markers(shown))
+        self._message = bytes_of(replacing_markers(shown, note))
         self._period = (
             max(_PERIOD, len(shown) / _MOST_A_SECOND, len(self._message) / _BYTES_A_SECOND)
             if shown

@@ -16,5 +16,7 @@ SENSOR_BACKLOG = QoSProfile(depth=512, reliability=ReliabilityPolicy.BEST_EFFORT
 NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 # A late subscriber gets the last message.
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+# Answers, which a client must get even if it is discovered only after it has asked.
+ANSWERS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 # For subscribers to a latched topic that must not miss a message, such as `reach_status`.
 LATCHED_LOSSLESS = QoSProfile(depth=1000, durability=DurabilityPolicy.TRANSIENT_LOCAL)

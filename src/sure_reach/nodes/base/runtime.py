@@ -7,12 +7,14 @@ import os
 import re
 import time
 import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.clock import Clock, ClockType
+from rclpy.context import Context
 from rclpy.event_handler import PublisherEventCallbacks
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
@@ -122,12 +124,25 @@ def start_ros() -> None:
 
     Call it within `run_to_exit`, which shuts it down.
     """
-    try:
+    with _starting():
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    at_teardown(rclpy.try_shutdown)
+
+
+def start_context() -> Context:
+    """One more, beside any that the program has. It leaves signals and logging as they are."""
+    with _starting():
+        (context := Context()).init([], initialize_logging=False)
+    return context
+
+
+@contextmanager
+def _starting() -> Iterator[None]:
+    try:
+        yield
     except RuntimeError as error:
         cause = re.sub(r", at \S+:\d+", "", " ".join(str(error).split()))
         raise SureReachError(f"ROS cannot start: {cause}") from error
-    at_teardown(rclpy.try_shutdown)
 
 
 def known_endpoints(node: Node) -> dict[str, list[str]]:

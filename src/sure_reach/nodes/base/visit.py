@@ -24,15 +24,19 @@ def visiting(command: str, namespace: str) -> Iterator[Node]:
 
     ROS is shut down only at the exit, so that a hang there costs no result and no file.
     """
-    try:
-        validate_namespace(f"/{namespace.removeprefix('/')}")
-    except InvalidNamespaceException as error:
-        raise SureReachError(f"{namespace!r} is not a valid ROS namespace.") from error
+    check_namespace(namespace)
     start_ros()
     name = f"sure_reach_{command}_{os.getpid()}"
     node = rclpy.create_node(name, namespace=namespace, start_parameter_services=False)
     at_teardown(node.destroy_node)
     yield node
+
+
+def check_namespace(namespace: str) -> None:
+    try:
+        validate_namespace(f"/{namespace.removeprefix('/')}")
+    except (InvalidNamespaceException, AttributeError) as error:
+        raise SureReachError(f"{namespace!r:.80} is not a valid ROS namespace.") from error
 
 
 def wait(condition: Callable[[], Any], seconds: float, poll: Callable[[], Any] = bool) -> bool:

@@ -4,10 +4,12 @@ import time
 from collections.abc import Sequence
 
 from rclpy.node import Node
+from std_msgs.msg import Int32MultiArray
 from visualization_msgs.msg import Marker
 
 from sure_reach.arm.description import Arm
 from sure_reach.control.marker_scene import Key, SceneKeys, is_same
+from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.lasting import LastingMarkers
 from sure_reach.nodes.messages.obstacles import scene_marker
 from sure_reach.task.shapes.obstacle import Primitive
@@ -21,6 +23,8 @@ class SceneDisplay:
     def __init__(self, node: Node, arm: Arm) -> None:
         self._topic, self._keys = LastingMarkers(node, "scene"), SceneKeys()
         self._arm, self._paused_until = arm, 0.0
+        self._receipts = node.create_publisher(Int32MultiArray, "receipts", qos.LATCHED)
+        self._revision, self.confirmed = 0, tuple[int, ...]()
         self._shown: dict[Key, tuple[Primitive, Marker]] | None = None
 
     @property
@@ -40,8 +44,14 @@ class SceneDisplay:
             for key, (item, is_held) in self._keys.of(standing, held, obstacles).items()
         }
         if before is None or _identities(before) != _identities(shown):
-            self._topic.show(marker for _, marker in shown.values())
+            self._revision += 1
+            self._topic.show((marker for _, marker in shown.values()), str(self._revision))
         self._paused_until = time.monotonic() + _PAUSE * (time.thread_time() - began)
+
+    def confirm(self, receipts: tuple[int, ...]) -> None:
+        """Tell the senders of these that what was shown last follows their markers."""
+        self.confirmed = receipts
+        self._receipts.publish(Int32MultiArray(data=[self._revision, *receipts]))
 
     def repeat_if_due(self) -> None:
         self._topic.repeat_if_due()

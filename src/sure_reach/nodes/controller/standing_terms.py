@@ -111,11 +111,12 @@ class StandingTerms:
         clouds = self.camera.catch_up(self._executor.scene)
         return Ticket(self._queue.finished + len(self._queue), clouds)
 
+    def has_heeded(self, ticket: Ticket) -> bool:
+        return self._queue.finished >= ticket.markers and self.camera.finished >= ticket.clouds
+
     def is_ready_for(self, ticket: Ticket, own: Iterable[Term]) -> bool:
         """Whether what had come by then is heeded, and the cloud lacks the `own` obstacles."""
-        if self._queue.finished < ticket.markers or self.camera.finished < ticket.clouds:
-            return False
-        return self.camera.is_ready_for(own, self._executor.scene)
+        return self.has_heeded(ticket) and self.camera.is_ready_for(own, self._executor.scene)
 
     def apply_values(self, values: dict[str, Any]) -> None:
         """Raises, and changes nothing, if the values don't fit the arm."""
@@ -126,6 +127,8 @@ class StandingTerms:
         self._take_up_changes()
         self.camera.listen(self._executor.scene)
         self._take_up_changes()
+        if (receipts := tuple(self._scene.receipts)) != self._display.confirmed and self._show():
+            self._display.confirm(receipts)
 
     def _take_up_changes(self) -> None:
         if self._revision != (revision := (self._scene.revision, cloud := self.camera.cloud)):
@@ -169,7 +172,8 @@ class StandingTerms:
         small = markers_of(data) if len(data) <= _MOST_BYTES_AT_ONCE else None
 
         def read() -> list[Edit]:
-            return [edit_of(item, self._frames) for item in (small or markers_of(data)).markers]
+            markers = (small or markers_of(data)).markers
+            return [edit_of(item, self._frames, self._arm.tip) for item in markers]
 
         self._queue.add(read, small is None or any(map(is_slow, small.markers)))
 
@@ -178,16 +182,21 @@ class StandingTerms:
         self.camera.fit_publishers()
         self.listen()  # first, since a waiting message may renew a lifetime
         self._scene.refresh(self._now() - self._queue.delay)
+        self._show()
+        self._display.repeat_if_due()
+
+    def _show(self) -> bool:
+        """Returns whether `scene` is up to date."""
         if (scene := self._executor.scene) is not self._shown and not self._display.is_paused:
             self._shown = scene
             self._display.show(self._standing, scene.held, scene.obstacles)
-        self._display.repeat_if_due()
+        return scene is self._shown
 
     def _heed(self, values: dict[str, Any], obstacles: Keyed) -> None:
         floor = [(FLOOR_KEY, _floor(values["floor_height"]))] if values["floor"] else []
         standing = [*obstacles, *floor]  # both, if a marker has the floor's key
-        avoided = (obstacle for _, obstacle in standing)
-        self._executor.set_terms([*avoided, *_joint_terms(self._arm, values)])
+        terms = [*self._scene.terms_of(standing), *_joint_terms(self._arm, values)]
+        self._executor.set_terms(terms, self._scene.take_deleted())
         self._heeded, self._standing = obstacles, standing
 
     def _now(self) -> float:

@@ -6,13 +6,14 @@ import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PointStamped
 from sensor_msgs.msg import JointState, PointCloud2
+from std_msgs.msg import String
 from trajectory_msgs.msg import JointTrajectory
 
 from sure_reach.arm.description import Arm
 from sure_reach.arm.side_joints import gripper_of
 from sure_reach.control.executor import Executor
 from sure_reach.control.peers import DRIVE, NodeCount
-from sure_reach.control.signals import Answer, Report, Step
+from sure_reach.control.signals import CANCELLED, CLIENT_GONE, Answer, Report, Step, TakenUp
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.frames import Frames
@@ -26,7 +27,7 @@ from sure_reach.nodes.messages.joints import (
     grip_message,
     positions_of,
 )
-from sure_reach.nodes.messages.paths import path_ahead_message, waypoints_message
+from sure_reach.nodes.messages.paths import path_ahead_message, planned_path_bytes
 from sure_reach.nodes.messages.statuses import (
     GOOD_STATES,
     drive_status_of,
@@ -50,10 +51,12 @@ class Inputs:
         self._node, self._arm, self._frames, self._executor = node, arm, frames, executor
         self.postures, self.nodes = PostureReader(arm.joint_names), NodeCount(now)
         self._has_posture = self._has_drive = False
+        self._seen_client = ""
         self._joint_states = Inbox(node, JointState, "joint_states", qos.SENSOR)
         self._others = [
             (Inbox(node, DiagnosticStatus, "heartbeat", qos.SENSOR), self._observe_heartbeat),
             (Inbox(node, DiagnosticStatus, "drive_status", qos.SENSOR), self._observe_drive),
+            (Inbox(node, String, "cancel_request", qos.LOSSLESS), self._observe_cancel),
             (Inbox(node, PointStamped, "hand_position", qos.SENSOR), self._observe_hand),
         ]
 
@@ -83,6 +86,18 @@ class Inputs:
     def _observe_heartbeat(self, now: float, message: DiagnosticStatus) -> None:
         beat = heartbeat_of(message)
         self.nodes.hear(now, beat.node, beat.instance)
+        self._executor.observe_client(now, beat.instance)
+
+    def _observe_cancel(self, _: float, message: String) -> None:
+        self._executor.cancel(message.data)
+
+    def watch_client(self) -> None:
+        """Ctrl-C in a program with rclpy's handler shuts ROS down before it can cancel."""
+        client = self._executor.client
+        is_there = bool(client) and client in self._node.get_node_names()
+        if client and client == self._seen_client and not is_there:
+            self._executor.halt(CLIENT_GONE)
+        self._seen_client = client if is_there else ""
 
     def _observe_drive(self, now: float, message: DiagnosticStatus) -> None:
         drive, self._has_drive = drive_status_of(message, self._arm), True
@@ -107,6 +122,7 @@ class Outputs:
         self._path = node.create_publisher(JointTrajectory, "planned_path", qos.RELIABLE)
         self._goals = node.create_publisher(PointCloud2, "chosen_postures", qos.RELIABLE)
         self._status = node.create_publisher(DiagnosticStatus, "reach_status", qos.LATCHED)
+        self._answers = node.create_publisher(DiagnosticStatus, "request_status", qos.ANSWERS)
 
     def publish(self, step: Step, reading_stamp: Any) -> None:
         names = self._arm.joint_names
@@ -120,13 +136,20 @@ class Outputs:
         for report in step.reports:
             self._report(report)
         if step.plan is not None:
-            stamp, path, goals = step.plan
-            self._path.publish(waypoints_message(names, path, stamp_message(stamp)))
-            self._goals.publish(answer_message(self._arm, Answer(stamp, goals)))
+            self.show(step.plan)
+
+    def show(self, plan: TakenUp) -> None:
+        """On any thread."""
+        names, (stamp, path, goals) = self._arm.joint_names, plan
+        if path is not None:
+            self._path.publish(planned_path_bytes(names, path, stamp_message(stamp)))
+        self._goals.publish(answer_message(self._arm, Answer(stamp, goals)))
 
     def _report(self, report: Report) -> None:
-        self._status.publish(status_message(report))
+        self._status.publish(message := status_message(report))
+        if report.id:
+            self._answers.publish(message)
         if report.state == State.IDLE:
             self._node.get_logger().info(report.reason or "Ready for a target.")
-        elif report.state not in GOOD_STATES and report.reason != SHUT_DOWN:
+        elif report.state not in GOOD_STATES and report.reason not in (SHUT_DOWN, CANCELLED):
             self._node.complain(f"{report.state}: {report.reason}")

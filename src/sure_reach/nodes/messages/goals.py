@@ -25,14 +25,14 @@ from sure_reach.nodes.messages.clouds import FLOAT_TYPES
 from sure_reach.nodes.messages.statuses import WARN, diagnostic
 from sure_reach.planners.sequence.posture_sets import Ends, StepSets
 from sure_reach.task.codec import mapping, parse_json
-from sure_reach.task.failure import BlockedError, ReachError, RejectedError, UnreachableError
+from sure_reach.task.failure import ReachError, RejectedError, State, failure_of
 from sure_reach.task.regions import PostureSet, Target
-from sure_reach.task.request import Request, id_of, request_of
+from sure_reach.task.request import KeptPlan, Request, id_of, request_of
 
 MAX_POSTURES = 100_000
 _TEXT = "request="
 _STEP_COLUMNS = ["target/step", "target/candidate"]
-_REFUSALS = {kind.state.value: kind for kind in (RejectedError, UnreachableError, BlockedError)}
+_REFUSALS = (State.REJECTED, State.UNREACHABLE, State.BLOCKED)
 _WITHDRAWAL = f'{_TEXT}{{"withdrawn": true}}'
 
 
@@ -54,8 +54,11 @@ def answer_message(arm: Arm, answer: Answer, sequence: int = 0) -> PointCloud2:
         table = _step_table(goals, len(names))
         text |= Request(goals.steps, answer.terms, answer.seed).fields()
         text |= {} if answer.halts is None else {"halts": answer.halts}  # there may be no points
+    elif isinstance(goals, KeptPlan):
+        text |= {"plan": goals.id, "halts": answer.halts}
     elif goals is not None:
-        text |= {"state": goals.state.value, "reason": str(goals), "step": goals.step}
+        text |= {"state": goals.state.value, "reason": str(goals), **goals.details()}
+    text |= {"client": answer.client} if answer.client else {}
     if text or goals is None:
         shared[_WITHDRAWAL if goals is None else _TEXT + json.dumps(text)] = 0.0
     table = np.column_stack([table, np.tile(list(shared.values()), (len(table), 1))]).astype("<f8")
@@ -83,10 +86,11 @@ def answer_of(message: PointCloud2, arm: Arm) -> Answer:
     try:
         text = mapping("A posture set's request", parse_json(name.removeprefix(_TEXT) or "{}"))
         answer = replace(answer, id=id_of(text) if "id" in text else "")
-        if (kind := _REFUSALS.get(str(text.get("state")))) is not None:
-            refusal, step = kind(text.get("reason")), text.get("step")
-            refusal.step = step if type(step) is int else None
-            return replace(answer, outcome=refusal)
+        answer = replace(answer, client=str(text.pop("client", "")))
+        if text.get("state") in _REFUSALS:
+            return replace(answer, outcome=_refusal_of(text))
+        if "plan" in text:
+            return replace(answer, outcome=KeptPlan(id_of(text, "plan")), halts=_halts_of(text))
         if "steps" in text:
             return _with_steps(answer, text, message, arm)
         columns = _columns(message)
@@ -107,7 +111,18 @@ def answer_of(message: PointCloud2, arm: Arm) -> Answer:
     if not isinstance(request.target, Target):
         return replace(answer, outcome=RejectedError("A choice of targets must come as a step."))
     goals = PostureSet(request.target, postures, weights / weights.sum())
-    return Answer(answer.stamp, goals, halts, answer.id, request.terms, request.seed)
+    return replace(answer, outcome=goals, halts=halts, terms=request.terms, seed=request.seed)
+
+
+def _refusal_of(text: dict[str, Any]) -> ReachError:
+    try:
+        return failure_of(text["state"], str(text.get("reason")), text)
+    except (KeyError, TypeError, ValueError) as error:
+        return RejectedError(f"A refusal is malformed: {error}.")
+
+
+def _halts_of(text: dict[str, Any]) -> int | None:
+    return halts if type(halts := text.get("halts")) is int else None
 
 
 def _step_table(sets: StepSets, width: int) -> Floats:
@@ -121,7 +136,7 @@ def _step_table(sets: StepSets, width: int) -> Floats:
 
 
 def _with_steps(answer: Answer, text: dict[str, Any], message: PointCloud2, arm: Arm) -> Answer:
-    request, halts, recalled = request_of(text, "id", "halts"), text.get("halts"), {}
+    request, recalled = request_of(text, "id", "halts"), {}
     if message.width:
         columns = _columns(message)
         postures = np.column_stack([columns[joint] for joint in arm.joint_names])
@@ -132,8 +147,8 @@ def _with_steps(answer: Answer, text: dict[str, Any], message: PointCloud2, arm:
                 postures[own], candidates[own].astype(int), np.zeros(own.sum())
             )
     assert isinstance(request.target, tuple)
-    sets, halts = StepSets(request.target, recalled), halts if type(halts) is int else None
-    return Answer(answer.stamp, sets, halts, answer.id, request.terms, request.seed)
+    sets, halts = StepSets(request.target, recalled), _halts_of(text)
+    return replace(answer, outcome=sets, halts=halts, terms=request.terms, seed=request.seed)
 
 
 def refusal_message(error: ReachError, stamp: int, sequence: int) -> DiagnosticStatus:

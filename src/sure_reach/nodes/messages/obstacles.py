@@ -145,8 +145,9 @@ def is_slow(marker: Marker) -> bool:
     return marker.action == Marker.ADD and _SHAPES.get(marker.type, "box") not in PRIMITIVES
 
 
-def edit_of(marker: Marker, frames: Frames) -> Edit:
+def edit_of(marker: Marker, frames: Frames, tip: str) -> Edit:
     """On any thread. The obstacle is read and prepared now, and placed when it is asked for."""
+    is_held = marker.frame_locked and frames.name_of(marker.header) == tip
     header = Header(frame_id=marker.header.frame_id) if marker.frame_locked else marker.header
     obstacle, fault = None, f"The action {marker.action} of {name_of(marker)} is unknown."
     if marker.action == Marker.ADD:
@@ -158,21 +159,20 @@ def edit_of(marker: Marker, frames: Frames) -> Edit:
     def place() -> Primitive:
         if obstacle is None:
             raise RejectedError(fault)
-        return frames.in_root(obstacle, header)
+        return obstacle if is_held else frames.in_root(obstacle, header)
 
     lifetime = nanoseconds_of(marker.lifetime)
     seconds = lifetime / BILLION if lifetime > _FOREVER_UP_TO else math.inf
     action, key = _ACTIONS.get(marker.action, "add"), (marker.ns, marker.id)
     if marker.type == Marker.TRIANGLE_LIST and action == "add" and not len(points_of(marker)):
         action = "delete"  # RViz then draws nothing
-    return Edit(
-        action, key, seconds, place, not frames.is_fixed(header), marker.frame_locked, marker
-    )
+    may_move = not (is_held or frames.is_fixed(header))
+    return Edit(action, key, place, seconds, may_move, marker.frame_locked, marker, is_held)
 
 
-def replacing_markers(markers: Iterable[Marker]) -> MarkerArray:
+def replacing_markers(markers: Iterable[Marker], note: str = "") -> MarkerArray:
     """It begins with a delete-all, so that it replaces the markers before it."""
-    return MarkerArray(markers=[Marker(id=-1, action=Marker.DELETEALL), *markers])
+    return MarkerArray(markers=[Marker(id=-1, action=Marker.DELETEALL, text=note), *markers])
 
 
 def scene_of(message: MarkerArray, complain: Complain | None = None) -> dict[Key, Primitive]:

@@ -1,5 +1,6 @@
 """`path_ahead` and `planned_path`."""
 
+import struct
 from collections.abc import Sequence
 
 import numpy as np
@@ -34,10 +35,28 @@ def path_ahead_of(message: JointTrajectory, names: Sequence[str]) -> PathAhead:
     )
 
 
-def waypoints_message(names: Sequence[str], waypoints: Floats, stamp: Time) -> JointTrajectory:
-    """A path with no times, for display."""
-    points = [JointTrajectoryPoint(positions=posture) for posture in waypoints.tolist()]
-    return JointTrajectory(header=Header(stamp=stamp), joint_names=list(names), points=points)
+def planned_path_bytes(names: Sequence[str], path: PathAhead, stamp: Time) -> bytes:
+    """In little-endian CDR, since an object for each point would hold up several cycles."""
+    head = struct.pack("<iI", stamp.sec, stamp.nanosec) + _text("") + _count(len(names))
+    head += b"".join(map(_text, names)) + _count(len(path.times))
+    numbers = "<f8", (len(names),)
+    # Each list's count is padded to 8 bytes, and the last two lists are empty.
+    lists = [("count", "<u8"), ("postures", *numbers), ("again", "<u8"), ("velocities", *numbers)]
+    points = np.zeros(len(path.times), [*lists, ("empty", "<u8"), ("time", "<u4", (2,))])
+    points["count"] = points["again"] = len(names)
+    points["postures"], points["velocities"] = path.postures, path.velocities
+    points["time"] = np.column_stack(divmod(np.rint(path.times * BILLION).astype(int), BILLION))
+    data = points.tobytes()
+    return b"\0\1\0\0" + head + (data[:4] + data[8:] if len(head) % 8 else data)
+
+
+def _count(number: int) -> bytes:
+    return struct.pack("<I", number)
+
+
+def _text(text: str) -> bytes:
+    data = text.encode() + b"\0"
+    return _count(len(data)) + data + bytes(-len(data) % 4)
 
 
 def waypoints_of(message: JointTrajectory, names: Sequence[str]) -> Floats:

@@ -1,5 +1,6 @@
 """The topics whose type is `DiagnosticStatus`: `reach_status`, `drive_status` and `heartbeat`."""
 
+import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from sure_reach.arm.description import Arm
 from sure_reach.control.signals import Drive, DriveState, Report
 from sure_reach.errors import SureReachError
+from sure_reach.task.codec import mapping, parse_json
 from sure_reach.task.failure import LIVE_STATES, State
 from sure_reach.task.values import finite_vector, sendable
 
@@ -52,7 +54,7 @@ def status_message(report: Report) -> DiagnosticStatus:
         "id": report.id or report.target_id or "",
         "search": report.search,
         "step": "" if report.step is None else report.step,
-    }
+    } | ({"details": json.dumps(report.details)} if report.details else {})
     level = OK if report.state in GOOD_STATES else WARN
     return diagnostic("motor_controller", report.state.value, values, level)
 
@@ -69,6 +71,7 @@ def report_of(message: DiagnosticStatus) -> Report:
             values.get("id", ""),
             values.get("search", ""),
             int(values["step"]) if values.get("step") else None,
+            mapping("A status's details", parse_json(values.get("details", "{}"))),
         )
 
 

@@ -10,6 +10,7 @@ from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.planners.lines import line_region
 from sure_reach.planners.situation import Situation, fingers_way
 from sure_reach.task.failure import RejectedError, UnreachableError
+from sure_reach.task.follow import Follow
 from sure_reach.task.regions import fitted_region
 from sure_reach.task.shapes.obstacle import SHAPES
 from sure_reach.task.steps import Attach, Grip, Line, Motion, Move, Release, Step, blaming
@@ -145,6 +146,8 @@ def _check_names(step: Step, names: list[str], held: Collection[str]) -> None:
 
 
 def _check_targets(body: Body, step: Step) -> None:
+    if isinstance(step, Follow):
+        step.check(body.arm)
     if isinstance(step, Line) and step.target is not None:
         for candidate in step.target.candidates:
             line_region(body, candidate)

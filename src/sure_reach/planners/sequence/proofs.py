@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 
@@ -25,13 +24,15 @@ from sure_reach.planners.situation import (
     too_far,
 )
 from sure_reach.task.failure import BlockedError, UnreachableError
+from sure_reach.task.follow import Follow, marks_of
+from sure_reach.task.pointing import Pointing
 from sure_reach.task.regions import PostureSet
 from sure_reach.task.steps import Attach, Grip, Line, Release
-from sure_reach.task.targets import HandTarget
-from sure_reach.task.task import Task
+from sure_reach.task.targets import HandTarget, PostureTarget
+from sure_reach.task.task import AT_THE_LOCK, Task
 
 _NEAR_A_LIMIT = 0.02  # radians
-_SAMPLES = np.linspace(0, 1, 9)[:, None]
+_CUTS, _LEAST_CUTS = 8, 256  # of each leg and of a path, to find what is in its way
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +66,11 @@ class Prover:
         if isinstance(step, Line):
             path, goals = self._line(outline, situation, start, candidate, sketched)
             return Stage(step, path, during, outline.may_touch | outline.leaving, goals)
+        if isinstance(step, Follow):
+            path = (step := step.begun_at(self.task.arm, start)).path
+            self.check_path(outline, situation, path)
+            goals = PostureSet(PostureTarget(path[-1]), path[-1:], np.ones(1))
+            return Stage(step, path, during, outline.may_touch, goals)
         if isinstance(step, Grip):
             self._check_grip(outline, situation, start)
         elif isinstance(step, Attach):
@@ -72,6 +78,21 @@ class Prover:
             if gap > IN_THE_HAND:
                 raise too_far(step.name, gap)
         return Stage(step, path, during, outline.may_touch, grip=outline.grip)
+
+    def check_path(self, outline: Outline, situation: Situation, path: Floats) -> None:
+        """For one that was not planned under these terms."""
+        task, checker = self.task, outline.checker(self.base, situation)
+        if task.restrictions:
+            allowed = path.clip(np.minimum(task.lower, path[0]), np.maximum(task.upper, path[0]))
+            allowed[-1] = path[-1].clip(task.lower, task.upper)
+            beyond = np.abs(allowed - path).max(axis=0) / task.arm.joint_scales
+            if beyond.max() > AT_THE_LOCK:
+                joint = task.arm.joint_names[beyond.argmax()]
+                raise BlockedError(f"The path takes {joint} where it may not go{task.under}.")
+        if not is_clear_once_left(checker, outline.checker(self.base, situation, True), path):
+            marks = marks_of(path)
+            share, cause = _first_fault(checker, None, path, marks / max(marks[-1], 1e-9))
+            raise BlockedError(f"At {int(100 * share)}% of the path, {cause}.", cause)
 
     def gaps_to_hand(self, outline: Outline, parts: Parts | None, postures: Floats) -> Floats:
         """For the object of an `Attach`, which has these parts if it has been moved."""
@@ -87,7 +108,8 @@ class Prover:
             contact = outline.checker(self.base, situation).given(held=()).contact(posture)
             raise BlockedError(
                 f"On the fingers' way, {contact}. If they may close on it, attach it in the next "
-                "step, or name it in may_touch."
+                "step, or name it in may_touch.",
+                contact,
             )
 
     def _line(
@@ -114,8 +136,8 @@ class Prover:
         path, shares = lines.trace(*sketched, reached)
         kept = keeping(checker, line.keep)
         if not is_clear_once_left(kept, keeping(lenient, line.keep), path):
-            share, cause = _first_fault(checker, line, path, shares)
-            raise BlockedError(f"{_gets(share, lines.length)}, and there {cause}.")
+            share, cause = _first_fault(checker, line.keep, path, shares)
+            raise BlockedError(f"{_gets(share, lines.length)}, and there {cause}.", cause)
         if shares[-1] < 1:
             kind = BlockedError if self.task.restrictions else UnreachableError
             cause = self._why_it_ends(path[-1], lines.end)
@@ -146,17 +168,17 @@ def _gets(share: float, length: float) -> str:
 
 
 def _first_fault(
-    checker: CollisionChecker, line: Line, path: Floats, shares: Floats
+    checker: CollisionChecker, keep: Pointing | None, path: Floats, shares: Floats
 ) -> tuple[float, str]:
-    """The share of a line that is clear, and what ends that."""
-    legs = [a + _SAMPLES * (b - a) for a, b in pairwise(path)] or [path]
-    samples = np.concatenate(legs)
-    places = np.concatenate([a + _SAMPLES[:, 0] * (b - a) for a, b in pairwise(shares)] or [shares])
+    """The share of a path that is clear, and what ends that."""
+    cuts = np.linspace(0, len(path) - 1, max(_CUTS * (len(path) - 1), _LEAST_CUTS) + 1)
+    table = [np.interp(cuts, range(len(path)), column) for column in (*path.T, shares)]
+    samples, places = np.column_stack(table[:-1]), table[-1]
     clearances = checker.clearance(samples, 1e-3)
     is_out = np.logical_or.accumulate(clearances > 0)
     slack = clearances - np.where(is_out, 0.0, clearances[0] - ROUNDING)
-    if line.keep is not None:
-        tilts = line.keep.tilts(checker.body.hand_pose(samples)) / line.keep.tolerance
+    if keep is not None:
+        tilts = keep.tilts(checker.body.hand_pose(samples)) / keep.tolerance
         if tilts.max() > 0.99 and slack.min() > 0:
             return places[np.argmax(tilts > 0.99)], "the hand leaves the direction to keep"
     at = int(np.argmax(slack <= 0) if slack.min() <= 0 else clearances.argmin())

@@ -18,6 +18,7 @@ from sure_reach.planners.sequence.posture_sets import Ends, ends_of, why_none
 from sure_reach.planners.sequence.proofs import Prover
 from sure_reach.planners.situation import IN_THE_HAND, Situation
 from sure_reach.task.failure import BlockedError, ReachError
+from sure_reach.task.follow import AT_THE_START, Follow
 from sure_reach.task.pointing import Pointing
 from sure_reach.task.steps import Attach, Grip, Line, Motion, Move, at_step
 
@@ -86,9 +87,16 @@ class Sketcher:
         return self._thinned(replace(layer, surcharges=surcharges))
 
     def _continued(self, layer: Layer, outline: Outline) -> Layer:
-        prover, step = self.prover, outline.step
+        prover, step, arm = self.prover, outline.step, self.prover.task.arm
         if isinstance(step, Line):
             layer, slack = self._with_line(layer, outline, step)
+        elif isinstance(step, Follow):
+            ends = np.stack(np.broadcast_arrays(layer.exits, step.end_from(arm, layer.exits)), 1)
+            slack = AT_THE_START - np.abs(step.offsets_of(arm, layer.exits) / arm.joint_scales).max(
+                1
+            )
+            passage = staying(outline, layer.exits)._replace(samples=ends)
+            layer = layer.followed_by(passage, prover.task.costs)
         else:
             layer = layer.followed_by(staying(outline, layer.exits), prover.task.costs)
             if isinstance(step, Grip):
@@ -149,7 +157,7 @@ def _keep_at_end(outlines: Sequence[Outline]) -> Pointing | None:
 def blamed(error: ReachError, outline: Outline, namings: Sequence[str]) -> ReachError:
     choice = " and ".join(filter(None, namings))
     text = f"{error} That is with {choice}, and no other got further." if choice else str(error)
-    return at_step(type(error)(text), outline.index, outline.step.key)
+    return at_step(error.reworded(text), outline.index, outline.step.key)
 
 
 def explained(

@@ -22,7 +22,7 @@ from sure_reach.planners.goals import drawbacks, ranked
 from sure_reach.planners.problem import Problem, Way
 from sure_reach.planners.shortening import CHECKS, EFFORT, cost_of
 from sure_reach.planners.tree.rrt_connect import grow, joined_path, new_trees
-from sure_reach.task.failure import BlockedError
+from sure_reach.task.failure import BlockedError, Collision
 from sure_reach.task.regions import JointRegion, PoseRegion
 
 _MOST_GOALS = 512
@@ -137,16 +137,17 @@ def _first(problem: Problem) -> _Candidate:
 def no_path(problem: Problem, blamed: list[int]) -> BlockedError:
     kept = " that keeps the hand's direction" * len(problem.world.cones)
     under, blame = problem.task.under, _blame(problem.checker, blamed)
-    return BlockedError(f"No free path to the target{kept} was found{under}{blame}.")
+    cause = f": {blame}" if blame else ""
+    return BlockedError(f"No free path to the target{kept} was found{under}{cause}.", blame)
 
 
-def _blame(checker: CollisionChecker, culprits: list[int]) -> str:
+def _blame(checker: CollisionChecker, culprits: list[int]) -> Collision | None:
     """What the trees ran into most. An obstacle explains more than the arm itself."""
     links = {link.name for link in checker.body.arm.links}
     if not (tally := Counter(map(checker.names_of, culprits))):
-        return ""
+        return None
     link, other = max(tally, key=lambda pair: (pair[1] not in links, tally[pair]))
-    return f": {other} is in the way of {link}"
+    return Collision.of(f"{other} is in the way of {link}", link, other)
 
 
 def _improved(problem: Problem, first: _Candidate) -> Floats:

@@ -22,7 +22,7 @@ class Scene(Obstacle):
         for item in given:
             if not isinstance(item, Obstacle):
                 raise RejectedError(f"A scene holds only obstacles, not {reprlib.repr(item):.80}.")
-        self.obstacles = tuple(_frozen(part) for part in primitives_of(given))
+        self.obstacles = tuple(frozen(part) for part in primitives_of(given))
         check_obstacle_count(len(self.obstacles))
         if self.obstacles:
             _BY_FIRST[id(self.obstacles[0])] = self
@@ -53,7 +53,8 @@ class Scene(Obstacle):
 _BY_FIRST = WeakValueDictionary[int, Scene]()
 
 
-def _frozen(part: Primitive) -> Primitive:
+def frozen(part: Primitive) -> Primitive:
+    """A copy that later changes to the original leave alone."""
     other = copy(part)
     for name, value in vars(part).items():
         if isinstance(value, np.ndarray) and value.flags.writeable:

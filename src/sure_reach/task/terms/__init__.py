@@ -1,5 +1,6 @@
 """The task terms besides obstacles. A line here registers one, for `sure_reach.terms` and JSON."""
 
+from sure_reach.task.terms.held import Held as Held
 from sure_reach.task.terms.joints import JointCost as JointCost
 from sure_reach.task.terms.joints import JointRange as JointRange
 from sure_reach.task.terms.joints import LockedJoint as LockedJoint

@@ -1,0 +1,1 @@
+"""`sure_reach.connect`: a client whose controller runs behind ROS."""
