@@ -22,7 +22,7 @@ class Frames:
     """Knows the frames fixed to the root and the tracker's, and asks tf2_ros for others."""
 
     def __init__(self, node: Node, body: Body) -> None:
-        self._root, self._clock = body.arm.root, node.get_clock()
+        self._root, self._tip, self._clock = body.arm.root, body.arm.tip, node.get_clock()
         self._fixed = fixed_frames(body.arm)
         if body.tracker_pose is not None:
             self._fixed[body.tracker_frame.lstrip("/")] = body.tracker_pose
@@ -34,21 +34,24 @@ class Frames:
             self._listener = tf2_ros.TransformListener(self._buffer, node)
 
     def is_fixed(self, header: Header) -> bool:
-        return self.name_of(header) in self._fixed
+        return self._frame(header) in self._fixed
+
+    def is_tip(self, header: Header) -> bool:
+        return self._frame(header) == self._tip
 
     def position_in_root(self, position: Floats, header: Header) -> Floats:
         return moved(position[None], self.pose_of(header))[0]
 
     def in_root(self, thing: Placed, header: Header) -> Placed:
         """A target or an obstacle that was given in the header's frame."""
-        return thing if self.name_of(header) == self._root else placed(thing, self.pose_of(header))
+        return thing if self._frame(header) == self._root else placed(thing, self.pose_of(header))
 
-    def name_of(self, header: Header) -> str:
+    def _frame(self, header: Header) -> str:
         return str(header.frame_id).lstrip("/") or self._root
 
     def pose_of(self, header: Header) -> Floats:
         """Of the header's frame, at its time."""
-        frame = self.name_of(header)
+        frame = self._frame(header)
         if frame in self._fixed:
             return self._fixed[frame]
         if self._buffer is None:

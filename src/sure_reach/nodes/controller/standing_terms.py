@@ -172,8 +172,7 @@ class StandingTerms:
         small = markers_of(data) if len(data) <= _MOST_BYTES_AT_ONCE else None
 
         def read() -> list[Edit]:
-            markers = (small or markers_of(data)).markers
-            return [edit_of(item, self._frames, self._arm.tip) for item in markers]
+            return [edit_of(item, self._frames) for item in (small or markers_of(data)).markers]
 
         self._queue.add(read, small is None or any(map(is_slow, small.markers)))
 

@@ -145,9 +145,9 @@ def is_slow(marker: Marker) -> bool:
     return marker.action == Marker.ADD and _SHAPES.get(marker.type, "box") not in PRIMITIVES
 
 
-def edit_of(marker: Marker, frames: Frames, tip: str) -> Edit:
+def edit_of(marker: Marker, frames: Frames) -> Edit:
     """On any thread. The obstacle is read and prepared now, and placed when it is asked for."""
-    is_held = marker.frame_locked and frames.name_of(marker.header) == tip
+    is_held = marker.frame_locked and frames.is_tip(marker.header)
     header = Header(frame_id=marker.header.frame_id) if marker.frame_locked else marker.header
     obstacle, fault = None, f"The action {marker.action} of {name_of(marker)} is unknown."
     if marker.action == Marker.ADD:
