@@ -3,6 +3,7 @@
 from collections import OrderedDict, deque
 from collections.abc import Callable
 from concurrent.futures import Future
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -79,6 +80,7 @@ class Previews:
         """An arm that is braking is waited for, or the plan would be stale at once."""
         motion, readings = self._motion, self._readings
         while self._waiting and (self._job is None or self._job.done()):
+            self._kept.pop(self._waiting[0].id, None)  # or a refusal would leave an older one
             if trouble is not None:
                 self._waiting.popleft().future.set_exception(RejectedError(trouble))
                 continue
@@ -107,11 +109,10 @@ class Previews:
         if not isinstance(request.target, Target):
             check_for_drive(body.arm, request.target, drive, limits)
         timed = timed_plan(body, plan, task, limits, self._settings.period)
-        self._kept.pop(asked.id, None)
         self._kept[asked.id] = plan.lightened(), request
         if len(self._kept) > KEPT:
             self._kept.popitem(last=False)
-        return timed
+        return replace(timed, trajectory=timed.trajectory.sampled())
 
 
 def _settle(future: Future[TimedPlan], plan: Callable[[], TimedPlan]) -> None:

@@ -19,6 +19,7 @@ OLDEST_READING = 0.25  # seconds, from which hardware may still be moved
 # Seconds. Fast DDS can hold a process up for 0.33 s, twice in a row, when another one joins.
 LONGEST_SILENCE = 0.75
 CLIENT_TIMEOUT = 1.0  # seconds without a heartbeat, after which a client's request is stopped
+_MOST_SHOWN = 5_000  # points of a plan
 CANCELLED = "The request was cancelled."
 CLIENT_GONE = "The program that sent the request has ended, or fallen silent."
 
@@ -120,6 +121,12 @@ class PathAhead:
     times: Floats  # (points,), seconds
     postures: Floats  # (points, joints)
     velocities: Floats  # (points, joints); the last row is zero
+
+    def sampled(self) -> "PathAhead":
+        """Evenly, with both ends, if it is too long for a message."""
+        stride, last = 1 + len(self.times) // _MOST_SHOWN, len(self.times) - 1
+        rows = [*range(0, last, stride), last]
+        return PathAhead(self.times[rows], self.postures[rows], self.velocities[rows])
 
 
 class TakenUp(NamedTuple):

@@ -13,7 +13,7 @@ from sure_reach.task.shapes.compound import rows_of
 from sure_reach.task.steps import Motion
 from sure_reach.task.values import MAX_MAGNITUDE, beyond_limit, check_length, finite_vector
 
-MAX_WAYPOINTS = 10_000
+MAX_WAYPOINTS = 2_500  # as many as fit into a request's JSON, with eight joints
 AT_THE_START = 0.02  # radians by which the arm may be off the start of a path that is given
 _TYPED = 1e-3  # radians past a limit
 _LONGEST_PAUSE = 0.25  # seconds

@@ -1,8 +1,8 @@
 """What `connect` and `simulate` return."""
 
-import atexit
 import itertools
 import uuid
+import weakref
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, Self
@@ -25,6 +25,8 @@ from sure_reach.task.steps import Move, Step, as_goal
 from sure_reach.task.task import Task, Term
 from sure_reach.task.values import checked_seed, finite_vector
 
+_STOPPING = 1.0  # seconds for our own request to hear of a stop
+
 Goal = Target | ArrayLike | Step | Sequence[Step]
 
 
@@ -35,11 +37,11 @@ class Client:
     """
 
     def __init__(self, link: Link) -> None:
-        self._link, self.model, self.scene = link, link.model, LiveScene(link)
+        self._link, self.model, self.scene = link, link.model, LiveScene(link, self)
         prefix = uuid.uuid4().hex[:12]
         self._ids = map(f"{prefix}-{{}}".format, itertools.count(1))
         self._live: dict[str, Handle] = {}
-        atexit.register(self.close)
+        self._close = weakref.finalize(self, _end, link, self._live)
 
     @property
     def joints(self) -> dict[str, float]:
@@ -106,36 +108,37 @@ class Client:
             raise RejectedError("A plan runs with the terms and the seed that it was made with.")
         else:
             request = KeptPlan(steps.id)
-        live = self._live
 
         def changed(handle: Handle) -> None:
             if handle.done:
-                live.pop(handle.id, None)
+                self._live.pop(handle.id, None)
             if on_change is not None:
                 on_change(handle)
 
-        live[id_] = handle = Handle(self._link, id_ := next(self._ids), changed)
+        self._live[id_] = handle = Handle(self._link, id_ := next(self._ids), changed)
         try:
             self._link.send(id_, request, handle.hear)
         except SureReachError:
-            del live[id_]
+            self._live.pop(id_, None)
+            raise
+        except BaseException:  # Ctrl-C, perhaps just after it has gone out
+            self._live.pop(id_, None)
+            self._link.cancel(id_)
             raise
         return handle.wait() if wait else handle
 
     def stop(self) -> None:
         """Whoever sent the request. None is taken until none has come for 2 s."""
+        live = list(self._live.values())
         self._link.stop()
+        self._link.wait(lambda: all(handle.done for handle in live), _STOPPING)
 
     def enable(self) -> None:
         """Let hardware move, at its start or after a stop. A simulated arm always may."""
         self._link.enable()
 
     def close(self) -> None:
-        atexit.unregister(self.close)
-        for handle in reversed(list(self._live.values())):
-            with suppress(SureReachError):
-                handle.cancel()
-        self._link.close()
+        self._close()
 
     def __enter__(self) -> Self:
         return self
@@ -151,3 +154,10 @@ class Client:
         terms = tuple(terms) if isinstance(terms, Iterable) else (terms,)
         Task.of(self.model.arm, self.model.arm.lower, terms)  # which refuses what is no term
         return Request(as_goal(goal), terms, None if seed is None else int(checked_seed(seed)))
+
+
+def _end(link: Link, live: dict[str, Handle]) -> None:
+    for handle in reversed(list(live.values())):
+        with suppress(SureReachError):
+            handle.cancel()
+    link.close()

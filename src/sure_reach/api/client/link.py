@@ -14,6 +14,8 @@ from sure_reach.task.request import KeptPlan, Request
 from sure_reach.task.shapes.obstacle import Primitive
 
 Entries = Mapping[Key, tuple[Primitive, bool]]  # each with whether it is held
+CLOSED = "The client has been closed."
+CANNOT_WAIT = "An on_change cannot wait for the controller."
 
 
 class Link(Protocol):
@@ -78,11 +80,9 @@ class Hearers:
                     logging.getLogger("sure_reach").exception("An on_change failed.")
                 self.changed.notify_all()
 
-    def lose(self, reason: str) -> bool:
-        """Returns whether it was of use until now."""
+    def lose(self, reason: str) -> None:
         with self.changed:
-            was_usable, self.loss = self.loss is None, self.loss or reason
+            self.loss = self.loss or reason
             for id_ in list(self._by_id):
                 self.tell(Report(State.STOPPED, reason=reason, id=id_))
             self.changed.notify_all()
-            return was_usable

@@ -20,8 +20,8 @@ class LiveScene:
     It iterates over their primitives in the root frame, released objects included.
     """
 
-    def __init__(self, link: Link) -> None:
-        self._link = link
+    def __init__(self, link: Link, owner: object) -> None:
+        self._link, self._owner = link, owner  # which closes the link once it is dropped
 
     def add(self, *obstacles: Obstacle | Held | Iterable[Obstacle]) -> None:
         """They replace those of the same names. One with no name of its own replaces none."""

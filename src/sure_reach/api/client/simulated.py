@@ -1,5 +1,7 @@
 """`simulate`: a client whose arm is in PyBullet, in this process."""
 
+import itertools
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -10,7 +12,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from sure_reach.api.client.client import Client
-from sure_reach.api.client.link import Entries, Hearers
+from sure_reach.api.client.link import CANNOT_WAIT, CLOSED, Entries, Hearers
 from sure_reach.api.simulated_loop import SimulatedLoop
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
@@ -24,6 +26,8 @@ from sure_reach.task.failure import ReachError
 from sure_reach.task.request import KeptPlan, Request
 from sure_reach.task.shapes.scene import frozen
 from sure_reach.task.values import checked_seed
+
+_LONGEST_CATCH_UP = 0.25  # seconds
 
 
 def simulate(
@@ -73,25 +77,32 @@ class _Simulation:
         self._loop = SimulatedLoop(model, settings, start, true_body)
         self._markers, self._keys, self._hearers = MarkerScene(), SceneKeys(), Hearers()
         self._shown: Scene | None = None
-        self._lock = threading.RLock()
-        self._is_wanted = threading.Event()  # wakes the clock
-        self._turns = threading.Lock()  # so that a thread that cycles flat out lets others in
-        self._stamp = self._waiters = 0
+        self._lock = self._hearers.changed
+        self._queue = threading.Lock()  # so that the clock, running flat out, lets others in
+        self._awaited: list[Callable[[], bool]] = []
+        self._stamps = itertools.count(1)
         while not self._is_idle():
             self._cycle()
-        threading.Thread(target=self._keep_time, daemon=True).start()
+        # Cycles run only on this thread, where no Ctrl-C can cut one short.
+        self._clock = threading.Thread(target=self._keep_time, daemon=True)
+        self._clock.start()
 
     @contextmanager
     def turn(self) -> Iterator[SimulatedLoop]:
-        if not self._lock.acquire(blocking=False):
-            with self._turns:
-                self._lock.acquire()
-        try:
+        with self._locked():
             self._hearers.check()
             yield self._loop
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        if not self._lock.acquire(blocking=False):
+            with self._queue:
+                self._lock.acquire()
+        try:
+            yield
         finally:
+            self._lock.notify_all()
             self._lock.release()
-            self._is_wanted.set()
 
     def joints(self) -> dict[str, float]:
         with self.turn() as loop:
@@ -100,8 +111,7 @@ class _Simulation:
 
     def send(self, id_: str, request: Request | KeptPlan, hear: Callable[[Report], None]) -> None:
         with self.turn() as loop:
-            self._stamp += 1
-            answer = partial(Answer, self._stamp, id=id_)
+            answer = partial(Answer, next(self._stamps), id=id_)
             try:
                 if isinstance(request, KeptPlan):
                     asked = answer(request)
@@ -120,21 +130,22 @@ class _Simulation:
 
     def wait(self, is_over: Callable[[], bool], timeout: float | None) -> bool:
         """The timeout is in simulated time."""
-        end = None if timeout is None else self._loop.arm.time + timeout
-        self._waiters += 1
-        try:
-            while not is_over() and (end is None or self._loop.arm.time < end):
-                with self._turns:
-                    pass
-                with self.turn():
-                    if not is_over():
-                        self._cycle()
-        except ReachError:  # it has been closed, and so each request has its last state
-            pass
-        finally:
-            self._waiters -= 1
-            self._is_wanted.set()
-        return is_over()
+        arm = self._loop.arm
+        end = math.inf if timeout is None else arm.time + timeout
+
+        def has_ended() -> bool:
+            return is_over() or arm.time >= end or self._hearers.loss is not None
+
+        if threading.current_thread() is self._clock and not is_over():
+            raise SureReachError(CANNOT_WAIT)
+        with self._locked():
+            self._awaited.append(has_ended)
+            self._lock.notify_all()
+            try:
+                self._lock.wait_for(has_ended)
+            finally:
+                self._awaited.remove(has_ended)
+            return is_over()
 
     def plan(self, id_: str, request: Request, start: Floats | None) -> dict[str, Any]:
         with self.turn() as loop:
@@ -164,41 +175,52 @@ class _Simulation:
     def stop(self) -> None:
         with self.turn() as loop:
             loop.executor.stop(loop.arm.time, "The service stop was called.")
-            self._cycle()
 
     def enable(self) -> None:
         self._hearers.check()
 
     def close(self) -> None:
-        with self._lock:
-            if self._hearers.lose("The client has been closed."):
-                self._loop.arm.close()
-        self._is_wanted.set()
+        with self._locked():
+            self._hearers.lose(CLOSED)
 
     def _is_idle(self) -> bool:
         return not self._hearers and self._loop.executor.is_idle(self._loop.arm.time)
 
     def _keep_time(self) -> None:
-        due = 0.0
-        while self._hearers.loss is None:
-            self._is_wanted.clear()
-            with self._lock:
-                is_needed = self._hearers.loss is None and not (self._waiters or self._is_idle())
-                if is_needed and due:
-                    self._cycle()
-            if is_needed:
-                due = max((due or time.monotonic()) + self._loop.period, time.monotonic() - 0.25)
-                time.sleep(max(due - time.monotonic(), 1e-4))
-            else:
-                due = 0.0
-                self._is_wanted.wait()
+        lock, due = self._lock, None
+        try:
+            while True:
+                with self._queue:
+                    lock.acquire()
+                try:
+                    if self._hearers.loss is not None:
+                        return
+                    due = self._tick(due)
+                finally:
+                    lock.release()
+        finally:
+            self._hearers.lose("The simulation has failed.")
+            self._loop.arm.close()
+
+    def _tick(self, due: float | None) -> float | None:
+        """Cycle or wait. `due` is the next cycle's time, if that goes by the clock."""
+        now, period = time.monotonic(), self._loop.period
+        if waiting := [has_ended for has_ended in self._awaited if not has_ended()]:
+            self._cycle()
+            if any(has_ended() for has_ended in waiting):
+                self._lock.notify_all()
+            return None
+        if self._is_idle():
+            self._lock.wait()
+            return None
+        if due is None or now < due:
+            self._lock.wait((due := due or now + period) - now)
+            return due
+        self._cycle()
+        return max(due + period, now - _LONGEST_CATCH_UP)
 
     def _cycle(self) -> None:
-        try:
-            reports = self._loop.cycle().reports
-        except Exception as error:  # or a thread that waits would never hear of it
-            self._hearers.lose(f"The simulation failed: {error!r}.")
-            raise
+        reports = self._loop.cycle().reports
         self._show()
         for report in reports:
             self._hearers.tell(report)

@@ -5,8 +5,8 @@ import os
 import threading
 import time
 import uuid
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
@@ -15,7 +15,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import String, UInt8MultiArray
 from std_srvs.srv import SetBool, Trigger
 
-from sure_reach.api.client.link import Entries, Hearers
+from sure_reach.api.client.link import CANNOT_WAIT, CLOSED, Entries, Hearers
 from sure_reach.arrays import Floats
 from sure_reach.control.marker_scene import Key
 from sure_reach.control.peers import SILENT_AFTER
@@ -94,27 +94,26 @@ class Connection:
         self._thread.start()
 
     def joints(self) -> dict[str, float]:
-        with self._hearers.changed:
-            self._hearers.check()
+        with self._usable():
             return self._joints.read()
 
     def send(self, id_: str, request: Request | KeptPlan, hear: Callable[[Report], None]) -> None:
         message = request_message(id_, request, client=self._name)
-        with self._hearers.changed:
+        with self._usable(), self._hearers.changed:
             self._hearers.add(id_, hear)
             self._unanswered[id_] = time.monotonic()
-            self._publish(self._requests, message)
+            self._requests.publish(message)
 
     def cancel(self, id_: str) -> None:
         """This may overtake its request, so it is repeated until that has ended."""
-        with self._hearers.changed:
+        with suppress(StoppedError), self._usable(), self._hearers.changed:
             if id_ in self._hearers:
                 self._cancelled.add(id_)
-                self._publish(self._cancels, String(data=id_))
+                self._cancels.publish(String(data=id_))
 
     def wait(self, is_over: Callable[[], bool], timeout: float | None) -> bool:
         if threading.current_thread() is self._thread and not is_over():
-            raise SureReachError("An on_change cannot wait for the controller.")
+            raise SureReachError(CANNOT_WAIT)
         with self._hearers.changed:
             return self._hearers.changed.wait_for(is_over, timeout)
 
@@ -122,9 +121,8 @@ class Connection:
         message = request_message(id_, request, start=None if start is None else start.tolist())
         self._replies[id_] = None
         try:
-            with self._hearers.changed:
-                self._hearers.check()
-                self._publish(self._plans, message)
+            with self._usable():
+                self._plans.publish(message)
             self.wait(lambda: bool(self._replies[id_] or self._hearers.loss), _LONGEST_WAIT)
         finally:
             reply = self._replies.pop(id_)
@@ -133,25 +131,28 @@ class Connection:
         return dict(json.loads(reply))
 
     def edit_scene(self, deleted: Sequence[Key], added: Entries) -> Entries:
-        self._hearers.check()
-        return self._scene.edit(self.model.arm, deleted, added)
+        with self._usable():
+            return self._scene.edit(self.model.arm, deleted, added)
 
     def stop(self) -> None:
         """It is sent even over a lost link, since it can do no harm."""
         self._call(self._stop, Trigger.Request())
 
     def enable(self) -> None:
-        self._hearers.check()
-        if not visit.wait(self._knows_drive, _SERVICE_TIME):
-            raise StoppedError("No drive_status is coming from arm_simulation or hardware_bridge.")
+        with self._usable():
+            if not visit.wait(self._knows_drive, _SERVICE_TIME):
+                raise StoppedError("No drive_status is coming from the simulator or the bridge.")
         if self._is_hardware:
             if not (response := self._call(self._enable, SetBool.Request(data=True))).success:
                 raise RejectedError(response.message)
             time.sleep(2 * HEARTBEAT_PERIOD)  # for the nodes to hear of it
 
     def close(self) -> None:
-        self._hearers.lose("The client has been closed.")
-        self._is_closed = True
+        with self._hearers.changed:
+            self._hearers.lose(CLOSED)
+            if not self._is_closed:
+                self._is_closed = True
+                self._executor.wake()
         if self._thread.is_alive() and threading.current_thread() is not self._thread:
             self._thread.join(_SERVICE_TIME)
 
@@ -211,13 +212,17 @@ class Connection:
             self._context.try_shutdown()
             self._context.destroy()
 
-    def _publish(self, publisher: Any, message: Any) -> None:
+    @contextmanager
+    def _usable(self) -> Iterator[None]:
+        """The node may be destroyed at any time, and rclpy's own error would not say why."""
+        self._hearers.check()
         try:
-            publisher.publish(message)
-        except RuntimeError:
-            if self._context.ok():
-                raise
-            self._hearers.lose(_SHUT)
+            yield
+        except Exception:
+            if self._is_closed or not self._context.ok():
+                self._hearers.lose(_SHUT)
+            self._hearers.check()
+            raise
 
     def _listen(self) -> None:
         with self._hearers.changed:

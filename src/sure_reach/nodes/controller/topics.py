@@ -142,7 +142,7 @@ class Outputs:
         """On any thread."""
         names, (stamp, path, goals) = self._arm.joint_names, plan
         if path is not None:
-            self._path.publish(planned_path_bytes(names, path, stamp_message(stamp)))
+            self._path.publish(planned_path_bytes(names, path.sampled(), stamp_message(stamp)))
         self._goals.publish(answer_message(self._arm, Answer(stamp, goals)))
 
     def _report(self, report: Report) -> None:
