@@ -1,7 +1,11 @@
+from collections import Counter
 from dataclasses import replace
+from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+import trimesh
 from scipy.spatial.transform import Rotation
 
 from support.arms import joint, link, public_arm, read_text, source, two_links
@@ -62,6 +66,54 @@ def test_exported_meshes_lie_where_the_originals_do(tmp_path):
         )
         assert found == pytest.approx(expected, abs=2e-4)
     assert len(exported.xml.findall("link/visual/geometry/mesh")) >= 11
+
+
+def rviz_paints(link_element):
+    """Each visual's colour by RViz's rule: a mesh's own, else the first visual's, else red."""
+    first = link_element.find("visual[1]/material/color")
+    common = (1, 0, 0) if first is None else tuple(map(float, first.get("rgba").split()[:3]))
+    for visual in link_element.findall("visual"):
+        mesh = visual.find("geometry/mesh")
+        if mesh is None:
+            yield common, None
+        else:
+            part = trimesh.load(mesh.get("filename").removeprefix("file://"), force="mesh")
+            own = getattr(part.visual, "material", None)
+            yield (common if own is None else tuple(own.diffuse[:3] / 255)), part.area
+
+
+def test_rviz_paints_pandas_wrist_as_its_makers_did(tmp_path):
+    """The first part of its mesh is a small red lamp."""
+    export_urdf(Model(true_body(public_arm("panda")), "tree"), tmp_path / "a.urdf")
+    wrist = ElementTree.parse(tmp_path / "a.urdf").find("link[@name='panda_link6']")
+    original = Path(source("panda")[0]).parent / "meshes/visual/link6.obj"
+    painted, made = Counter(), Counter()
+    for colour, area in rviz_paints(wrist):
+        painted[tuple(np.round(colour, 1))] += area
+    for part in trimesh.load(original, force="scene").geometry.values():
+        paint = part.visual.material  # a model holds no textures, and the URDF says white
+        made[(1, 1, 1) if paint.image else tuple(np.round(paint.diffuse[:3] / 255, 1))] += part.area
+    assert painted == pytest.approx(made, rel=0.01)
+    assert 0 < painted[1, 0, 0] < 0.01 * painted.total()
+
+
+def test_rviz_paints_nothing_red_for_lack_of_a_colour_or_for_a_small_lamp(tmp_path):
+    trimesh.creation.box((0.1, 0.1, 0.1)).export(tmp_path / "plain.stl")
+    lamp = '<sphere radius="0.002"/></geometry><material name="r"><color rgba="1 0 0 1"/>'
+    rod = '<box size="0.2 0.03 0.03"/></geometry><material name="b"><color rgba="0 0 1 1"/>'
+    lit = "".join(f"<visual><geometry>{part}</material></visual>" for part in (lamp, rod))
+    parts = [
+        f'<link name="lit">{lit}</link>',
+        link("box", '<box size="0.1 0.1 0.1"/>', tag="visual"),
+        link("mesh", '<mesh filename="plain.stl"/>', tag="visual"),
+        *(joint(f"to_{name}", "base", name, "fixed") for name in ("lit", "box", "mesh")),
+    ]
+    arm = read_text(tmp_path, two_links('<sphere radius="0.02"/>', *parts))
+    export_urdf(Model(true_body(arm), "tree"), tmp_path / "a.urdf")
+    links = ElementTree.parse(tmp_path / "a.urdf").findall("link[visual]")
+    painted = {item.get("name"): [colour for colour, _ in rviz_paints(item)] for item in links}
+    grey = pytest.approx((0.75, 0.75, 0.75), abs=0.01)
+    assert painted == {"lit": [(0, 0, 1)] * 2, "box": [grey], "mesh": [grey]}
 
 
 def test_a_tip_frame_moves_to_the_hand_and_what_it_carries_stays(tmp_path):

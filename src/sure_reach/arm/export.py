@@ -1,14 +1,20 @@
 """Making an arm's URDF stand alone: with its own meshes, and in version 1.0 for older tools."""
 
 import hashlib
+from collections.abc import Sequence
 from copy import deepcopy
 from pathlib import Path
+from typing import Any
 from xml.etree.ElementTree import Element, SubElement
 
-from sure_reach.arm.attributes import Attributes, child_of, set_origin
+import numpy as np
+
+from sure_reach.arm.attributes import Attributes, child_of, set_origin, text_of
 from sure_reach.arm.description import Arm, Shape
 from sure_reach.arm.poses import pose_of
 from sure_reach.files import replacing
+
+_PLAIN = (0.75, 0.75, 0.75, 1.0)  # RViz paints what has no material bright red
 
 
 def write_meshes(arm: Arm, document: Element, folder: Path) -> list[str]:
@@ -31,25 +37,51 @@ def write_meshes(arm: Arm, document: Element, folder: Path) -> list[str]:
                 for item in meshes:
                     element.remove(item)
                 element.extend(_element(tag, shape, folder) for shape in held)
+        _colour_visuals(element, link.visuals)
     return sorted(set(lacking))
 
 
 def _element(tag: str, shape: Shape, folder: Path) -> Element:
-    import trimesh
+    """RViz ignores all but a link's first `<material>`, so a visual's file holds its colour."""
+    from trimesh.exchange import obj, stl
 
-    mesh = trimesh.Trimesh(shape.vertices, shape.faces, process=False)
-    content = trimesh.exchange.stl.export_stl(mesh)
-    # Named by content, so that no file of the user's or of an earlier export is overwritten.
-    path = folder / f"{hashlib.sha256(content).hexdigest()[:16]}.stl"
-    with replacing(path) as draft:
-        draft.write_bytes(content)
+    if tag == "collision":
+        path = _write(stl.export_stl(_mesh(shape)), folder, ".stl")
+    else:
+        rgb = text_of(np.round((shape.colour or _PLAIN)[:3], 3))
+        library = _write(f"newmtl paint\nKa {rgb}\nKd {rgb}\n".encode(), folder, ".mtl")
+        triangles = obj.export_obj(_mesh(shape), include_normals=False, digits=6, header=None)
+        path = _write(f"mtllib {library.name}\nusemtl paint\n{triangles}".encode(), folder, ".obj")
     element = Element(tag)
     SubElement(SubElement(element, "geometry"), "mesh", filename=f"file://{path}")
-    if shape.colour is not None:
-        rgba = [f"{value:.3g}" for value in shape.colour]
-        material = SubElement(element, "material", name="_".join(["colour", *rgba]))
-        SubElement(material, "color", rgba=" ".join(rgba))
     return element
+
+
+def _mesh(shape: Shape) -> Any:
+    import trimesh
+
+    return trimesh.Trimesh(shape.vertices, shape.faces, process=False)
+
+
+def _write(content: bytes, folder: Path, suffix: str) -> Path:
+    # Named by content, so that no file of the user's or of an earlier export is overwritten.
+    path = folder / f"{hashlib.sha256(content).hexdigest()[:16]}{suffix}"
+    with replacing(path) as draft:
+        draft.write_bytes(content)
+    return path
+
+
+def _colour_visuals(link: Element, shapes: Sequence[Shape]) -> None:
+    """Give each a material. RViz paints all primitives like the first, so the largest leads."""
+    visuals = list(zip(link.findall("visual"), shapes, strict=False))
+    for visual, shape in visuals:
+        if visual.find("material") is None:
+            rgba = [f"{value:.3g}" for value in shape.colour or _PLAIN]
+            material = SubElement(visual, "material", name="_".join(["colour", *rgba]))
+            SubElement(material, "color", rgba=" ".join(rgba))
+        link.remove(visual)
+    visuals.sort(key=lambda pair: (pair[0].find("*/mesh") is not None, -_mesh(pair[1]).area))
+    link.extend(visual for visual, _ in visuals)
 
 
 def replace_quaternions(document: Element) -> None:
