@@ -78,6 +78,13 @@ def gripper_of(arm: Arm) -> Gripper | None:
     return Gripper(names, lower, upper, upper if sizes[1] < 0.999 * sizes[0] else lower)
 
 
+def named_grips(arm: Arm, gripper: Gripper) -> dict[str, float]:
+    """`open`, `closed`, and the positions that the SRDF names."""
+    joint, closed = gripper.joints[0], gripper.closed
+    stated = {name: state[joint] for name, state in arm.named_postures.items() if joint in state}
+    return {"open": gripper.lower + gripper.upper - closed, "closed": closed} | stated
+
+
 @lru_cache(maxsize=16)
 def hand_links(arm: Arm) -> frozenset[int]:
     """The palm and all on it or, with no gripper, the last segment. Indices into `arm.links`."""

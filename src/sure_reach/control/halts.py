@@ -8,6 +8,8 @@ with an old count is rejected. That needs no common clock.
 import math
 
 HOLD_OFF = 2.0  # seconds without a target after `stop`, before one is taken again
+STOP_CALLED = "The service stop was called."
+HELD_OFF = f"The arm was stopped; send no target for {HOLD_OFF:g} s first."
 TOO_LATE = "The display was held up, so that target may be old. Send it again."
 _HELD_UP = 0.3  # seconds between two ticks
 _BACKLOG = 1.0  # seconds in which messages from before a hold-up still come

@@ -2,7 +2,7 @@
 
 import math
 
-from sure_reach.control.halts import HOLD_OFF
+from sure_reach.control.halts import HELD_OFF, HOLD_OFF
 from sure_reach.control.motion import Motion
 from sure_reach.control.readings import Readings
 from sure_reach.control.signals import DriveState, Settings
@@ -33,7 +33,7 @@ class Interlocks:
         reason = self.trouble(now) or self.drive_refusal()
         if self.is_holding_off(now):
             self._held_off_until = now + HOLD_OFF
-            return reason or f"The arm was stopped; send no target for {HOLD_OFF:g} s first."
+            return reason or HELD_OFF
         return reason or (_OVERTAKEN if halts is not None and halts < self.halts else None)
 
     def trouble(self, now: float) -> str | None:

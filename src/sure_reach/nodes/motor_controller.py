@@ -12,7 +12,7 @@ from sensor_msgs.msg import PointCloud2
 from std_srvs.srv import Trigger
 
 from sure_reach.control.executor import Executor
-from sure_reach.control.halts import HOLD_OFF
+from sure_reach.control.halts import HOLD_OFF, STOP_CALLED
 from sure_reach.control.peers import START_GRACE
 from sure_reach.control.signals import Settings
 from sure_reach.control.warm_up import warm_up
@@ -171,7 +171,7 @@ class MotorController(BaseNode):
         self._heart.publish(heartbeat_message(beat))
 
     def _stop(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        self._executor.stop(time.monotonic(), "The service stop was called.")
+        self._executor.stop(time.monotonic(), STOP_CALLED)
         self._beat()
         response.success = True
         response.message = f"Targets are rejected until none has come for {HOLD_OFF:g} s."

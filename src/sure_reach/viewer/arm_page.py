@@ -15,7 +15,6 @@ from sure_reach.task.shapes.obstacle import Primitive
 from sure_reach.task.task import Term
 from sure_reach.task.terms.joints import JointSettings
 from sure_reach.viewer.arm_view import PATH, TRAIL, ArmView
-from sure_reach.viewer.bar import Status
 from sure_reach.viewer.controls import Controls
 from sure_reach.viewer.ghosts import GHOST, Ghosts
 from sure_reach.viewer.joint_panel import JointPanel
@@ -23,6 +22,7 @@ from sure_reach.viewer.layout import free_place
 from sure_reach.viewer.obstacle_panel import ObstaclePanel
 from sure_reach.viewer.site import Site, legend, paragraph
 from sure_reach.viewer.spreading_panel import SpreadingPanel
+from sure_reach.viewer.status import Status
 from sure_reach.viewer.target_panel import TARGET, TargetPanel
 
 _SEARCHES = {"networks": "Steered by the learned networks.", "rrt": "Planned by RRT-Connect."}

@@ -5,17 +5,11 @@ scrolled or dragged out of sight.
 """
 
 from collections.abc import Callable
-from typing import Literal, NamedTuple
 
 from sure_reach.viewer.channel import Channel, Reply
+from sure_reach.viewer.status import Status
 
 _LONGEST_TEXT = 500
-
-
-class Status(NamedTuple):
-    state: str
-    mood: Literal["calm", "busy", "good", "bad"]
-    detail: str = ""
 
 
 class Bar:

@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sure_reach.arrays import Floats
-from sure_reach.viewer.bar import Bar, Status
+from sure_reach.viewer.bar import Bar
 from sure_reach.viewer.fields import Fields, Form, Row
 from sure_reach.viewer.server import listen, start_viser, stop_viser
+from sure_reach.viewer.status import Status
 
 Colour = tuple[int, int, int]
 Listener = Callable[[Any], Coroutine[Any, Any, None]]

@@ -18,6 +18,7 @@ from sure_reach.control.bridge.setpoint import SAME_PLACE, DriverSetpoint
 from sure_reach.control.bridge.spline import Spline
 from sure_reach.control.bridge.vetting import Limits, Vetting
 from sure_reach.control.fingers import Fingers
+from sure_reach.control.halts import STOP_CALLED
 from sure_reach.control.peers import Partners
 from sure_reach.control.signals import (
     LONGEST_SILENCE,
@@ -165,7 +166,7 @@ class Bridge:
             loss = ", and has lost the obstacles that it was sent" * (node == "motor_controller")
             self.fault(f"A new {node} has started{loss}.")
         elif self._partners.is_stop(node, stops):
-            self.disable("The service stop was called.")
+            self.disable(STOP_CALLED)
         self._partners.hear(now, node, instance, stops)
 
     def hear_end(self, node: str) -> None:

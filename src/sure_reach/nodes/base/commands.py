@@ -25,6 +25,7 @@ from sure_reach.nodes.messages.statuses import drive_status_of
 from sure_reach.task.failure import ReachError
 from sure_reach.task.request import KeptPlan, Request
 from sure_reach.task.steps import as_goal
+from sure_reach.task.task import Term
 
 _PATIENCE = 2.0  # seconds for a service to answer, and for a drive's status to hold
 _LONGEST_PLAN = 10.0  # seconds, after which the next preview no longer waits for the last
@@ -50,7 +51,9 @@ class Commands:
         self._drive_time = self._asked_at = -math.inf
         self._asked: str | None = None  # the preview that is being planned
         self._wanted: Request | None = None  # the one after that
+        self._last: Request | None = None  # that `preview` was called for
         self.previewed: Preview | None = None  # our own, which `go` runs
+        self.was_own_reply = False  # whether we had asked for what `poll` returned last
 
     @property
     def only_previews(self) -> bool:
@@ -67,9 +70,14 @@ class Commands:
     def send(self, goal: Any) -> None:
         self._move(Request(as_goal(goal)))
 
-    def preview(self, goal: Any) -> None:
+    def preview(self, goal: Any, *terms: Term) -> None:
         """Of those that come while one is being planned, only the last is planned."""
-        self._wanted, self.previewed = Request(as_goal(goal)), None
+        self._last = Request(as_goal(goal), terms)
+        self.preview_again()
+
+    def preview_again(self) -> None:
+        """For when a movement has ended, since a plan begins where the arm was at the time."""
+        self._wanted, self.previewed = self._last, None
         self._ask()
 
     def go(self) -> None:
@@ -107,6 +115,7 @@ class Commands:
     def _read(self, reply: dict[str, Any]) -> Preview | ReachError:
         is_awaited, self.previewed = reply["id"] == self._asked, None
         self._asked = None if is_awaited else self._asked
+        self.was_own_reply = self.is_own(str(reply["id"]))
         try:
             preview = Preview.of(reply["id"], reply)
         except ReachError as error:

@@ -29,8 +29,8 @@ from sure_reach.nodes.messages.statuses import report_of
 from sure_reach.nodes.page.controls import RosControls
 from sure_reach.task.regions import PostureSet
 from sure_reach.viewer.arm_page import ArmPage, status_of
-from sure_reach.viewer.bar import Status
 from sure_reach.viewer.site import Site
+from sure_reach.viewer.status import Status
 
 _NO_CONTROLLER = Status("waiting", "bad", "No motor_controller is heard.")
 

@@ -16,9 +16,9 @@ from sure_reach.nodes.base.runtime import BaseNode
 from sure_reach.nodes.messages.basics import xyz, xyzw
 from sure_reach.nodes.messages.statuses import values_of
 from sure_reach.viewer.ball_page import BallPage, Prop
-from sure_reach.viewer.bar import Status
 from sure_reach.viewer.site import Site
 from sure_reach.viewer.solids import Solid
+from sure_reach.viewer.status import Status
 
 _KINDS: dict[int, str] = {Marker.CUBE: "box", Marker.CUBE_LIST: "box", Marker.SPHERE: "sphere"}
 _NO_AGENT = Status("waiting", "bad", "No ideomotor_agent is heard.")

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from sure_reach.arm.side_joints import Gripper, Spans, gripper_of
+from sure_reach.arm.side_joints import Gripper, Spans, gripper_of, named_grips
 from sure_reach.body.body import Body
 from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.planners.lines import line_region
@@ -120,9 +120,7 @@ def _gripping(
 def _position(task: Task, gripper: Gripper, given: float | str) -> float:
     joint, lower, upper = gripper.joints[0], gripper.lower, gripper.upper
     if isinstance(given, str):
-        stated = {key: at[joint] for key, at in task.arm.named_postures.items() if joint in at}
-        named = {"open": lower + upper - gripper.closed, "closed": gripper.closed} | stated
-        if given not in named:
+        if given not in (named := named_grips(task.arm, gripper)):
             raise RejectedError(f"No grip is named {given!r:.80}; there are {', '.join(named)}.")
         given = named[given]
     if abs((position := min(max(given, lower), upper)) - given) > _TYPED * (upper - lower):
