@@ -8,6 +8,7 @@
   <arg name="gripper_action" default="" description="The gripper's action, if it is not found."/>
   <arg name="gripper_effort" default="" description="For its goals, in N or Nm."/>
   <arg name="hand_position" default="hand_position" description="A tracker's PointStamped topic."/>
+  <arg name="frame_prefix" default="" description="The driver's, such as left/. If empty, it is asked."/>
   <arg name="floor" default="true" description="Keep the moving links above floor_height."/>
   <arg name="floor_height" default="0.0" description="In metres, in the URDF's root frame."/>
   <arg name="use_sim_time" default="false" description="For a driver in a simulator."/>
@@ -41,6 +42,10 @@
     </group>
 
     <group if="$(var planner)">
+      <let name="describe" value="$(exec-in-pkg robot_description sure_reach) &quot;$(var model)&quot;"/>
+      <let name="ask" value="$(var describe) --ask-prefix=$(var joint_states) --namespace=$(var namespace)"/>
+      <let name="frame_prefix" value="$(command '$(var ask)' warn)" if="$(equals '-$(var frame_prefix)' -)"/>
+      <set_parameter name="frame_prefix" value="$(var frame_prefix)" unless="$(equals '-$(var frame_prefix)' -)"/>
       <node pkg="sure_reach" exec="posture_memory" output="screen">
         <param name="model" value="$(var model)" type="str"/>
       </node>
@@ -54,8 +59,7 @@
         <node pkg="sure_reach" exec="markers" output="screen">
           <param name="model" value="$(var model)" type="str"/>
         </node>
-        <let name="describe" value="$(exec-in-pkg robot_description sure_reach) &quot;$(var model)&quot;"/>
-        <let name="fit" value="$(var describe) --rviz &quot;$(find-pkg-share sure_reach)/config/reaching.rviz&quot;"/>
+        <let name="fit" value="$(var describe) &quot;--frame-prefix=$(var frame_prefix)&quot; --rviz &quot;$(find-pkg-share sure_reach)/config/reaching.rviz&quot;"/>
         <node pkg="rviz2" exec="rviz2" args="-d $(command '$(var fit)' warn)"/>
       </group>
     </group>

@@ -41,8 +41,8 @@ def test_it_never_overwrites(tmp_path, capsys):
     assert out.read_text() == "precious"
 
 
-def take_of(arm, frame):
-    take = Take(arm)
+def take_of(arm, frame, prefix=""):
+    take = Take(arm, prefix)
     take.begin()
     for tick in range(1, 50):
         header = Header(stamp=stamp_message(tick * 10**7), frame_id=frame)
@@ -50,6 +50,11 @@ def take_of(arm, frame):
         reading = JointState(header=header, name=desk_arm.JOINTS, position=[0.01 * tick] * 4)
         take.add([(reading, info)], [(PointStamped(header=header, point=Point(x=0.1)), info)])
     return take
+
+
+def test_the_root_with_the_driver_s_prefix_is_no_tracker_s_own_frame(desk_model):
+    frames = [take_of(desk_model.arm, at, "left/").tracker_frame for at in ("left/base", "r/base")]
+    assert frames == ["", "r/base"]
 
 
 def test_a_recording_whose_folder_fails_is_kept_elsewhere(desk_model, tmp_path, monkeypatch):

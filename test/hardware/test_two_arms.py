@@ -1,16 +1,21 @@
 """Two arms in two namespaces, each with the feedback of a different kind of real driver."""
 
 import json
+import sys
 import time
 
 import numpy as np
 import pytest
-from std_msgs.msg import String
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Header, String
 from std_srvs.srv import Trigger
+from visualization_msgs.msg import Marker, MarkerArray
 
-from support import faults
+from support import desk_arm, faults
 from support.hardware import DOMAINS, Hardware
-from support.ros import Ros
+from support.ros import Ros, wait_until
+from support.stack import marker, point
+from sure_reach.nodes.base import qos
 from sure_reach.task.failure import LIVE_STATES
 
 HOBBY_SERVOS = {
@@ -107,3 +112,45 @@ def test_a_gripper_moves_only_where_the_controller_has_it(arms):
         forward.arm.now()
         finger = forward.arm.table()[-1, forward.arm.columns.index("posture/grip")]
         assert finger == pytest.approx(position, abs=1e-3)
+
+
+def state_publisher(probe, name, topic, prefix, urdf=desk_arm.URDF):
+    """What can be seen of a robot_state_publisher without tf2."""
+    node = probe.add_node(f"{name}_state_publisher")
+    node.declare_parameters("", [("frame_prefix", prefix), ("robot_description", urdf)])
+    node.create_subscription(JointState, topic, lambda _: None, qos.SENSOR)
+
+
+def test_each_arm_learns_its_own_driver_s_frame_prefix(arms):
+    hobby, probe, place = arms[0], arms[0].probe, (0.25, 0.1, 0.25)
+
+    def reach(frame):
+        return probe.outcome(probe.send_target(point(place, frame=frame)))
+
+    def hold(**fields):
+        tool = Header(frame_id="left/tool")
+        ball = marker((0, 0, 0.02), 0.02, ns="ball", header=tool, frame_locked=True, **fields)
+        probe.publish("obstacles", MarkerArray(markers=[ball]))
+
+    def is_held():
+        return any(item.ns == "ball" and item.frame_locked for item in scenes[-1].markers)
+
+    scenes = probe.listen(MarkerArray, "scene", qos.LATCHED)
+    state_publisher(probe, "twin", "/forward/joint_states", "right/")
+    state_publisher(
+        probe, "head", "/hobby/joint_states", "head/", desk_arm.URDF.replace("pan", "a")
+    )
+    assert "launch with frame_prefix:=left/" in reach("left/base").reason
+    hold()
+    state_publisher(probe, "late", "/hobby/joint_states", "left/")
+    wait_until(lambda: scenes and is_held(), "the ball to be held")
+    wait_until(lambda: reach("left/base").state == "reached", "a reach in that frame")
+    assert np.linalg.norm(hobby.arm.now().hands[-1] - place) < 0.02  # it sags
+    for frame in ("right/base", "head/base"):
+        assert f"{frame!r} is unknown" in reach(frame).reason
+    hold(action=Marker.DELETE)
+    wait_until(lambda: not is_held(), "the ball to go")
+
+    command = [sys.executable, "-m", "sure_reach", "doctor", "--namespace", "hobby"]
+    (doctor := hobby.ros.start_command("doctor", command)).wait()
+    assert "For RViz, launch with frame_prefix:=left/" in hobby.ros.output(doctor)

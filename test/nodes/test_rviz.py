@@ -75,7 +75,7 @@ def test_a_click_before_behind_or_beside_the_surface_is_no_target(click):
 def test_a_planar_arm_s_surface_and_handle_lie_in_its_plane(upright_body):
     surface = Surfaces(upright_body).at(floor=0.0)
     assert surface.hit(np.array([1, 0.505, 2])) == pytest.approx([1, 0.5, 2])
-    [ball] = Drawing(upright_body).target(HandTarget((1, 0.5, 2)), "target", GREEN)
+    [ball] = Drawing(upright_body, "base").target(HandTarget((1, 0.5, 2)), "target", GREEN)
     free, *arrows = handle_marker(workspace_of(upright_body), ball, "base").controls
     axes = [Rotation.from_quat(xyzw(item.orientation)).apply((1, 0, 0)) for item in (free, *arrows)]
     assert free.interaction_mode == InteractiveMarkerControl.MOVE_PLANE
@@ -101,7 +101,7 @@ def assert_in_the_picture(body):
         return (np.transpose(across) + np.array([right, up])).T / (view["Distance"] - near)
 
     edge = np.tan(np.pi / 8)
-    [status] = Drawing(body).status(Report(State.BLOCKED, 1, "A long reason. " * 30))
+    [status] = Drawing(body, "base").status(Report(State.BLOCKED, 1, "A long reason. " * 30))
     lines = status.text.splitlines()
     width, height = 0.55 * max(map(len, lines)) * status.scale.z, len(lines) * status.scale.z
     assert (

@@ -5,6 +5,7 @@ import sys
 from dataclasses import replace
 from importlib.machinery import ModuleSpec
 from types import SimpleNamespace
+from unittest.mock import MagicMock
 
 import numpy as np
 import pytest
@@ -26,7 +27,6 @@ from sure_reach.task.failure import RejectedError
 from sure_reach.task.shapes import Sphere
 from sure_reach.task.targets import HandTarget
 
-NODE = SimpleNamespace(get_clock=Clock)
 CAMERA = np.array([[0, -1, 0, 1], [1, 0, 0, 2], [0, 0, 1, 3], [0, 0, 0, 1.0]])
 HALF = math.sqrt(0.5)
 
@@ -43,17 +43,26 @@ def body(tmp_path_factory):
     return replace(plain, tracker_frame="camera", tracker_pose=CAMERA)
 
 
+def frames_of(body, prefix=""):
+    """On a node that does not spin."""
+    node = MagicMock(values={"frame_prefix": prefix}, get_clock=Clock)
+    return Frames(node, body)
+
+
 @pytest.fixture
 def transforms(monkeypatch):
     """Stands in for tf2_ros, which the ROS wheels lack. It holds each frame's newest transform."""
     known = {}
 
     def lookup_transform(root, frame, time):
-        if frame not in known:
+        if frame not in known or known[frame].header.frame_id != root:
             raise LookupError(f"{frame} does not exist.")
         return known[frame]
 
-    buffer = SimpleNamespace(lookup_transform=lookup_transform, can_transform=lambda *_: False)
+    def can_transform(root, frame, time):
+        return frame in known and not time.nanoseconds
+
+    buffer = SimpleNamespace(lookup_transform=lookup_transform, can_transform=can_transform)
     module = SimpleNamespace(
         __spec__=ModuleSpec("tf2_ros", None),
         Buffer=lambda: buffer,
@@ -70,12 +79,12 @@ def scene(body, transforms):
         def apply(self, now, markers):
             super().apply(now, (edit_of(marker, frames) for marker in markers))
 
-    frames = Frames(NODE, body)
+    frames = frames_of(body)
     return FromMarkers([Sphere((1, 1, 1), 0.1)])
 
 
-def shifted(x, second=0):
-    transform = TransformStamped(header=Header(stamp=Time(sec=second)))
+def shifted(x, second=0, root="base"):
+    transform = TransformStamped(header=Header(stamp=Time(sec=second), frame_id=root))
     transform.transform.translation.x = float(x)
     return transform
 
@@ -85,7 +94,7 @@ def ball(ns="", id=0, **fields):
 
 
 def test_targets_come_in_fixed_frames_and_in_the_tracker_s(body, transforms):
-    frames, target = Frames(NODE, body), HandTarget((0.1, 0, 0), (0, 0, 0, 1))
+    frames, target = frames_of(body), HandTarget((0.1, 0, 0), (0, 0, 0, 1))
     assert np.allclose(frames.in_root(target, Header(frame_id="/table")).position, (0.1, 0, -0.5))
     seen = frames.in_root(target, Header(frame_id="camera"))
     assert np.allclose([*seen.position, *seen.orientation], [1, 2.1, 3, 0, 0, HALF, HALF])
@@ -93,8 +102,28 @@ def test_targets_come_in_fixed_frames_and_in_the_tracker_s(body, transforms):
         frames.in_root(target, Header(frame_id="forearm"))
 
 
+def test_a_frame_prefix_names_this_arm_s_links_and_no_other_robot_s(body, transforms):
+    frames = frames_of(body, "/left/")
+
+    def origin(frame):
+        return frames.position_in_root(np.zeros(3), Header(frame_id=frame)).tolist()
+
+    assert origin("left/base") == origin("base") == origin("") == [0, 0, 0]
+    assert origin("/left/table") == origin("table") == [0, 0, -0.5]
+    assert origin("camera") == [1, 2, 3]
+    with pytest.raises(RejectedError, match="'right/base' is unknown"):
+        origin("right/base")
+    for x, frame in enumerate(("left/forearm", "right/base", "base"), 1):  # the last is a cart's
+        transforms[frame] = shifted(x, root="left/base")
+    names = ("", "left/base", "left/forearm", "right/base", "base")
+    assert [origin(name)[0] for name in names] == [0, 0, 1, 2, 3]
+    assert frames.is_tip(Header(frame_id="left/hand"))
+    assert not frames.is_tip(Header(frame_id="right/hand"))
+    assert (frames.drawn_root, frames.drawn_tip) == ("left/base", "left/hand")
+
+
 def test_a_moving_frame_s_transform_must_be_recent(body, transforms):
-    frames, target = Frames(NODE, body), HandTarget((0.1, 0, 0))
+    frames, target = frames_of(body), HandTarget((0.1, 0, 0))
     transforms["cart"] = shifted(1, second=100)
     assert frames.in_root(target, Header(frame_id="cart", stamp=Time(sec=101))).position[0] == 1.1
     with pytest.raises(RejectedError, match="9 s off"):

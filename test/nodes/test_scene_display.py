@@ -24,7 +24,7 @@ def display(sent):
         sent.append(deserialize_message(data, MarkerArray))
 
     node = SimpleNamespace(create_publisher=lambda *_: SimpleNamespace(publish=publish))
-    return scene_display.SceneDisplay(node, SimpleNamespace(root="base", tip="tool"))
+    return scene_display.SceneDisplay(node, "base", "tool")
 
 
 def show(display, standing):

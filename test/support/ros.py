@@ -135,6 +135,11 @@ class Probe:
             for subscription in subscriptions.values():
                 self._destroy(self.node.destroy_subscription, subscription)
 
+    def add_node(self, name):
+        """Another, with parameter services, that spins with this one."""
+        self._executor.add_node(node := rclpy.create_node(name, context=self._context))
+        return node
+
     def wait_out_hold_off(self):
         """After a stop, targets are rejected until none has come for `HOLD_OFF` seconds."""
         wait_until(lambda: time.monotonic() > self._refused_at + HOLD_OFF, "the hold-off to end")

@@ -33,7 +33,7 @@ class Edit(NamedTuple):
     may_move: bool = False  # its frame is not fixed to the root
     follows: bool = False  # it moves with that frame
     marker: object = None  # to tell a repeat from another obstacle
-    is_held: bool = False  # then its place is in the hand's frame
+    is_held: Callable[[], bool] = bool  # then its place is in the hand's frame
 
 
 class MarkerScene:
@@ -123,10 +123,9 @@ class MarkerScene:
             self._reject(key, str(error))
         else:
             self._faults.pop(key, None)
-            if not is_same(obstacle, self.obstacles.get(key)) or edit.is_held != (
-                key in self._held
-            ):
-                (self._held.add if edit.is_held else self._held.discard)(key)
+            is_held = edit.is_held()
+            if not is_same(obstacle, self.obstacles.get(key)) or is_held != (key in self._held):
+                (self._held.add if is_held else self._held.discard)(key)
                 self.obstacles[key] = obstacle
                 self.revision += 1
         if (edit.follows or key in self._faults) and edit.may_move:

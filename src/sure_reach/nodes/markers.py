@@ -62,8 +62,8 @@ class Markers(BaseNode):
     def __init__(self) -> None:
         super().__init__("markers", PARAMETERS)
         self._body = body = model_at(self.values["model"]).body
-        self._drawing, self._surfaces = Drawing(body), Surfaces(body)
         self._postures, self._frames = PostureReader(body.arm.joint_names), Frames(self, body)
+        self._drawing, self._surfaces = Drawing(body, self._frames.drawn_root), Surfaces(body)
         self._trail: deque[Floats] = deque(maxlen=_TRAIL_POINTS)
         self._floor: float | None = None
         self._status: list[Marker] = []
@@ -133,7 +133,7 @@ class Markers(BaseNode):
             self._notify(TOO_LATE)
         else:
             stamp = nanoseconds_of(self.stamp())
-            self._targets[topic].publish(point_target_message(position, self._body.arm, stamp))
+            self._targets[topic].publish(point_target_message(position, stamp))
 
     def _follow_floor(self, scene: MarkerArray) -> None:
         floors = (item for item in scene.markers if (item.ns, item.id) == FLOOR_KEY)

@@ -1,4 +1,4 @@
-"""Prints what a launch file needs of a model: its URDF, its root, or RViz's configuration."""
+"""Prints what a launch file needs of a model: its URDF, frames, or RViz's configuration."""
 
 import argparse
 import hashlib
@@ -11,8 +11,12 @@ from sure_reach.body.body import Body
 from sure_reach.body.urdf_export import export_urdf, urdf_text
 from sure_reach.errors import SureReachError
 from sure_reach.files import cache_folder, replacing
+from sure_reach.nodes.base.frame_prefix import driver_prefix
 from sure_reach.nodes.base.models import model_at
+from sure_reach.nodes.base.visit import visiting
 from sure_reach.viewer.rviz_layout import fitted_configuration
+
+_DISCOVERY = 2.0  # seconds that a launch waits for a driver that is not there
 
 
 def main() -> int:
@@ -22,13 +26,24 @@ def main() -> int:
     parser.add_argument(
         "--rviz", type=Path, metavar="FILE", help="print the path of a copy that fits the arm"
     )
+    parser.add_argument("--frame-prefix", default="", metavar="TEXT", help="for that copy")
+    parser.add_argument(
+        "--ask-prefix", metavar="JOINT_STATES", help="print the frame_prefix of this topic's driver"
+    )
+    parser.add_argument("--namespace", default="", help="of that topic")
     arguments = parser.parse_args()
     model = model_at(arguments.model)
     if arguments.root:
         sys.stdout.write(model.arm.root)
         return 0
+    if arguments.ask_prefix:
+        with visiting("frame_prefix", arguments.namespace) as node:
+            topic = node.resolve_topic_name(arguments.ask_prefix)
+            sys.stdout.write(driver_prefix(node, topic, model.arm.joint_names, _DISCOVERY))
+        return 0
     if arguments.rviz:
-        sys.stdout.write(str(_fitted_copy(arguments.rviz, model.body)))
+        prefix = arguments.frame_prefix.lstrip("/")
+        sys.stdout.write(str(_fitted_copy(arguments.rviz, model.body, prefix)))
         return 0
     # RViz reads meshes from files, so those in the model are unpacked into the cache.
     path = _cached(urdf_text(model.body), ".urdf")
@@ -37,10 +52,10 @@ def main() -> int:
     return 0
 
 
-def _fitted_copy(original: Path, body: Body) -> Path:
+def _fitted_copy(original: Path, body: Body, frame_prefix: str) -> Path:
     """One that is there stays, since RViz saves the user's changes into it."""
     try:
-        text = fitted_configuration(original.read_text(encoding="utf-8"), body)
+        text = fitted_configuration(original.read_text(encoding="utf-8"), body, frame_prefix)
     except (OSError, ValueError, LookupError, TypeError, yaml.YAMLError) as error:
         raise SureReachError(f"{original} is no RViz configuration with a view: {error}") from error
     if not (path := _cached(text, ".rviz")).exists():

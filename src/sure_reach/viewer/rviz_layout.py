@@ -114,10 +114,13 @@ class View:
         }
 
 
-def fitted_configuration(text: str, body: Body) -> str:
+def fitted_configuration(text: str, body: Body, frame_prefix: str = "") -> str:
     """An RViz configuration with this arm's root frame, and a camera that fits its size."""
     configuration = yaml.safe_load(text)
     manager = configuration["Visualization Manager"]
-    manager["Global Options"]["Fixed Frame"] = body.arm.root
+    manager["Global Options"]["Fixed Frame"] = frame_prefix + body.arm.root
+    for display in manager.get("Displays", ()):
+        if frame_prefix and display["Class"] == "rviz_default_plugins/RobotModel":
+            display["TF Prefix"] = frame_prefix.removesuffix("/")  # RViz adds the slash
     manager["Views"]["Current"] |= View.of(body).orbit()
     return str(yaml.safe_dump(configuration, sort_keys=False))

@@ -162,7 +162,7 @@ class _Simulation:
                 Edit("delete", key, partial(markers.obstacles.__getitem__, key)) for key in deleted
             ]
             edits += [
-                Edit("add", key, partial(frozen, part), is_held=is_held)
+                Edit("add", key, partial(frozen, part), is_held=partial(bool, is_held))
                 for key, (part, is_held) in added.items()
             ]
             markers.apply(0.0, edits)

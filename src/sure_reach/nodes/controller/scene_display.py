@@ -7,7 +7,6 @@ from rclpy.node import Node
 from std_msgs.msg import Int32MultiArray
 from visualization_msgs.msg import Marker
 
-from sure_reach.arm.description import Arm
 from sure_reach.control.marker_scene import Key, SceneKeys, is_same
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.lasting import LastingMarkers
@@ -20,9 +19,9 @@ _PAUSE = 5  # times the work of one message, before the next
 class SceneDisplay:
     """Making a thousand markers takes several cycles, so those that have not changed are kept."""
 
-    def __init__(self, node: Node, arm: Arm) -> None:
+    def __init__(self, node: Node, root: str, tip: str) -> None:
         self._topic, self._keys = LastingMarkers(node, "scene"), SceneKeys()
-        self._arm, self._paused_until = arm, 0.0
+        self._root, self._tip, self._paused_until = root, tip, 0.0
         self._receipts = node.create_publisher(Int32MultiArray, "receipts", qos.LATCHED)
         self._revision, self.confirmed = 0, tuple[int, ...]()
         self._shown: dict[Key, tuple[Primitive, Marker]] | None = None
@@ -60,7 +59,7 @@ class SceneDisplay:
         shown, marker = (self._shown or {}).get(key, (None, None))
         if marker is not None and marker.frame_locked == is_held and is_same(obstacle, shown):
             return marker
-        return scene_marker(obstacle, key, self._arm, is_held)
+        return scene_marker(obstacle, key, self._tip if is_held else self._root, is_held)
 
 
 def _identities(shown: dict[Key, tuple[Primitive, Marker]]) -> list[int]:

@@ -94,7 +94,7 @@ class StandingTerms:
         self._behind_since: float | None = None
         self._inbox = CatchAllInbox(node, MarkerArray, "obstacles", raw=True)
         self._queue = ReadingQueue[list[Edit]]()
-        self._display = SceneDisplay(node, body.arm)
+        self._display = SceneDisplay(node, frames.drawn_root, frames.drawn_tip)
         self._shown: Scene | None = None
         self.apply_values(node.values)
         node.every(_REFRESH_PERIOD, self._refresh)

@@ -83,7 +83,7 @@ class _Sender:
     def reach(self, label: str, position: Floats, pause: float) -> bool:
         """Send a target, print how that ends, and say whether it was reached."""
         stamp, began = self._stage.node.get_clock().now().nanoseconds, time.monotonic()
-        self._targets.publish(point_target_message(position, self._body.arm, stamp))
+        self._targets.publish(point_target_message(position, stamp))
         answer = self.tour.answer_to(str(stamp))
         place = ", ".join(f"{value:z6.3f}" for value in position)
         by = f", by {answer.search}" if answer.search else ""

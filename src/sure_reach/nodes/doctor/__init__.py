@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from sure_reach.nodes.base.visit import visiting
 from sure_reach.nodes.doctor.listening import Finding, observed
-from sure_reach.nodes.doctor.readings import check_joint_states, check_tracker
+from sure_reach.nodes.doctor.readings import check_frame_prefix, check_joint_states, check_tracker
 from sure_reach.nodes.doctor.stack import check_drive, check_gripper, check_network, check_nodes
 from sure_reach.nodes.doctor.wiring import check_commands, check_connections
 
@@ -16,6 +16,7 @@ _CHECKS = (
     check_drive,
     check_gripper,
     check_tracker,
+    check_frame_prefix,
     check_network,
 )
 

@@ -1,4 +1,4 @@
-"""Whether the joint states and the tracker are fit to use."""
+"""Whether the joint states, the tracker and the frames are fit to use."""
 
 import math
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from typing import Any
 
 from sensor_msgs.msg import JointState
 
+from sure_reach.nodes.base.frame_prefix import driver_prefix, given_prefix
 from sure_reach.nodes.base.visit import full_name, topics_of
 from sure_reach.nodes.doctor.listening import OUR_NODES, Finding, Observations
 from sure_reach.nodes.messages.basics import BILLION, nanoseconds_of
@@ -56,6 +57,20 @@ def check_tracker(seen: Observations) -> Iterator[Finding]:
     else:
         fix = "Only sure-reach record needs one. Name its topic with hand_position:= at launch."
         yield Finding("note", f"No tracker is heard on {seen.hand_topic}.", fix)
+
+
+def check_frame_prefix(seen: Observations) -> Iterator[Finding]:
+    if not seen.joints or "motor_controller" not in seen.instances:
+        return
+    given, found = given_prefix(seen.node), driver_prefix(seen.node, seen.joint_topic, seen.joints)
+    if found and not given:
+        text = f"The driver's frame_prefix {found} is understood, but was not known at the launch."
+        yield Finding("note", text, f"For RViz, launch with frame_prefix:={found}")
+    elif found and found != given:
+        text = f"The frame_prefix is {given}, but that of this arm's driver is {found}."
+        yield Finding("PROBLEM", text, f"Launch with frame_prefix:={found}")
+    elif given:
+        yield Finding("ok", f"Frames that begin with {given} are this arm's.")
 
 
 def _silence(seen: Observations, senders: list[str]) -> Finding:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from rclpy.node import Node
 from rclpy.publisher import Publisher
 
+from sure_reach.nodes.base.parameter_query import ParameterQuery
 from sure_reach.nodes.base.visit import full_name, type_name
-from sure_reach.nodes.drives.parameter_query import ParameterQuery
 
 # A controller takes its speed scaling from the hardware through one of these; the second is UR's.
 _SCALING_INTERFACES = ("speed_scaling.state_interface", "speed_scaling_interface_name")

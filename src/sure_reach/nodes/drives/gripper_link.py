@@ -12,8 +12,8 @@ from rclpy.node import Node
 from sure_reach.control.bridge.gripper_choice import Server, chosen_server
 from sure_reach.control.bridge.grippers import ActionFingers, Answer
 from sure_reach.errors import SureReachError
+from sure_reach.nodes.base.parameter_query import ParameterQuery
 from sure_reach.nodes.base.visit import full_name
-from sure_reach.nodes.drives.parameter_query import ParameterQuery
 from sure_reach.nodes.messages.controller_states import GRIPPER_ACTIONS
 
 _FEEDBACK = "/_action/feedback"

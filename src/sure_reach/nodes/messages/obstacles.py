@@ -9,7 +9,6 @@ from geometry_msgs.msg import Vector3
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
-from sure_reach.arm.description import Arm
 from sure_reach.control.marker_scene import FLOOR_KEY, Edit, Key
 from sure_reach.geometry.collision.box_trees import box_tree
 from sure_reach.nodes.base.frames import Frames
@@ -84,9 +83,9 @@ def obstacle_marker(obstacle: Primitive, key: Key, frame: str = "", packed: bool
     return marker
 
 
-def scene_marker(obstacle: Primitive, key: Key, arm: Arm, is_held: bool) -> Marker:
+def scene_marker(obstacle: Primitive, key: Key, frame: str, is_held: bool) -> Marker:
     """Packed, for `scene`. What is held moves with the tip's frame."""
-    marker = obstacle_marker(_shown(obstacle), key, arm.tip if is_held else arm.root, packed=True)
+    marker = obstacle_marker(_shown(obstacle), key, frame, packed=True)
     marker.frame_locked = is_held
     if is_held or obstacle.shape == "mesh":
         marker.color.r, marker.color.g, marker.color.b = _HELD if is_held else _MESH
@@ -147,7 +146,6 @@ def is_slow(marker: Marker) -> bool:
 
 def edit_of(marker: Marker, frames: Frames) -> Edit:
     """On any thread. The obstacle is read and prepared now, and placed when it is asked for."""
-    is_held = marker.frame_locked and frames.is_tip(marker.header)
     header = Header(frame_id=marker.header.frame_id) if marker.frame_locked else marker.header
     obstacle, fault = None, f"The action {marker.action} of {name_of(marker)} is unknown."
     if marker.action == Marker.ADD:
@@ -156,17 +154,21 @@ def edit_of(marker: Marker, frames: Frames) -> Edit:
         except RejectedError as error:
             fault = str(error)
 
+    def is_held() -> bool:
+        """Asked anew, since the marker may come before the driver has told its prefix."""
+        return bool(marker.frame_locked and frames.is_tip(header))
+
     def place() -> Primitive:
         if obstacle is None:
             raise RejectedError(fault)
-        return obstacle if is_held else frames.in_root(obstacle, header)
+        return obstacle if is_held() else frames.in_root(obstacle, header)
 
     lifetime = nanoseconds_of(marker.lifetime)
     seconds = lifetime / BILLION if lifetime > _FOREVER_UP_TO else math.inf
     action, key = _ACTIONS.get(marker.action, "add"), (marker.ns, marker.id)
     if marker.type == Marker.TRIANGLE_LIST and action == "add" and not len(points_of(marker)):
         action = "delete"  # RViz then draws nothing
-    may_move = not (is_held or frames.is_fixed(header))
+    may_move = not (is_held() or frames.is_fixed(header))
     return Edit(action, key, place, seconds, may_move, marker.frame_locked, marker, is_held)
 
 

@@ -16,8 +16,8 @@ from sure_reach.task.regions import Target
 from sure_reach.task.targets import HandTarget, PostureTarget
 
 
-def point_target_message(position: Floats, arm: Arm, stamp: int) -> PointStamped:
-    header = Header(stamp=stamp_message(stamp), frame_id=arm.root)
+def point_target_message(position: Floats, stamp: int) -> PointStamped:
+    header = Header(stamp=stamp_message(stamp))
     return PointStamped(header=header, point=point_message(position))
 
 

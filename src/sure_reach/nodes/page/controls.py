@@ -68,7 +68,7 @@ class RosControls:
         self._send_point(self._next_targets, np.full(3, np.nan))
 
     def place_obstacle(self, key: Key, obstacle: Primitive) -> None:
-        self._send_marker(obstacle_marker(obstacle, key, self._arm.root))
+        self._send_marker(obstacle_marker(obstacle, key))
 
     def remove_obstacle(self, key: Key) -> None:
         self._send_marker(deletion_marker(key))
@@ -128,7 +128,7 @@ class RosControls:
     def _send_point(self, publisher: Any, position: Floats) -> None:
         stamp = nanoseconds_of(self._node.stamp())
         self.stamps.append(stamp)
-        self._publish(publisher, point_target_message(position, self._arm, stamp))
+        self._publish(publisher, point_target_message(position, stamp))
 
     def _send_marker(self, marker: Marker) -> None:
         self._publish(self._obstacles, MarkerArray(markers=[marker]))

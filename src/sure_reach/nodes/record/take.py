@@ -25,9 +25,10 @@ Arrivals = list[tuple[Any, dict[str, int]]]
 class Take:
     """Rows are kept from `begin` on. Each holds a receipt time, a stamp and the values."""
 
-    def __init__(self, arm: Arm) -> None:
+    def __init__(self, arm: Arm, frame_prefix: str = "") -> None:
         self._names, self._reader = arm.joint_names, PostureReader(arm.joint_names)
         self._fixed = {"": np.eye(4), **fixed_frames(arm)}
+        self._fixed |= {frame_prefix + name: pose for name, pose in fixed_frames(arm).items()}
         self._postures, self._hands = array("d"), array("d")
         self._seen: deque[tuple[float, Floats]] = deque(maxlen=200)
         self._is_rolling = self.has_posture = self.has_hand = False

@@ -30,7 +30,8 @@ _LINE_LENGTH, _MOST_LINES = 60, 4  # of the status's reason
 class Drawing:
     """Sizes follow the arm's, so any arm looks right."""
 
-    def __init__(self, body: Body) -> None:
+    def __init__(self, body: Body, frame: str) -> None:
+        self.frame = frame
         self._body, self._view, self.span = body, View.of(body), workspace_of(body).size
 
     def surface(self, surface: Surface) -> list[Marker]:
@@ -96,7 +97,7 @@ class Drawing:
     def _marker(self, namespace: str, kind: int, colour: Colour, size: float = 0.0) -> Marker:
         red, green, blue, alpha = map(float, colour)
         return Marker(
-            header=Header(frame_id=self._body.arm.root),
+            header=Header(frame_id=self.frame),
             ns=namespace,
             type=kind,
             scale=Vector3(x=size * self.span, y=size * self.span, z=size * self.span),

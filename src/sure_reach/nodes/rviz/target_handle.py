@@ -25,7 +25,7 @@ class TargetHandle:
     def __init__(
         self, node: BaseNode, body: Body, drawing: Drawing, on_target: Callable[[Floats], None]
     ) -> None:
-        self._space, self._root = workspace_of(body), body.arm.root
+        self._space, self._root = workspace_of(body), drawing.frame
         self._drawing, self._on_target, self._drag = drawing, on_target, Drag(self._space)
         # The server's own depth of 1 would lose a press or a release among the poses.
         self._server = InteractiveMarkerServer(node, "target_handle", feedback_sub_qos=qos.LOSSLESS)
