@@ -44,7 +44,7 @@
     <group if="$(var planner)">
       <let name="describe" value="$(exec-in-pkg robot_description sure_reach) &quot;$(var model)&quot;"/>
       <let name="ask" value="$(var describe) --ask-prefix=$(var joint_states) --namespace=$(var namespace)"/>
-      <let name="frame_prefix" value="$(command '$(var ask)' warn)" if="$(equals '-$(var frame_prefix)' -)"/>
+      <let name="frame_prefix" value="$(command '$(var ask)' warn)" if="$(and $(var rviz) $(equals '-$(var frame_prefix)' -))"/>
       <set_parameter name="frame_prefix" value="$(var frame_prefix)" unless="$(equals '-$(var frame_prefix)' -)"/>
       <node pkg="sure_reach" exec="posture_memory" output="screen">
         <param name="model" value="$(var model)" type="str"/>

@@ -16,8 +16,6 @@ from sure_reach.nodes.base.models import model_at
 from sure_reach.nodes.base.visit import visiting
 from sure_reach.viewer.rviz_layout import fitted_configuration
 
-_DISCOVERY = 2.0  # seconds that a launch waits for a driver that is not there
-
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="robot_description", description=__doc__)
@@ -39,7 +37,7 @@ def main() -> int:
     if arguments.ask_prefix:
         with visiting("frame_prefix", arguments.namespace) as node:
             topic = node.resolve_topic_name(arguments.ask_prefix)
-            sys.stdout.write(driver_prefix(node, topic, model.arm.joint_names, _DISCOVERY))
+            sys.stdout.write(driver_prefix(node, topic, model.arm.joint_names))
         return 0
     if arguments.rviz:
         prefix = arguments.frame_prefix.lstrip("/")

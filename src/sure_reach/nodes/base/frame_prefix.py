@@ -11,6 +11,9 @@ from rclpy.node import Node
 from sure_reach.nodes.base import visit
 from sure_reach.nodes.base.parameter_query import ParameterQuery
 
+FOUND_PREFIX = "driver_frame_prefix"  # the parameter in which a node shows the answer
+_DISCOVERY = 4.0  # seconds; Fast DDS announces a process every three
+
 
 class DriverPrefix:
     """Asks the state publishers that read the arm's joint states, and whose URDF has its joints.
@@ -51,16 +54,20 @@ class DriverPrefix:
         return frame_prefix.lstrip("/") if is_own and isinstance(frame_prefix, str) else None
 
 
-def driver_prefix(node: Node, joint_topic: str, joints: Sequence[str], seconds: float = 0) -> str:
-    """For a visiting node. The state publisher gets `seconds` to be discovered."""
-    driver, deadline = DriverPrefix(node, joint_topic, joints), time.monotonic() + seconds
+def driver_prefix(node: Node, joint_topic: str, joints: Sequence[str]) -> str:
+    """For a node that does not spin yet. It waits for the state publisher to be discovered."""
+    driver, deadline = DriverPrefix(node, joint_topic, joints), time.monotonic() + _DISCOVERY
     while (prefix := driver.ask()) is None and (driver.is_waiting or time.monotonic() < deadline):
         rclpy.spin_once(node, timeout_sec=visit.POLL)
     return prefix or ""
 
 
-def given_prefix(node: Node) -> str:
-    """The parameter of the controller in a visiting node's namespace."""
+def controllers_prefixes(node: Node) -> tuple[str, str]:
+    """For a visiting node: the prefix that the controller was given, and the one it has found."""
     client = node.create_client(GetParameters, "motor_controller/get_parameters")
-    response = visit.call(node, client, GetParameters.Request(names=["frame_prefix"]))
-    return str(response.values[0].string_value).lstrip("/") if response and response.values else ""
+
+    def value(name: str) -> str:
+        response = visit.call(node, client, GetParameters.Request(names=[name]))
+        return str(response.values[0].string_value) if response and response.values else ""
+
+    return value("frame_prefix").lstrip("/"), value(FOUND_PREFIX)

@@ -10,7 +10,7 @@ from sure_reach.arm.frames import fixed_frames
 from sure_reach.arm.poses import moved
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
-from sure_reach.nodes.base.frame_prefix import DriverPrefix
+from sure_reach.nodes.base.frame_prefix import FOUND_PREFIX, DriverPrefix
 from sure_reach.nodes.base.parameters import Parameter
 from sure_reach.nodes.base.runtime import BaseNode
 from sure_reach.nodes.messages.basics import BILLION, nanoseconds_of, xyz, xyzw
@@ -45,10 +45,8 @@ class Frames:
         node.declare(PARAMETERS)
         self._prefix = str(node.values["frame_prefix"]).lstrip("/")
         self.drawn_root, self.drawn_tip = self._prefix + arm.root, self._prefix + arm.tip
-        if not self._prefix:
-            topic = node.resolve_topic_name("joint_states")
-            self._driver = DriverPrefix(node, topic, arm.joint_names)
-            self._asking = node.every(_ASKING_PERIOD, self._ask_driver)
+        self._driver = DriverPrefix(node, node.resolve_topic_name("joint_states"), arm.joint_names)
+        self._asking = node.every(_ASKING_PERIOD, lambda: self._ask_driver(node))
         self._buffer: Any = None
         if find_spec("tf2_ros") is not None:
             import tf2_ros
@@ -70,10 +68,11 @@ class Frames:
         pose = self.pose_of(header)
         return thing if pose is self._fixed[self._root] else placed(thing, pose)
 
-    def _ask_driver(self) -> None:
+    def _ask_driver(self, node: BaseNode) -> None:
         if (prefix := self._driver.ask()) is not None:
-            self._prefix = prefix
+            self._prefix = self._prefix or prefix
             self._asking.cancel()
+            node.declare([Parameter(FOUND_PREFIX, prefix, "The arm's robot_state_publisher's.")])
 
     def _resolve(self, header: Header) -> tuple[str, Floats | None]:
         """The frame's name in tf, and its pose if that is known without tf."""

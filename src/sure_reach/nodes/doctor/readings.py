@@ -7,7 +7,7 @@ from typing import Any
 
 from sensor_msgs.msg import JointState
 
-from sure_reach.nodes.base.frame_prefix import driver_prefix, given_prefix
+from sure_reach.nodes.base.frame_prefix import controllers_prefixes
 from sure_reach.nodes.base.visit import full_name, topics_of
 from sure_reach.nodes.doctor.listening import OUR_NODES, Finding, Observations
 from sure_reach.nodes.messages.basics import BILLION, nanoseconds_of
@@ -60,9 +60,9 @@ def check_tracker(seen: Observations) -> Iterator[Finding]:
 
 
 def check_frame_prefix(seen: Observations) -> Iterator[Finding]:
-    if not seen.joints or "motor_controller" not in seen.instances:
+    if "motor_controller" not in seen.instances:
         return
-    given, found = given_prefix(seen.node), driver_prefix(seen.node, seen.joint_topic, seen.joints)
+    given, found = controllers_prefixes(seen.node)
     if found and not given:
         text = f"The driver's frame_prefix {found} is understood, but was not known at the launch."
         yield Finding("note", text, f"For RViz, launch with frame_prefix:={found}")

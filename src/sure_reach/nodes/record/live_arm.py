@@ -20,7 +20,7 @@ from sure_reach.control.signals import Drive, DriveState, Report
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.base import qos, visit
 from sure_reach.nodes.base.ending import note_signals
-from sure_reach.nodes.base.frame_prefix import driver_prefix, given_prefix
+from sure_reach.nodes.base.frame_prefix import controllers_prefixes
 from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.base.lasting import ChangesInbox
 from sure_reach.nodes.base.visit import topics_of
@@ -62,10 +62,8 @@ class LiveArm:
         self._paths = Inbox(node, JointTrajectory, "planned_path", qos.RELIABLE)
         self._targets = node.create_publisher(JointState, "target_posture", qos.RELIABLE)
         self._stop = node.create_client(Trigger, "stop")
-        joint_topic = topics_of(node, "motor_controller", JointState)[0]
-        self.take = Take(
-            arm, given_prefix(node) or driver_prefix(node, joint_topic, arm.joint_names)
-        )
+        given, found = controllers_prefixes(node)
+        self.take = Take(arm, given or found)
         self.scene: dict[Key, Primitive] | None = None  # a new object after each change
         self._drive: Drive | None = None
         self._drive_time = -np.inf
