@@ -8,6 +8,7 @@ import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from std_msgs.msg import Float32, Float32MultiArray, Int32, Int32MultiArray
 from std_srvs.srv import Trigger
+from visualization_msgs.msg import InteractiveMarkerFeedback as Feedback
 from visualization_msgs.msg import Marker, MarkerArray
 
 from support.ros import START_PATIENCE, Ros, wait_until
@@ -56,6 +57,7 @@ def ros():
 @pytest.mark.parametrize(("case", "size", "effects"), [(1, 10, 10), (4, 4, 4), (5, 8, 14)])
 def test_the_agent_learns_over_topics_and_then_hits_each_goal(ros, case, size, effects):
     watcher = Watcher(ros)
+    boards = ros.probe.listen(MarkerArray, "ball/labels", qos.LATCHED, lambda m: m.markers[-1].text)
     ros.start("ball_task", case=case, size=size, throw_seconds=0)
     ros.start("ideomotor_agent")
     ros.probe.wait_for_discovery()
@@ -64,6 +66,22 @@ def test_the_agent_learns_over_topics_and_then_hits_each_goal(ros, case, size, e
     for goal in [*range(effects, 0, -1), size]:
         assert watcher.ask(goal) == "reached"
         wait_until(lambda goal=goal: watcher.last_peak() == goal, f"effect {goal}")
+    news = ("Success rate: 100%", "Every goal is sure", f"Goal {size}: reached")
+    wait_until(lambda: boards and all(words in boards[-1] for words in news), "RViz's text")
+
+
+def test_a_click_on_a_mark_asks_for_its_effect(ros):
+    pytest.importorskip("interactive_markers", reason="needs interactive_markers")
+    goals = ros.probe.listen(Int32, "ball/goal", convert=lambda message: message.data)
+    ros.start("ball_task")
+    ros.probe.publisher(Feedback, "ball/buttons/feedback")
+    ros.probe.wait_for_discovery()
+    for event, name in [("MOUSE_DOWN", "1"), ("BUTTON_CLICK", "x"), ("BUTTON_CLICK", "3")]:
+        click = Feedback(
+            marker_name="goals", control_name=name, event_type=getattr(Feedback, event)
+        )
+        ros.probe.publish("ball/buttons/feedback", click)
+    assert wait_until(lambda: goals, "the goal") == [3]
 
 
 def test_the_task_refuses_bad_actions_and_shows_a_flight_in_real_time(ros):

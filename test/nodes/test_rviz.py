@@ -88,6 +88,13 @@ def test_faint_arms_are_there_only_for_the_tool_that_sends_no_clicks():
     assert not control.always_visible and control.interaction_mode == control.NONE
 
 
+def test_rviz_is_set_up_for_the_driver_s_frame_prefix(upright_body):
+    text = fitted_configuration((bundled.CONFIG / "reaching.rviz").read_text(), upright_body, "a/")
+    manager = yaml.safe_load(text)["Visualization Manager"]
+    assert manager["Global Options"]["Fixed Frame"] == f"a/{upright_body.arm.root}"
+    assert [item["TF Prefix"] for item in manager["Displays"] if "TF Prefix" in item] == ["a"]
+
+
 def assert_in_the_picture(body):
     """By RViz's Orbit camera, which sees 45° from top to bottom, in a square window."""
     text = fitted_configuration((bundled.CONFIG / "reaching.rviz").read_text(), body)

@@ -12,6 +12,7 @@ from sure_reach.errors import SureReachError
 from sure_reach.ideomotor.checks import check_whole
 from sure_reach.nodes.ball.cases import SIZES, Move, ball_case
 from sure_reach.nodes.ball.markers import BallPicture
+from sure_reach.nodes.ball.panel import Panel
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.parameters import SEED, Parameter
 from sure_reach.nodes.base.runtime import BaseNode, run
@@ -43,6 +44,7 @@ PARAMETERS = (
     SEED,
 )
 _FRAME_SECONDS = 1 / 30
+_REPEAT_SECONDS = 1.0  # RViz's Reset erases the picture
 
 
 @dataclass
@@ -59,11 +61,12 @@ class BallTask(BaseNode):
     def __init__(self) -> None:
         super().__init__("ball_task", PARAMETERS)
         self._case = ball_case(*(self.values[name] for name in ("case", "size", "sample_rate")))
-        self._picture = BallPicture(self._case.places)
+        self._picture = BallPicture(self._case)
+        self._panel = Panel(self, self._picture)
         self._rng = np.random.default_rng(self.values["seed"])
         self._playing: _Playing | None = None
         self._goal: int | None = None
-        self._caption, self._redraw = "", True
+        self._caption, self._redraw_at = "", 0.0
         self._effects = self.create_publisher(Int32MultiArray, "ball/effect", qos.LOSSLESS)
         self._states = self.create_publisher(Int32MultiArray, "ball/state", qos.LATCHED)
         self._markers = self.create_publisher(MarkerArray, "ball/markers", qos.LATCHED)
@@ -75,6 +78,10 @@ class BallTask(BaseNode):
         sizes = [task.states, task.actions, task.effects, self._case.irrelevant_actions]
         description = self.create_publisher(Int32MultiArray, "ball/task", qos.LATCHED)
         description.publish(Int32MultiArray(data=sizes))
+
+    def wind_down(self) -> bool:
+        self._panel.close()
+        return True
 
     def _act(self, message: Int32MultiArray) -> None:
         if len(message.data) != 2:
@@ -110,12 +117,12 @@ class BallTask(BaseNode):
             )
 
     def _enter(self, action_id: int, state: int) -> None:
-        self._state, self._redraw = state, True
+        self._state, self._redraw_at = state, 0.0
         self._states.publish(Int32MultiArray(data=[action_id, state + 1]))
 
     def _show_goal(self, message: Int32) -> None:
         if 1 <= message.data <= self._case.task.effects:  # the agent answers the others
-            self._goal, self._redraw = message.data - 1, True
+            self._goal, self._redraw_at = message.data - 1, 0.0
 
     def _draw(self) -> None:
         hand = ball = self._case.rests[self._state]
@@ -123,9 +130,9 @@ class BallTask(BaseNode):
             phase = min(1.0, (time.monotonic() - playing.began) / playing.seconds)
             hand, ball = _at(playing.move.hand, phase), _at(playing.move.ball, phase)
             self._play_to(phase)
-        elif not self._redraw:
+        elif time.monotonic() < self._redraw_at:
             return
-        self._redraw = playing is not None
+        self._redraw_at = 0.0 if playing else time.monotonic() + _REPEAT_SECONDS
         self._markers.publish(self._picture.markers(hand, ball, self._goal, self._caption))
 
 

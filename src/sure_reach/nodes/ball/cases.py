@@ -38,8 +38,10 @@ class Move(NamedTuple):
 class Case(NamedTuple):
     """`places` is (effects, 3), `rests` is the hand's (states, 3), and `move(state, action)`."""
 
+    title: str
     task: Task
     places: Floats
+    meanings: list[str]  # of the effects
     rests: Floats
     move: Callable[[int, int], Move]
     irrelevant_actions: int = 0
@@ -56,7 +58,9 @@ def ball_case(number: int, size: int, sample_rate: int) -> Case:
         )
     return {
         1: lambda: _one_to_one(size),
-        2: lambda: _one_to_one(size)._replace(irrelevant_actions=_IRRELEVANT_ACTIONS),
+        2: lambda: _one_to_one(size)._replace(
+            title="Throws among irrelevant actions", irrelevant_actions=_IRRELEVANT_ACTIONS
+        ),
         3: _paper_plane,
         4: lambda: _flight(sample_rate),
         5: lambda: _sequences(size),
@@ -70,7 +74,9 @@ def _one_to_one(size: int) -> Case:
         effects = task.outcomes[state, action]
         return Move(effects, _points(0), _points(_arc(peaks[effects[0]])))
 
-    return Case(task, _points(peaks), _points(0), move)
+    return Case(
+        "A height for each throw", task, _points(peaks), _said("{} high", peaks), _points(0), move
+    )
 
 
 def _paper_plane() -> Case:
@@ -81,7 +87,14 @@ def _paper_plane() -> Case:
         effects = task.outcomes[state, action]
         return Move(effects, _points(0), _points(_arc(peaks[action]), distances[effects] * _PHASE))
 
-    return Case(task, _points(0, distances), _points(0), move)
+    return Case(
+        "The paper plane",
+        task,
+        _points(0, distances),
+        _said("{} away", distances),
+        _points(0),
+        move,
+    )
 
 
 def _flight(rate: int) -> Case:
@@ -93,7 +106,10 @@ def _flight(rate: int) -> Case:
         effects = ball_tasks.height_effects(heights[interval::interval])
         return Move(effects, _points(0), _points(heights))
 
-    return Case(ball_tasks.ball_flight(rate), _points(ball_tasks.PEAKS), _points(0), move)
+    task, peaks = ball_tasks.ball_flight(rate), ball_tasks.PEAKS
+    return Case(
+        "The whole flight", task, _points(peaks), _said("passes {}", peaks), _points(0), move
+    )
 
 
 def _sequences(size: int) -> Case:
@@ -112,7 +128,12 @@ def _sequences(size: int) -> Case:
         waiting = np.full_like(flight, held[action])
         return Move(effects, _points(np.r_[swing, waiting]), _points(np.r_[swing, flight]))
 
-    return Case(task, _points(heights), _points(held), move)
+    meanings = _said("held at {}", held) + _said("thrown to {}", heights[size:])
+    return Case("Sequences", task, _points(heights), meanings, _points(held), move)
+
+
+def _said(phrase: str, lengths: Floats) -> list[str]:
+    return [phrase.format(f"{length:.2f} m") for length in lengths]
 
 
 def _evenly(count: int, last: float) -> Floats:

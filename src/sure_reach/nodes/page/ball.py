@@ -10,18 +10,18 @@ from std_msgs.msg import Float32, Float32MultiArray, Int32, Int32MultiArray
 from visualization_msgs.msg import Marker, MarkerArray
 
 from sure_reach.errors import SureReachError
+from sure_reach.nodes.ball.sentences import NO_AGENT, answer_of, progress_of
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.base.runtime import BaseNode
 from sure_reach.nodes.messages.basics import xyz, xyzw
-from sure_reach.nodes.messages.statuses import values_of
 from sure_reach.viewer.ball_page import BallPage, Prop
 from sure_reach.viewer.site import Site
 from sure_reach.viewer.solids import Solid
 from sure_reach.viewer.status import Status
 
 _KINDS: dict[int, str] = {Marker.CUBE: "box", Marker.CUBE_LIST: "box", Marker.SPHERE: "sphere"}
-_NO_AGENT = Status("waiting", "bad", "No ideomotor_agent is heard.")
+_NO_AGENT = Status("waiting", "bad", NO_AGENT)
 
 
 class BallFeed:
@@ -36,7 +36,7 @@ class BallFeed:
             (Float32, "success_rate", lambda message: page.show_success_rate(message.data)),
             (Int32MultiArray, "task", self._show_task),
             (DiagnosticStatus, "agent_status", self._show_status),
-            (DiagnosticStatus, "goal_status", self._show_answer),
+            (DiagnosticStatus, "goal_status", lambda message: page.show_answer(answer_of(message))),
         ]
         self._sources = [
             (Inbox(node, kind, f"ball/{topic}", qos.LATCHED), show) for kind, topic, show in sources
@@ -67,16 +67,8 @@ class BallFeed:
         self._page.show_task(message.data[2])
 
     def _show_status(self, message: DiagnosticStatus) -> None:
-        values = values_of(message)
-        detail = values.get("reason") or f"{values.get('episodes', 0)} episodes so far."
         self._status = Status(
-            message.message, "good" if message.message == "ready" else "busy", detail
-        )
-
-    def _show_answer(self, message: DiagnosticStatus) -> None:
-        values = values_of(message)
-        self._page.show_answer(
-            f"Goal {values.get('goal', '')}: {message.message}. {values.get('reason', '')}"
+            message.message, "good" if message.message == "ready" else "busy", progress_of(message)
         )
 
 
