@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,7 @@ from support.truth import Truth
 from sure_reach.api.client.client import Client
 from sure_reach.api.learning import PANDA, panda_model
 from sure_reach.nodes.base import qos
+from sure_reach.nodes.base.reading_queue import aside
 from sure_reach.nodes.messages.basics import nanoseconds_of
 from sure_reach.nodes.messages.obstacles import scene_of
 
@@ -156,6 +158,9 @@ def test_the_scene_goes_by_names(arm):
     assert len(arm.scene) == 1 and "a" in arm.scene
     assert "'b'" in refusal(arm.scene.remove, "b").reason
     assert "only obstacles" in refusal(arm.scene.add, "table").reason
+    arm.scene.add(sr.terms.Sphere(at, 0.1, name=name) for name, at in zip("bc", far, strict=True))
+    arm.scene.remove(["a", "b"])
+    assert [at.name for at in arm.scene] == ["c"]
 
 
 def test_what_is_added_as_held_moves_with_the_hand(arm, truth):
@@ -167,6 +172,47 @@ def test_what_is_added_as_held_moves_with_the_hand(arm, truth):
     assert refusal(arm.plan, turned(0.5)).collision.link == "wand"
     arm.scene.remove("wand")
     assert arm.scene.held == [] and len(arm.plan(turned(0.5)).path) == 2
+
+
+def test_a_held_shape_with_no_name_hides_no_obstacle_of_that_shape(arm, truth):
+    ball = sr.terms.Sphere(truth.hand_position(HOME + TURN), 0.05)
+    held = sr.terms.Held(sr.terms.Sphere([0, 0, 0.05], 0.01))
+    assert refusal(sr.plan, arm.model, HOME, turned(1), [ball, held]).state == "blocked"
+    arm.scene.add(ball, held)
+    assert len(arm.scene) == len(arm.scene.held) == 1
+    assert refusal(arm.move, turned(1)).state == "blocked"
+    arm.scene.remove("sphere")
+    assert len(arm.scene) == len(arm.scene.held) == 0
+
+
+def test_a_long_plan_can_be_followed(arm):
+    plan = arm.plan(sr.Move(turned(2), speed=0.02))
+    assert plan.duration > 60
+    again = arm.plan(sr.Follow(plan.postures, plan.times))
+    assert again.duration == pytest.approx(plan.duration, rel=0.02)
+
+
+def test_on_change_may_cancel_and_cannot_end_the_client(arm, caplog):
+    handle = arm.run(sr.Move(turned(1), speed=0.1), wait=False, on_change=lambda at: at.cancel())
+    assert "cancelled" in refusal(handle.wait, 30).reason and "on_change" not in caplog.text
+    assert arm.run(turned(0), wait=False, on_change=sys.exit).wait(30).state == "reached"
+    assert refusal(arm.run, turned(0), on_change=3).state == "rejected"
+
+
+@pytest.mark.parametrize("arm", ["simulate"], indirect=True)
+def test_ctrl_c_at_any_moment_leaves_no_lock_taken(arm):
+    before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    try:
+        for _ in range(200):
+            with suppress(KeyboardInterrupt):
+                signal.setitimer(signal.ITIMER_VIRTUAL, 1e-4)
+                while signal.getitimer(signal.ITIMER_VIRTUAL)[0]:
+                    assert len(arm.posture) == 7 and not arm.contacts
+                time.sleep(0)
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, before)
+    assert aside(lambda: arm.contacts).result(30) == ()
 
 
 def test_one_script_picks_and_places_in_simulation(monkeypatch):

@@ -19,6 +19,7 @@ from sure_reach.planners.situation import (
     fingers_slack,
     fingers_way,
     gaps_to_hand,
+    namesakes_of,
     too_far,
 )
 from sure_reach.task.failure import BlockedError
@@ -61,7 +62,10 @@ class Scene:
         objects = self.objects
         held = {name: at for name, at in self.stated_held.items() if name not in objects.released}
         spans = {**self.stated, **self.reported}
-        return replace(objects, side_joints=spans, held={**held, **objects.held})
+        namesakes = namesakes_of(self.stated_held, self.base.obstacles if self.stated_held else ())
+        return replace(
+            objects, side_joints=spans, held={**held, **objects.held}, namesakes=namesakes
+        )
 
     @cached_property
     def checker(self) -> CollisionChecker:

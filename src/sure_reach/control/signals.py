@@ -1,5 +1,6 @@
 """What goes into the executor and what comes out."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sure_reach.arrays import Floats
 from sure_reach.task.failure import ReachError, RejectedError, State
+from sure_reach.task.follow import MAX_WAYPOINTS
 from sure_reach.task.regions import PostureSet
 from sure_reach.task.task import Term
 from sure_reach.task.values import finite_number
@@ -19,7 +21,6 @@ OLDEST_READING = 0.25  # seconds, from which hardware may still be moved
 # Seconds. Fast DDS can hold a process up for 0.33 s, twice in a row, when another one joins.
 LONGEST_SILENCE = 0.75
 CLIENT_TIMEOUT = 1.0  # seconds without a heartbeat, after which a client's request is stopped
-_MOST_SHOWN = 5_000  # points of a plan
 CANCELLED = "The request was cancelled."
 CLIENT_GONE = "The program that sent the request has ended, or fallen silent."
 
@@ -123,8 +124,9 @@ class PathAhead:
     velocities: Floats  # (points, joints); the last row is zero
 
     def sampled(self) -> "PathAhead":
-        """Evenly, with both ends, if it is too long for a message."""
-        stride, last = 1 + len(self.times) // _MOST_SHOWN, len(self.times) - 1
+        """Evenly, with both ends, if it is too long for a message or for a `Follow`."""
+        last = len(self.times) - 1
+        stride = max(math.ceil(last / (MAX_WAYPOINTS - 1)), 1)
         rows = [*range(0, last, stride), last]
         return PathAhead(self.times[rows], self.postures[rows], self.velocities[rows])
 

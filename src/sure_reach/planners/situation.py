@@ -32,10 +32,13 @@ class Situation:
     held: Mapping[str, Parts] = field(default_factory=dict)  # in the hand's frame
     released: Mapping[str, Parts] = field(default_factory=dict)  # in the root frame
     leaving: frozenset[str] = frozenset()  # released since the arm last moved
+    # What was in the hand from the start is not the obstacle that shares its name, such as "box".
+    namesakes: frozenset[str] = frozenset()
 
     @classmethod
     def of(cls, task: Task) -> "Situation":
-        return cls(task.side_joints, by_name(task.held), {}, task.leaving)
+        held = by_name(task.held)
+        return cls(task.side_joints, held, {}, task.leaving, namesakes_of(held, task.obstacles))
 
     @cached_property
     def key(self) -> tuple[bytes, ...]:
@@ -51,7 +54,7 @@ class Situation:
             side_joints=self.side_joints,
             held=all_parts(self.held),
             may_touch=frozenset(may_touch),
-            without=frozenset((*self.held, *self.released)),
+            without=frozenset((*self.held, *self.released)) - self.namesakes,
             added=all_parts(self.released),
         )
 
@@ -74,6 +77,10 @@ def by_name(parts: Iterable[Primitive]) -> dict[str, Parts]:
     for part in parts:
         groups.setdefault(part.name, []).append(part)
     return {name: tuple(group) for name, group in groups.items()}
+
+
+def namesakes_of(held: Mapping[str, Parts], obstacles: Iterable[Primitive]) -> frozenset[str]:
+    return frozenset(at.name for at in obstacles if at.name in held) if held else frozenset()
 
 
 def all_parts(objects: Mapping[str, Parts]) -> Parts:

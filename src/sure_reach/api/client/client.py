@@ -3,7 +3,7 @@
 import itertools
 import uuid
 import weakref
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, Self
 
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sure_reach.api.client.handle import Handle
-from sure_reach.api.client.link import Link
+from sure_reach.api.client.link import CannotWaitError, Link
 from sure_reach.api.client.live_scene import LiveScene
 from sure_reach.api.client.preview import Preview
 from sure_reach.arrays import Floats
@@ -70,6 +70,8 @@ class Client:
         wait: bool = True,
     ) -> Handle:
         """To a target, a bare position or a posture's name. The keywords are those of `Move`."""
+        if isinstance(target, Preview | Step):
+            raise RejectedError("move takes a target. Give a step or a plan to run.")
         move = Move(target, keep, may_touch, speed)
         is_plain = move.speed == 1 and keep is None and not move.may_touch
         # A bare target takes over from the one before without a stop.
@@ -101,6 +103,8 @@ class Client:
 
         `on_change` is called with each new status, on another thread, and must return at once.
         """
+        if not (on_change is None or callable(on_change)):
+            raise RejectedError(f"on_change must be a function, not {on_change!r:.80}.")
         request: Request | KeptPlan
         if not isinstance(steps, Preview):
             request = self._request(steps, terms, seed)
@@ -130,8 +134,9 @@ class Client:
     def stop(self) -> None:
         """Whoever sent the request. None is taken until none has come for 2 s."""
         live = list(self._live.values())
-        self._link.stop()
-        self._link.wait(lambda: all(handle.done for handle in live), _STOPPING)
+        with suppress(CannotWaitError):
+            self._link.stop()
+            self._link.wait(lambda: all(handle.done for handle in live), _STOPPING)
 
     def enable(self) -> None:
         """Let hardware move, at its start or after a stop. A simulated arm always may."""
@@ -146,12 +151,14 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _request(self, goal: Any, terms: Iterable[Term], seed: int | None) -> Request:
+    def _request(self, goal: Any, terms: Any, seed: int | None) -> Request:
         if isinstance(goal, Plan | Preview):
             raise RejectedError(
                 "Give steps or a target. To run a path from elsewhere, give sr.Follow(plan.path)."
             )
-        terms = tuple(terms) if isinstance(terms, Iterable) else (terms,)
+        goal = list(goal) if isinstance(goal, Iterator) else goal
+        is_many = isinstance(terms, Iterable) and not isinstance(terms, str)
+        terms = tuple(terms) if is_many else (terms,)
         Task.of(self.model.arm, self.model.arm.lower, terms)  # which refuses what is no term
         return Request(as_goal(goal), terms, None if seed is None else int(checked_seed(seed)))
 

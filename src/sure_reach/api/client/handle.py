@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 
-from sure_reach.api.client.link import Link
+from sure_reach.api.client.link import CannotWaitError, Link
 from sure_reach.control.signals import Report
 from sure_reach.errors import SureReachError
 from sure_reach.task.failure import LIVE_STATES, State, failure_of
@@ -61,8 +61,9 @@ class Handle:
         """Brake along the path. It ends as `stopped` unless it was over. The next may follow."""
         if not self.done:
             self._link.cancel(self.id)
-            if not self._link.wait(lambda: self.done, _CANCELLING):
-                raise SureReachError("The controller has not confirmed the cancellation yet.")
+            with suppress(CannotWaitError):
+                if not self._link.wait(lambda: self.done, _CANCELLING):
+                    raise SureReachError("The controller has not confirmed the cancellation yet.")
 
     def hear(self, report: Report) -> None:
         self._report = report

@@ -9,13 +9,18 @@ from sure_reach.arrays import Floats
 from sure_reach.body.model import Model
 from sure_reach.control.marker_scene import Key
 from sure_reach.control.signals import Report
+from sure_reach.errors import SureReachError
 from sure_reach.task.failure import LIVE_STATES, State, StoppedError
 from sure_reach.task.request import KeptPlan, Request
 from sure_reach.task.shapes.obstacle import Primitive
 
 Entries = Mapping[Key, tuple[Primitive, bool]]  # each with whether it is held
 CLOSED = "The client has been closed."
-CANNOT_WAIT = "An on_change cannot wait for the controller."
+
+
+class CannotWaitError(SureReachError):
+    def __init__(self) -> None:
+        super().__init__("An on_change cannot wait for the controller.")
 
 
 class Link(Protocol):
@@ -52,7 +57,8 @@ class Hearers:
 
     def __init__(self) -> None:
         self._by_id: dict[str, Callable[[Report], None]] = {}
-        self.changed = threading.Condition()
+        self.lock = threading.RLock()
+        self.changed = threading.Condition(self.lock)
         self.loss: str | None = None  # why the link can no longer be used
 
     def __bool__(self) -> bool:
@@ -76,7 +82,7 @@ class Hearers:
             if (hear := take(report.id, None)) is not None:
                 try:
                     hear(report)
-                except Exception:  # the user's own, which must not end the link
+                except BaseException:  # the user's own, even sys.exit, which must not end the link
                     logging.getLogger("sure_reach").exception("An on_change failed.")
                 self.changed.notify_all()
 

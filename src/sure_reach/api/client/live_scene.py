@@ -3,6 +3,7 @@
 import reprlib
 import uuid
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from sure_reach.api.client.link import Entries, Link
 from sure_reach.control.marker_scene import CLOUD_KEY, FLOOR_KEY, SCENE_FILE_NAMESPACE, Key
@@ -25,28 +26,30 @@ class LiveScene:
 
     def add(self, *obstacles: Obstacle | Held | Iterable[Obstacle]) -> None:
         """They replace those of the same names. One with no name of its own replaces none."""
-        given = [one for at in obstacles for one in (at if isinstance(at, list | tuple) else [at])]
+        given = _flattened(obstacles)
         if others := [at for at in given if not isinstance(at, Obstacle | Held)]:
             raise RejectedError(f"A scene holds only obstacles, not {reprlib.repr(others[0]):.80}.")
         arm, namespace = self._link.model.arm, uuid.uuid4().hex[:12]
-        task = Task.of(arm, arm.lower, given)  # type: ignore[arg-type]
+        task = Task.of(arm, arm.lower, given)
         added = {(namespace, at): (part, False) for at, part in enumerate(task.obstacles)}
         added |= {(_HELD + namespace, at): (part, True) for at, part in enumerate(task.held)}
         there = self._entries()
-        deleted = _keys_of({part.name for part, _ in added.values()} - {*SHAPES}, there)
+        namesakes = _keys_of({part.name for part, _ in added.values()}, there)
+        deleted = [key for key in namesakes if there[key][0].name not in SHAPES]
         check_obstacle_count(len(there) - len(deleted) + len(added))
         self._link.edit_scene(deleted, added)
 
-    def remove(self, *obstacles: str | Obstacle) -> None:
+    def remove(self, *obstacles: str | Obstacle | Iterable[str | Obstacle]) -> None:
         """By name."""
-        names = {at.name if isinstance(at, Obstacle) else str(at) for at in obstacles}
+        names = {at.name if isinstance(at, Obstacle) else str(at) for at in _flattened(obstacles)}
         there = self._entries()
         if unknown := names - {part.name for part, _ in there.values()}:
             raise RejectedError(f"No obstacle is named {min(unknown)!r:.80}.")
         left = self._link.edit_scene(_keys_of(names, there), {})
         if stays := names & {part.name for part, _ in left.values()}:
             raise RejectedError(
-                f"{min(stays)} stays: it is the floor, the camera's, or the last request's own."
+                f"{min(stays)} stays: it is attached, the floor, the camera's, or the last "
+                "request's own."
             )
 
     def clear(self) -> None:
@@ -85,6 +88,13 @@ class LiveScene:
 
     def _entries(self) -> Entries:
         return self._link.edit_scene([], {})
+
+
+def _flattened(given: Iterable[Any]) -> list[Any]:
+    def items(at: Any) -> Iterable[Any]:
+        return at if isinstance(at, Iterable) and not isinstance(at, str) else [at]
+
+    return [one for at in given for one in items(at)]
 
 
 def _keys_of(names: set[str], entries: Entries) -> list[Key]:

@@ -4,19 +4,19 @@ import itertools
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import partial, wraps
+from typing import Any, TypeVar, cast
 
 from numpy.typing import ArrayLike
 
 from sure_reach.api.client.client import Client
-from sure_reach.api.client.link import CANNOT_WAIT, CLOSED, Entries, Hearers
+from sure_reach.api.client.link import CLOSED, CannotWaitError, Entries, Hearers
 from sure_reach.api.simulated_loop import SimulatedLoop
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.body.model import Model
+from sure_reach.control.halts import STOP_CALLED
 from sure_reach.control.marker_scene import Edit, Key, MarkerScene, SceneKeys
 from sure_reach.control.scene import Scene
 from sure_reach.control.signals import Answer, Report, Settings
@@ -28,6 +28,9 @@ from sure_reach.task.shapes.scene import frozen
 from sure_reach.task.values import checked_seed
 
 _LONGEST_CATCH_UP = 0.25  # seconds
+_GIVING_WAY = 0.001  # seconds
+
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 def simulate(
@@ -57,14 +60,26 @@ class SimulatedClient(Client):
     @property
     def contacts(self) -> tuple[tuple[str, str], ...]:
         """Each link or held object that has touched something, with what it touched."""
-        with self._link.turn() as loop:
-            return tuple(sorted(loop.contacts))
+        return self._link.contacts()
 
     @property
     def objects(self) -> dict[str, Floats]:
         """By name, where each obstacle really is."""
-        with self._link.turn() as loop:
-            return {part.name: part.position for part in reversed(loop.arm.objects())}
+        return self._link.objects()
+
+
+def _in_turn(method: Method) -> Method:
+    """Between two cycles. Ctrl-C could leave the lock taken in a context manager of our own."""
+
+    @wraps(method)
+    def locked(self: "_Simulation", *arguments: Any) -> Any:
+        self._callers.add(caller := threading.get_ident())
+        with self._hearers.lock:
+            self._callers.discard(caller)
+            self._changed.notify_all()
+            return method(self, *arguments)
+
+    return cast(Method, locked)
 
 
 class _Simulation:
@@ -77,57 +92,52 @@ class _Simulation:
         self._loop = SimulatedLoop(model, settings, start, true_body)
         self._markers, self._keys, self._hearers = MarkerScene(), SceneKeys(), Hearers()
         self._shown: Scene | None = None
-        self._lock = self._hearers.changed
-        self._queue = threading.Lock()  # so that the clock, running flat out, lets others in
+        self._changed = self._hearers.changed
+        self._callers: set[int] = set()  # so that the clock, running flat out, lets them in
         self._awaited: list[Callable[[], bool]] = []
         self._stamps = itertools.count(1)
-        while not self._is_idle():
+        self._joints: dict[str, float] = {}
+        while not (self._joints and self._is_idle()):
             self._cycle()
         # Cycles run only on this thread, where no Ctrl-C can cut one short.
         self._clock = threading.Thread(target=self._keep_time, daemon=True)
         self._clock.start()
 
-    @contextmanager
-    def turn(self) -> Iterator[SimulatedLoop]:
-        with self._locked():
-            self._hearers.check()
-            yield self._loop
+    @_in_turn
+    def contacts(self) -> tuple[tuple[str, str], ...]:
+        self._hearers.check()
+        return tuple(sorted(self._loop.contacts))
 
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
-        if not self._lock.acquire(blocking=False):
-            with self._queue:
-                self._lock.acquire()
-        try:
-            yield
-        finally:
-            self._lock.notify_all()
-            self._lock.release()
+    @_in_turn
+    def objects(self) -> dict[str, Floats]:
+        self._hearers.check()
+        return {part.name: part.position for part in reversed(self._loop.arm.objects())}
 
     def joints(self) -> dict[str, float]:
-        with self.turn() as loop:
-            posture = zip(self.model.arm.joint_names, loop.arm.posture().tolist(), strict=True)
-            return dict(posture) | loop.arm.side_positions()
+        """They are there even while another thread plans."""
+        self._hearers.check()
+        return dict(self._joints)
 
+    @_in_turn
     def send(self, id_: str, request: Request | KeptPlan, hear: Callable[[Report], None]) -> None:
-        with self.turn() as loop:
-            answer = partial(Answer, next(self._stamps), id=id_)
-            try:
-                if isinstance(request, KeptPlan):
-                    asked = answer(request)
-                else:
-                    seed = self._seed if request.seed is None else request.seed
-                    goals = loop.planner.recall_goal(request.target, seed)
-                    asked = answer(goals, terms=request.terms, seed=seed)
-            except ReachError as error:
-                asked = answer(error)
-            self._hearers.add(id_, hear)
-            loop.executor.submit(loop.arm.time, asked)
+        loop, answer = self._loop, partial(Answer, next(self._stamps), id=id_)
+        try:
+            if isinstance(request, KeptPlan):
+                asked = answer(request)
+            else:
+                seed = self._seed if request.seed is None else request.seed
+                goals = loop.planner.recall_goal(request.target, seed)
+                asked = answer(goals, terms=request.terms, seed=seed)
+        except ReachError as error:
+            asked = answer(error)
+        self._hearers.add(id_, hear)
+        loop.executor.submit(loop.arm.time, asked)
 
+    @_in_turn
     def cancel(self, id_: str) -> None:
-        with self.turn() as loop:
-            loop.executor.cancel(id_)
+        self._loop.executor.cancel(id_)
 
+    @_in_turn
     def wait(self, is_over: Callable[[], bool], timeout: float | None) -> bool:
         """The timeout is in simulated time."""
         arm = self._loop.arm
@@ -137,67 +147,65 @@ class _Simulation:
             return is_over() or arm.time >= end or self._hearers.loss is not None
 
         if threading.current_thread() is self._clock and not is_over():
-            raise SureReachError(CANNOT_WAIT)
-        with self._locked():
-            self._awaited.append(has_ended)
-            self._lock.notify_all()
-            try:
-                self._lock.wait_for(has_ended)
-            finally:
-                self._awaited.remove(has_ended)
-            return is_over()
+            raise CannotWaitError
+        self._awaited.append(has_ended)
+        try:
+            self._changed.wait_for(has_ended)
+        finally:
+            self._awaited.remove(has_ended)
+        return is_over()
 
+    @_in_turn
     def plan(self, id_: str, request: Request, start: Floats | None) -> dict[str, Any]:
-        with self.turn() as loop:
-            planned = loop.executor.preview(loop.arm.time, id_, request, start)
+        self._hearers.check()
+        planned = self._loop.executor.preview(self._loop.arm.time, id_, request, start)
         self.wait(planned.done, None)
         self._hearers.check()
         error = planned.exception()
         return reply_of(error if isinstance(error, ReachError) else planned.result())
 
+    @_in_turn
     def edit_scene(self, deleted: Sequence[Key], added: Entries) -> Entries:
-        with self.turn() as loop:
-            markers, executor = self._markers, loop.executor
-            edits = [
-                Edit("delete", key, partial(markers.obstacles.__getitem__, key)) for key in deleted
-            ]
-            edits += [
-                Edit("add", key, partial(frozen, part), is_held=partial(bool, is_held))
-                for key, (part, is_held) in added.items()
-            ]
-            markers.apply(0.0, edits)
-            standing = list(markers.obstacles.items())
-            if edits:
-                executor.set_terms(markers.terms_of(standing), markers.take_deleted())
-                self._show()
-            return self._keys.of(standing, executor.scene.held, executor.scene.obstacles)
+        self._hearers.check()
+        markers, executor = self._markers, self._loop.executor
+        edits = [
+            Edit("delete", key, partial(markers.obstacles.__getitem__, key)) for key in deleted
+        ]
+        edits += [
+            Edit("add", key, partial(frozen, part), is_held=partial(bool, is_held))
+            for key, (part, is_held) in added.items()
+        ]
+        markers.apply(0.0, edits)
+        standing = list(markers.obstacles.items())
+        if edits:
+            executor.set_terms(markers.terms_of(standing), markers.take_deleted())
+            self._show()
+        return self._keys.of(standing, executor.scene.held, executor.scene.obstacles)
 
+    @_in_turn
     def stop(self) -> None:
-        with self.turn() as loop:
-            loop.executor.stop(loop.arm.time, "The service stop was called.")
+        self._hearers.check()
+        self._loop.executor.stop(self._loop.arm.time, STOP_CALLED)
 
     def enable(self) -> None:
         self._hearers.check()
 
+    @_in_turn
     def close(self) -> None:
-        with self._locked():
-            self._hearers.lose(CLOSED)
+        self._hearers.lose(CLOSED)
 
     def _is_idle(self) -> bool:
         return not self._hearers and self._loop.executor.is_idle(self._loop.arm.time)
 
     def _keep_time(self) -> None:
-        lock, due = self._lock, None
+        due = None
         try:
-            while True:
-                with self._queue:
-                    lock.acquire()
-                try:
-                    if self._hearers.loss is not None:
-                        return
+            with self._changed:
+                while self._hearers.loss is None:
                     due = self._tick(due)
-                finally:
-                    lock.release()
+                    if self._callers or any(has_ended() for has_ended in self._awaited):
+                        self._changed.notify_all()
+                        self._changed.wait(_GIVING_WAY)
         finally:
             self._hearers.lose("The simulation has failed.")
             self._loop.arm.close()
@@ -205,22 +213,22 @@ class _Simulation:
     def _tick(self, due: float | None) -> float | None:
         """Cycle or wait. `due` is the next cycle's time, if that goes by the clock."""
         now, period = time.monotonic(), self._loop.period
-        if waiting := [has_ended for has_ended in self._awaited if not has_ended()]:
+        if not all(has_ended() for has_ended in self._awaited):
             self._cycle()
-            if any(has_ended() for has_ended in waiting):
-                self._lock.notify_all()
             return None
         if self._is_idle():
-            self._lock.wait()
+            self._changed.wait()
             return None
         if due is None or now < due:
-            self._lock.wait((due := due or now + period) - now)
+            self._changed.wait((due := due or now + period) - now)
             return due
         self._cycle()
         return max(due + period, now - _LONGEST_CATCH_UP)
 
     def _cycle(self) -> None:
-        reports = self._loop.cycle().reports
+        reports, arm = self._loop.cycle().reports, self._loop.arm
+        posture = zip(self.model.arm.joint_names, arm.posture().tolist(), strict=True)
+        self._joints = dict(posture) | arm.side_positions()
         self._show()
         for report in reports:
             self._hearers.tell(report)

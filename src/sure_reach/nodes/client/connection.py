@@ -7,7 +7,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, TypeVar
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.executors import SingleThreadedExecutor
@@ -15,7 +15,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import String, UInt8MultiArray
 from std_srvs.srv import SetBool, Trigger
 
-from sure_reach.api.client.link import CANNOT_WAIT, CLOSED, Entries, Hearers
+from sure_reach.api.client.link import CLOSED, CannotWaitError, Entries, Hearers
 from sure_reach.arrays import Floats
 from sure_reach.control.marker_scene import Key
 from sure_reach.control.peers import SILENT_AFTER
@@ -23,6 +23,7 @@ from sure_reach.control.signals import Report
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.base import qos, visit
 from sure_reach.nodes.base.inbox import Inbox
+from sure_reach.nodes.base.reading_queue import aside
 from sure_reach.nodes.base.runtime import BaseNode, start_context
 from sure_reach.nodes.client.state import Joints, SceneEditor
 from sure_reach.nodes.messages.body_model import model_of
@@ -43,6 +44,8 @@ _LONGEST_WAIT = 120.0  # seconds for a request's first status, or for a plan
 _SERVICE_TIME = 3.0
 _SHUT = "ROS has been shut down in this program."
 _HELD_UP = 0.5  # seconds between two ticks, after which the silence may have been our own
+
+Item = TypeVar("Item")
 
 
 class Connection:
@@ -94,8 +97,7 @@ class Connection:
         self._thread.start()
 
     def joints(self) -> dict[str, float]:
-        with self._usable():
-            return self._joints.read()
+        return self._uninterrupted(self._joints.read)
 
     def send(self, id_: str, request: Request | KeptPlan, hear: Callable[[Report], None]) -> None:
         message = request_message(id_, request, client=self._name)
@@ -113,7 +115,7 @@ class Connection:
 
     def wait(self, is_over: Callable[[], bool], timeout: float | None) -> bool:
         if threading.current_thread() is self._thread and not is_over():
-            raise SureReachError(CANNOT_WAIT)
+            raise CannotWaitError
         with self._hearers.changed:
             return self._hearers.changed.wait_for(is_over, timeout)
 
@@ -131,8 +133,7 @@ class Connection:
         return dict(json.loads(reply))
 
     def edit_scene(self, deleted: Sequence[Key], added: Entries) -> Entries:
-        with self._usable():
-            return self._scene.edit(self.model.arm, deleted, added)
+        return self._uninterrupted(lambda: self._scene.edit(self.model.arm, deleted, added))
 
     def stop(self) -> None:
         """It is sent even over a lost link, since it can do no harm."""
@@ -224,6 +225,11 @@ class Connection:
             self._hearers.check()
             raise
 
+    def _uninterrupted(self, read: Callable[[], Item]) -> Item:
+        """Ctrl-C would lose a message that has been taken, or become a TypeError within rclpy."""
+        with self._usable():
+            return aside(read).result()
+
     def _listen(self) -> None:
         with self._hearers.changed:
             for message in self._answers.take():
@@ -274,6 +280,8 @@ class Connection:
             self._hearers.check()
         if client.wait_for_service(_SERVICE_TIME):
             future = client.call_async(request)
+            if threading.current_thread() is self._thread:
+                raise CannotWaitError
             if visit.wait(future.done, _SERVICE_TIME):
                 return future.result()
         raise SureReachError(f"The service {client.srv_name} does not answer. The arm may move.")
