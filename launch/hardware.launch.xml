@@ -26,6 +26,7 @@
     <set_parameter name="floor" value="$(var floor)"/>
     <set_parameter name="floor_height" value="$(var floor_height)"/>
     <set_parameter name="goal_pose" value="false"/>
+    <set_parameter name="clicked_point" value="false"/>
     <!-- The dash is there because `equals` cannot compare with an empty text. -->
     <set_parameters_from_file filename="$(var params_file)" unless="$(equals '-$(var params_file)' -)"/>
 
@@ -59,7 +60,7 @@
         <node pkg="sure_reach" exec="markers" output="screen">
           <param name="model" value="$(var model)" type="str"/>
         </node>
-        <let name="fit" value="$(var describe) &quot;--frame-prefix=$(var frame_prefix)&quot; --rviz &quot;$(find-pkg-share sure_reach)/config/reaching.rviz&quot;"/>
+        <let name="fit" value="$(var describe) &quot;--frame-prefix=$(var frame_prefix)&quot; --no-goal-pose --rviz &quot;$(find-pkg-share sure_reach)/config/reaching.rviz&quot;"/>
         <node pkg="rviz2" exec="rviz2" args="-d $(command '$(var fit)' warn)"/>
       </group>
     </group>

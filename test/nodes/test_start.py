@@ -21,5 +21,6 @@ def test_a_bad_start_ends_with_one_sentence(node, parameters, cause):
     with Ros() as ros:
         process = ros.start(node, **parameters)
         assert process.wait(START_PATIENCE) == 1
-        [sentence] = ros.output(process).splitlines()
+        lines = ros.output(process).splitlines()
+        [sentence] = [line for line in lines if "[sure_reach]: Compiling" not in line]
         assert sentence.startswith(f"{node}: ") and cause in sentence

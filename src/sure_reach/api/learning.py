@@ -92,17 +92,22 @@ def bundled_model(progress: bool = True) -> Model:
 
 def panda_model(progress: bool = True) -> Model:
     """The same for the Panda that comes with PyBullet, as its URDF has it."""
-    require_extra("pybullet_data", "sim")
-    import pybullet_data
-
-    urdf = Path(pybullet_data.getDataPath()) / "franka_panda" / "panda.urdf"
+    urdf, tip = panda_description()
 
     def learned() -> Model:
         from sure_reach.arm.urdf import read_arm
 
-        return learn(read_arm(urdf, "panda_grasptarget"), trust_urdf=True, progress=progress)
+        return learn(read_arm(urdf, tip), trust_urdf=True, progress=progress)
 
     return _cached("panda", [urdf], learned)
+
+
+def panda_description() -> tuple[Path, str]:
+    """Its URDF and its tip."""
+    require_extra("pybullet_data", "sim")
+    import pybullet_data
+
+    return Path(pybullet_data.getDataPath()) / "franka_panda" / "panda.urdf", "panda_grasptarget"
 
 
 def _cached(folder: str, files: list[Path], learned: Callable[[], Model]) -> Model:

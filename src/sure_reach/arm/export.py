@@ -43,10 +43,10 @@ def write_meshes(arm: Arm, document: Element, folder: Path) -> list[str]:
 
 def _element(tag: str, shape: Shape, folder: Path) -> Element:
     """RViz ignores all but a link's first `<material>`, so a visual's file holds its colour."""
-    from trimesh.exchange import obj, stl
+    from trimesh.exchange import obj
 
     if tag == "collision":
-        path = _write(stl.export_stl(_mesh(shape)), folder, ".stl")
+        path = stl_file(shape, folder)
     else:
         rgb = text_of(np.round((shape.colour or _PLAIN)[:3], 3))
         library = _write(f"newmtl paint\nKa {rgb}\nKd {rgb}\n".encode(), folder, ".mtl")
@@ -55,6 +55,12 @@ def _element(tag: str, shape: Shape, folder: Path) -> Element:
     element = Element(tag)
     SubElement(SubElement(element, "geometry"), "mesh", filename=f"file://{path}")
     return element
+
+
+def stl_file(shape: Shape, folder: Path) -> Path:
+    from trimesh.exchange import stl
+
+    return _write(stl.export_stl(_mesh(shape)), folder, ".stl")
 
 
 def _mesh(shape: Shape) -> Any:

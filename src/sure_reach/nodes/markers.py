@@ -1,10 +1,9 @@
-"""The node that draws a reach for RViz, and turns its clicks and drags into targets."""
+"""The node that draws a reach for RViz, and passes on what is clicked, dragged and chosen there."""
 
 import math
 import time
 from collections import deque
 from collections.abc import Callable
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -12,30 +11,48 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PointStamped
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
-from visualization_msgs.msg import Marker, MarkerArray
+from visualization_msgs.msg import MarkerArray
 
+from sure_reach.arm.side_joints import side_joints_of
 from sure_reach.arrays import Floats
-from sure_reach.control.halts import TOO_LATE, Backlog
-from sure_reach.control.marker_scene import FLOOR_KEY
+from sure_reach.body.workspace import workspace_of
+from sure_reach.control.marker_scene import FLOOR_KEY, Key
+from sure_reach.control.peers import SILENT_AFTER
 from sure_reach.control.signals import Answer
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.base import qos
+from sure_reach.nodes.base.commands import Commands
 from sure_reach.nodes.base.frames import Frames
 from sure_reach.nodes.base.inbox import Inbox, in_order
 from sure_reach.nodes.base.lasting import ChangesInbox, LastingMarkers
-from sure_reach.nodes.base.models import model_at
+from sure_reach.nodes.base.models import model_at, sketch_at
 from sure_reach.nodes.base.parameters import MODEL, Parameter
 from sure_reach.nodes.base.runtime import BaseNode, run
-from sure_reach.nodes.messages.basics import nanoseconds_of, xyz
+from sure_reach.nodes.messages.basics import xyz
 from sure_reach.nodes.messages.goals import GoalsInbox
-from sure_reach.nodes.messages.joints import PostureReader
+from sure_reach.nodes.messages.joints import PostureReader, positions_of
+from sure_reach.nodes.messages.marker_bytes import bytes_of
+from sure_reach.nodes.messages.obstacles import (
+    deletion_marker,
+    held_of,
+    obstacle_marker,
+    scene_of,
+    thinned_of,
+)
 from sure_reach.nodes.messages.paths import waypoints_of
 from sure_reach.nodes.messages.statuses import report_of
-from sure_reach.nodes.messages.targets import point_target_message
 from sure_reach.nodes.rviz.drawing import GREEN, YELLOW, Drawing
-from sure_reach.task.failure import LIVE_STATES, RejectedError, State
+from sure_reach.nodes.rviz.handles import Handles
+from sure_reach.nodes.rviz.layers import Layers
+from sure_reach.task.failure import RejectedError, State
 from sure_reach.task.regions import PostureSet
-from sure_reach.viewer.rviz_layout import Surfaces
+from sure_reach.task.shapes.obstacle import Primitive
+from sure_reach.task.values import finite_vector
+from sure_reach.viewer.narration import UNDER_WAY
+from sure_reach.viewer.rviz_obstacles import Edits, MovableObstacles
+from sure_reach.viewer.rviz_steering import Steering
+from sure_reach.viewer.rviz_surface import Surfaces
+from sure_reach.viewer.status import Status
 
 PARAMETERS = (
     MODEL,
@@ -48,158 +65,198 @@ PARAMETERS = (
         live=True,
     ),
 )
-LAYERS = ("surface", "target", "next_target", "goal_postures", "planned_path", "trail", "status")
 
 _PERIOD = 0.05
 _TRAIL_POINTS = 200
 _TRAIL_STEP = 0.002  # a share of the arm's span
 _NOTICE_TIME = 4.0  # seconds
+_STARTING = Status(
+    "starting",
+    "calm",
+    "Waiting for the nodes. A first start is compiling their code, which takes a minute or two.",
+)
 
 
 class Markers(BaseNode):
-    """Each layer has a lasting topic `markers/<layer>`, so RViz may start or reset at any time."""
-
     def __init__(self) -> None:
         super().__init__("markers", PARAMETERS)
+        # DDS serves a latched message while this thread is busy learning or compiling.
+        starting, sketch = LastingMarkers(self, "markers/starting"), sketch_at(self.values["model"])
+        self._postures, self._frames = PostureReader(sketch.arm.joint_names), Frames(self, sketch)
+        starting.show([Drawing(sketch, self._frames.drawn_root).caption(_STARTING)])
         self._body = body = model_at(self.values["model"]).body
-        self._postures, self._frames = PostureReader(body.arm.joint_names), Frames(self, body)
-        self._drawing, self._surfaces = Drawing(body, self._frames.drawn_root), Surfaces(body)
+        self._drawing = drawing = Drawing(body, self._frames.drawn_root)
+        self._surfaces = Surfaces(body)
+        self._surfaces.patches(self._surfaces.at(), None)  # compiled before RViz awaits answers
+        self._layers = Layers(self, body, drawing)
+        self._commands = Commands(self, self._notify)
+        self._steering = steering = Steering(body, self._commands, self._notify, self._add_obstacle)
+        self._obstacles = MovableObstacles(body, self._send_edits, steering.hear_edit)
+        self._handles = Handles(
+            self, drawing, workspace_of(body), steering, self._obstacles, self._notify
+        )
         self._trail: deque[Floats] = deque(maxlen=_TRAIL_POINTS)
-        self._floor: float | None = None
-        self._status: list[Marker] = []
-        self._notice_ends, self._backlog = math.inf, Backlog()
-        self._layers = {layer: LastingMarkers(self, f"markers/{layer}") for layer in LAYERS}
-        self._targets = {
-            topic: self.create_publisher(PointStamped, topic, qos.RELIABLE)
-            for topic in ("target", "clicked_point")
-        }
-        self._handle = None
-        if find_spec("interactive_markers") is not None:
-            from sure_reach.nodes.rviz.target_handle import TargetHandle
-
-            self._handle = TargetHandle(self, body, self._drawing, self._send)
+        self._side_joints: dict[str, float] = {}
+        self._scene: dict[Key, Primitive] = {}
+        self._held: dict[Key, Primitive] = {}
+        self._path: Floats | None = None
+        self._notice, self._notice_ends = "", -math.inf
+        self._controller_at = self._posture_at = -math.inf
+        self._edits = self.create_publisher(MarkerArray, "obstacles", qos.LOSSLESS)
         self._joint_states = Inbox(self, JointState, "joint_states", qos.SENSOR)
+        self._heartbeats = Inbox(self, DiagnosticStatus, "heartbeat", qos.SENSOR)
         self._sources: list[tuple[Inbox, Callable[[Any], None]]] = [
             (Inbox(self, PointStamped, "markers/click", qos.LAST), self._take_click),
-            (ChangesInbox(self, "scene"), self._follow_floor),
-            (GoalsInbox(self, "goal_postures", body.arm), self._draw_goals),
-            (GoalsInbox(self, "chosen_postures", body.arm), self._draw_goals),
+            (Inbox(self, PointStamped, "clicked_point", qos.LAST), self._preview_click),
+            (ChangesInbox(self, "scene"), self._take_scene),
+            (GoalsInbox(self, "goal_postures", body.arm), steering.narrator.hear_goals),
+            (GoalsInbox(self, "chosen_postures", body.arm), steering.narrator.hear_goals),
             (GoalsInbox(self, "next_goal_postures", body.arm), self._draw_next_goals),
-            (Inbox(self, JointTrajectory, "planned_path", qos.LAST), self._draw_path),
+            (Inbox(self, JointTrajectory, "planned_path", qos.LAST), self._take_path),
             (
                 Inbox(self, DiagnosticStatus, "reach_status", qos.LATCHED_LOSSLESS),
-                self._draw_status,
+                self._take_report,
             ),
         ]
         self.apply_values(self.values)
-        self.every(_PERIOD, self._redraw)
+        starting.show([])
+        self.every(_PERIOD, self._cycle)
 
     def apply_values(self, values: dict[str, Any]) -> None:
-        height = values["surface_height"]
-        self._surface = self._surfaces.at(height if math.isfinite(height) else None, self._floor)
-        self._show("surface", self._drawing.surface(self._surface))
+        height, floor = values["surface_height"], self._scene.get(FLOOR_KEY)
+        surface = self._surfaces.at(height if math.isfinite(height) else None, _top_of(floor))
+        self._surface, patches = surface, self._surfaces.patches(surface, floor)
+        self._layers.show("surface", self._drawing.surface(*patches, surface.normal))
 
     def wind_down(self) -> bool:
-        if self._handle is not None:
-            self._handle.close()
+        self._handles.close()
+        self._layers.close()
         return True
 
-    def _redraw(self) -> None:
-        now = time.monotonic()
-        self._backlog.tick(now)
-        posture = self._postures.read(self._joint_states.take())
-        if posture is not None and np.isfinite(posture).all():
-            self._draw_trail(posture)
-        for draw, message in in_order(self._sources):
+    def _cycle(self) -> None:
+        now, steering = time.monotonic(), self._steering
+        outcome = self._commands.poll()
+        steering.narrator.hear_drive(self._commands.drive)
+        if any(beat.name == "motor_controller" for beat in self._heartbeats.take()):
+            self._controller_at = now
+        self._take_joint_states(now)
+        previews = [] if outcome is None else [(steering.hear_preview, outcome)]
+        for take, message in [*in_order(self._sources), *previews]:
             try:
-                draw(message)
+                take(message)
             except SureReachError as error:
                 self.complain(str(error))
-        if now > self._notice_ends:
-            self._show_status()
-        for layer in self._layers.values():
-            layer.repeat_if_due()
+        steering.cycle()
+        self._obstacles.cycle()
+        self._handles.update()
+        self._draw()
+        self._layers.show_status(self._status(now))
+        self._layers.flush()
+
+    def _draw(self) -> None:
+        layers, drawing, steering = self._layers, self._drawing, self._steering
+        preview, refusal = steering.narrator.preview, steering.narrator.refusal
+        goals = None if preview or refusal else steering.narrator.goals
+        if not (preview or refusal):
+            layers.follow("end_posture", None, list)
+        layers.follow("target", goals, lambda goals: self._ball(goals, "target"))
+        layers.show_goals(goals, steering.narrator.is_under_way)
+        path = self._path if steering.narrator.is_under_way else None
+        layers.follow("planned_path", preview.postures if preview else path, drawing.path)
+        layers.show_preview(preview, self._side_joints | steering.previewed_fingers)
+        layers.show_refusal(refusal, steering.posture, self._side_joints, self._scene, self._held)
+
+    def _status(self, now: float) -> Status:
+        """A latched status outlives its truth."""
+        if now < self._notice_ends:
+            return Status("not done", "bad", self._notice)
+        if self._controller_at == -math.inf:
+            return _STARTING
+        if now - self._controller_at > SILENT_AFTER:
+            return Status("waiting", "bad", "No motor_controller is heard.")
+        if now - self._posture_at > SILENT_AFTER:
+            joints = ", ".join(self._postures.missing)
+            return Status("waiting", "bad", f"No usable joint_states come for {joints}.")
+        return self._steering.narrator.status(self._steering.posture, self._steering.can_go)
+
+    def _take_joint_states(self, now: float) -> None:
+        posture = self._postures.read(states := self._joint_states.take())
+        for state in states:
+            self._side_joints |= {
+                name: at
+                for name, at in positions_of(state).items()
+                if name in side_joints_of(self._body.arm) and math.isfinite(at)
+            }
+        if posture is None or not np.isfinite(posture).all():
+            return
+        self._steering.hear_posture(posture)
+        self._posture_at, hand = now, self._body.hand_position(posture)
+        if not self._trail or math.dist(hand, self._trail[-1]) > _TRAIL_STEP * self._drawing.span:
+            self._trail.append(hand)
+            trail = self._drawing.line("trail", self._trail, YELLOW, 0.005)
+            self._layers.show("trail", trail + self._drawing.skeleton(posture))
 
     def _take_click(self, click: PointStamped) -> None:
         try:
-            place = self._frames.position_in_root(np.array(xyz(click.point)), click.header)
-            self._send(self._surface.hit(place), "clicked_point")
+            self._steering.click(self._surface.hit(self._place_of(click)))
         except RejectedError as error:
             self._notify(str(error))
 
-    def _send(self, position: Floats, topic: str = "target") -> None:
-        if self._backlog.may_be_old(time.monotonic()):
-            self._let_go()
-            self._notify(TOO_LATE)
-        else:
-            stamp = nanoseconds_of(self.stamp())
-            self._targets[topic].publish(point_target_message(position, stamp))
+    def _preview_click(self, click: PointStamped) -> None:
+        """In the simulator, the posture memory takes these."""
+        if self._commands.only_previews:
+            self._steering.click(self._place_of(click))
 
-    def _follow_floor(self, scene: MarkerArray) -> None:
-        floors = (item for item in scene.markers if (item.ns, item.id) == FLOOR_KEY)
-        floor = next((item.pose.position.z + item.scale.z / 2 for item in floors), None)
-        if floor != self._floor:
-            self._floor = floor
+    def _place_of(self, click: PointStamped) -> Floats:
+        point = finite_vector("The clicked point", xyz(click.point), 3)
+        return self._frames.position_in_root(point, click.header)
+
+    def _take_scene(self, message: MarkerArray) -> None:
+        floor = _top_of(self._scene.get(FLOOR_KEY))
+        self._scene, self._held = scene_of(message, self.complain), held_of(message, self.complain)
+        self._obstacles.hear(self._scene, thinned_of(message))
+        if _top_of(self._scene.get(FLOOR_KEY)) != floor:
             self.apply_values(self.values)
 
-    def _draw_trail(self, posture: Floats) -> None:
-        hand = self._body.hand_position(posture)
-        if not self._trail:
-            self._move_handle(hand)
-        elif np.linalg.norm(hand - self._trail[-1]) < _TRAIL_STEP * self._drawing.span:
-            return
-        self._trail.append(hand)
-        trail = self._drawing.line("trail", self._trail, YELLOW, 0.005)
-        self._show("trail", trail + self._drawing.skeleton(posture))
+    def _take_path(self, message: JointTrajectory) -> None:
+        self._path = waypoints_of(message, self._body.arm.joint_names)
 
-    def _draw_goals(self, answer: Answer) -> None:
-        if not isinstance(goals := answer.outcome, PostureSet):
-            return
-        self._show("target", self._drawing.target(goals.target, "target", GREEN))
-        self._show("goal_postures", ghosts := self._drawing.ghosts(goals))
-        if self._handle is not None:
-            self._handle.show_ghosts(ghosts)
-        self._move_handle(goals.target.hand_position(self._body))
+    def _take_report(self, message: DiagnosticStatus) -> None:
+        report = report_of(message)
+        if report.state not in (*UNDER_WAY, State.REJECTED):
+            self._path = None
+            if report.target_id:
+                self._layers.show("next_target", [])
+        if report.state in (State.PLANNING, State.STOPPED):  # newer than the notice
+            self._notice_ends = -math.inf
+        self._steering.hear_report(report)
 
     def _draw_next_goals(self, answer: Answer) -> None:
-        if isinstance(goals := answer.outcome, PostureSet):
-            self._show("next_target", self._drawing.target(goals.target, "next_target", YELLOW))
-        else:
-            self._show("next_target", [])
+        is_set = isinstance(goals := answer.outcome, PostureSet)
+        self._layers.show("next_target", self._ball(goals, "next_target") if is_set else [])
 
-    def _draw_path(self, message: JointTrajectory) -> None:
-        waypoints = waypoints_of(message, self._body.arm.joint_names)
-        self._show("planned_path", self._drawing.path(waypoints))
+    def _ball(self, goals: Any, layer: str) -> list[Any]:
+        place = goals.target.hand_position(self._body)
+        return [self._drawing.ball(place, layer, GREEN if layer == "target" else YELLOW)]
 
-    def _draw_status(self, message: DiagnosticStatus) -> None:
-        report = report_of(message)
-        self._status = self._drawing.status(report)
-        self._show_status()
-        if report.state == State.STOPPED:
-            self._let_go()
-        if report.state not in (*LIVE_STATES, State.SUPERSEDED, State.REJECTED):
-            self._show("planned_path", [])
-            if report.target_id:
-                self._show("next_target", [])
+    def _add_obstacle(self, shape: str) -> None:
+        pose = self._steering.handle.pose
+        target = workspace_of(self._body).centre if pose is None else pose[:3, 3]
+        self._obstacles.add(shape, self._steering.posture, target)
 
-    def _show_status(self) -> None:
-        self._notice_ends = math.inf
-        self._show("status", self._status)
+    def _send_edits(self, edits: Edits) -> None:
+        markers = [
+            deletion_marker(key) if part is None else obstacle_marker(part, key, packed=True)
+            for key, part in edits.items()
+        ]
+        self._edits.publish(bytes_of(MarkerArray(markers=markers)))
 
     def _notify(self, sentence: str) -> None:
-        self._notice_ends = time.monotonic() + _NOTICE_TIME
-        self._show("status", self._drawing.caption("not sent", sentence, YELLOW))
+        self._notice, self._notice_ends = sentence, time.monotonic() + _NOTICE_TIME
 
-    def _let_go(self) -> None:
-        if self._handle is not None:
-            self._handle.let_go()
 
-    def _move_handle(self, position: Floats) -> None:
-        if self._handle is not None:
-            self._handle.move_to(position)
-
-    def _show(self, layer: str, markers: list[Marker]) -> None:
-        self._layers[layer].show(markers)
+def _top_of(floor: Primitive | None) -> float | None:
+    return None if floor is None else float(floor.position[2] + floor.extents[2] / 2)
 
 
 def main() -> int:

@@ -47,7 +47,11 @@ from sure_reach.task.targets.hand import HandTarget, clicked_target
 
 PARAMETERS = (
     MODEL,
-    Parameter("clicked_point", True, "Whether RViz's Publish Point sends the hand there."),
+    Parameter(
+        "clicked_point",
+        True,
+        "Whether a point on `clicked_point` sends the hand there. Hardware's launch turns it off.",
+    ),
     Parameter(
         "goal_pose",
         True,

@@ -140,9 +140,14 @@ class Narrator:
         return distance_to(self._body, goals.target, posture)
 
 
+def playing_time(preview: Preview) -> float:
+    """Seconds for one round of `played_posture`."""
+    return preview.duration + 2 * _REST
+
+
 def played_posture(preview: Preview, seconds: float) -> Floats:
     """Where an arm is that has been playing the preview for so long, over and over."""
-    moment = seconds % (preview.duration + 2 * _REST) - _REST
+    moment = seconds % playing_time(preview) - _REST
     return np.array([np.interp(moment, preview.times, joint) for joint in preview.postures.T])
 
 

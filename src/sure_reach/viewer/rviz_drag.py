@@ -1,4 +1,4 @@
-"""Which of the pointer's doings on RViz's handle are targets. It needs no ROS."""
+"""Which of the pointer's doings on a handle in RViz are drags. Poses are 4 x 4."""
 
 import numpy as np
 
@@ -6,7 +6,8 @@ from sure_reach.arrays import Floats
 from sure_reach.body.workspace import Workspace
 
 _LEAST_DRAG = 0.02  # a share of the arm's size: a few pixels
-_LEAST_MOVE = 1e-5  # metres
+_LEAST_TURN = 0.04  # radians
+_LEAST_CHANGE = 1e-5  # metres and radians
 
 
 class Drag:
@@ -16,29 +17,31 @@ class Drag:
     """
 
     def __init__(self, space: Workspace) -> None:
-        self._space = space
-        self.place: Floats | None = None  # where the handle belongs
-        self.is_held = False
-        self._last = np.zeros(3)
-        self._threshold = np.inf  # how far from `_last` the next target must be
+        self._least_shift = _LEAST_DRAG * space.size
+        self.start: Floats | None = None  # the pose at the press, while the button is down
+        self._last = np.eye(4)
+        self.has_shifted = self.has_turned = False
 
-    def put(self, place: Floats) -> None:
-        if not self.is_held:
-            self.place = place
+    def press(self, pose: Floats) -> None:
+        self.start = self._last = pose
+        self.has_shifted = self.has_turned = False
 
-    def press(self, place: Floats) -> None:
-        self.is_held, self._last = True, self._space.in_plane(place)
-        self._threshold = _LEAST_DRAG * self._space.size
-
-    def move(self, place: Floats) -> Floats | None:
-        """The target to send, if any."""
-        place = self._space.in_plane(place)
-        if not self._threshold < np.linalg.norm(place - self._last) < np.inf:
-            return None
-        self.place = self._last = place
-        self._threshold = _LEAST_MOVE
-        return place
+    def move(self, pose: Floats) -> bool:
+        """Whether it has been dragged to a new pose."""
+        if self.start is None or np.abs(pose - self._last).max() < _LEAST_CHANGE:
+            return False
+        self.has_shifted |= bool(np.linalg.norm((pose - self.start)[:3, 3]) > self._least_shift)
+        self.has_turned |= bool(turn_between(pose, self.start) > _LEAST_TURN)
+        if is_drag := self.has_shifted or self.has_turned:
+            self._last = pose
+        return is_drag
 
     def release(self) -> None:
         """Also for a stop: a drag that goes on after it must not start the arm again."""
-        self.is_held, self._threshold = False, np.inf
+        self.start = None
+
+
+def turn_between(poses: Floats, other: Floats) -> Floats:
+    """Radians, for (..., 4, 4) poses."""
+    cosines = ((poses[..., :3, :3] * other[:3, :3]).sum(axis=(-2, -1)) - 1) / 2
+    return np.arccos(np.clip(cosines, -1, 1))

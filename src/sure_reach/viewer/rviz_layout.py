@@ -1,120 +1,112 @@
-"""Where RViz shows things: the surface to click on, the first view, and the status."""
+"""RViz's first view, and where its status stands."""
 
+import itertools
 import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import yaml
+from scipy.optimize import minimize
+from scipy.spatial import ConvexHull
+from scipy.spatial.transform import Rotation
 
+from sure_reach.arm.poses import moved
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.body.workspace import workspace_of
-from sure_reach.planners.pipeline import PREFERRED_ROOM
-from sure_reach.task.failure import RejectedError
 
+CAPTION_LINES = 5
 _SAMPLES = 1000
-_FRINGE = 0.02  # the share of postures whose hand is too low, or too high, to be worth a surface
-_RIM = 1.03  # RViz draws a disc as a polygon inside it
-_DEPTH_ERROR = 0.012  # metres; RViz reads a click's depth in steps of 6 mm
-_FIELD_OF_VIEW = math.pi / 4  # RViz's, from top to bottom
-_HALF_HEIGHT = 1.3  # of the picture, in radii
-_CAPTION_HEIGHT = 1.1  # above the picture's middle, in radii
-
-
-@dataclass(frozen=True, eq=False)
-class Surface:
-    """A disc."""
-
-    centre: Floats
-    normal: Floats
-    radius: float
-
-    def hit(self, click: Floats) -> Floats:
-        """The click's place on it. RViz reports whatever is drawn under the pointer."""
-        height = (click - self.centre) @ self.normal
-        place = click - height * self.normal
-        is_within = np.linalg.norm(place - self.centre) < self.radius + _DEPTH_ERROR
-        if not (abs(height) < _DEPTH_ERROR and is_within):
-            raise RejectedError("That click was not on the surface, so it is no target.")
-        return place
-
-
-class Surfaces:
-    """Finds an arm's surface. `hands` is a sample of where its hand can be."""
-
-    def __init__(self, body: Body) -> None:
-        postures = body.arm.random_postures(_SAMPLES, np.random.default_rng(0))
-        self.hands, self._space = body.hand_position(postures), workspace_of(body)
-        self._headroom = _hand_depth(body, postures) + PREFERRED_ROOM
-
-    def at(self, height: float | None = None, floor: float | None = None) -> Surface:
-        """In a planar arm's plane, else level: at `height`, or where the hand clears the floor."""
-        if self._space.is_planar:
-            centre, normal = self._space.in_plane(np.zeros(3)), self._space.normal
-        else:
-            if height is None:
-                reached = np.quantile(self.hands[:, 2], [_FRINGE, 1 - _FRINGE])
-                height = np.clip(0.0 if floor is None else floor + self._headroom, *reached)
-            centre, normal = np.array([0.0, 0.0, height]), np.array([0.0, 0.0, 1.0])
-        radius = np.linalg.norm(np.cross(self.hands - centre, normal), axis=1).max()
-        return Surface(centre, normal, _RIM * float(radius))
-
-
-def _hand_depth(body: Body, postures: Floats) -> float:
-    """How far the last link and its margin extend below the hand, in every other posture."""
-    spheres, last = body.arm.spheres, len(body.arm.joints)
-    if spheres is None:
-        return 0.0
-    segments = np.array([body.arm.links[link].segment for link in spheres.links], dtype=int)
-    own = segments == segments.max(initial=0)
-    if not own.any():
-        return 0.0
-    upwards = body.segment_poses(postures)[:, segments.max(), 2]
-    bottoms = upwards[:, :3] @ spheres.centres[own].T + upwards[:, 3:] - spheres.radii[own]
-    depths = body.hand_position(postures)[:, 2] - bottoms.min(axis=1)
-    return float(max(np.median(depths), 0.0) + body.margins[0, last])
+_HALF_FIELD = math.tan(math.pi / 8)  # RViz's camera sees 45° from top to bottom
+# In radii.
+_LINE_HEIGHT = 0.058
+_OUTLINE = 1.08  # of the ball, in perspective
+_CAPTION_TOP = _OUTLINE + CAPTION_LINES * _LINE_HEIGHT
+_BORDER = 0.04
 
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """The camera looks at `centre`. What the arm reaches lies within about `radius` of that."""
+    """In any posture the whole arm lies within the ball of `radius` about `centre`.
+
+    The status stands above that ball in a frame that turns with the camera: x points away from
+    it, y to the left and z up. So from no side does the text lie across the arm.
+    """
 
     centre: Floats
     radius: float
     yaw: float
     pitch: float
+    depth: float  # how far below the centre the picture ends
 
     @classmethod
     def of(cls, body: Body) -> "View":
-        normal, surfaces = workspace_of(body).normal, Surfaces(body)
-        seen = np.vstack([surfaces.hands, np.zeros(3)])
+        normal, seen = workspace_of(body).normal, _swept_points(body)
+        hull = seen[ConvexHull(seen, qhull_options="QJ").vertices]
+        ball = minimize(
+            lambda centre: np.linalg.norm(hull - centre, axis=1).max(),
+            (hull.min(axis=0) + hull.max(axis=0)) / 2,
+            method="Nelder-Mead",
+        )
         if normal.any():
             x, y, z = normal * np.sign(normal @ (0.1, -0.3, 1))
             yaw, pitch = (-math.pi / 2, 1.1) if z > 0.9 else (math.atan2(y, x), math.asin(z))
         else:
-            yaw, pitch = -0.6, 0.55
-            seen[:, 2] = seen[:, 2].clip(min(0.0, surfaces.at().centre[2]))
-        centre = (seen.min(axis=0) + seen.max(axis=0)) / 2
-        return cls(centre, float(np.ptp(seen, axis=0).max() / 2), yaw, pitch)
+            yaw, pitch = -0.6, 0.35
+            # An arm that stands works above its base, and one that hangs below it.
+            seen[:, 2] = seen[:, 2].clip(0.0 if ball.x[2] > 0 else -np.inf)
+        away, _, up = _camera(yaw, pitch).inv().apply(seen - ball.x).T
+        depth = (
+            -up - away * _HALF_FIELD
+        ).max()  # the picture's lower edge rises towards the camera
+        return cls(ball.x, float(ball.fun), yaw, pitch, float(depth))
 
     @property
-    def caption_place(self) -> Floats:
-        """At the top of the picture."""
-        level = -math.sin(self.pitch) * np.array([math.cos(self.yaw), math.sin(self.yaw)])
-        return self.centre + _CAPTION_HEIGHT * self.radius * np.append(level, math.cos(self.pitch))
+    def line_height(self) -> float:
+        return _LINE_HEIGHT * self.radius
+
+    def caption_place(self, lines: int) -> Floats:
+        """Its middle, in the frame that turns with the camera. Its first line never moves."""
+        return np.array([0.0, 0.0, _CAPTION_TOP * self.radius - lines * self.line_height / 2])
+
+    def in_first_view(self, place: Floats) -> Floats:
+        """From that frame into the root's."""
+        return self.centre + _camera(self.yaw, self.pitch).apply(place)
 
     def orbit(self) -> dict[str, Any]:
         """The settings of RViz's Orbit camera."""
+        top = _CAPTION_TOP * self.radius
+        focus = self.in_first_view(np.array([0.0, 0.0, (top - self.depth) / 2]))
         return {
-            "Distance": _HALF_HEIGHT * self.radius / math.tan(_FIELD_OF_VIEW / 2),
+            "Distance": ((top + self.depth) / 2 + _BORDER * self.radius) / _HALF_FIELD,
             "Pitch": self.pitch,
             "Yaw": self.yaw % math.tau,
-            "Focal Point": dict(zip("XYZ", self.centre.tolist(), strict=True)),
+            "Focal Point": dict(zip("XYZ", focus.tolist(), strict=True)),
         }
 
 
-def fitted_configuration(text: str, body: Body, frame_prefix: str = "") -> str:
+def _camera(yaw: float, pitch: float) -> Rotation:
+    return Rotation.from_euler("ZY", [yaw + math.pi, pitch])
+
+
+def _swept_points(body: Body) -> Floats:
+    """The hand, and the corners of a box about each link, in many postures."""
+    postures = body.arm.random_postures(_SAMPLES, np.random.default_rng(0))
+    poses, points = body.segment_poses(postures), [body.hand_position(postures)]
+    for link in body.arm.links:
+        shapes = [shape.vertices for shape in link.visuals or link.collisions]
+        vertices = np.vstack(shapes or [np.zeros(3)])
+        corners = np.array(
+            [*itertools.product(*zip(vertices.min(0), vertices.max(0), strict=True))]
+        )
+        points.append(moved(corners, poses[:, link.segment] @ link.pose_in_segment).reshape(-1, 3))
+    return np.vstack(points)
+
+
+def fitted_configuration(
+    text: str, body: Body, frame_prefix: str = "", goal_pose: bool = True
+) -> str:
     """An RViz configuration with this arm's root frame, and a camera that fits its size."""
     configuration = yaml.safe_load(text)
     manager = configuration["Visualization Manager"]
@@ -122,5 +114,7 @@ def fitted_configuration(text: str, body: Body, frame_prefix: str = "") -> str:
     for display in manager.get("Displays", ()):
         if frame_prefix and display["Class"] == "rviz_default_plugins/RobotModel":
             display["TF Prefix"] = frame_prefix.removesuffix("/")  # RViz adds the slash
+    if not goal_pose:
+        manager["Tools"] = [at for at in manager["Tools"] if not at["Class"].endswith("/SetGoal")]
     manager["Views"]["Current"] |= View.of(body).orbit()
     return str(yaml.safe_dump(configuration, sort_keys=False))

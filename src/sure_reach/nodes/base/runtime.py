@@ -17,11 +17,13 @@ from rclpy.clock import Clock, ClockType
 from rclpy.context import Context
 from rclpy.event_handler import PublisherEventCallbacks
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.logging import get_logger
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import String
 
 from sure_reach.errors import SureReachError
+from sure_reach.nodes.base.compiling import announcing_compilation
 from sure_reach.nodes.base.ending import WIND_DOWN_LIMIT, at_teardown, note_signals
 from sure_reach.nodes.base.parameters import Parameter
 from sure_reach.task.values import sendable
@@ -112,7 +114,8 @@ class BaseNode(Node):
 def run(make_node: Callable[[], BaseNode]) -> int:
     """Run a node until a signal ends it. A `SureReachError` from its start is passed on."""
     start_ros()
-    node = make_node()
+    with announcing_compilation(get_logger("sure_reach").info):
+        node = make_node()
     at_teardown(node.destroy_node)
     _warn_of_misspellings(node)
     _spin(node)

@@ -6,6 +6,7 @@ import numpy as np
 from builtin_interfaces.msg import Duration, Time
 from geometry_msgs.msg import Point, Pose, Quaternion
 from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
 
 from sure_reach.task.values import UPRIGHT
 
@@ -29,6 +30,11 @@ def point_message(position: ArrayLike) -> Point:
 def pose_message(position: ArrayLike, orientation: ArrayLike = UPRIGHT) -> Pose:
     x, y, z, w = np.asarray(orientation, dtype=float).tolist()
     return Pose(position=point_message(position), orientation=Quaternion(x=x, y=y, z=z, w=w))
+
+
+def matrix_message(pose: Any) -> Pose:
+    """From a 4 x 4 matrix."""
+    return pose_message(pose[:3, 3], Rotation.from_matrix(pose[:3, :3]).as_quat())
 
 
 def nanoseconds_of(stamp: Any) -> int:

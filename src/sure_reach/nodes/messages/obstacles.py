@@ -45,6 +45,7 @@ _SHAPES = {
 }
 _TYPES = {shape: kind for kind, shape in _SHAPES.items()}
 _HELD, _MESH = (0.2, 0.7, 1.0), (0.88, 0.84, 0.78)  # to stand out from a table
+_THINNED = "thinned"  # in a list's `mesh_resource`, which RViz does not read
 _KNOWN_TYPES = (
     "CUBE (1), SPHERE (2), CYLINDER (3), CUBE_LIST (6), SPHERE_LIST (7), MESH_RESOURCE (10) or "
     "TRIANGLE_LIST (11)"
@@ -85,7 +86,9 @@ def obstacle_marker(obstacle: Primitive, key: Key, frame: str = "", packed: bool
 
 def scene_marker(obstacle: Primitive, key: Key, frame: str, is_held: bool) -> Marker:
     """Packed, for `scene`. What is held moves with the tip's frame."""
-    marker = obstacle_marker(_shown(obstacle), key, frame, packed=True)
+    marker = obstacle_marker(shown := _shown(obstacle), key, frame, packed=True)
+    if shown is not obstacle:
+        marker.mesh_resource = _THINNED
     marker.frame_locked = is_held
     if is_held or obstacle.shape == "mesh":
         marker.color.r, marker.color.g, marker.color.b = _HELD if is_held else _MESH
@@ -188,6 +191,11 @@ def scene_of(message: MarkerArray, complain: Complain | None = None) -> dict[Key
 def held_of(message: MarkerArray, complain: Complain | None = None) -> dict[Key, Primitive]:
     """Those that are held, in the hand's frame."""
     return _obstacles_of(message, complain, held=True)
+
+
+def thinned_of(message: MarkerArray) -> set[Key]:
+    """Those of which `scene` has only some pieces."""
+    return {(item.ns, item.id) for item in message.markers if item.mesh_resource == _THINNED}
 
 
 def _obstacles_of(

@@ -5,26 +5,35 @@ from collections.abc import Sequence
 
 import numpy as np
 from geometry_msgs.msg import Vector3
-from scipy.spatial.transform import Rotation
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker
 
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.body.workspace import workspace_of
-from sure_reach.control.signals import Report
 from sure_reach.nodes.messages.basics import point_message, pose_message
-from sure_reach.nodes.messages.statuses import GOOD_STATES
-from sure_reach.task.regions import PostureSet, Target
+from sure_reach.nodes.messages.marker_bytes import pack
+from sure_reach.nodes.messages.obstacles import obstacle_marker
+from sure_reach.task.regions import PostureSet
+from sure_reach.task.shapes.compound import Compound
+from sure_reach.task.shapes.obstacle import Primitive
 from sure_reach.viewer.layout import hand_way, joint_places
-from sure_reach.viewer.rviz_layout import Surface, View
+from sure_reach.viewer.rviz_layout import CAPTION_LINES, View
+from sure_reach.viewer.status import Status
 
 Colour = tuple[float, float, float, float]
 
 MOST_GHOSTS = 50
-GREEN, YELLOW, RED = (0.2, 0.85, 0.4, 1.0), (1.0, 0.8, 0.2, 1.0), (1.0, 0.35, 0.3, 1.0)
-BLUE, WHITE = (0.45, 0.7, 1.0, 1.0), (1.0, 1.0, 1.0, 1.0)
-_LINE_LENGTH, _MOST_LINES = 60, 4  # of the status's reason
+GREEN, YELLOW, RED = (0.2, 0.85, 0.4, 1.0), (1.0, 0.8, 0.2, 1.0), (1.0, 0.2, 0.2, 1.0)
+BLUE, WHITE, GREY = (0.45, 0.7, 1.0, 1.0), (1.0, 1.0, 1.0, 1.0), (0.6, 0.65, 0.7, 1.0)
+_MOODS = {"calm": WHITE, "busy": WHITE, "good": (0.6, 1.0, 0.7, 1.0), "bad": (1.0, 0.5, 0.45, 1.0)}
+_LINE_LENGTH = 72  # of the status
+_MOST_WAYPOINTS = 200
+_SUNK = 0.001  # metres, so that a ring in the surface's plane lies on top of it
+
+
+def faint(colour: Colour, alpha: float) -> Colour:
+    return (*colour[:3], alpha)
 
 
 class Drawing:
@@ -32,19 +41,33 @@ class Drawing:
 
     def __init__(self, body: Body, frame: str) -> None:
         self.frame = frame
-        self._body, self._view, self.span = body, View.of(body), workspace_of(body).size
+        self._body, self.view, self.span = body, View.of(body), workspace_of(body).size
 
-    def surface(self, surface: Surface) -> list[Marker]:
-        turn = Rotation.align_vectors([surface.normal], [[0.0, 0.0, 1.0]])[0]
-        disc = self._marker("surface", Marker.CYLINDER, (0.6, 0.65, 0.7, 0.35))
-        disc.pose = pose_message(surface.centre, turn.as_quat())
-        disc.scale = Vector3(x=2 * surface.radius, y=2 * surface.radius, z=2e-4)
-        return [disc]
+    def surface(self, reached: Floats, others: Floats, normal: Floats) -> list[Marker]:
+        """From (count, 4, 3) quadrilaterals. They are packed."""
+        parts = {"within reach": (reached, (0.5, 0.9, 0.75, 0.5))}
+        parts["out of reach"] = others, faint(GREY, 0.25)
+        markers = []
+        for namespace, (patches, colour) in parts.items():
+            if len(patches):
+                markers.append(marker := self.marker(namespace, Marker.TRIANGLE_LIST, colour, 1))
+                pack(marker, patches[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3) - _SUNK * normal)
+        return markers
 
-    def target(self, target: Target, namespace: str, colour: Colour) -> list[Marker]:
-        ball = self._marker(namespace, Marker.SPHERE, colour, size=0.04)
-        ball.pose = pose_message(target.hand_position(self._body))
-        return [ball]
+    def ball(self, place: Floats, namespace: str, colour: Colour, size: float = 0.04) -> Marker:
+        ball = self.marker(namespace, Marker.SPHERE, colour, size * self.span)
+        ball.pose = pose_message(place)
+        return ball
+
+    def shell(self, obstacle: Primitive, colour: Colour, gap: float, number: int = 0) -> Marker:
+        """Just outside it, by a share of the span. One of many pieces is packed."""
+        shell = obstacle_marker(obstacle, ("obstacle", number), self.frame, packed=True)
+        is_exact = isinstance(obstacle, Compound) and obstacle.shape == "mesh"
+        for axis in "xyz":
+            size = getattr(shell.scale, axis)
+            setattr(shell.scale, axis, size * (1 + 4 * gap) if is_exact else size + gap * self.span)
+        shell.color = _colour_message(colour)
+        return shell
 
     def ghosts(self, goals: PostureSet) -> list[Marker]:
         """An even sample of the postures as faint arms, each as opaque as it is heavy."""
@@ -54,31 +77,30 @@ class Drawing:
         ghosts = []
         for rank, (index, alpha) in enumerate(zip(shown, alphas, strict=True)):
             places = joint_places(self._body, goals.postures[index])
-            ghosts += self.line("goal_postures", places, (*BLUE[:3], alpha), 0.012, rank)
+            ghosts += self.line("goal_postures", places, faint(BLUE, alpha), 0.012, rank)
         return ghosts
 
-    def skeleton(self, posture: Floats) -> list[Marker]:
+    def skeleton(self, posture: Floats, colour: Colour = WHITE) -> list[Marker]:
         """Mostly hidden in the links. It shows an arm whose meshes are missing."""
-        return self.line("skeleton", joint_places(self._body, posture), WHITE, 0.012)
+        return self.line("skeleton", joint_places(self._body, posture), colour, 0.012)
 
     def path(self, waypoints: Floats) -> list[Marker]:
-        return self.line("planned_path", hand_way(self._body, waypoints), GREEN, 0.005)
+        stride = 1 + len(waypoints) // _MOST_WAYPOINTS
+        few = np.vstack([waypoints[:-1:stride], waypoints[-1:]])
+        return self.line("planned_path", hand_way(self._body, few), GREEN, 0.007)
 
-    def status(self, report: Report) -> list[Marker]:
-        error = f", {1000 * report.error:.1f} mm off" if np.isfinite(report.error) else ""
-        colour = WHITE if report.state in GOOD_STATES else RED
-        return self.caption(f"{report.state}{error}", report.reason, colour)
+    def caption(self, status: Status, turns: bool = False) -> Marker:
+        """For the first view or, if it `turns`, in the frame that turns with the camera."""
+        detail = textwrap.wrap(status.detail, _LINE_LENGTH, max_lines=CAPTION_LINES - 1)
+        place = self.view.caption_place(1 + len(detail))
+        place = place if turns else self.view.in_first_view(place)
+        return self.text("\n".join([status.state, *detail]), place, _MOODS[status.mood])
 
-    def caption(self, heading: str, detail: str, colour: Colour) -> list[Marker]:
-        text, height = (
-            self._marker("status", Marker.TEXT_VIEW_FACING, colour),
-            self._view.radius / 14,
-        )
-        text.pose = pose_message(self._view.caption_place)
-        text.scale = Vector3(x=0.4 * height, z=height)  # a space's width, the height
-        lines = textwrap.wrap(detail, _LINE_LENGTH, max_lines=_MOST_LINES)
-        text.text = "\n".join([heading, *lines])
-        return [text]
+    def text(self, words: str, place: Floats, colour: Colour) -> Marker:
+        text, height = self.marker("status", Marker.TEXT_VIEW_FACING, colour), self.view.line_height
+        text.pose, text.text = pose_message(place), words
+        text.scale = Vector3(x=0.6 * height, z=height)  # twice a space's width, and the height
+        return text
 
     def line(
         self,
@@ -89,17 +111,21 @@ class Drawing:
         number: int = 0,
     ) -> list[Marker]:
         """Nothing if there are fewer than two points. `width` is a share of the span."""
-        line = self._marker(namespace, Marker.LINE_STRIP, colour)
+        line = self.marker(namespace, Marker.LINE_STRIP, colour)
         line.id, line.scale = number, Vector3(x=width * self.span)
         line.points = [point_message(point) for point in points]
         return [line] if len(points) > 1 else []
 
-    def _marker(self, namespace: str, kind: int, colour: Colour, size: float = 0.0) -> Marker:
-        red, green, blue, alpha = map(float, colour)
+    def marker(self, namespace: str, kind: int, colour: Colour, size: float = 0.0) -> Marker:
         return Marker(
             header=Header(frame_id=self.frame),
             ns=namespace,
             type=kind,
-            scale=Vector3(x=size * self.span, y=size * self.span, z=size * self.span),
-            color=ColorRGBA(r=red, g=green, b=blue, a=alpha),
+            scale=Vector3(x=float(size), y=float(size), z=float(size)),
+            color=_colour_message(colour),
         )
+
+
+def _colour_message(colour: Colour) -> ColorRGBA:
+    red, green, blue, alpha = map(float, colour)
+    return ColorRGBA(r=red, g=green, b=blue, a=alpha)
