@@ -37,7 +37,7 @@ _AT_THE_END, _PLAYED = faint(BLUE, 0.5), (0.75, 0.55, 1.0, 0.35)
 _PLAYS = 3
 _LIFETIME = 0.4  # seconds
 _LINGERING = 2.0  # seconds
-_PERIOD = 0.2  # seconds; RViz takes one update in each frame, and skips none
+_PAUSE = 0.3  # seconds
 
 
 class Layers:
@@ -49,11 +49,12 @@ class Layers:
         self._topics = {at: LastingMarkers(node, f"markers/{at}") for at in (*_LAYERS, *_FAINT)}
         self._player = node.create_publisher(MarkerArray, "markers/preview", qos.LAST)
         self._faint, self._caption = self._servers = [
-            Server(node, name, drawing.frame) for name in ("faint_arms", "status_text")
+            Server(node, name, drawing.frame, pause=_PAUSE)
+            for name in ("faint_arms", "status_text")
         ]
         self._sources: dict[str, object] = {}
         self._status = Status("", "calm")
-        self._flushed_at = self._played_from = self._goals_until = 0.0
+        self._played_from = self._goals_until = 0.0
 
     def show(self, layer: str, markers: list[Marker]) -> None:
         self._topics[layer].show(markers)
@@ -131,10 +132,8 @@ class Layers:
     def flush(self) -> None:
         for topic in self._topics.values():
             topic.repeat_if_due()
-        if time.monotonic() > self._flushed_at + _PERIOD:
-            self._flushed_at = time.monotonic()
-            for server in self._servers:
-                server.flush()
+        for server in self._servers:
+            server.flush()
 
     def close(self) -> None:
         for server in self._servers:

@@ -1,5 +1,6 @@
 """Serves interactive markers, where the package interactive_markers is installed."""
 
+import time
 from collections.abc import Callable, Collection
 from importlib.util import find_spec
 from typing import Any
@@ -12,7 +13,10 @@ from sure_reach.nodes.base.runtime import BaseNode
 
 
 class Server:
-    """Say in each cycle what is to be shown, and `flush`. Only what has changed is sent."""
+    """Say in each cycle what is to be shown, and `flush`. Only what has changed is sent.
+
+    RViz takes one update in each frame and skips none, so a slow one needs a `pause` between them.
+    """
 
     def __init__(
         self,
@@ -20,8 +24,10 @@ class Server:
         namespace: str,
         frame: str,
         on_feedback: Callable[[Any], None] | None = None,
+        pause: float = 0.0,
     ) -> None:
         self._frame, self._on_feedback = frame, on_feedback
+        self._pause, self._paused_until = pause, 0.0
         self._looks: dict[str, object] = {}
         self._server: Any = None
         if find_spec("interactive_markers") is not None:
@@ -48,7 +54,9 @@ class Server:
         for name in [] if kept is None else self._looks.keys() - kept:
             del self._looks[name]
             self._server.erase(name)
-        if self._server is not None:
+        is_due = self._server is not None and time.monotonic() >= self._paused_until
+        if is_due and self._server.pending_updates:
+            self._paused_until = time.monotonic() + self._pause
             self._server.applyChanges()
 
     def close(self) -> None:
