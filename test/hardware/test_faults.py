@@ -11,6 +11,8 @@ from std_srvs.srv import Trigger
 from support import desk_arm, faults, two_hosts
 from support.hardware import DOMAINS, NODES, Hardware
 from support.ros import START_PATIENCE, Ros
+from support.rviz import User
+from sure_reach.control.halts import HOLD_OFF
 
 AT_REST_WITHIN = 0.5
 # Radians between two of the driver's commands. A busy machine's delays cause up to half of this,
@@ -139,3 +141,31 @@ def test_a_cut_or_lossy_link_between_two_hosts(desk_files, tmp_path):
     results = two_hosts.measure(tmp_path, desk_files[1], [0.4])
     assert results["rest"][0] <= AT_REST_WITHIN
     assert results["lossy"][0] in ("reached", "stopped")
+
+
+def test_from_rviz_nothing_but_go_moves_hardware(hardware, desk_model):
+    hardware.go_to(desk_arm.START)
+    user = User(hardware.probe, desk_model.body)
+    steering, start = user.steering, hardware.arm.now().postures[-1]
+
+    def preview(action):
+        action()
+        user.wait(lambda: steering.can_go)
+
+    preview(lambda: user.pick("Posture", "rest"))
+    preview(lambda: steering.click(steering.handle.pose[:3, 3] + (0, 0, 0.02)))
+    user.pick("Back to the hand")
+    preview(lambda: user.drag(shift=(0, 0, 0.03)))
+    user.pick("Stop")
+    user.wait(lambda: user.state == "stopped" and steering.narrator.needs_enabling)
+    held_off_until = time.monotonic() + HOLD_OFF
+    user.wait(lambda: time.monotonic() > held_off_until)
+    user.pick("Go")
+    user.pick("Enable")
+    user.wait(lambda: not steering.narrator.needs_enabling)
+    preview(lambda: user.pick("Go"))  # the stop has dropped the plan
+    assert ["Enable first" in user.notices[0], "Go again" in user.notices[1]] == [True, True]
+    assert hardware.arm.now().postures[-1] == pytest.approx(start, abs=2e-3)
+    user.pick("Go")
+    user.wait(lambda: user.state == "reached")
+    assert hardware.arm.now().hands[-1] == pytest.approx(steering.handle.pose[:3, 3], abs=2e-3)

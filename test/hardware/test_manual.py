@@ -168,5 +168,5 @@ def test_the_launch_file_needs_a_model_and_has_the_safe_defaults():
     defaults = {item.get("name"): item.get("default") for item in launch.iter("arg")}
     given = {item.get("name"): item.get("value") for item in launch.iter("set_parameter")}
     assert (defaults["model"], defaults["floor"], given["floor"]) == (None, "true", "$(var floor)")
-    assert given["goal_pose"] == "false"
+    assert given["goal_pose"] == given["clicked_point"] == "false"
     assert "robot_state_publisher" not in [node.get("exec") for node in launch.iter("node")]

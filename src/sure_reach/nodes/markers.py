@@ -3,34 +3,26 @@
 import math
 import time
 from collections import deque
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-import numpy as np
-from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PointStamped
-from sensor_msgs.msg import JointState
-from trajectory_msgs.msg import JointTrajectory
-from visualization_msgs.msg import MarkerArray
+from visualization_msgs.msg import Marker, MarkerArray
 
-from sure_reach.arm.side_joints import side_joints_of
 from sure_reach.arrays import Floats
 from sure_reach.body.workspace import workspace_of
 from sure_reach.control.marker_scene import FLOOR_KEY, Key
-from sure_reach.control.peers import SILENT_AFTER
-from sure_reach.control.signals import Answer
-from sure_reach.errors import SureReachError
+from sure_reach.control.signals import Answer, Report
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.commands import Commands
+from sure_reach.nodes.base.display_topics import DisplayTopics
 from sure_reach.nodes.base.frames import Frames
-from sure_reach.nodes.base.inbox import Inbox, in_order
-from sure_reach.nodes.base.lasting import ChangesInbox, LastingMarkers
+from sure_reach.nodes.base.inbox import Inbox
+from sure_reach.nodes.base.lasting import LastingMarkers
 from sure_reach.nodes.base.models import model_at, sketch_at
 from sure_reach.nodes.base.parameters import MODEL, Parameter
 from sure_reach.nodes.base.runtime import BaseNode, run
 from sure_reach.nodes.messages.basics import xyz
-from sure_reach.nodes.messages.goals import GoalsInbox
-from sure_reach.nodes.messages.joints import PostureReader, positions_of
 from sure_reach.nodes.messages.marker_bytes import bytes_of
 from sure_reach.nodes.messages.obstacles import (
     deletion_marker,
@@ -39,9 +31,7 @@ from sure_reach.nodes.messages.obstacles import (
     scene_of,
     thinned_of,
 )
-from sure_reach.nodes.messages.paths import waypoints_of
-from sure_reach.nodes.messages.statuses import report_of
-from sure_reach.nodes.rviz.drawing import GREEN, YELLOW, Drawing
+from sure_reach.nodes.rviz.drawing import GREEN, YELLOW, Colour, Drawing
 from sure_reach.nodes.rviz.handles import Handles
 from sure_reach.nodes.rviz.layers import Layers
 from sure_reach.task.failure import RejectedError, State
@@ -82,7 +72,7 @@ class Markers(BaseNode):
         super().__init__("markers", PARAMETERS)
         # DDS serves a latched message while this thread is busy learning or compiling.
         starting, sketch = LastingMarkers(self, "markers/starting"), sketch_at(self.values["model"])
-        self._postures, self._frames = PostureReader(sketch.arm.joint_names), Frames(self, sketch)
+        self._frames = Frames(self, sketch)
         starting.show([Drawing(sketch, self._frames.drawn_root).caption(_STARTING)])
         self._body = body = model_at(self.values["model"]).body
         self._drawing = drawing = Drawing(body, self._frames.drawn_root)
@@ -96,27 +86,24 @@ class Markers(BaseNode):
             self, drawing, workspace_of(body), steering, self._obstacles, self._notify
         )
         self._trail: deque[Floats] = deque(maxlen=_TRAIL_POINTS)
-        self._side_joints: dict[str, float] = {}
         self._scene: dict[Key, Primitive] = {}
         self._held: dict[Key, Primitive] = {}
         self._path: Floats | None = None
         self._notice, self._notice_ends = "", -math.inf
-        self._controller_at = self._posture_at = -math.inf
         self._edits = self.create_publisher(MarkerArray, "obstacles", qos.LOSSLESS)
-        self._joint_states = Inbox(self, JointState, "joint_states", qos.SENSOR)
-        self._heartbeats = Inbox(self, DiagnosticStatus, "heartbeat", qos.SENSOR)
-        self._sources: list[tuple[Inbox, Callable[[Any], None]]] = [
+        self._topics = DisplayTopics(
+            self,
+            body.arm,
+            posture=self._take_posture,
+            scene=self._take_scene,
+            goals=steering.narrator.hear_goals,
+            next_goals=self._draw_next_goals,
+            path=self._take_path,
+            report=self._take_report,
+        )
+        self._topics.sources += [
             (Inbox(self, PointStamped, "markers/click", qos.LAST), self._take_click),
             (Inbox(self, PointStamped, "clicked_point", qos.LAST), self._preview_click),
-            (ChangesInbox(self, "scene"), self._take_scene),
-            (GoalsInbox(self, "goal_postures", body.arm), steering.narrator.hear_goals),
-            (GoalsInbox(self, "chosen_postures", body.arm), steering.narrator.hear_goals),
-            (GoalsInbox(self, "next_goal_postures", body.arm), self._draw_next_goals),
-            (Inbox(self, JointTrajectory, "planned_path", qos.LAST), self._take_path),
-            (
-                Inbox(self, DiagnosticStatus, "reach_status", qos.LATCHED_LOSSLESS),
-                self._take_report,
-            ),
         ]
         self.apply_values(self.values)
         starting.show([])
@@ -134,23 +121,14 @@ class Markers(BaseNode):
         return True
 
     def _cycle(self) -> None:
-        now, steering = time.monotonic(), self._steering
-        outcome = self._commands.poll()
+        steering, outcome = self._steering, self._commands.poll()
         steering.narrator.hear_drive(self._commands.drive)
-        if any(beat.name == "motor_controller" for beat in self._heartbeats.take()):
-            self._controller_at = now
-        self._take_joint_states(now)
-        previews = [] if outcome is None else [(steering.hear_preview, outcome)]
-        for take, message in [*in_order(self._sources), *previews]:
-            try:
-                take(message)
-            except SureReachError as error:
-                self.complain(str(error))
+        self._topics.pass_on([] if outcome is None else [(steering.hear_preview, outcome)])
         steering.cycle()
         self._obstacles.cycle()
         self._handles.update()
         self._draw()
-        self._layers.show_status(self._status(now))
+        self._layers.show_status(self._status())
         self._layers.flush()
 
     def _draw(self) -> None:
@@ -159,38 +137,26 @@ class Markers(BaseNode):
         goals = None if preview or refusal else steering.narrator.goals
         if not (preview or refusal):
             layers.follow("end_posture", None, list)
-        layers.follow("target", goals, lambda goals: self._ball(goals, "target"))
+        layers.follow("target", goals, partial(self._ball, "target", GREEN))
         layers.show_goals(goals, steering.narrator.is_under_way)
         path = self._path if steering.narrator.is_under_way else None
         layers.follow("planned_path", preview.postures if preview else path, drawing.path)
-        layers.show_preview(preview, self._side_joints | steering.previewed_fingers)
-        layers.show_refusal(refusal, steering.posture, self._side_joints, self._scene, self._held)
+        layers.show_preview(preview, self._topics.positions | steering.previewed_fingers)
+        layers.show_refusal(
+            refusal, steering.posture, self._topics.positions, self._scene, self._held
+        )
 
-    def _status(self, now: float) -> Status:
-        """A latched status outlives its truth."""
-        if now < self._notice_ends:
+    def _status(self) -> Status:
+        if time.monotonic() < self._notice_ends:
             return Status("not done", "bad", self._notice)
-        if self._controller_at == -math.inf:
+        if not self._topics.has_heard_controller:
             return _STARTING
-        if now - self._controller_at > SILENT_AFTER:
-            return Status("waiting", "bad", "No motor_controller is heard.")
-        if now - self._posture_at > SILENT_AFTER:
-            joints = ", ".join(self._postures.missing)
-            return Status("waiting", "bad", f"No usable joint_states come for {joints}.")
-        return self._steering.narrator.status(self._steering.posture, self._steering.can_go)
+        steering = self._steering
+        return self._topics.silence or steering.narrator.status(steering.posture, steering.can_go)
 
-    def _take_joint_states(self, now: float) -> None:
-        posture = self._postures.read(states := self._joint_states.take())
-        for state in states:
-            self._side_joints |= {
-                name: at
-                for name, at in positions_of(state).items()
-                if name in side_joints_of(self._body.arm) and math.isfinite(at)
-            }
-        if posture is None or not np.isfinite(posture).all():
-            return
+    def _take_posture(self, posture: Floats) -> None:
         self._steering.hear_posture(posture)
-        self._posture_at, hand = now, self._body.hand_position(posture)
+        hand = self._body.hand_position(posture)
         if not self._trail or math.dist(hand, self._trail[-1]) > _TRAIL_STEP * self._drawing.span:
             self._trail.append(hand)
             trail = self._drawing.line("trail", self._trail, YELLOW, 0.005)
@@ -218,11 +184,10 @@ class Markers(BaseNode):
         if _top_of(self._scene.get(FLOOR_KEY)) != floor:
             self.apply_values(self.values)
 
-    def _take_path(self, message: JointTrajectory) -> None:
-        self._path = waypoints_of(message, self._body.arm.joint_names)
+    def _take_path(self, waypoints: Floats) -> None:
+        self._path = waypoints
 
-    def _take_report(self, message: DiagnosticStatus) -> None:
-        report = report_of(message)
+    def _take_report(self, report: Report) -> None:
         if report.state not in (*UNDER_WAY, State.REJECTED):
             self._path = None
             if report.target_id:
@@ -232,12 +197,11 @@ class Markers(BaseNode):
         self._steering.hear_report(report)
 
     def _draw_next_goals(self, answer: Answer) -> None:
-        is_set = isinstance(goals := answer.outcome, PostureSet)
-        self._layers.show("next_target", self._ball(goals, "next_target") if is_set else [])
+        goals = answer.outcome if isinstance(answer.outcome, PostureSet) else None
+        self._layers.show("next_target", self._ball("next_target", YELLOW, goals) if goals else [])
 
-    def _ball(self, goals: Any, layer: str) -> list[Any]:
-        place = goals.target.hand_position(self._body)
-        return [self._drawing.ball(place, layer, GREEN if layer == "target" else YELLOW)]
+    def _ball(self, layer: str, colour: Colour, goals: PostureSet) -> list[Marker]:
+        return [self._drawing.ball(goals.target.hand_position(self._body), layer, colour)]
 
     def _add_obstacle(self, shape: str) -> None:
         pose = self._steering.handle.pose

@@ -27,7 +27,7 @@ MOST_GHOSTS = 50
 GREEN, YELLOW, RED = (0.2, 0.85, 0.4, 1.0), (1.0, 0.8, 0.2, 1.0), (1.0, 0.2, 0.2, 1.0)
 BLUE, WHITE, GREY = (0.45, 0.7, 1.0, 1.0), (1.0, 1.0, 1.0, 1.0), (0.6, 0.65, 0.7, 1.0)
 _MOODS = {"calm": WHITE, "busy": WHITE, "good": (0.6, 1.0, 0.7, 1.0), "bad": (1.0, 0.5, 0.45, 1.0)}
-_LINE_LENGTH = 72  # of the status
+_LINE_LENGTH = 66  # of the status
 _MOST_WAYPOINTS = 200
 _SUNK = 0.001  # metres, so that a ring in the surface's plane lies on top of it
 
