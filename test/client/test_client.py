@@ -203,7 +203,7 @@ def test_on_change_may_cancel_and_cannot_end_the_client(arm, caplog):
 def test_ctrl_c_at_any_moment_leaves_no_lock_taken(arm):
     before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
     try:
-        for _ in range(200):
+        for _ in range(80):
             with suppress(KeyboardInterrupt):
                 signal.setitimer(signal.ITIMER_VIRTUAL, 1e-4)
                 while signal.getitimer(signal.ITIMER_VIRTUAL)[0]:

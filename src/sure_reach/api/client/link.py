@@ -57,7 +57,7 @@ class Hearers:
 
     def __init__(self) -> None:
         self._by_id: dict[str, Callable[[Report], None]] = {}
-        self.lock = threading.RLock()
+        self.lock = threading.RLock()  # Ctrl-C can leave it taken in a `with` on `changed`
         self.changed = threading.Condition(self.lock)
         self.loss: str | None = None  # why the link can no longer be used
 
@@ -72,12 +72,12 @@ class Hearers:
             raise StoppedError(self.loss)
 
     def add(self, id_: str, hear: Callable[[Report], None]) -> None:
-        with self.changed:
+        with self.lock:
             self.check()
             self._by_id[id_] = hear
 
     def tell(self, report: Report) -> None:
-        with self.changed:
+        with self.lock:
             take = self._by_id.get if report.state in LIVE_STATES else self._by_id.pop
             if (hear := take(report.id, None)) is not None:
                 try:
@@ -87,7 +87,7 @@ class Hearers:
                 self.changed.notify_all()
 
     def lose(self, reason: str) -> None:
-        with self.changed:
+        with self.lock:
             self.loss = self.loss or reason
             for id_ in list(self._by_id):
                 self.tell(Report(State.STOPPED, reason=reason, id=id_))

@@ -101,14 +101,14 @@ class Connection:
 
     def send(self, id_: str, request: Request | KeptPlan, hear: Callable[[Report], None]) -> None:
         message = request_message(id_, request, client=self._name)
-        with self._usable(), self._hearers.changed:
+        with self._usable(), self._hearers.lock:
             self._hearers.add(id_, hear)
             self._unanswered[id_] = time.monotonic()
             self._requests.publish(message)
 
     def cancel(self, id_: str) -> None:
         """This may overtake its request, so it is repeated until that has ended."""
-        with suppress(StoppedError), self._usable(), self._hearers.changed:
+        with suppress(StoppedError), self._usable(), self._hearers.lock:
             if id_ in self._hearers:
                 self._cancelled.add(id_)
                 self._cancels.publish(String(data=id_))
@@ -116,7 +116,7 @@ class Connection:
     def wait(self, is_over: Callable[[], bool], timeout: float | None) -> bool:
         if threading.current_thread() is self._thread and not is_over():
             raise CannotWaitError
-        with self._hearers.changed:
+        with self._hearers.lock:
             return self._hearers.changed.wait_for(is_over, timeout)
 
     def plan(self, id_: str, request: Request, start: Floats | None) -> dict[str, Any]:
@@ -149,7 +149,7 @@ class Connection:
             time.sleep(2 * HEARTBEAT_PERIOD)  # for the nodes to hear of it
 
     def close(self) -> None:
-        with self._hearers.changed:
+        with self._hearers.lock:
             self._hearers.lose(CLOSED)
             if not self._is_closed:
                 self._is_closed = True
@@ -206,7 +206,7 @@ class Connection:
         self._leave()
 
     def _leave(self) -> None:
-        with self._hearers.changed:
+        with self._hearers.lock:
             self._is_closed = True
             self._executor.shutdown(0)
             self._node.destroy_node()
@@ -231,7 +231,7 @@ class Connection:
             return aside(read).result()
 
     def _listen(self) -> None:
-        with self._hearers.changed:
+        with self._hearers.lock:
             for message in self._answers.take():
                 for id_ in list(self._replies):
                     if message.data.startswith(f'{{"id": "{id_}"'):
@@ -259,7 +259,7 @@ class Connection:
                 self._beats[node] = instance, now
             elif now > heard_at + SILENT_AFTER:
                 self._hearers.lose(f"The {node} has ended or hangs. Connect again once it runs.")
-        with self._hearers.changed:
+        with self._hearers.lock:
             if self._hearers:
                 self._heart.publish(heartbeat_message(Heartbeat("client", self._name)))
             for id_ in [id_ for id_, at in self._unanswered.items() if now > at + _LONGEST_WAIT]:
