@@ -16,6 +16,7 @@ from sure_reach.api.learning import bundled_model
 from sure_reach.api.replies import replies
 from sure_reach.control.timing import timed_plan
 from sure_reach.task.request import Request
+from sure_reach.task.shapes.floor import floor_at
 from sure_reach.task.task import Task
 
 Box = sr.terms.Box
@@ -109,6 +110,16 @@ def test_may_touch_lasts_for_one_step_and_never_excuses_the_arm():
     assert failure([*PICK[:5], slide, sr.Line([0.05, 0, 0])]).step == 6
     error = failure([*PICK[:2], sr.Line([0, 0, -0.3], may_touch=["table", "cube"])])
     assert "panda_link" in error.reason
+
+
+def test_a_table_that_may_be_touched_stands_for_the_floor_that_it_lies_in():
+    floor, lift = floor_at(0.0), sr.Line([0, 0, 0.08], may_touch=["table"])
+    steps = [*PICK[:3], sr.Grip(0.0), sr.Attach("cube"), lift]
+    assert len(sr.plan(panda(), PANDA_START, steps, [TABLE, CUBE, floor]).step_ends) == 6
+    for height in (-0.03, 0.001):  # sunk below it, and a card that lies on it
+        other = Box([0.5, 0, height], [0.5, 1, 0.002], name="table")
+        with pytest.raises(sr.SureReachError, match="cube touches the floor"):
+            sr.plan(panda(), PANDA_START, steps, [other, CUBE, floor])
 
 
 def test_a_released_object_stays_where_it_is_and_is_left_without_a_touch(truth):

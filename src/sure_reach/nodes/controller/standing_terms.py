@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Iterable
-from functools import lru_cache
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -26,7 +25,7 @@ from sure_reach.nodes.messages.basics import BILLION
 from sure_reach.nodes.messages.marker_bytes import markers_of
 from sure_reach.nodes.messages.obstacles import edit_of, is_slow, prepare
 from sure_reach.task.request import read_scene
-from sure_reach.task.shapes import Box
+from sure_reach.task.shapes.floor import floor_at
 from sure_reach.task.shapes.obstacle import Primitive, primitives_of
 from sure_reach.task.task import Term
 from sure_reach.task.terms.joints import COST_RANGE, JointSettings
@@ -56,7 +55,6 @@ JOINT_PARAMETERS = (
     ),
 )
 
-_FLOOR_SIZE = (20.0, 20.0, 1.0)
 _REFRESH_PERIOD = 0.1
 _READING_TIME = 0.1  # seconds of work on markers in a row, so that a flood cannot hold up `stop`
 _LONGEST_BACKLOG = 2.0  # seconds, after which the queue may have overflowed
@@ -192,7 +190,7 @@ class StandingTerms:
         return scene is self._shown
 
     def _heed(self, values: dict[str, Any], obstacles: Keyed) -> None:
-        floor = [(FLOOR_KEY, _floor(values["floor_height"]))] if values["floor"] else []
+        floor = [(FLOOR_KEY, floor_at(values["floor_height"]))] if values["floor"] else []
         standing = [*obstacles, *floor]  # both, if a marker has the floor's key
         terms = [*self._scene.terms_of(standing), *_joint_terms(self._arm, values)]
         self._executor.set_terms(terms, self._scene.take_deleted())
@@ -200,11 +198,6 @@ class StandingTerms:
 
     def _now(self) -> float:
         return float(self._node.get_clock().now().nanoseconds / BILLION)
-
-
-@lru_cache(maxsize=1)
-def _floor(height: float) -> Primitive:
-    return Box((0, 0, height - _FLOOR_SIZE[2] / 2), _FLOOR_SIZE, name="the floor")
 
 
 def _joint_terms(arm: Arm, values: dict[str, Any]) -> list[Term]:

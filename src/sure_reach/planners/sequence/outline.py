@@ -12,6 +12,7 @@ from sure_reach.planners.situation import Situation, fingers_way
 from sure_reach.task.failure import RejectedError, UnreachableError
 from sure_reach.task.follow import Follow
 from sure_reach.task.regions import fitted_region
+from sure_reach.task.shapes.floor import with_floor
 from sure_reach.task.shapes.obstacle import SHAPES
 from sure_reach.task.steps import Attach, Grip, Line, Motion, Move, Release, Step, blaming
 from sure_reach.task.task import Task
@@ -54,7 +55,8 @@ def outlines_of(body: Body, steps: Sequence[Step], task: Task, first: int = 0) -
         with blaming(index, step.key):
             _check_names(step, names, held)
             _check_targets(body, step)
-            outline = Outline(index, step, spans, frozenset(step.may_touch), leaving, taken)
+            named = with_floor(step.may_touch, task.obstacles)
+            outline = Outline(index, step, spans, named, leaving, taken)
             match step:
                 case Motion():
                     check_let_go(leaving, pressing, held)
@@ -64,7 +66,7 @@ def outlines_of(body: Body, steps: Sequence[Step], task: Task, first: int = 0) -
                         at.name for at in steps[index + 1 : index + 2] if isinstance(at, Attach)
                     ]
                     motions = (at for at in reversed(steps[:index]) if isinstance(at, Motion))
-                    touched = next((at.may_touch for at in motions), ())
+                    touched = with_floor(next((at.may_touch for at in motions), ()), task.obstacles)
                     excused = outline.may_touch.union(touched, leaving, wanted)
                     outline = replace(outline, may_touch=excused)
                     outline, spans = _gripping(task, outline, step, bool(wanted), bool(held))
