@@ -52,6 +52,15 @@ def test_a_trajectory_is_followed_in_place_and_in_time(subject, drive):
     rig.assert_within_limits()
 
 
+def test_an_arm_that_sags_and_sticks_runs_a_preview_as_a_trajectory(iiwa):
+    servo = {"offset": -0.02, "deadband": 0.002, "encoder_step": 0.0015, "backlash": 0.004}
+    rig = iiwa.rig(servo, drive=HARDWARE)
+    timed = preview(rig, sr.PostureTarget(iiwa.start + 0.3)).trajectory
+    assert rig.reach(sr.Follow(timed.postures, timed.times)).state == "reached"
+    assert np.abs(rig.servo.links - (iiwa.start + 0.3)).max() < 0.006
+    assert off_path(rig.links, timed.postures) < 0.01
+
+
 def test_few_waypoints_are_each_passed(iiwa):
     rig, path = iiwa.rig(), iiwa.start + 0.4 * np.vstack([np.zeros(7), np.eye(7)[:3]])
     assert rig.reach(sr.Follow(path)).state == "reached"
