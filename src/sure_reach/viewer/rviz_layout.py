@@ -17,7 +17,7 @@ from sure_reach.body.body import Body
 from sure_reach.body.workspace import workspace_of
 
 CAPTION_LINES = 5
-_SAMPLES = 1000
+_SAMPLES = 2000
 _HALF_FIELD = math.tan(math.pi / 8)  # RViz's camera sees 45° from top to bottom
 # In radii.
 _LINE_HEIGHT = 0.058
@@ -93,6 +93,9 @@ def _camera(yaw: float, pitch: float) -> Rotation:
 def _swept_points(body: Body) -> Floats:
     """The hand, and the corners of a box about each link, in many postures."""
     postures = body.arm.random_postures(_SAMPLES, np.random.default_rng(0))
+    # Half of them are stretched, so that many joints stand at their limits.
+    postures[::2] += postures[::2] - postures.mean(axis=0)
+    postures = postures.clip(body.arm.lower, body.arm.upper)
     poses, points = body.segment_poses(postures), [body.hand_position(postures)]
     for link in body.arm.links:
         shapes = [shape.vertices for shape in link.visuals or link.collisions]

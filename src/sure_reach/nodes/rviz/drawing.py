@@ -29,6 +29,7 @@ BLUE, WHITE, GREY = (0.45, 0.7, 1.0, 1.0), (1.0, 1.0, 1.0, 1.0), (0.6, 0.65, 0.7
 _MOODS = {"calm": WHITE, "busy": WHITE, "good": (0.6, 1.0, 0.7, 1.0), "bad": (1.0, 0.5, 0.45, 1.0)}
 _LINE_LENGTH = 66  # of the status
 _MOST_WAYPOINTS = 200
+_FAR = 20
 _SUNK = 0.001  # metres, so that a ring in the surface's plane lies on top of it
 
 
@@ -45,13 +46,17 @@ class Drawing:
 
     def surface(self, reached: Floats, others: Floats, normal: Floats) -> list[Marker]:
         """From (count, 4, 3) quadrilaterals. They are packed."""
-        parts = {"within reach": (reached, (0.5, 0.9, 0.75, 0.5))}
-        parts["out of reach"] = others, faint(GREY, 0.25)
-        markers = []
+        parts = {"within reach": (reached, (0.5, 0.85, 0.75, 0.35))}
+        parts["out of reach"] = others, faint(GREY, 0.2)
+        # RViz paints translucent markers by their origins, the furthest first.
+        markers, origin = [], np.array([0.0, 0.0, -_FAR * self.span])
         for namespace, (patches, colour) in parts.items():
             if len(patches):
                 markers.append(marker := self.marker(namespace, Marker.TRIANGLE_LIST, colour, 1))
-                pack(marker, patches[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3) - _SUNK * normal)
+                marker.pose = pose_message(origin)
+                pack(
+                    marker, patches[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3) - _SUNK * normal - origin
+                )
         return markers
 
     def ball(self, place: Floats, namespace: str, colour: Colour, size: float = 0.04) -> Marker:
