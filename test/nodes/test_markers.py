@@ -185,7 +185,7 @@ def test_a_refused_target_is_drawn_with_the_link_and_the_obstacle_at_fault(stack
     stack.wait_for_scene(["vase", "cup"])
     report = stack.reach(vase)
     wait_until(lambda: all(layer and layer[-1] for layer in heard.values()), "the refusal")
-    ball, obstacle = heard["refusal"][-1]
+    ball, obstacle, _ = heard["refusal"][-1]
     assert np.allclose([xyz(ball.pose.position), xyz(obstacle.pose.position)], vase, atol=1e-3)
     [red] = [link for link in heard["end_posture"][-1] if link.color.r > 2 * link.color.g]
     assert obstacle.text == "vase" and red.ns in report.reason

@@ -16,14 +16,15 @@ from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.body.workspace import workspace_of
 
-CAPTION_LINES = 5
+CAPTION_LINES = 4
 _SAMPLES = 2000
 _HALF_FIELD = math.tan(math.pi / 8)  # RViz's camera sees 45° from top to bottom
 # In radii.
-_LINE_HEIGHT = 0.058
-_OUTLINE = 1.08  # of the ball, in perspective
+_LINE_HEIGHT = 0.062
+_OUTLINE = 1.06  # of the ball, in perspective
 _CAPTION_TOP = _OUTLINE + CAPTION_LINES * _LINE_HEIGHT
-_BORDER = 0.04
+_BORDER = 0.02
+_LIFT = 0.16
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +39,7 @@ class View:
     radius: float
     yaw: float
     pitch: float
-    depth: float  # how far below the centre the picture ends
+    lift: float  # of the camera's focus above the centre
 
     @classmethod
     def of(cls, body: Body) -> "View":
@@ -49,18 +50,14 @@ class View:
             (hull.min(axis=0) + hull.max(axis=0)) / 2,
             method="Nelder-Mead",
         )
+        # An arm that stands seldom works below its base, so the picture may end sooner there.
+        lift = _LIFT * ball.fun * (not normal.any() and ball.x[2] > 0)
         if normal.any():
             x, y, z = normal * np.sign(normal @ (0.1, -0.3, 1))
             yaw, pitch = (-math.pi / 2, 1.1) if z > 0.9 else (math.atan2(y, x), math.asin(z))
         else:
-            yaw, pitch = -0.6, 0.35
-            # An arm that stands works above its base, and one that hangs below it.
-            seen[:, 2] = seen[:, 2].clip(0.0 if ball.x[2] > 0 else -np.inf)
-        away, _, up = _camera(yaw, pitch).inv().apply(seen - ball.x).T
-        depth = (
-            -up - away * _HALF_FIELD
-        ).max()  # the picture's lower edge rises towards the camera
-        return cls(ball.x, float(ball.fun), yaw, pitch, float(depth))
+            yaw, pitch = -0.6, 0.45
+        return cls(ball.x, float(ball.fun), yaw, pitch, float(lift))
 
     @property
     def line_height(self) -> float:
@@ -72,22 +69,20 @@ class View:
 
     def in_first_view(self, place: Floats) -> Floats:
         """From that frame into the root's."""
-        return self.centre + _camera(self.yaw, self.pitch).apply(place)
+        return self.centre + Rotation.from_euler("ZY", [self.yaw + math.pi, self.pitch]).apply(
+            place
+        )
 
     def orbit(self) -> dict[str, Any]:
         """The settings of RViz's Orbit camera."""
-        top = _CAPTION_TOP * self.radius
-        focus = self.in_first_view(np.array([0.0, 0.0, (top - self.depth) / 2]))
+        half = (_CAPTION_TOP + _BORDER) * self.radius - self.lift * math.cos(self.pitch)
+        focus = self.centre + (0, 0, self.lift)
         return {
-            "Distance": ((top + self.depth) / 2 + _BORDER * self.radius) / _HALF_FIELD,
+            "Distance": half / _HALF_FIELD - self.lift * math.sin(self.pitch),
             "Pitch": self.pitch,
             "Yaw": self.yaw % math.tau,
             "Focal Point": dict(zip("XYZ", focus.tolist(), strict=True)),
         }
-
-
-def _camera(yaw: float, pitch: float) -> Rotation:
-    return Rotation.from_euler("ZY", [yaw + math.pi, pitch])
 
 
 def _swept_points(body: Body) -> Floats:

@@ -55,7 +55,7 @@ class Movable:
         """Of its handle: its own, or that of a knob on the upper corner that faces the camera."""
         if self.grip is not None:
             return pose_matrix(self.grip.position, self.grip.orientation)
-        corners = np.vstack([_corners(part) for part in self.parts.values()])
+        corners = np.vstack([corners_of(part) for part in self.parts.values()])
         return pose_matrix(corners[(corners @ (1.0, -1.0, 2.0)).argmax()], UPRIGHT)
 
 
@@ -175,7 +175,8 @@ def _handle_name(key: Key, part: Primitive) -> str:
     return repr(key if part.name in SHAPES else (key[0], part.name))
 
 
-def _corners(part: Primitive) -> Floats:
+def corners_of(part: Primitive) -> Floats:
+    """(8, 3), of the box about it. The bits of a row's index tell its side along x, y and z."""
     half = np.array(part.extents) / 2
     bounds = part.bounds if isinstance(part, Compound) else np.array([-half, half])
     corners = np.array([*itertools.product(*bounds.T)])

@@ -15,7 +15,7 @@ from sure_reach.body.body import Body
 from sure_reach.errors import SureReachError
 from sure_reach.files import cache_folder
 from sure_reach.nodes.messages.basics import matrix_message
-from sure_reach.nodes.rviz.drawing import RED, Colour, Drawing, faint
+from sure_reach.nodes.rviz.drawing import RED, Colour, Drawing
 from sure_reach.task.shapes.mesh import coarsened
 
 _DETAIL = 0.008  # of the arm's span
@@ -50,7 +50,7 @@ class ArmDrawing:
         markers = [] if colour is None or self._meshes else self._drawing.skeleton(posture, colour)
         for index in self._meshes:
             if links[index].name in marked:
-                markers.append(self._link(index, poses[index], faint(RED, 0.9), _SWOLLEN))
+                markers.append(self._link(index, poses[index], RED, _SWOLLEN))
             elif colour is not None and links[index].segment:
                 markers.append(self._link(index, poses[index], colour))
         return markers

@@ -19,6 +19,7 @@ from sure_reach.task.shapes.compound import Compound
 from sure_reach.task.shapes.obstacle import Primitive
 from sure_reach.viewer.layout import hand_way, joint_places
 from sure_reach.viewer.rviz_layout import CAPTION_LINES, View
+from sure_reach.viewer.rviz_obstacles import corners_of
 from sure_reach.viewer.status import Status
 
 Colour = tuple[float, float, float, float]
@@ -46,7 +47,7 @@ class Drawing:
 
     def surface(self, reached: Floats, others: Floats, normal: Floats) -> list[Marker]:
         """From (count, 4, 3) quadrilaterals. They are packed."""
-        parts = {"within reach": (reached, (0.5, 0.85, 0.75, 0.35))}
+        parts = {"within reach": (reached, (0.5, 0.85, 0.75, 0.42))}
         parts["out of reach"] = others, faint(GREY, 0.2)
         # RViz paints translucent markers by their origins, the furthest first.
         markers, origin = [], np.array([0.0, 0.0, -_FAR * self.span])
@@ -73,6 +74,11 @@ class Drawing:
             setattr(shell.scale, axis, size * (1 + 4 * gap) if is_exact else size + gap * self.span)
         shell.color = _colour_message(colour)
         return shell
+
+    def outline(self, obstacle: Primitive, colour: Colour, number: int) -> list[Marker]:
+        """The edges of the box about it."""
+        corners = corners_of(obstacle)[[0, 1, 3, 2, 0, 4, 5, 1, 5, 7, 3, 7, 6, 2, 6, 4]]
+        return self.line("outline", corners, colour, 0.008, number)
 
     def ghosts(self, goals: PostureSet) -> list[Marker]:
         """An even sample of the postures as faint arms, each as opaque as it is heavy."""

@@ -12,7 +12,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 from sure_reach.api.client.preview import Preview
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
-from sure_reach.control.marker_scene import FLOOR_KEY, Key
+from sure_reach.control.marker_scene import CLOUD_KEY, FLOOR_KEY, Key
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.lasting import LastingMarkers
 from sure_reach.nodes.base.runtime import BaseNode
@@ -121,11 +121,11 @@ class Layers:
             there, names = there if is_known else posture, {collision.link, collision.obstacle}
             arm = self._arm.at(there, side_joints, faint(GREY, 0.3) if is_known else None, names)
             in_hand = {key: placed(at, self._body.hand_pose(there)) for key, at in held.items()}
-            marks += [
-                drawing.shell(part, faint(RED, 0.15 if key == FLOOR_KEY else 0.6), 0.006, number)
-                for number, (key, part) in enumerate({**scene, **in_hand}.items())
-                if {part.label, part.name} & names
-            ]
+            for number, (key, part) in enumerate({**scene, **in_hand}.items()):
+                if part.label in names or part.name in names:
+                    alpha = 0.15 if key == FLOOR_KEY else 0.5
+                    marks.append(drawing.shell(part, faint(RED, alpha), 0.006, number))
+                    marks += [] if key == CLOUD_KEY else drawing.outline(part, RED, number)
         self.follow("refusal", refusal, lambda _: marks)
         self.follow("end_posture", refusal, lambda _: arm)
 
