@@ -14,6 +14,7 @@ NODES = [
     "ideomotor_agent",
     "viewer",
     "markers",
+    "moveit_interface",
     "robot_description",
 ]
 EXTRAS = {

@@ -16,6 +16,7 @@
   <arg name="planner" default="true" description="Start the other nodes."/>
   <arg name="rviz" default="true" description="Start RViz and its markers, with the planner."/>
   <arg name="viewer" default="false" description="Serve the browser view, with the planner."/>
+  <arg name="moveit" default="false" description="Serve MoveIt's clients, with the planner. It needs moveit_msgs."/>
 
   <!-- No robot_state_publisher: the driver runs one, and a second would confuse ros2_control. -->
   <group>
@@ -51,6 +52,9 @@
         <param name="model" value="$(var model)" type="str"/>
       </node>
       <node pkg="sure_reach" exec="motor_controller" output="screen">
+        <param name="model" value="$(var model)" type="str"/>
+      </node>
+      <node pkg="sure_reach" exec="moveit_interface" output="screen" on_exit="shutdown" if="$(var moveit)">
         <param name="model" value="$(var model)" type="str"/>
       </node>
       <node pkg="sure_reach" exec="viewer" output="screen" if="$(var viewer)">

@@ -4,6 +4,7 @@
   <arg name="params_file" default="" description="A YAML file of parameters for the nodes."/>
   <arg name="rviz" default="true" description="Start RViz, robot_state_publisher and markers."/>
   <arg name="viewer" default="false" description="Serve the browser view."/>
+  <arg name="moveit" default="false" description="Serve MoveIt's clients. It needs moveit_msgs."/>
   <arg name="pick" default="false" description="Have PyBullet's Panda put cubes into a cup."/>
 
   <group>
@@ -21,6 +22,9 @@
       <param name="model" value="$(var model)" type="str"/>
     </node>
     <node pkg="sure_reach" exec="motor_controller" output="screen" on_exit="shutdown">
+      <param name="model" value="$(var model)" type="str"/>
+    </node>
+    <node pkg="sure_reach" exec="moveit_interface" output="screen" on_exit="shutdown" if="$(var moveit)">
       <param name="model" value="$(var model)" type="str"/>
     </node>
     <node pkg="sure_reach" exec="pick_task" output="screen" if="$(var pick)"/>

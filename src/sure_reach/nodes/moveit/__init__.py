@@ -1,0 +1,1 @@
+"""The parts of the executable `moveit_interface`, which need moveit_msgs."""

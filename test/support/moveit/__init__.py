@@ -1,0 +1,1 @@
+"""MoveIt's messages, and requests as its clients build them."""
