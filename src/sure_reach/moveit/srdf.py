@@ -8,19 +8,22 @@ from xml.etree.ElementTree import Element, SubElement
 
 from sure_reach.arm.description import Arm
 from sure_reach.arm.side_joints import hand_links
+from sure_reach.geometry.postures import resting_posture
 from sure_reach.moveit.robot import Joints, Robot
-from sure_reach.task.failure import ReachError
-from sure_reach.task.targets import NamedTarget
+from sure_reach.task.failure import BlockedError
 
 
 def srdf_text(robot: Robot) -> str:
     arm, document = robot.arm, Element("robot", name=robot.tree.name)
     group = SubElement(document, "group", name=robot.arm_group)
     SubElement(group, "chain", base_link=arm.root, tip_link=robot.tip)
-    for name in {**arm.named_postures, **NamedTarget.defaults}:
-        with suppress(ReachError):  # it is a grip, or lacks a joint
-            posture = NamedTarget(name).region(robot.body).posture
-            _add_state(document, name, robot.arm_group, robot.with_posture({}, posture))
+    postures = {
+        name: at for name, at in arm.named_postures.items() if at.keys() >= {*arm.joint_names}
+    }
+    with suppress(BlockedError):
+        postures.setdefault("rest", robot.with_posture({}, resting_posture(robot.body)))
+    for name, posture in postures.items():
+        _add_state(document, name, robot.arm_group, {at: posture[at] for at in arm.joint_names})
     if (gripper := robot.gripper) is not None:
         group = SubElement(document, "group", name=robot.gripper_group)
         for index in sorted(hand_links(arm)):
