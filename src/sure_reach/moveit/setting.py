@@ -113,16 +113,15 @@ def _apply_diff(scene: PlanningScene, diff: Any) -> None:
 
 
 def _added(scene: PlanningScene, now: PlanningScene) -> tuple[Term, ...]:
-    """An object that a request holds hides the one of its name in the world."""
     wanted, there, terms = scene.obstacles(), now.obstacles(), list[Term]()
     for name in {**there, **wanted}:
         new, old = wanted.get(name), there.get(name)
-        if new is not None and (old is None or (new.attachment and not old.attachment)):
+        if new is not None and old is None:
             terms += new.terms(name)
         elif new is None or old is None or not new.is_like(old):
             raise MoveItError(
                 Code.INVALID_ROBOT_STATE,
-                f"A request may add or attach objects, but not change or remove {name}. "
+                f"A request may add objects, but not change, attach or remove {name}. "
                 "Use apply_planning_scene.",
             )
     return tuple(terms)
