@@ -76,7 +76,7 @@ class View:
     def orbit(self) -> dict[str, Any]:
         """The settings of RViz's Orbit camera."""
         half = (_CAPTION_TOP + _BORDER) * self.radius - self.lift * math.cos(self.pitch)
-        focus = self.centre + (0, 0, self.lift)
+        focus = self.centre + np.array([0.0, 0.0, self.lift])
         return {
             "Distance": half / _HALF_FIELD - self.lift * math.sin(self.pitch),
             "Pitch": self.pitch,

@@ -116,6 +116,7 @@ class Steering:
             self.preview()  # that plan began where the arm was on its way
         elif report.state == State.REACHED and self.posture is not None:
             self.handle.turn_like(self.posture)
+            self._choice = None if isinstance(self._choice, Grip) else self._choice
 
     def hear_preview(self, outcome: Preview | ReachError) -> None:
         self.narrator.hear_preview(outcome)
