@@ -93,6 +93,15 @@ def type_into(field, text, last_key=None):
         field.press(last_key)
 
 
+def choose(page, label, option):
+    fields(page, label).first.click()
+    page.get_by_role("option", name=option).click()
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
 def fields(page, label):
     """The inputs in the panel's visible row with this label."""
     name = page.locator("label:visible").filter(has_text=label)

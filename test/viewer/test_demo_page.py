@@ -4,6 +4,8 @@ It is one test, because opening the page with software rendering costs more than
 """
 
 import itertools
+import json
+import re
 import sys
 import threading
 from urllib.parse import urlsplit
@@ -14,11 +16,14 @@ from geometry_msgs.msg import PointStamped
 from playwright.sync_api import expect
 from rcl_interfaces.srv import GetParameters
 from sensor_msgs.msg import JointState
+from std_msgs.msg import String
 from visualization_msgs.msg import MarkerArray
 
 from support.browser import (
     VIEWER_DOMAINS,
     address_of,
+    button,
+    choose,
     chromium,
     drag,
     fields,
@@ -31,13 +36,17 @@ from support.stack import marker, point
 from support.truth import Truth
 from sure_reach import bundled
 from sure_reach.nodes.base import qos
-from sure_reach.nodes.messages.basics import nanoseconds_of, xyz
+from sure_reach.nodes.messages.basics import xyz
 from sure_reach.nodes.messages.obstacles import scene_of
+from sure_reach.task.failure import LIVE_STATES
+from sure_reach.viewer.arm_view import PATH
 from sure_reach.viewer.obstacle_panel import SELECTED
-from sure_reach.viewer.target_panel import NEXT_TARGET, TARGET
+from sure_reach.viewer.solids import FAULT
+from sure_reach.viewer.target_ball import TARGET
+from sure_reach.viewer.target_panel import NEXT_TARGET
 
 TRUTH = Truth(bundled.URDF, bundled.TIP)
-HOME = (0.0, 0.55, 0.0)
+HOME, IN_THE_POT = (0.0, 0.55, 0.0), (0.45, 0.25, 0.0)
 MARKUP = '<img src=x onerror="document.title=1"> {1+1} **b**'
 
 
@@ -45,7 +54,9 @@ class Visit:
     def __init__(self, ros, page):
         self.page, self.probe = page, ros.probe
         self.states = ros.probe.listen(JointState, "joint_states")
-        self.targets = ros.probe.listen(PointStamped, "target")
+        self.requests = ros.probe.listen(
+            String, "motion_request", convert=lambda at: json.loads(at.data)
+        )
         self.next_targets = ros.probe.listen(PointStamped, "next_target")
         self.scenes = ros.probe.listen(MarkerArray, "scene", qos.LATCHED, scene_of)
         ros.probe.wait_for_discovery()
@@ -53,6 +64,9 @@ class Visit:
 
     def hand(self):
         return TRUTH.hand_position(np.array(self.states[-1].position))
+
+    def outcome(self, request):
+        return self.probe.report(lambda at: at.id == request["id"] and at.state not in LIVE_STATES)
 
     def wait_for_scene(self, holds):
         wait_until(lambda: holds(*self.scenes[-1].values()), "a change of the scene")
@@ -73,9 +87,10 @@ def test_a_visit_to_the_demo(tmp_path):
         address = address_of(ros, demo)
         assert address.startswith("http://127.0.0.1:")
         wait_until(lambda: opened.exists() and opened.read_text() == f"{address}\n", "a browser")
-        end_the_tour(ros, demo)
+        wait_until(lambda: "Ctrl-C ends" in ros.output(demo), "the tour", 280)
         visit = Visit(ros, open_page(browser, address))
-        drag_the_target(visit)
+        take_over_with_a_preview(visit, lambda: ros.output(demo))
+        drag_the_target_out_of_an_obstacle(visit)
         drag_the_next_target(visit)
         add_move_resize_and_remove_an_obstacle(visit)
         see_the_obstacle_of_another_publisher(visit)
@@ -85,36 +100,65 @@ def test_a_visit_to_the_demo(tmp_path):
         assert places == {urlsplit(address).netloc}
 
 
-def end_the_tour(ros, demo):
-    wait_until(lambda: "Ctrl-C ends" in ros.output(demo), "the tour", 280)
-    # The tour has just sent a target, so its next one cannot cross ours.
-    ros.probe.report(lambda report: report.state == "moving", len(ros.probe.reports))
-    assert ros.probe.outcome(ros.probe.send_target(point(HOME))).state == "reached"
+def take_over_with_a_preview(visit, printed):
+    page, bar = visit.page, visit.page.locator("#bar")
+    expect(bar).to_contain_text("The demo is touring")
+    expect(bar).to_contain_text("mm to go")
+    x, y, _ = fields(page, "x, y, z").all()
+    type_into(x, "5")  # out of reach, so that no plan of a moving arm is left to run
+    button(page, "Preview").click()
+    wait_until(lambda: "the tour has ended" in printed(), "the tour's end")
+    expect(bar).not_to_contain_text("The demo")
+    type_into(x, "0")
+    type_into(y, "0.55")
+    button(page, "Preview").click()
+    expect(bar).to_contain_text("Press Go")
+    since = len(visit.probe.reports)
+    find_on_canvas(page, PATH)  # the arm that plays it
+    assert not visit.requests, "Opening the page or a preview has sent a target."
+    button(page, "Go").click()
+    (request,) = wait_until(lambda: visit.requests, "Go")
+    assert visit.outcome(request).state == "reached" and "plan" in request
+    assert {report.id for report in visit.probe.reports[since:]} == {request["id"]}
+    assert visit.hand() == pytest.approx(HOME, abs=0.001)
+    expect(bar).to_contain_text("mm from the target")
 
 
-def drag_the_target(visit):
-    page = visit.page
-    expect(page.locator("#bar")).to_contain_text("mm from the target")
-    expect(page.locator("#bar")).to_contain_text("Steered by the learned networks")
+def drag_the_target_out_of_an_obstacle(visit):
+    page, pot = visit.page, marker(IN_THE_POT, 0.2, text="pot")
+    asked = {"id": "a program's", "target": {"position": IN_THE_POT}}
+    visit.probe.publish("plan_request", String(data=json.dumps(asked)))
+    expect(page.locator("#bar-detail")).to_have_text(re.compile(r"The plan takes \d\.\d s\.$"))
+    expect(fields(page, "x, y, z").first).to_have_value("0.45")
+    ball = wait_until(lambda: (at := find_on_canvas(page, TARGET))[0] > 300 and at, "the ball")
+    visit.probe.publish("obstacles", MarkerArray(markers=[pot]))
+    visit.wait_for_scene(lambda *obstacles: obstacles)
+    visit.probe.send_target(point(IN_THE_POT))
+    expect(page.locator("#bar")).to_contain_text("touches pot")
+    find_on_canvas(page, FAULT)
     picture = page.locator("img[src^=blob]").get_attribute("src")
-    assert not visit.targets, "Opening the page has sent a target."
-    drag(page, find_on_canvas(page, TARGET), (50, 30))
+    drag(page, ball, (-60, -45))
     page.mouse.up()
-    wait_until(lambda: visit.targets and visit.targets[-1].point.x > 0.13, "the drag's end")
-    last = visit.targets[-1]
-    assert visit.probe.outcome(nanoseconds_of(last.header.stamp)).state in ("reached", "superseded")
-    wait_until(lambda: np.linalg.norm(visit.hand() - xyz(visit.targets[-1].point)) < 0.001)
-    assert last.point.y < HOME[1] - 0.05 and abs(last.point.z) < 0.001
+
+    def dragged_to():
+        return np.array(visit.requests[-1].get("target", {"position": HOME})["position"])
+
+    wait_until(lambda: dragged_to()[0] > 0.1 and np.linalg.norm(visit.hand() - dragged_to()) < 1e-3)
+    assert dragged_to()[0] < 0.35 and dragged_to()[1] > 0.3 and abs(dragged_to()[2]) < 0.001
+    assert next(iter(visit.scenes[-1].values())).position == pytest.approx(IN_THE_POT)
+    expect(page.locator("#bar")).to_contain_text("Steered by the learned networks")
     expect(page.locator("img[src^=blob]")).not_to_have_attribute("src", picture)  # the activation
+    pot.action = pot.DELETE
+    visit.probe.publish("obstacles", MarkerArray(markers=[pot]))
 
 
 def drag_the_next_target(visit):
-    page, count = visit.page, len(visit.targets)
+    page, count = visit.page, len(visit.requests)
     fields(page, "Next target").check()
     drag(page, find_on_canvas(page, NEXT_TARGET), (-40, 0))
     page.mouse.up()
     wait_until(lambda: visit.next_targets, "a next target")
-    assert len(visit.targets) == count
+    assert len(visit.requests) == count
     assert np.isfinite([xyz(sent.point) for sent in visit.next_targets]).all()
     fields(page, "Next target").uncheck()
     wait_until(lambda: np.isnan(xyz(visit.next_targets[-1].point)).all(), "its withdrawal")
@@ -139,8 +183,7 @@ def add_move_resize_and_remove_an_obstacle(visit):
 def see_the_obstacle_of_another_publisher(visit):
     page, far = visit.page, marker((0, -0.7, 0), 0.05, text=MARKUP)
     visit.probe.publish("obstacles", MarkerArray(markers=[far]))
-    fields(page, "Selected").first.click()
-    page.get_by_role("option", name=MARKUP).click()
+    choose(page, "Selected", MARKUP)
     expect(fields(page, "Diameter")).to_have_value("0.05")
 
 

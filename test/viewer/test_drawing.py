@@ -18,17 +18,21 @@ from sure_reach import bundled
 from sure_reach.arm.urdf import read_arm
 from sure_reach.body.body import Body
 from sure_reach.body.workspace import workspace_of
+from sure_reach.task.failure import Collision
 from sure_reach.task.regions import PostureSet
 from sure_reach.task.shapes import Box, Cloud, Cylinder, Mesh, Sphere
 from sure_reach.task.shapes.cloud import Boxes
 from sure_reach.task.targets import HandTarget
-from sure_reach.viewer.arm_view import ArmView, part_shapes
+from sure_reach.viewer.arm_view import ArmView
 from sure_reach.viewer.dragging import Grip
+from sure_reach.viewer.fault_view import FaultView
+from sure_reach.viewer.figure import part_shapes
 from sure_reach.viewer.ghosts import Ghosts
 from sure_reach.viewer.heat_map import tiled
 from sure_reach.viewer.obstacle_panel import ObstaclePanel
 from sure_reach.viewer.site import Site
 from sure_reach.viewer.solids import Solid
+from sure_reach.viewer.target_ball import TargetBall
 
 TRUTH = Truth(bundled.URDF, bundled.TIP)
 ONE_LINK = """<robot name="one"><link name="base"/><link name="tip"/>
@@ -66,7 +70,7 @@ def test_a_missing_mesh_is_drawn_as_the_collision_shape_or_as_a_rod(tmp_path):
 
 
 def test_a_fine_mesh_is_thinned_and_keeps_its_form(tmp_path, monkeypatch):
-    monkeypatch.setattr("sure_reach.viewer.arm_view.MOST_TRIANGLES", 8000)
+    monkeypatch.setattr("sure_reach.viewer.figure.MOST_TRIANGLES", 8000)
     trimesh.creation.icosphere(5, radius=0.1).export(tmp_path / "link.stl")
     globe = link_drawn(tmp_path)
     assert 2000 < len(globe.faces) <= 8000
@@ -107,7 +111,7 @@ def test_fingers_mimics_and_held_objects_move_with_the_arm(site):
     view.show_posture(posture)
     view.show_side_joints({"pinch": 0.9, "slide": 0.03, "lift": -0.6, "unknown": 1.0})
     view.show_side_joints({"pinch": np.nan, "slide": 0.01})
-    view.held.show({("", 0): Mesh(cup(), (0, 0.1, 0))})
+    view.show_held({("", 0): Mesh(cup(), (0, 0.1, 0))})
     poses = truth.link_poses(posture, {"pinch": 0.9, "slide": 0.01})
     for index, link in enumerate(body.arm.links):
         if link.name in ("slider", "jaw", "jaw_tip", "piston"):
@@ -115,6 +119,35 @@ def test_fingers_mimics_and_held_objects_move_with_the_arm(site):
             assert shown == pytest.approx(poses[link.name], abs=1e-6)
     held = pose_on_page(site, "/arm/hand/compound0")[:, 3]
     assert held == pytest.approx(poses[block_arm.TIP] @ (0, 0.1, 0, 1), abs=1e-6)
+
+
+def test_the_link_at_fault_is_marked_where_it_would_be_and_the_obstacle_is_named(site):
+    body, posture = block_arm.body(), np.array([0.7, -0.6, 1.2, 0.5, -1.0])
+    view, fault = ArmView(site, body), FaultView(site.scene, body.arm, 0.0)
+    view.show_phantom(posture)
+    index, link = next((at, link) for at, link in enumerate(body.arm.links) if link.name == "jaw")
+    bush = Cloud([[1, 2, 3], [3, 2, 1]], name="bush")
+    fault.show(Collision.of("", "jaw", "bush"), view.phantom, [Sphere((0, 0, 0), 1), bush])
+    name = f"/phantom/{link.segment}/link{index}/at_fault{index}"
+    pose = block_arm.truth().link_poses(posture)["jaw"]
+    assert pose_on_page(site, name) == pytest.approx(pose, abs=1e-6)
+    label = site.scene.get_handle_by_name("/at_fault")
+    assert label.visible and label.text == "bush" and label.position == pytest.approx([2, 2, 2])
+    fault.show(None, view.arm, [bush])
+    assert site.scene.get_handle_by_name(name) is None and not label.visible
+
+
+def test_a_ring_turns_the_pointing_and_leaves_the_place(site):
+    ball = TargetBall(site, workspace_of(block_arm.body()), moved := Mock(), 0.01)
+    ball.set_mode("x axis points", Rotation.identity())
+    ball.take(np.array([0.1, 0.2, 0.3, 0, 0, -2]))
+    assert ball.target().pointing.direction == pytest.approx([0, 0, -1])
+    turned = Rotation.from_euler("x", 90, degrees=True) * ball.turn
+    ball.arrows.wxyz = np.roll(turned.as_quat(), 1)
+    ball._follow_arrows(SimpleNamespace(phase="start"))
+    target = ball.target()
+    assert moved.call_count == 1 and target.position == pytest.approx([0.1, 0.2, 0.3])
+    assert [*target.pointing.axis, *target.pointing.direction] == pytest.approx([1, 0, 0, 0, 1, 0])
 
 
 def test_only_what_a_marker_can_send_back_is_offered_for_editing(site, body):

@@ -9,11 +9,14 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from support.browser import chromium, fields, open_page, type_into
+from support.browser import button, choose, chromium, fields, open_page, type_into
 from support.ros import wait_until
 from sure_reach import bundled
+from sure_reach.api.client.preview import Preview
 from sure_reach.api.learning import learn
 from sure_reach.arm.urdf import read_arm
+from sure_reach.control.signals import Answer, Report
+from sure_reach.task.failure import State
 from sure_reach.task.regions import PostureSet
 from sure_reach.task.shapes import Box, Sphere
 from sure_reach.task.targets import HandTarget
@@ -36,6 +39,8 @@ class Desk:
     def __init__(self, site):
         model = learn(read_arm(bundled.URDF, bundled.TIP), trust_urdf=True, planner="tree")
         self.site, self.controls, self._news = site, Mock(Controls), deque()
+        self.controls.configure_mock(only_previews=False, previewed=None)
+        self.controls.is_own = lambda _: False
         self.arm_page = ArmPage(site, model, self.controls)
 
     @contextmanager
@@ -45,6 +50,7 @@ class Desk:
         def run():
             while not done.wait(0.02):
                 self.site.take_inputs()
+                self.arm_page.animate()
                 while self._news:
                     self._news[0]()
                     self._news.popleft()
@@ -62,7 +68,8 @@ class Desk:
 
     def tour_to(self, position):
         goals = PostureSet(HandTarget(position), np.zeros((1, 3)), np.ones(1))
-        self.tell(self.arm_page.show_goals, goals, False)
+        self.tell(self.arm_page.show_report, Report(State.MOVING, 1))
+        self.tell(self.arm_page.show_goals, Answer(1, goals))
 
     def asked(self, control, count):
         """The arguments of its calls, of which there must be just so many."""
@@ -94,7 +101,7 @@ def desk(opened, monkeypatch):
     return opened
 
 
-def test_the_tour_leaves_a_typed_target_alone_and_only_reach_sends_it(desk):
+def test_the_tour_leaves_a_typed_target_alone_and_only_go_sends_it(desk):
     desk.open_tab("Target")
     x, y, z = fields(desk.page, "x, y, z").all()
     desk.tour_to((0.1, 0.2, 0))
@@ -108,10 +115,10 @@ def test_the_tour_leaves_a_typed_target_alone_and_only_reach_sends_it(desk):
         desk.tour_to((0.01 * number, 0.6, 0))
     z.click()
     assert [field.input_value() for field in (x, y, z)] == ["-0.25", "0.5", "0"]
-    desk.controls.send_target.assert_not_called()
-    desk.page.get_by_role("button", name="Reach").click()
-    [(target,)] = desk.asked(desk.controls.send_target, 1)
-    assert target == pytest.approx([-0.25, 0.5, 0])
+    desk.controls.aim.assert_not_called()
+    button(desk.page, "Go").click()
+    [(target,)] = desk.asked(desk.controls.aim, 1)
+    assert target.position == pytest.approx([-0.25, 0.5, 0])
     expect(x).not_to_have_class("typed")
     desk.tour_to((0.1, 0.2, 0))
     expect(x).to_have_value("0.1")
@@ -120,10 +127,7 @@ def test_the_tour_leaves_a_typed_target_alone_and_only_reach_sends_it(desk):
 def test_a_target_that_is_empty_or_off_the_plane_is_refused_and_says_so(desk):
     desk.open_tab("Target")
     desk.tour_to((0.1, 0.2, 0))
-    (x, _, z), reach = (
-        fields(desk.page, "x, y, z").all(),
-        desk.page.get_by_text("Reach", exact=True),
-    )
+    (x, _, z), reach = fields(desk.page, "x, y, z").all(), button(desk.page, "Go")
     type_into(x, "", "Tab")
     desk.expect_note("x is empty.")
     reach.click()
@@ -133,8 +137,8 @@ def test_a_target_that_is_empty_or_off_the_plane_is_refused_and_says_so(desk):
     desk.expect_note("0.0700 m off the plane")
     type_into(z, "0.0004")
     reach.click()
-    [(target,)] = desk.asked(desk.controls.send_target, 1)
-    assert target == pytest.approx([0.3, 0.2, 0], abs=1e-9)
+    [(target,)] = desk.asked(desk.controls.aim, 1)
+    assert target.position == pytest.approx([0.3, 0.2, 0], abs=1e-9)
 
 
 def test_unticking_next_target_withdraws_it(desk):
@@ -144,17 +148,51 @@ def test_unticking_next_target_withdraws_it(desk):
         fields(desk.page, "Next target").set_checked(is_ticked)
         go_on = desk.page.get_by_role("button", name="Go on")
         expect(go_on).to_be_visible(visible=is_ticked)
-        desk.page.get_by_role("button", name="Reach").click()
-        desk.asked(desk.controls.send_target, count)
+        button(desk.page, "Go").click()
+        desk.asked(desk.controls.aim, count)
     asked = [name for name, *_ in desk.controls.mock_calls]
-    assert asked == ["send_target", "send_next_target", "withdraw_next_target", "send_target"]
+    assert asked == ["aim", "send_next_target", "withdraw_next_target", "aim"]
+
+
+def test_on_hardware_typing_previews_and_go_runs_only_the_plan_that_is_shown(desk, monkeypatch):
+    monkeypatch.setattr(desk.controls, "only_previews", True)
+    desk.open_tab("Target")
+    desk.tour_to((0.1, 0.2, 0))
+    desk.tell(desk.arm_page.show_report, Report(State.REACHED, 1))
+    expect(go := button(desk.page, "Go")).to_be_disabled()
+    type_into(x := fields(desk.page, "x, y, z").first, "-0.3")
+    choose(desk.page, "Orientation", "full")
+    type_into(fields(desk.page, "r, p, y").last, "-60", "Enter")
+    [(target,)] = desk.asked(desk.controls.preview, 1)
+    assert target.position == pytest.approx([-0.3, 0.2, 0])
+    assert target.orientation == pytest.approx([0, 0, -0.5, 0.75**0.5])
+
+    path = np.array([[0.0, 0, 0], [1, -1, 0]])
+    plan = Preview("1", path, (1,), (None,), "rrt", np.array([0, 1.5]), path, 0 * path)
+    monkeypatch.setattr(desk.controls, "previewed", plan)
+    desk.tell(desk.arm_page.show_preview, plan, True)
+    desk.tell(desk.arm_page.show_report, Report(State.REACHED, 1))  # the plan's start is stale
+    desk.asked(desk.controls.preview_again, 1)
+    type_into(x, "0.4")
+    go.click()
+    desk.expect_note("Press Preview first")
+    x.press("Escape")
+    expect(x).to_have_value("-0.3")
+    go.click()
+    desk.asked(desk.controls.go, 1)
+    desk.tell(desk.arm_page.show_report, Report(State.STOPPED))
+    expect(go).to_be_disabled()
+    button(desk.page, "rest").click()
+    assert desk.asked(desk.controls.preview, 2)[1][0].named == "rest"
+    desk.controls.aim.assert_not_called()
+    choose(desk.page, "Orientation", "any")
+    expect(fields(desk.page, "r, p, y")).to_have_count(0)
 
 
 def select(desk, name):
     desk.tell(desk.arm_page.show_scene, SCENE, None)
     desk.open_tab("Obstacles")
-    fields(desk.page, "Selected").first.click()
-    desk.page.get_by_role("option", name=name).click()
+    choose(desk.page, "Selected", name)
 
 
 def test_an_obstacle_moves_only_to_what_is_entered(desk):
@@ -214,7 +252,7 @@ def test_a_cost_is_set_as_typed_and_one_that_is_not_confirmed_says_so(desk, monk
 
 def test_a_number_is_not_entered_for_another_obstacle_than_it_was_typed_for():
     entered = Mock()
-    row = number_fields.Row(number_fields.POSITION, entered, None)
+    row = number_fields.Row(number_fields.POSITION, [entered], None)
     row.show((1, 2, 3), "ball")
     with pytest.raises(number_fields.SureReachError, match="no longer shown"):
         row.enter(["0.5", None, None], "crate", 0.0, Mock())

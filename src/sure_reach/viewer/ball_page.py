@@ -13,7 +13,7 @@ from sure_reach.viewer.heat_map import colours_of, tiled
 from sure_reach.viewer.site import Colour, Site, legend, paragraph
 from sure_reach.viewer.solids import Batch, Solid
 
-_GOAL = Form("Goal effect", ("Goal effect",), (1, 1), True, "Ask for it", (1, 1, 1))
+_GOAL = Form("Goal effect", ("Goal effect",), (1, 1), True, ("Ask for it",), (1, 1, 1))
 
 
 class Prop(NamedTuple):

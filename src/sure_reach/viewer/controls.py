@@ -1,16 +1,33 @@
-"""What the arm's page can ask for, and what it is told of the joints."""
+"""What the arm's page can ask for."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
+from sure_reach.api.client.preview import Preview
 from sure_reach.arrays import Floats
 from sure_reach.control.marker_scene import Key
 from sure_reach.task.shapes.obstacle import Primitive
+from sure_reach.task.task import Term
 
 
 class Controls(Protocol):
     """These only ask. The page shows the outcome once the system reports it."""
 
-    def send_target(self, position: Floats) -> None: ...
+    previewed: Preview | None  # what `go` would run
+
+    @property
+    def only_previews(self) -> bool: ...
+
+    def aim(self, goal: Any) -> None: ...
+
+    def preview(self, goal: Any, *terms: Term) -> None: ...
+
+    def preview_again(self) -> None: ...
+
+    def go(self) -> None: ...
+
+    def enable(self) -> None: ...
+
+    def is_own(self, id_: str) -> bool: ...
 
     def send_next_target(self, position: Floats) -> None: ...
 

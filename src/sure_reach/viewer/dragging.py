@@ -1,23 +1,26 @@
 """Moving things with the pointer."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from sure_reach.arrays import Floats
 from sure_reach.body.workspace import Workspace
 from sure_reach.viewer.site import Site
 
 _FARTHEST = 5.0  # arm sizes; near the horizon, a pixel of a plane is very long
-_LEAST_MOVE = 1e-5  # metres
+_LEAST_MOVE = 1e-5  # metres or radians
+_ALIGNED = 0.99  # a cosine
 
 
 class Grip:
     """A place that is dragged, by its arrows or by a mesh. A planar arm's stays in the plane.
 
-    Only a change of place is reported. So neither a click is, nor the release that viser makes up
-    for a page that closes in mid-drag.
+    Given a `turn`, it has rings too. Only a change is reported. So neither a click is, nor the
+    release that viser makes up for a page that closes in mid-drag.
     """
 
     def __init__(
@@ -27,6 +30,7 @@ class Grip:
         self.is_held = False
         self._offset = np.zeros(3)  # from the pointer to the place
         self._place = np.zeros(3)
+        self.turn: Rotation | None = None
         is_planar = bool(space.is_planar)
         self.arrows = site.scene.add_transform_controls(
             name,
@@ -48,6 +52,15 @@ class Grip:
         if not self.is_held:
             self._place = self.arrows.position = place
 
+    def set_turn(self, turn: Rotation | None) -> None:
+        """A planar arm's has only the ring that lies in its plane, if one does."""
+        self.turn, self.arrows.disable_rotations = turn, turn is None
+        if turn is not None:
+            along_normal = np.abs(turn.inv().apply(self._space.normal))
+            x, y, z = (along_normal < _ALIGNED).tolist()
+            self.arrows.active_axes = x, y, z
+        self.arrows.wxyz = (1, 0, 0, 0) if turn is None else np.roll(turn.as_quat(), 1)
+
     def follow_pointer(self, event: Any) -> None:
         """Takes the events of a mesh's `on_drag`."""
         if event.phase == "start":
@@ -58,15 +71,18 @@ class Grip:
 
     def _follow_arrows(self, event: Any) -> None:
         self.is_held |= event.phase == "start"
-        self._move(self.arrows.position, event.phase)
+        turn = None if self.turn is None else Rotation.from_quat(np.roll(self.arrows.wxyz, -1))
+        self._move(self.arrows.position, event.phase, turn)
         if not self.is_held:
             self.arrows.position = self._place
+            self.set_turn(self.turn)
 
-    def _move(self, place: Floats, phase: str) -> None:
+    def _move(self, place: Floats, phase: str, turn: Rotation | None = None) -> None:
         was_held, self.is_held = self.is_held, self.is_held and phase != "end"
         is_near = np.linalg.norm(place - self._space.centre) < _FARTHEST * self._space.size
-        if was_held and is_near and np.linalg.norm(place - self._place) > _LEAST_MOVE:
-            self._place = np.array(place, dtype=float)
+        angle = 0.0 if turn is None or self.turn is None else (turn.inv() * self.turn).magnitude()
+        if was_held and is_near and max(math.dist(place, self._place), angle) > _LEAST_MOVE:
+            self._place, self.turn = np.array(place, dtype=float), turn if angle else self.turn
             self._on_move(self._place)
 
     def _pointed_at(self, event: Any, point: tuple[float, float, float]) -> Floats:

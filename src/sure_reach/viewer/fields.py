@@ -10,7 +10,7 @@ import re
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,18 +23,31 @@ from sure_reach.viewer.channel import Channel, Reply
 PATIENCE = 3.0  # seconds for an entered number to come back from the system
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _MOST_WAITING = 1000  # entries
+_DECIMALS = 4
+_GONE = "What that number was typed for is no longer shown."
+
+Taker = Callable[[Floats], None]
 
 
 @dataclass(frozen=True)
 class Form:
-    """A row of fields, one for each name."""
+    """A line of fields, one for each name. With the line `below` it makes one row."""
 
     label: str
     names: tuple[str, ...]
     bounds: tuple[float, float]
     is_whole: bool = False
-    button: str = ""  # if there is one, the row waits for it, and is then entered as a whole
+    buttons: tuple[str, ...] = ()  # if there are any, the row waits for one to enter it as a whole
     slider: tuple[float, float, float] | None = None  # from, to and step, beside a single field
+    below: "Form | None" = None
+
+    @property
+    def lines(self) -> list["Form"]:
+        return [self, *(self.below.lines if self.below else [])]
+
+    @property
+    def fields(self) -> list[tuple["Form", str]]:
+        return [(line, name) for line in self.lines for name in line.names]
 
     def number(self, name: str, text: str) -> float:
         if not (text := text.strip()):
@@ -60,10 +73,15 @@ class _Awaited(NamedTuple):
 
 
 class Row:
-    """`on_entry` takes all of the row's numbers. It refuses them by raising a `SureReachError`."""
+    """`takers` has one for each button, or else just one.
 
-    def __init__(self, form: Form, on_entry: Callable[[Floats], None], html: Any) -> None:
-        self.form, self._on_entry, self.html = form, on_entry, html
+    Each takes all of the row's numbers, and refuses them by raising a `SureReachError`.
+    """
+
+    def __init__(self, form: Form, takers: Sequence[Taker], html: Any) -> None:
+        self.form, self._takers, self.html = form, takers, html
+        self.disabled: tuple[str, ...] = ()  # buttons
+        self.on_enter = ""  # the button that Enter presses; with none it only goes to the last
         self._reported: Floats | None = None
         self._subject = ""
         self._awaited: dict[int, _Awaited] = {}
@@ -87,23 +105,41 @@ class Row:
     def forget_entries(self) -> None:
         self._awaited = {}
 
+    def shows(self, numbers: Floats) -> bool:
+        """Whether these are its own, in the digits that it shows."""
+        return bool(np.allclose(numbers, self.numbers.round(_DECIMALS), rtol=0, atol=1e-9))
+
     def state(self) -> dict[str, Any]:
-        shown = None if self._reported is None else self.numbers.round(4) + 0.0
+        shown = None if self._reported is None else self.numbers.round(_DECIMALS) + 0.0
         texts = None if shown is None else [f"{number:.10g}" for number in shown]
-        return asdict(self.form) | {"texts": texts, "subject": self._subject}
+        return {
+            "lines": [{"label": line.label, "names": line.names} for line in self.form.lines],
+            "buttons": self.form.buttons,
+            "slider": self.form.slider,
+            "texts": texts,
+            "subject": self._subject,
+            "disabled": self.disabled,
+            "on_enter": self.on_enter,
+        }
 
     def check(self, texts: Sequence[str | None]) -> dict[int, float]:
         """The numbers by their place. None stands for a field that was left alone."""
-        named = enumerate(zip(self.form.names, texts, strict=True))
-        return {at: self.form.number(name, text) for at, (name, text) in named if text is not None}
+        if len(texts) != len(self.form.fields):
+            raise SureReachError(_GONE)
+        named = enumerate(zip(self.form.fields, texts, strict=True))
+        return {
+            at: line.number(name, text) for at, ((line, name), text) in named if text is not None
+        }
 
-    def enter(self, texts: Sequence[str | None], subject: str, now: float, reply: Reply) -> None:
-        if self._reported is None or (subject != self._subject and not self.form.button):
-            raise SureReachError("What that number was typed for is no longer shown.")
+    def enter(
+        self, texts: Sequence[str | None], subject: str, now: float, reply: Reply, button: int = 0
+    ) -> None:
+        if self._reported is None or (subject != self._subject and not self.form.buttons):
+            raise SureReachError(_GONE)
         entered, numbers = self.check(texts), self.numbers
         numbers[list(entered)] = list(entered.values())
-        self._on_entry(numbers)
-        if not self.form.button:
+        self._takers[button](numbers)
+        if not self.form.buttons:
             self._awaited |= {at: _Awaited(numbers[at], now + PATIENCE, reply) for at in entered}
 
     def overdue(self, now: float) -> list[tuple[Reply, str]]:
@@ -115,7 +151,7 @@ class Row:
                 del self._awaited[at]
             elif now > deadline:
                 del self._awaited[at]
-                name = self.form.names[at]
+                name = self.form.fields[at][1]
                 late.append((reply, f"The controller has not confirmed {number:g} for {name}."))
         return late
 
@@ -128,10 +164,10 @@ class Fields:
         self._entries: deque[tuple[str | bytes, Reply]] = deque(maxlen=_MOST_WAITING)
         self.channel = Channel(lambda request, reply: self._entries.append((request, reply)))
 
-    def add(self, gui: Any, form: Form, on_entry: Callable[[Floats], None]) -> Row:
+    def add(self, gui: Any, form: Form, takers: Sequence[Taker]) -> Row:
         """Its place in viser's panel never changes its HTML, which would end the typing."""
         html = gui.add_html(f'<number-row data-row="{len(self._rows)}"></number-row>')
-        self._rows.append(Row(form, on_entry, html))
+        self._rows.append(Row(form, takers, html))
         return self._rows[-1]
 
     def update(self) -> None:
@@ -149,7 +185,7 @@ class Fields:
         row, note = self._rows[entry["row"]], ""
         try:
             if entry["is_final"]:
-                row.enter(entry["texts"], entry["subject"], now, reply)
+                row.enter(entry["texts"], entry["subject"], now, reply, entry["button"])
             else:
                 row.check(entry["texts"])
         except SureReachError as error:

@@ -22,13 +22,12 @@ def joint_places(body: Body, posture: Floats) -> Floats:
 
 def hand_way(body: Body, waypoints: Floats) -> Floats:
     """(points, 3). The hand curves where the joints run straight."""
-    lengths = np.abs(np.diff(waypoints, axis=0)).max(axis=1)
-    step = max(_PATH_STEP, lengths.sum() / _MOST_PATH_POINTS)
-    legs = [
-        np.linspace(start, end, 2 + int(length / step))
-        for (start, end), length in zip(pairwise(waypoints), lengths, strict=True)
-    ]
-    return body.hand_position(np.vstack(legs)) if legs else np.empty((0, 3))
+    if len(waypoints) < 2:
+        return np.empty((0, 3))
+    along = np.append(0, np.abs(np.diff(waypoints, axis=0)).max(axis=1).cumsum())
+    count = 2 + int(min(along[-1] / _PATH_STEP, _MOST_PATH_POINTS))
+    marks = np.sort(np.append(along, np.linspace(0, along[-1], count)))
+    return body.hand_position(np.transpose([np.interp(marks, along, at) for at in waypoints.T]))
 
 
 def free_place(body: Body, posture: Floats | None, taken: Sequence[Floats], size: float) -> Floats:

@@ -128,9 +128,8 @@ class Narrator:
         )
 
     def _offer(self, preview: Preview, can_go: bool) -> str:
-        plan = (
-            f"takes {preview.duration:.1f} s" if preview.duration else "moves no joint of the arm"
-        )
+        seconds = round(preview.duration, 1)
+        plan = f"takes {seconds} s" if seconds else "leaves the arm where it is"
         press = "Press Enable, and then Go." if self.needs_enabling else "Press Go to run it."
         return _said(f"The plan {plan}.", press * can_go)
 

@@ -15,7 +15,7 @@ from sure_reach.task.shapes.obstacle import Primitive
 from sure_reach.task.shapes.primitives import PRIMITIVES
 from sure_reach.task.values import UPRIGHT
 from sure_reach.viewer.site import Colour
-from sure_reach.viewer.solids import Batch, Solid
+from sure_reach.viewer.solids import SEE_THROUGH, Batch, Solid
 
 
 class Objects:
@@ -29,6 +29,7 @@ class Objects:
         opacity: float | None = None,
     ) -> None:
         self._scene, self._parent, self._colour_of = scene, parent, colour_of
+        self._mesh_opacity = opacity if opacity == SEE_THROUGH else None  # else it looks torn
         self._numbers = itertools.count()  # a marker's namespace could be no part of a path
         self._compounds: dict[Key, tuple[Compound, Any]] = {}
         self._batches = {
@@ -62,12 +63,12 @@ class Objects:
                 name,
                 shown.points,
                 colour,
-                point_size=2 * shown.radius,
+                point_size=2 * shown.radius * (self._mesh_opacity or 1),  # points are opaque
                 point_shape="circle",
                 precision="float32",
             )
         if isinstance(shown, Boxes):
-            batch = Batch(self._scene, name, PRIMITIVES["box"].unit_mesh(), None)
+            batch = Batch(self._scene, name, PRIMITIVES["box"].unit_mesh(), self._mesh_opacity)
             turns = np.tile(UPRIGHT, (len(shown.points), 1))
             batch.place(shown.points, turns, np.tile(shown.size, (len(turns), 1)), [colour])
             return batch.handle
@@ -77,6 +78,7 @@ class Objects:
             corners,
             np.arange(len(corners)).reshape(-1, 3),
             color=colour,
+            opacity=self._mesh_opacity,
             flat_shading=True,
             side="double",
         )

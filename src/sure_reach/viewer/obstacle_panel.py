@@ -20,7 +20,7 @@ from sure_reach.viewer.dragging import Grip
 from sure_reach.viewer.fields import POSITION, Form
 from sure_reach.viewer.objects import Objects
 from sure_reach.viewer.site import Colour, Site, paragraph
-from sure_reach.viewer.solids import MESH, OBSTACLE, SMALL, Solid
+from sure_reach.viewer.solids import FAULT, MESH, OBSTACLE, SEE_THROUGH, SMALL, Solid
 
 SELECTED = (255, 110, 120)
 _OPACITY = 0.85
@@ -40,6 +40,7 @@ class ObstacleView:
     """Those that can be edited are meshes of their own, and the rest are drawn in batches.
 
     A batch that takes clicks would take them in empty space too, and so hide the target's ball.
+    So would a mesh that is around the ball, which is therefore only drawn, and see-through.
     """
 
     def __init__(
@@ -55,13 +56,18 @@ class ObstacleView:
         self._meshes: dict[tuple[Key, str], viser.MeshHandle] = {}
         self._numbers = itertools.count()  # a marker's namespace could be no part of a path
         self._others = Objects(site.scene, "/obstacles", self._colour_of, _OPACITY)
+        self._faint = Objects(site.scene, "/faint", self._colour_of, SEE_THROUGH)
+        self.at_fault = ""  # an obstacle's label
 
     def show(
         self,
         obstacles: Mapping[Key, Primitive],
         editable: Collection[Key],
         selected: Key | None,
+        around_ball: Collection[Key],
     ) -> None:
+        faint = {key for key, item in obstacles.items() if self._is_at_fault(item)} - {*editable}
+        faint, editable = faint | {*around_ball}, {*editable} - {*around_ball}
         for gone in self._meshes.keys() - {(key, obstacles[key].shape) for key in editable}:
             self._meshes.pop(gone).remove()
         for key in editable:
@@ -69,11 +75,19 @@ class ObstacleView:
             mesh = self._meshes.get((key, solid.kind)) or self._add_mesh(key, solid.kind)
             mesh.position, mesh.wxyz = solid.position, np.roll(solid.orientation, 1)
             mesh.scale = tuple(solid.size.tolist())
-            mesh.color = SELECTED if key == selected else self._colour_of(obstacles[key])
-        self._others.show({key: item for key, item in obstacles.items() if key not in editable})
+            is_marked = key == selected and not self._is_at_fault(obstacles[key])
+            mesh.color = SELECTED if is_marked else self._colour_of(obstacles[key])
+        others = obstacles.keys() - editable - faint
+        self._others.show({key: item for key, item in obstacles.items() if key in others})
+        self._faint.show({key: obstacles[key] for key in faint})
+
+    def _is_at_fault(self, obstacle: Primitive) -> bool:
+        return self.at_fault.startswith(obstacle.name) and obstacle.label == self.at_fault
 
     def _colour_of(self, obstacle: Primitive) -> Colour:
         """A cube must stand out from its table, and from the cup that it is in."""
+        if self._is_at_fault(obstacle):
+            return FAULT
         if obstacle.shape in PRIMITIVES and max(obstacle.extents) < self._small:
             return SMALL
         return MESH if obstacle.shape == "mesh" else OBSTACLE
@@ -102,6 +116,8 @@ class ObstaclePanel:
         self._selected: Key | None = None
         self._shown: Solid | None = None
         self._listed: dict[str, Key | None] = {}
+        self._ball = np.full(3, np.inf)
+        self._around_ball: set[Key] = set()
         self._grip = Grip(site, "/selected", space, self._move)
         self._view = ObstacleView(site, space.size, self._select, self._drag)
         gui, relay, relay_value = site.gui, site.relay, site.relay_value
@@ -125,10 +141,28 @@ class ObstaclePanel:
         markers = [key for key in keys if key[0] != REQUEST_NAMESPACE]
         own_first = sorted(markers, key=lambda key: (key != self._selected, key[0] != NAMESPACE))
         editable = set(own_first[:MOST_EDITABLE])
-        self._view.show(obstacles, editable, self._selected)
         self._show_list([key for key in markers if key in editable])
+        self._around_ball = self._find_around_ball()
+        self._view.show(obstacles, editable, self._selected, self._around_ball)
         chosen = self._selected if self._selected in editable else None
         self._show_fields(Solid.of(obstacles[chosen]) if chosen else None)
+
+    def show_ball(self, place: Floats, at_fault: str) -> None:
+        """Where the target's ball is, and the label of the obstacle that its refusal names."""
+        has_moved, self._ball = not np.array_equal(place, self._ball), place
+        # One that was let go around the ball has not moved since.
+        may_differ = has_moved or self._selected is not None
+        if at_fault != self._view.at_fault or (
+            may_differ and self._find_around_ball() != self._around_ball
+        ):
+            self._view.at_fault = at_fault
+            self.show(self.obstacles)
+
+    def _find_around_ball(self) -> set[Key]:
+        """Not one that is being dragged, since its mesh must last as long."""
+        dragged = self._selected if self._grip.is_held else None
+        keys = (key for key in self._listed.values() if key is not None and key != dragged)
+        return {key for key in keys if Solid.of(self.obstacles[key]).holds(self._ball)}
 
     def _show_list(self, keys: list[Key]) -> None:
         self._listed = {_NONE: None}

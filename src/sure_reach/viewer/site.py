@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from sure_reach.arrays import Floats
 from sure_reach.viewer.bar import Bar
-from sure_reach.viewer.fields import Fields, Form, Row
+from sure_reach.viewer.fields import Fields, Form, Row, Taker
 from sure_reach.viewer.server import listen, start_viser, stop_viser
 from sure_reach.viewer.status import Status
 
@@ -57,8 +57,8 @@ class Site:
         """The same with a field's value as it was entered: by its turn, it may be overwritten."""
         return self._listener(callback, lambda event: event.target.value)
 
-    def add_fields(self, form: Form, on_entry: Callable[[Floats], None]) -> Row:
-        return self._fields.add(self.gui, form, on_entry)
+    def add_fields(self, form: Form, *takers: Taker) -> Row:
+        return self._fields.add(self.gui, form, takers)
 
     def take_inputs(self) -> None:
         self._fields.update()  # first, since the click that leaves a field may select another thing
@@ -66,9 +66,13 @@ class Site:
             callback, event = self._inputs.popleft()
             callback(event)
 
-    def show_status(self, status: Status) -> None:
-        is_noticed = time.monotonic() < self._notice_ends
-        self._bar.show(Status(status.state, "bad", self._notice) if is_noticed else status)
+    def show_status(self, status: Status, banner: str = "", offers_enable: bool = False) -> None:
+        if time.monotonic() < self._notice_ends:
+            status = Status(status.state, "bad", self._notice)
+        self._bar.show(status, banner, offers_enable)
+
+    def on_enable(self, callback: Callable[[], None]) -> None:
+        self._bar.on_enable = lambda: self._inputs.append((lambda _: callback(), None))
 
     def notify(self, sentence: str) -> None:
         """Say for a few seconds why something that was asked for did not happen."""

@@ -1,10 +1,12 @@
 """Boxes, spheres and cylinders, any number of a kind in one draw call."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 import viser
 from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
 
 from sure_reach.arrays import Floats
 from sure_reach.task.shapes.obstacle import Primitive
@@ -12,6 +14,8 @@ from sure_reach.task.shapes.primitives import PRIMITIVES
 from sure_reach.viewer.site import Colour, linear
 
 OBSTACLE, MESH, SMALL = (190, 80, 90), (225, 215, 200), (255, 140, 30)
+FAULT = (255, 30, 20)
+SEE_THROUGH = 0.4  # an opacity
 
 
 class Solid(NamedTuple):
@@ -23,6 +27,14 @@ class Solid(NamedTuple):
     @classmethod
     def of(cls, part: Primitive) -> "Solid":
         return cls(part.shape, part.position, part.orientation, np.array(part.extents))
+
+    def holds(self, point: Floats) -> bool:
+        if math.dist(point, self.position) > math.hypot(*self.size) / 2:
+            return False
+        own = Rotation.from_quat(self.orientation).inv().apply(point - self.position)
+        x, y, z = np.abs(2 * own / self.size)
+        round_part = {"box": 0.0, "cylinder": math.hypot(x, y), "sphere": math.hypot(x, y, z)}
+        return bool(max(x, y, z, round_part[self.kind]) <= 1)
 
     def obstacle(self, name: str) -> Primitive:
         return PRIMITIVES[self.kind].sized(self.position, self.size, self.orientation, name)

@@ -137,11 +137,14 @@ class Commands:
             self._publish(self._requests, request)
 
     def _publish(self, publisher: Any, request: Request | KeptPlan) -> str | None:
-        publisher.publish(request_message(id_ := f"{self._prefix}{next(self._numbers)}", request))
-        if publisher.get_subscription_count():
-            return id_
-        self._notify(f"No node listens on {publisher.topic_name}.")
-        return None
+        id_ = f"{self._prefix}{next(self._numbers)}"
+        return id_ if self._deliver(publisher, request_message(id_, request)) else None
+
+    def _deliver(self, publisher: Any, message: Any) -> bool:
+        publisher.publish(message)
+        if not (is_heard := bool(publisher.get_subscription_count())):
+            self._notify(f"No node listens on {publisher.topic_name}.")
+        return is_heard
 
     def _call(self, client: Any, request: Any) -> None:
         self._calls.append((client, client.call_async(request), time.monotonic()))
@@ -153,9 +156,13 @@ class Commands:
                 self._calls.append(call)
                 continue
             client.remove_pending_request(future)
-            if (response := future.result()) is not None and response.success:
-                continue
-            if client is self._stop:
-                self._notify("Stop was not confirmed by the controller. The arm may still move.")
-            else:
-                self._notify(response.message if response else "No hardware_bridge answers Enable.")
+            self._hear_response(client, future.result(), sent_at)
+
+    def _hear_response(self, client: Any, response: Any, sent_at: float) -> None:
+        """The response is None if none came in time."""
+        if response is not None and response.success:
+            return
+        if client is self._stop:
+            self._notify("Stop was not confirmed by the controller. The arm may still move.")
+        else:
+            self._notify(response.message if response else "No hardware_bridge answers Enable.")

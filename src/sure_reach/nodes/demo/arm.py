@@ -48,18 +48,21 @@ def run(model: Model, path: str | None, headless: bool, seed: int, targets: int 
         solitude.confirm()
         pause = 0.0 if headless else _PAUSE
         if targets is not None:
-            reached = sum(
-                sender.reach(f"{number}/{targets}", next(positions), pause)
-                for number in range(1, targets + 1)
-            )
+            with sender.tour.announced(f"touring {targets} targets", gives_way=False):
+                reached = sum(
+                    sender.reach(f"{number}/{targets}", next(positions), pause)
+                    for number in range(1, targets + 1)
+                )
             print(f"Reached {reached} of {targets} targets.", flush=True)
             return int(reached < targets)
         tour = "" if headless else "The arm reaches random targets until you send one. "
         print(f"{tour}Targets go to the topic /target. Ctrl-C ends the demo.", flush=True)
-        for number in itertools.count(1):
-            if headless or sender.tour.is_relieved:
-                break
-            sender.reach(str(number), next(positions), pause)
+        if not headless:
+            with sender.tour.announced("touring", gives_way=True):
+                numbers = itertools.count(1)
+                while not sender.tour.is_relieved:
+                    sender.reach(str(next(numbers)), next(positions), pause)
+            print("You have taken over, so the tour has ended.", flush=True)
         stage.wait()
         return 0
 

@@ -68,6 +68,10 @@ class Picker:
 
     def pick_and_place(self, seed: int, count: int | None, pause: float) -> int:
         """Until `count` cubes have been tried or, without one, somebody else takes over."""
+        with self.tour.announced("picking cubes", gives_way=count is None):
+            return self._pick_and_place(seed, count, pause)
+
+    def _pick_and_place(self, seed: int, count: int | None, pause: float) -> int:
         rng, placed = np.random.default_rng(seed), 0
         for number in itertools.count(1) if count is None else range(1, count + 1):
             cube = _random_cube(rng)

@@ -1,8 +1,11 @@
 """Waiting for the answers to a demo's requests, until somebody else takes over."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
+from std_msgs.msg import String
 
 from sure_reach.control.signals import Report
 from sure_reach.errors import SureReachError
@@ -11,6 +14,7 @@ from sure_reach.nodes.demo.stage import Stage
 from sure_reach.nodes.messages.statuses import report_of
 from sure_reach.task.failure import LIVE_STATES, State
 
+TOUR_TOPIC = "tour"
 _FIRST_START = 600.0  # seconds
 _USUAL_START = 8.0
 _LONGEST_REACH = 120.0
@@ -21,7 +25,12 @@ class Tour:
 
     def __init__(self, stage: Stage, *publishers: Any) -> None:
         self._stage, self._publishers = stage, publishers
-        self.is_relieved = False  # whether somebody else has sent a target, or stopped the arm
+        self.is_relieved = False  # whether somebody else has sent a target, previewed or stopped
+        self._gives_way = False
+        self._banner = stage.node.create_publisher(String, TOUR_TOPIC, qos.LATCHED)
+        stage.node.create_subscription(
+            String, "plan_reply", lambda _: self._relieve(), qos.RELIABLE, raw=True
+        )
         self._is_idle, self._id = False, ""
         self._answer: Report | None = None
         stage.node.create_subscription(
@@ -37,6 +46,16 @@ class Tour:
         if not self._stage.wait(is_ready, _FIRST_START):
             raise SureReachError(f"The nodes are not ready after {_FIRST_START:g} s.")
 
+    @contextmanager
+    def announced(self, doing: str, gives_way: bool) -> Iterator[None]:
+        """Tell displays what the demo does by itself, for as long as it does."""
+        self._gives_way = gives_way
+        advice = " To take over, move the target or press Stop." * gives_way
+        if not (gives_way and self.is_relieved):
+            self._banner.publish(String(data=f"The demo is {doing} by itself.{advice}"))
+        yield
+        self._banner.publish(String())
+
     def answer_to(self, id_: str) -> Report:
         """The last state of the request that has just been sent. A target's id is its stamp."""
         self._answer, self._id = None, id_
@@ -46,10 +65,15 @@ class Tour:
             raise SureReachError(f"A target got no answer in {_LONGEST_REACH:g} s.")
         return answer
 
+    def _relieve(self) -> None:
+        if self._gives_way and not self.is_relieved:
+            self._banner.publish(String())
+        self.is_relieved = True
+
     def _hear(self, message: DiagnosticStatus) -> None:
         report = report_of(message)
-        self.is_relieved |= report.id not in ("", self._id)
-        self.is_relieved |= self._is_idle and report.state == State.STOPPED
+        if report.id not in ("", self._id) or (self._is_idle and report.state == State.STOPPED):
+            self._relieve()
         self._is_idle |= report.state == State.IDLE
         if report.id == self._id and report.state not in LIVE_STATES:
             self._answer = report

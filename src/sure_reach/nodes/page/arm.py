@@ -4,11 +4,13 @@ import math
 import time
 from collections import ChainMap
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
 from sensor_msgs.msg import JointState
+from std_msgs.msg import String
 from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import MarkerArray
 
@@ -21,6 +23,7 @@ from sure_reach.nodes.base.inbox import Inbox, in_order
 from sure_reach.nodes.base.lasting import ChangesInbox
 from sure_reach.nodes.base.models import model_at
 from sure_reach.nodes.base.runtime import BaseNode
+from sure_reach.nodes.demo.tour import TOUR_TOPIC
 from sure_reach.nodes.messages.goals import GoalsInbox
 from sure_reach.nodes.messages.joints import PostureReader, positions_of
 from sure_reach.nodes.messages.obstacles import held_of, scene_of
@@ -28,7 +31,7 @@ from sure_reach.nodes.messages.paths import waypoints_of
 from sure_reach.nodes.messages.statuses import report_of
 from sure_reach.nodes.page.controls import RosControls
 from sure_reach.task.regions import PostureSet
-from sure_reach.viewer.arm_page import ArmPage, status_of
+from sure_reach.viewer.arm_page import ArmPage
 from sure_reach.viewer.site import Site
 from sure_reach.viewer.status import Status
 
@@ -43,25 +46,26 @@ class ArmFeed:
         self.site: Site = Site(host, port, self._controls.stop)
         self._page = ArmPage(self.site, model, self._controls)
         self._postures = PostureReader(model.arm.joint_names)
-        self._status = Status("starting", "calm")
+        self._tours, self._tour = Inbox(node, String, TOUR_TOPIC, qos.LATCHED), ""
         self._posture_at = self._controller_at = -math.inf
         self._joint_states = Inbox(node, JointState, "joint_states", qos.SENSOR)
         self._heartbeats = Inbox(node, DiagnosticStatus, "heartbeat", qos.RELIABLE)
         self._sources: list[tuple[Inbox, Callable[[Any], None]]] = [
             (ChangesInbox(node, "scene"), self._show_scene),
-            (GoalsInbox(node, "goal_postures", model.arm), self._show_goals),
-            (GoalsInbox(node, "chosen_postures", model.arm), self._show_goals),
+            (GoalsInbox(node, "goal_postures", model.arm), self._page.show_goals),
+            (GoalsInbox(node, "chosen_postures", model.arm), self._page.show_goals),
             (GoalsInbox(node, "next_goal_postures", model.arm), self._show_next_goals),
             (Inbox(node, JointTrajectory, "planned_path", qos.LAST), self._show_path),
             (
                 Inbox(node, DiagnosticStatus, "reach_status", qos.LATCHED_LOSSLESS),
-                self._show_report,
+                lambda message: self._page.show_report(report_of(message)),
             ),
         ]
 
     def update(self) -> None:
-        now = time.monotonic()
-        self._controls.backlog.tick(now)
+        now, controls, page = time.monotonic(), self._controls, self._page
+        previewed = controls.poll()
+        page.narrator.hear_drive(controls.drive)
         posture = self._postures.read(states := self._joint_states.take())
         self._page.view.show_side_joints(dict(ChainMap(*map(positions_of, reversed(states)))))
         if posture is not None and np.isfinite(posture).all():
@@ -69,15 +73,24 @@ class ArmFeed:
             self._posture_at = now
         if any(beat.name == "motor_controller" for beat in self._heartbeats.take()):
             self._controller_at = now
-        for show, message in in_order(self._sources):
+        news = in_order(self._sources)
+        if previewed is not None:  # last, since the report of an older target would erase it
+            news.append((partial(page.show_preview, is_own=controls.was_own_reply), previewed))
+        for show, message in news:
             try:
                 show(message)
             except SureReachError as error:
                 self._node.complain(str(error))
-        if (settings := self._controls.news_of_joints(now, self.site.is_watched)) is not None:
-            self._page.show_joints(settings)
-        self._page.animate()
-        self.site.show_status(self._silence(now) or self._status)
+        if (settings := controls.news_of_joints(now, self.site.is_watched)) is not None:
+            page.show_joints(settings)
+        page.animate()
+        status = self._silence(now) or page.status
+        self.site.show_status(status, self._banner(), page.narrator.needs_enabling)
+
+    def _banner(self) -> str:
+        for message in self._tours.take():
+            self._tour = message.data
+        return self._tour if self._tours.subscription.get_publisher_count() else ""
 
     def _silence(self, now: float) -> Status | None:
         """A latched status outlives its truth."""
@@ -89,14 +102,10 @@ class ArmFeed:
         return None
 
     def _show_scene(self, message: MarkerArray) -> None:
-        self._page.view.held.show(held_of(message, self._node.complain))
+        self._page.view.show_held(held_of(message, self._node.complain))
         obstacles = scene_of(message, self._node.complain)
         floor = obstacles.pop(FLOOR_KEY, None)
         self._page.show_scene(obstacles, floor)
-
-    def _show_goals(self, answer: Answer) -> None:
-        if isinstance(answer.outcome, PostureSet):
-            self._page.show_goals(answer.outcome, answer.stamp in self._controls.stamps)
 
     def _show_next_goals(self, answer: Answer) -> None:
         if not isinstance(answer.outcome, PostureSet):
@@ -106,8 +115,3 @@ class ArmFeed:
 
     def _show_path(self, message: JointTrajectory) -> None:
         self._page.view.show_path(waypoints_of(message, self._arm.joint_names))
-
-    def _show_report(self, message: DiagnosticStatus) -> None:
-        report = report_of(message)
-        self._status = status_of(report)
-        self._page.show_report(report)
