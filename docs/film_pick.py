@@ -24,6 +24,7 @@ with chromium() as browser, Ros() as ros:
         ros.start(node, model=PANDA)
     ros.start("motor_controller", model=PANDA, **SLOWLY)
     page = open_page(browser, address_of(ros, ros.start("viewer", model=PANDA)), *WINDOW)
+    page.add_style_tag(content="#bar-banner { display: none; }")
     ros.start("pick_task")
     devtools = page.context.new_cdp_session(page)
 

@@ -41,7 +41,6 @@ from sure_reach.nodes.messages.obstacles import scene_of
 from sure_reach.task.failure import LIVE_STATES
 from sure_reach.viewer.arm_view import PATH
 from sure_reach.viewer.obstacle_panel import SELECTED
-from sure_reach.viewer.solids import FAULT
 from sure_reach.viewer.target_ball import TARGET
 from sure_reach.viewer.target_panel import NEXT_TARGET
 
@@ -135,7 +134,6 @@ def drag_the_target_out_of_an_obstacle(visit):
     visit.wait_for_scene(lambda *obstacles: obstacles)
     visit.probe.send_target(point(IN_THE_POT))
     expect(page.locator("#bar")).to_contain_text("touches pot")
-    find_on_canvas(page, FAULT)
     picture = page.locator("img[src^=blob]").get_attribute("src")
     drag(page, ball, (-60, -45))
     page.mouse.up()

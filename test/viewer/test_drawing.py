@@ -31,7 +31,7 @@ from sure_reach.viewer.ghosts import Ghosts
 from sure_reach.viewer.heat_map import tiled
 from sure_reach.viewer.obstacle_panel import ObstaclePanel
 from sure_reach.viewer.site import Site
-from sure_reach.viewer.solids import Solid
+from sure_reach.viewer.solids import FAULT, OBSTACLE, Solid
 from sure_reach.viewer.target_ball import TargetBall
 
 TRUTH = Truth(bundled.URDF, bundled.TIP)
@@ -166,6 +166,20 @@ def test_only_what_a_marker_can_send_back_is_offered_for_editing(site, body):
     assert drawn[0].position.tolist() == [1, 0, 0] and drawn[3] is None
     assert (drawn[1].batched_positions == np.eye(3)).all() and (drawn[2].points == np.eye(3)).all()
     assert len(site.scene.get_handle_by_name("/obstacles/sphere").batched_positions) == 1
+
+
+def test_an_obstacle_at_fault_stands_out_and_takes_no_clicks_while_it_is_around_the_ball(
+    site, body
+):
+    panel = ObstaclePanel(site, workspace_of(body), Mock(), Mock())
+    post = Cylinder((0, 0, 0), 0.1, 1.0, Rotation.from_euler("y", np.pi / 2).as_quat(), "post")
+    panel.show({("toys", 0): post})
+    mesh, faint = map(site.scene.get_handle_by_name, ("/obstacles/0", "/faint/cylinder"))
+    assert mesh.color == OBSTACLE
+    panel.show_ball(np.array([0.4, 0.08, 0.08]), "post")
+    assert mesh.color == FAULT and not len(faint.batched_positions)
+    panel.show_ball(np.array([0.4, 0.06, 0.06]), "post")
+    assert site.scene.get_handle_by_name("/obstacles/0") is None and len(faint.batched_positions)
 
 
 def pointer(phase, x, y):

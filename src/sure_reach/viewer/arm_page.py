@@ -109,7 +109,6 @@ class ArmPage:
     def show_scene(self, obstacles: Mapping[Key, Primitive], floor: Primitive | None) -> None:
         self._floor = floor
         self._obstacles.show(obstacles)
-        self.view.show_floor(floor)
         self._show_fault()
 
     def show_joints(self, settings: Mapping[str, JointSettings]) -> None:
@@ -119,7 +118,8 @@ class ArmPage:
     def animate(self) -> None:
         """Call it in every cycle."""
         narrator, targets = self.narrator, self._targets
-        targets.show_state(self._can_go, not narrator.needs_enabling, narrator.refusal is not None)
+        is_refused = narrator.refusal is not None and narrator.refusal.place is not None
+        targets.show_state(self._can_go, not narrator.needs_enabling, is_refused)
         self._legend.content = _legend(targets.only_previews)
         if narrator.preview is None and not narrator.is_under_way:
             self.view.show_path(None)
@@ -162,6 +162,8 @@ class ArmPage:
             view.show_phantom(posture if is_posed else None)
         figure = view.phantom if view.phantom.is_shown else view.arm
         self._fault.show(collision, figure, self._obstacles.obstacles.values())
+        floor = self._floor
+        view.show_floor(floor, bool(floor and collision and floor.label == collision.obstacle))
 
     def _terms(self) -> list[Term]:
         floor = [] if self._floor is None else [self._floor]

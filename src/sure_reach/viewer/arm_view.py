@@ -17,7 +17,7 @@ from sure_reach.task.shapes.obstacle import Primitive
 from sure_reach.viewer.figure import Figure, part_shapes
 from sure_reach.viewer.layout import hand_way
 from sure_reach.viewer.site import Colour, Site, linear
-from sure_reach.viewer.solids import OBSTACLE, Solid
+from sure_reach.viewer.solids import FAULT, OBSTACLE, Solid
 
 PATH, TRAIL = (170, 100, 255), (235, 235, 245)
 _TRAIL_POINTS = 150
@@ -82,9 +82,10 @@ class ArmView:
         if waypoints is not None and self._path.visible:
             self._path.points = _segments(hand_way(self._body, waypoints))
 
-    def show_floor(self, floor: Primitive | None) -> None:
+    def show_floor(self, floor: Primitive | None, is_at_fault: bool) -> None:
         """Only its top, and only as far as the arm reaches."""
         self._floor.visible = floor is not None
+        self._floor.color = FAULT if is_at_fault else OBSTACLE
         if floor is not None:
             self._floor.position = (0, 0, floor.position[2] + Solid.of(floor).size[2] / 2 - 1e-3)
 

@@ -16,6 +16,7 @@ from sure_reach.task.targets import HandTarget
 from sure_reach.viewer.dragging import Grip
 from sure_reach.viewer.fields import Form
 from sure_reach.viewer.site import Colour, Site
+from sure_reach.viewer.solids import FAULT
 
 TARGET = (79, 220, 134)
 ANY, FULL = "any", "full"
@@ -36,8 +37,8 @@ class Ball(Grip):
         colour: Colour,
     ) -> None:
         super().__init__(site, name, space, on_move)
-        self.mesh = site.scene.add_icosphere(f"{name}/ball", radius, colour)
-        self.mesh.on_drag(site.relay(self.follow_pointer))
+        mesh = site.scene.add_icosphere(f"{name}/ball", radius, colour)
+        mesh.on_drag(site.relay(self.follow_pointer))
 
 
 class TargetBall(Ball):
@@ -48,6 +49,9 @@ class TargetBall(Ball):
     ) -> None:
         super().__init__(site, "/target", space, on_move, radius, TARGET)
         self.mode, self.modes = ANY, (ANY, *(() if space.is_planar else _AXES), FULL)
+        self.halo = site.scene.add_icosphere(
+            "/target/halo", 1.6 * radius, FAULT, side="back", visible=False
+        )
         length = 0.26 * space.size
         self._pointer = site.scene.add_arrows(
             "/target/pointer",

@@ -17,9 +17,9 @@ from sure_reach.viewer.choices import grip_choices, posture_choices
 from sure_reach.viewer.controls import Controls
 from sure_reach.viewer.fields import POSITION
 from sure_reach.viewer.site import Site, paragraph
-from sure_reach.viewer.target_ball import TARGET, Ball, TargetBall
+from sure_reach.viewer.target_ball import Ball, TargetBall
 
-NEXT_TARGET, REFUSED = (255, 200, 60), (255, 255, 255)
+NEXT_TARGET = (255, 200, 60)
 _RADIUS, _BETWEEN_FINGERS = 0.04, 0.03  # shares of the arm's size
 _PREVIEW, _GO = "Preview", "Go"
 
@@ -92,7 +92,7 @@ class TargetPanel:
 
     def show_state(self, can_go: bool, is_enabled: bool, is_refused: bool) -> None:
         """`can_go` says that the preview on show is this page's."""
-        self._can_go, self._ball.mesh.color = can_go, REFUSED if is_refused else TARGET
+        self._can_go, self._ball.halo.visible = can_go, is_refused
         self._previews.visible = not self._controls.only_previews
         self._typed.on_enter = _PREVIEW if self.only_previews else ""
         may_go = is_enabled and (can_go or not self.only_previews)
