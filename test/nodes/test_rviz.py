@@ -269,3 +269,10 @@ def test_a_drag_does_not_put_back_what_was_picked_up_or_deleted_meanwhile():
     room = Room({("client", 0): Sphere((0.5, 0, 0.2), 0.05)})
     room.drag((0, 0.2, 0), meanwhile={("client", 0): None})
     assert not room.scene
+
+
+def test_what_the_surface_covers_has_a_knob_on_it():
+    room = Room({("client", 0): Sphere((0.5, 0, 0.02), 0.02)})
+    room.obstacles.hear_surface(0.1)
+    [movable] = room.obstacles.movables.values()
+    assert movable.grip is None and movable.pose[2, 3] == 0.1

@@ -114,6 +114,7 @@ class Markers(BaseNode):
         surface = self._surfaces.at(height if math.isfinite(height) else None, _top_of(floor))
         self._surface, patches = surface, self._surfaces.patches(surface, floor)
         self._layers.show("surface", self._drawing.surface(*patches, surface.normal))
+        self._obstacles.hear_surface(surface.centre[2])
 
     def wind_down(self) -> bool:
         self._handles.close()

@@ -30,12 +30,19 @@ def hand_way(body: Body, waypoints: Floats) -> Floats:
     return body.hand_position(np.transpose([np.interp(marks, along, at) for at in waypoints.T]))
 
 
-def free_place(body: Body, posture: Floats | None, taken: Sequence[Floats], size: float) -> Floats:
+def free_place(
+    body: Body,
+    posture: Floats | None,
+    taken: Sequence[Floats],
+    size: float,
+    lowest: float = -np.inf,
+) -> Floats:
     """A place within reach for something of this size, clear of the arm and of `taken`.
 
-    It is near the first of those, if there is room.
+    It is near the first of those, if there is room, and its centre is no lower than `lowest`.
     """
     places = body.hand_position(body.arm.random_postures(500, np.random.default_rng(0)))
+    places[:, 2] = places[:, 2].clip(lowest)
     joints = np.empty((0, 3)) if posture is None else joint_places(body, posture)
     links = [np.linspace(start, end, 10) for start, end in pairwise([np.zeros(3), *joints])]
     room = KDTree(np.vstack([*links, *taken])).query(places)[0]

@@ -23,7 +23,7 @@ _HALF_FIELD = math.tan(math.pi / 8)  # RViz's camera sees 45° from top to botto
 _LINE_HEIGHT = 0.062
 _OUTLINE = 1.06  # of the ball, in perspective
 _CAPTION_TOP = _OUTLINE + CAPTION_LINES * _LINE_HEIGHT
-_BORDER = 0.02
+_BORDER = 0.04
 _LIFT = 0.16
 
 

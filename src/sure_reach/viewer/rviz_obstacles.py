@@ -35,6 +35,7 @@ class Movable:
 
     parts: dict[Key, Primitive]
     large: float  # metres
+    surface: float  # the z below which the pointer reaches nothing
 
     @property
     def is_simple(self) -> bool:
@@ -46,9 +47,10 @@ class Movable:
 
     @cached_property
     def grip(self) -> Primitive | None:
-        """Its body, unless that is hollow, or so large that it is hit to turn the camera."""
-        part = self.only_part
-        return part if part is not None and max(part.extents) < self.large else None
+        """Its body, unless that is hollow, covered, or so large as to be hit to turn the view."""
+        if (part := self.only_part) is None or max(part.extents) > self.large:
+            return None
+        return part if corners_of(part)[:, 2].max() > self.surface else None
 
     @cached_property
     def pose(self) -> Floats:
@@ -56,7 +58,8 @@ class Movable:
         if self.grip is not None:
             return pose_matrix(self.grip.position, self.grip.orientation)
         corners = np.vstack([corners_of(part) for part in self.parts.values()])
-        return pose_matrix(corners[(corners @ (1.0, -1.0, 2.0)).argmax()], UPRIGHT)
+        x, y, z = corners[(corners @ (1.0, -1.0, 2.0)).argmax()]
+        return pose_matrix((x, y, max(z, self.surface)), UPRIGHT)
 
 
 class MovableObstacles:
@@ -73,6 +76,7 @@ class MovableObstacles:
         self.drag = Drag(self._space)
         self._pressed: Movable | None = None
         self._dragged: Edits = {}
+        self._surface = -np.inf
         self._numbers = itertools.count(1)
 
     def hear(self, scene: Mapping[Key, Primitive], thinned: set[Key]) -> None:
@@ -90,11 +94,16 @@ class MovableObstacles:
             },
         )
 
+    def hear_surface(self, height: float) -> None:
+        self._surface = -np.inf if self._space.is_planar else height
+        self.movables = {name: self._movable(name, at.parts) for name, at in self.movables.items()}
+
     def add(self, shape: str, posture: Floats | None, target: Floats) -> None:
         """Clear of the arm and its target."""
         size, names = _NEW_SIZE * self._space.size, {part.name for part in self._scene.values()}
         taken = [target, *(movable.pose[:3, 3] for movable in self.movables.values())]
-        place = self._space.in_plane(free_place(self._body, posture, taken, size))
+        place = free_place(self._body, posture, taken, size, self._surface + size / 2)
+        place = self._space.in_plane(place)
         number = next(
             number
             for number in self._numbers
@@ -164,10 +173,10 @@ class MovableObstacles:
     def _movable(self, name: str, parts: dict[Key, Primitive]) -> Movable:
         """The same object for as long as it is unchanged."""
         old = self.movables.get(name)
-        is_kept = old and [*old.parts] == [*parts]
+        is_kept = old and old.surface == self._surface and [*old.parts] == [*parts]
         if old and is_kept and are_same([*old.parts.values()], [*parts.values()]):
             return old
-        return Movable(parts, _LARGE * self._space.size)
+        return Movable(parts, _LARGE * self._space.size, self._surface)
 
 
 def _handle_name(key: Key, part: Primitive) -> str:
