@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from sure_reach.task.values import MAX_MAGNITUDE, number_within
 
 MOST_POINTS = 100_000
 _SLOWEST = 0.01
+_STEADY = 5  # of so many points at a steady velocity, one is given
 _AT_REST = 1e-3  # radians a second
 _THINNING = 1e-5 * 2.0 ** np.arange(9)  # radians, each tried until a path is short enough
 
@@ -76,9 +77,6 @@ class Trajectory:
     def accelerations(self) -> Floats:
         return _rates(self.velocities, self.times)
 
-    def slowed(self, pace: float) -> "Trajectory":
-        return replace(self, times=self.times / pace, velocities=self.velocities * pace)
-
     def step(self, scene: PlanningScene) -> Follow | Grip:
         """That runs it. The arm's joints that it does not name stay."""
         robot, columns = scene.robot, dict(zip(self.names, self.positions.T, strict=True))
@@ -134,8 +132,12 @@ class Speed:
             pace = min(pace, self.link_speed / max(speeds.max(), 1e-9))
         if pace * share < _SLOWEST / 10:
             raise RejectedError(f"max_cartesian_speed is too low at {self.link_speed:g} m/s.")
-        whole = Trajectory(robot.arm.joint_names, plan.times, plan.postures, plan.velocities)
-        return whole.slowed(pace)
+        # Each point costs both ends time, and those at a steady velocity say little.
+        changes = np.abs(np.diff(plan.velocities, axis=0)).max(axis=1) > 1e-9
+        kept = np.append(True, changes) | np.append(changes, True)
+        kept[::_STEADY] = True
+        times, velocities = plan.times[kept] / pace, plan.velocities[kept] * pace
+        return Trajectory(robot.arm.joint_names, times, plan.postures[kept], velocities)
 
 
 def follow(

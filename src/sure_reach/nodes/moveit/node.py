@@ -54,6 +54,7 @@ _MOST_GOALS = 16
 _PERIOD = 0.05  # seconds between two looks at the topics
 _PATIENCE = 30.0  # seconds for one try to connect
 _RESULTS_KEPT = 30  # seconds
+_LINGERING = 0.3  # seconds before the exit, in which the last result is sent
 
 
 class MoveGroupNode(BaseNode):
@@ -74,7 +75,7 @@ class MoveGroupNode(BaseNode):
         self._callers, self._movers = ThreadPoolExecutor(4), ThreadPoolExecutor(_MOST_GOALS)
         self._servers: list[Any] = []
         self._client: Client | None = None
-        self._is_ending = False
+        self._is_ending, self._answered_at = False, -_LINGERING
         self.create_subscription(
             String,
             "trajectory_execution_event",
@@ -87,9 +88,10 @@ class MoveGroupNode(BaseNode):
     def wind_down(self) -> bool:
         self._is_ending = True
         self._group.execution.stop("moveit_interface is ending.")
-        if not self._goals and (client := self._client) is not None:
+        is_over = not self._goals and time.monotonic() > self._answered_at + _LINGERING
+        if is_over and (client := self._client) is not None:
             client.close()
-        return not self._goals
+        return is_over
 
     def _describe(self, urdf: str, srdf: str) -> None:
         """Only the SRDF is a topic too: a second robot_description would confuse ros2_control."""
@@ -182,6 +184,7 @@ class MoveGroupNode(BaseNode):
             )
         finally:
             del self._goals[key]
+            self._answered_at = time.monotonic()
         if result.error_code.val == Code.SUCCESS:
             handle.succeed()
         elif handle.is_cancel_requested:
