@@ -112,7 +112,9 @@ def test_scaling_factors_and_a_link_s_speed_hold(desk, truth):
         found = peaks(max_velocity_scaling_factor=v, max_acceleration_scaling_factor=a)[:2]
         shares = found / [1.5 * v, 6 * a]
         assert 0.85 < shares.max() <= 1
-    assert peaks(max_cartesian_speed=0.05)[2] == pytest.approx(0.049, abs=0.001)
+    assert peaks(max_cartesian_speed=0.05)[2] == pytest.approx(0.0495, abs=0.00051)
+    refusal = desk.plan(joints_at(NAMES[:1], [2.0]), max_cartesian_speed=1e-4).error_code
+    assert "stall" in refusal.message
 
 
 @pytest.mark.parametrize("parameterization", [0, 1])

@@ -13,13 +13,14 @@ from sure_reach.moveit.fields import seconds_of
 from sure_reach.moveit.robot import Robot
 from sure_reach.moveit.scene import PlanningScene
 from sure_reach.task.failure import RejectedError
-from sure_reach.task.follow import AT_THE_START, MAX_WAYPOINTS, Follow, thinned
+from sure_reach.task.follow import AT_THE_START, MAX_WAYPOINTS, Follow, marks_of, thinned
 from sure_reach.task.steps import Grip
 from sure_reach.task.values import MAX_MAGNITUDE, number_within
 
 MOST_POINTS = 100_000
 _SLOWEST = 0.01
 _STEADY = 5  # of so many points at a steady velocity, one is given
+_STALLED = 1.5e-3  # radians a second; the controller takes a little less for no progress
 _AT_REST = 1e-3  # radians a second
 _THINNING = 1e-5 * 2.0 ** np.arange(9)  # radians, each tried until a path is short enough
 
@@ -126,18 +127,28 @@ class Speed:
         """Of a plan that was made with `share`."""
         robot, share = scene.robot, self.share
         pace = min(self.velocity / share, math.sqrt(self.acceleration / share), 1.0)
-        if self.link_speed < math.inf and len(plan.times) > 1:
-            poses = robot.poses_of(self.link or robot.tip, scene.joints, plan.postures)
-            speeds = np.linalg.norm(np.diff(poses[:, :3, 3], axis=0), axis=1) / np.diff(plan.times)
-            pace = min(pace, self.link_speed / max(speeds.max(), 1e-9))
-        if pace * share < _SLOWEST / 10:
-            raise RejectedError(f"max_cartesian_speed is too low at {self.link_speed:g} m/s.")
+        times, velocities = plan.times / pace, plan.velocities * pace
+        if self.link_speed < math.inf and len(times) > 1:
+            stretches = self._stretches(plan.postures, np.diff(times), scene)
+            times = np.append(0.0, (np.diff(times) * stretches).cumsum())
+            velocities /= np.maximum(np.append(stretches, 1), np.append(1, stretches))[:, None]
         # Each point costs both ends time, and those at a steady velocity say little.
-        changes = np.abs(np.diff(plan.velocities, axis=0)).max(axis=1) > 1e-9
+        changes = np.abs(np.diff(velocities, axis=0)).max(axis=1) > 1e-9
         kept = np.append(True, changes) | np.append(changes, True)
         kept[::_STEADY] = True
-        times, velocities = plan.times[kept] / pace, plan.velocities[kept] * pace
-        return Trajectory(robot.arm.joint_names, times, plan.postures[kept], velocities)
+        return Trajectory(robot.arm.joint_names, times[kept], plan.postures[kept], velocities[kept])
+
+    def _stretches(self, postures: Floats, seconds: Floats, scene: PlanningScene) -> Floats:
+        """How many times as long each leg must take, for the link to keep to its speed."""
+        poses = scene.robot.poses_of(self.link or scene.robot.tip, scene.joints, postures)
+        metres = np.linalg.norm(np.diff(poses[:, :3, 3], axis=0), axis=1)
+        stretches = np.maximum(metres / self.link_speed / seconds, 1.0)
+        speeds = np.diff(marks_of(postures)) / seconds / stretches
+        if (speeds[stretches > 1] < _STALLED).any():
+            raise RejectedError(
+                f"At a max_cartesian_speed of {self.link_speed:g} m/s, the arm would seem to stall."
+            )
+        return stretches
 
 
 def follow(
