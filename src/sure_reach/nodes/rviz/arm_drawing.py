@@ -34,7 +34,7 @@ class ArmDrawing:
                 if link.visuals or link.collisions:
                     self._meshes[index] = _mesh_of(link, _DETAIL * drawing.span)
         except SureReachError as error:
-            complain(f"Previews show only the arm's skeleton. {error}")
+            complain(f"Previews lack some of the arm's links. {error}")
 
     def at(
         self,
@@ -47,7 +47,7 @@ class ArmDrawing:
         links, segments = self._body.arm.links, self._body.segment_poses(posture)
         poses = poses_in_segments(self._body.arm, side_joints)
         poses = segments[[link.segment for link in links]] @ poses
-        markers = [] if colour is None or self._meshes else self._drawing.skeleton(posture, colour)
+        markers = [] if colour is None else self._drawing.skeleton(posture, colour)
         for index in self._meshes:
             if links[index].name in marked:
                 markers.append(self._link(index, poses[index], RED, _SWOLLEN))

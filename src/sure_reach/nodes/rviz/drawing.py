@@ -92,7 +92,10 @@ class Drawing:
         return ghosts
 
     def skeleton(self, posture: Floats, colour: Colour = WHITE) -> list[Marker]:
-        """Mostly hidden in the links. It shows an arm whose meshes are missing."""
+        """Only for an arm that lacks some of its meshes."""
+        arm = self._body.arm
+        if {link.segment for link in arm.links if link.visuals} >= {*range(1, len(arm.joints) + 1)}:
+            return []
         return self.line("skeleton", joint_places(self._body, posture), colour, 0.012)
 
     def path(self, waypoints: Floats) -> list[Marker]:
