@@ -156,7 +156,7 @@ def test_from_a_wrong_urdf_to_a_click_within_two_millimetres(hardware, desk_file
     hardware.enable()
     hardware.go_to(desk_arm.START)
     for target in ([0.22, 0.12, 0.3], [0.25, -0.1, 0.35]):
-        report = hardware.probe.outcome(hardware.probe.send_target(point(target), "clicked_point"))
+        report = hardware.probe.outcome(hardware.probe.send_target(point(target)))
         assert report.state == "reached", report
         now = hardware.arm.now()
         assert np.linalg.norm(now.hands[-1] - target) < 0.002
