@@ -176,6 +176,13 @@ def test_what_all_links_may_meet_is_no_obstacle_but_the_arm_s_own_checks_stay(de
     assert desk.plan(TURNED).error_code.val == Code.START_STATE_IN_COLLISION
     assert allowing(desk, "fog") and desk.plan(TURNED).error_code.val == Code.SUCCESS
     scene = desk.scene()
+    [fog], scene.world.collision_objects = scene.world.collision_objects, []
+    assert desk.apply(scene) and desk.apply(
+        {"is_diff": True, "world": {"collision_objects": [fog]}}
+    )
+    assert desk.plan(TURNED).error_code.val == Code.START_STATE_IN_COLLISION
+    assert allowing(desk, "fog")
+    scene = desk.scene()
     for entry in scene.allowed_collision_matrix.entry_values:
         entry.enabled = [True] * len(entry.enabled)
     assert not desk.apply(scene) and "SRDF" in desk.log[-1]

@@ -158,11 +158,14 @@ class PlanningScene:
 
     def edit_world(self, world: Any, is_diff: bool = False) -> None:
         """By a `PlanningSceneWorld`."""
+        before = {*self.world}
         if not is_diff:
             self.faults.clear()
             self.world.clear()
         for message in world.collision_objects:
             self.edit_object(message)
+        # Or a later object of the same id would be no obstacle.
+        self.allowed = self.allowed.without(before - {*self.world, *self.attached})
         if not is_diff or world.octomap.octomap.id or len(world.octomap.octomap.data):
             with self._understanding("<octomap>"):
                 if len(world.octomap.octomap.data):
