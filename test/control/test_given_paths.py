@@ -61,6 +61,12 @@ def test_an_arm_that_sags_and_sticks_runs_a_preview_as_a_trajectory(iiwa):
     assert off_path(rig.links, timed.postures) < 0.01
 
 
+def test_a_trajectory_that_creeps_is_no_stall_unless_a_joint_sticks(planar):
+    step = sr.Follow(planar.start + np.outer([0, 0.002, 0.4], [1, 0, 0]), [0, 5, 6])
+    assert planar.rig().reach(step).state == "reached"
+    assert planar.rig({"jammed": [0]}).reach(step).state == "stalled"
+
+
 def test_few_waypoints_are_each_passed(iiwa):
     rig, path = iiwa.rig(), iiwa.start + 0.4 * np.vstack([np.zeros(7), np.eye(7)[:3]])
     assert rig.reach(sr.Follow(path)).state == "reached"

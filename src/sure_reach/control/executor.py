@@ -477,7 +477,7 @@ class Executor:
             _count_setback(reach)
             self._enter(now, reach, Phase.PLANNING)
         elif reach.progress.is_stuck(
-            now, trajectory.remaining + tracking.lag, motion.drive.scaling
+            now, trajectory.remaining + tracking.lag, motion.drive.scaling, trajectory.timed_speed
         ):
             is_behind = trajectory.remaining or motion.drive.moving
             raise StalledError(tracking.why_behind if is_behind else _RESTLESS)

@@ -23,6 +23,7 @@ _STEP = 3e-4  # radians; a setpoint that goes less far than this in `_CATCH_UP` 
 _CATCH_UP = 0.25  # seconds
 _LARGEST_SLACK = 0.02  # radians
 _CRAWL = 0.1
+_HEADWAY = 2e-3  # radians
 
 
 @dataclass(frozen=True)
@@ -118,10 +119,14 @@ class Progress:
     """Watches a quantity that should keep falling."""
 
     def __init__(self, now: float, timeout: float) -> None:
-        self._timeout, self._since, self._least = timeout, now, float("inf")
+        self._timeout, self._asked_at, self._least, self._waited = timeout, now, np.inf, 0.0
 
-    def is_stuck(self, now: float, remaining: float = 0.0, scaling: float = 1.0) -> bool:
-        """A driver whose speed `scaling` is very low gets longer."""
-        if remaining < self._least - min(2e-3, 0.1 * remaining):
-            self._since, self._least = now, remaining
-        return (now - self._since) * min(scaling / _CRAWL, 1.0) > self._timeout
+    def is_stuck(
+        self, now: float, remaining: float = 0.0, scaling: float = 1.0, top_speed: float = np.inf
+    ) -> bool:
+        """Time counts for less while the driver's `scaling` or the path's speed is very low."""
+        pace = min(scaling / _CRAWL, 1.0) * min(top_speed * self._timeout / (4 * _HEADWAY), 1.0)
+        self._asked_at, self._waited = now, self._waited + (now - self._asked_at) * pace
+        if remaining < self._least - min(_HEADWAY, 0.1 * remaining):
+            self._waited, self._least = 0.0, remaining
+        return self._waited > self._timeout

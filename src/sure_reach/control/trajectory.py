@@ -44,6 +44,13 @@ class Trajectory:
         return self._path.length - self._distance
 
     @property
+    def timed_speed(self) -> float:
+        """The most that the times of a given path allow here; inf if there are none."""
+        if self.remaining == 0:
+            return np.inf
+        return float(self._path.speeds_at(np.array([self._distance]))[0, 1])
+
+    @property
     def still(self) -> bool:
         return self._speed == 0.0 and 0.0 in (self.pace, self.leeway, self.remaining)
 
