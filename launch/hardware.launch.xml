@@ -27,7 +27,6 @@
     <set_parameter name="floor" value="$(var floor)"/>
     <set_parameter name="floor_height" value="$(var floor_height)"/>
     <set_parameter name="goal_pose" value="false"/>
-    <set_parameter name="clicked_point" value="false"/>
     <!-- The dash is there because `equals` cannot compare with an empty text. -->
     <set_parameters_from_file filename="$(var params_file)" unless="$(equals '-$(var params_file)' -)"/>
 

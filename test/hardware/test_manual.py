@@ -156,7 +156,7 @@ def test_from_a_wrong_urdf_to_a_click_within_two_millimetres(hardware, desk_file
     hardware.enable()
     hardware.go_to(desk_arm.START)
     for target in ([0.22, 0.12, 0.3], [0.25, -0.1, 0.35]):
-        report = hardware.probe.outcome(hardware.probe.send_target(point(target)))
+        report = hardware.probe.outcome(hardware.probe.send_target(point(target), "clicked_point"))
         assert report.state == "reached", report
         now = hardware.arm.now()
         assert np.linalg.norm(now.hands[-1] - target) < 0.002
@@ -168,5 +168,5 @@ def test_the_launch_file_needs_a_model_and_has_the_safe_defaults():
     defaults = {item.get("name"): item.get("default") for item in launch.iter("arg")}
     given = {item.get("name"): item.get("value") for item in launch.iter("set_parameter")}
     assert (defaults["model"], defaults["floor"], given["floor"]) == (None, "true", "$(var floor)")
-    assert given["goal_pose"] == given["clicked_point"] == "false"
+    assert given["goal_pose"] == "false"
     assert "robot_state_publisher" not in [node.get("exec") for node in launch.iter("node")]

@@ -103,7 +103,6 @@ class Markers(BaseNode):
         )
         self._topics.sources += [
             (Inbox(self, PointStamped, "markers/click", qos.LAST), self._take_click),
-            (Inbox(self, PointStamped, "clicked_point", qos.LAST), self._preview_click),
         ]
         self.apply_values(self.values)
         starting.show([])
@@ -168,11 +167,6 @@ class Markers(BaseNode):
             self._steering.click(self._surface.hit(self._place_of(click)))
         except RejectedError as error:
             self._notify(str(error))
-
-    def _preview_click(self, click: PointStamped) -> None:
-        """In the simulator, the posture memory takes these."""
-        if self._commands.only_previews:
-            self._steering.click(self._place_of(click))
 
     def _place_of(self, click: PointStamped) -> Floats:
         point = finite_vector("The clicked point", xyz(click.point), 3)

@@ -50,7 +50,7 @@ PARAMETERS = (
     Parameter(
         "clicked_point",
         True,
-        "Whether a point on `clicked_point` sends the hand there. Hardware's launch turns it off.",
+        "Whether a point on `clicked_point` sends the hand there.",
     ),
     Parameter(
         "goal_pose",
