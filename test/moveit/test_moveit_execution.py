@@ -61,6 +61,9 @@ def test_a_bad_trajectory_is_refused_and_nothing_moves(desk, truth, home):
         "stamp": trajectory(one, [0, 2], ends, header={"stamp": {"sec": 5}}),
         "effort": trajectory(one, [0, 2], ends, {"effort": [1.0]}),
         "at rest": trajectory(one, [0, 2], ends, {"velocities": [0.5]}),
+        "1 velocities": trajectory(one, [0, 2], ends, {"velocities": [0.0, 0.0]}),
+        "accelerations must": trajectory(one, [0, 2], ends, {"accelerations": [np.nan]}),
+        "panda_joint1 at 50": trajectory(one, [0, 2], ends, {"velocities": [-50.0]}),
         "multi-DOF": trajectory(one, [0, 2], ends)
         | {"multi_dof_joint_trajectory": {"points": [{}]}},
         "of its own": trajectory([*one, "panda_finger_joint1"], [0, 2], [[0, 0], [1, 0.04]]),

@@ -135,7 +135,8 @@ def test_an_object_is_gripped_carried_and_left_behind(desk, truth, home):
     assert grip(0.04) == Code.SUCCESS and desk.arm.joints["panda_finger_joint1"] > 0.039
     desk.send(**thing("cube", truth.hand_pose(home), CUBE))
     assert grip(0.0) == Code.GOAL_IN_COLLISION
-    assert not allowing(desk, "cube", HAND[1:]) and "panda_hand" in desk.log[-1]
+    assert "collision matrix" in desk.log[-1]
+    assert not allowing(desk, "cube", HAND[:2]) and "panda_rightfinger" in desk.log[-1]
     assert allowing(desk, "cube", HAND) and grip(0.0) == Code.SUCCESS, desk.log
     assert desk.arm.joints["panda_finger_joint1"] == pytest.approx(0.02, abs=2e-3)
     desk.attach(link_name="panda_hand", object={"id": "cube"}, touch_links=HAND)
@@ -149,6 +150,64 @@ def test_an_object_is_gripped_carried_and_left_behind(desk, truth, home):
     assert desk.arm.scene.held == [] and not desk.scene().robot_state.attached_collision_objects
     left = desk.arm.scene["cube (MoveIt)"].position
     assert np.allclose(left, truth.hand_position(home + TURN), atol=2e-3)
+
+
+def line(desk, truth, height):
+    """Up from where the hand is. Returns the answer, whose path has been run."""
+    wanted = truth.hand_pose(desk.arm.posture)
+    wanted[2, 3] += height
+    answer = desk.call("compute_cartesian_path", waypoints=[pose(wanted)], max_step=0.01)
+    assert answer.error_code.val == desk.execute(answer.solution).val == Code.SUCCESS, desk.log
+    return answer
+
+
+def cube_on_table(desk, truth, home, depth):
+    place = truth.hand_position(home)
+    assert desk.move(joints_at(["panda_finger_joint1"], [0.04])).error_code.val == Code.SUCCESS
+    desk.send(**thing("cube", place, CUBE))
+    desk.send(**thing("table", place - [0, 0, 0.03 - depth], solid(BOX, 0.2, 0.2, 0.02)))
+
+
+def test_an_object_allowed_for_the_fingers_is_gripped_lifted_and_put_back(desk, truth, home):
+    cube_on_table(desk, truth, home, 0.0)
+    assert allowing(desk, "cube", HAND[1:]), desk.log
+    assert line(desk, truth, -0.1).fraction < 0.2  # nothing else is allowed with that
+    assert desk.move(joints_at(NAMES, home)).error_code.val == Code.SUCCESS
+    assert desk.move(joints_at(["panda_finger_joint1"], [0.0])).error_code.val == Code.SUCCESS
+    desk.attach(link_name="panda_hand", object={"id": "cube"}, touch_links=HAND)
+    assert line(desk, truth, 0.05).fraction == 1 == line(desk, truth, -0.05).fraction, desk.log
+    assert line(desk, truth, -0.002).fraction < 0.5
+
+
+def test_a_support_may_meet_the_attached_object_but_not_the_hand(desk, truth, home):
+    cube_on_table(desk, truth, home, 0.002)
+    desk.attach(link_name="panda_hand", object={"id": "cube"})
+    assert desk.plan(TURNED).error_code.val == Code.START_STATE_IN_COLLISION
+    assert allowing(desk, "cube", []) and allowing(desk, "table", ["cube"])
+    assert line(desk, truth, 0.05).fraction == 1 == line(desk, truth, -0.05).fraction, desk.log
+    sunk = truth.hand_pose(home)
+    sunk[2, 3] -= 0.02
+    ask = {"pose_stamped": {"pose": pose(sunk)}}
+    end = desk.call("compute_ik", ik_request=ask).solution.joint_state
+    free = desk.call("compute_ik", ik_request=ask | {"avoid_collisions": True})
+    assert free.error_code.val == Code.NO_IK_SOLUTION
+    assert "only the attached" in desk.plan(pose_at("", sunk)).error_code.message
+    rows = [home.tolist(), [end.position[end.name.index(name)] for name in NAMES]]
+    points = [{"positions": at, "time_from_start": {"sec": t}} for t, at in enumerate(rows)]
+    refusal = desk.execute({"joint_trajectory": {"joint_names": NAMES, "points": points}})
+    assert refusal.val == Code.INVALID_MOTION_PLAN and "table" in refusal.message
+    assert "finger" in line(desk, truth, -0.02).error_code.message
+
+
+def test_a_default_entry_goes_with_its_object(desk, truth, home):
+    fog = thing("fog", truth.link_poses(home)["panda_link4"], solid(SPHERE, 0.1))
+    desk.send(**fog)
+    default = {"default_entry_names": ["fog"], "default_entry_values": [True]}
+    assert desk.apply({"is_diff": True, "allowed_collision_matrix": default})
+    assert desk.plan(TURNED).error_code.val == Code.SUCCESS
+    desk.send(id="fog", operation=REMOVE)
+    desk.send(**fog)
+    assert desk.plan(TURNED).error_code.val == Code.START_STATE_IN_COLLISION
 
 
 def test_a_held_object_collides_and_can_be_aimed(desk, truth, home):

@@ -16,7 +16,7 @@ _MOST_ENTRIES = 500
 
 @dataclass(frozen=True, eq=False)
 class AllowedCollisions:
-    """An object may meet the whole hand, or the whole arm. The links' own pairs are the model's."""
+    """An object may meet the fingers, the hand or the arm. The links' own pairs are the model's."""
 
     arm: Arm
     partners: Mapping[str, frozenset[str]] = field(default_factory=dict)  # by object
@@ -62,12 +62,20 @@ class AllowedCollisions:
         return bool(met := self._met(name)) and met == self._moving()
 
     def may_touch(self, name: str) -> bool:
-        return bool(self._met(name))
+        return bool(met := self._met(name)) and met >= self._hand()
+
+    def may_grip(self, name: str) -> bool:
+        return bool(met := self._met(name)) and met >= self._fingers()
+
+    def may_meet(self, name: str, other: str) -> bool:
+        """Of two objects."""
+        return other in self.partners.get(name, ())
 
     def without(self, names: Iterable[str]) -> "AllowedCollisions":
         gone = set(names)
         partners = {name: at - gone for name, at in self.partners.items() if name not in gone}
-        return replace(self, partners=partners)
+        defaults = {name: at for name, at in self.defaults.items() if name not in gone}
+        return replace(self, partners=partners, defaults=defaults)
 
     def fields(self) -> Fields:
         names = [*solid_links(self.arm), *self.partners]
@@ -88,15 +96,24 @@ class AllowedCollisions:
         links = self.arm.links
         return {at.name for at in links if at.collisions and (at.segment or not at.rigid)}
 
+    def _hand(self) -> set[str]:
+        return self._moving() & {self.arm.links[index].name for index in hand_links(self.arm)}
+
+    def _fingers(self) -> set[str]:
+        """Or the hand, if it has none."""
+        hand = self._hand()
+        return hand - {link.name for link in self.arm.links if link.rigid} or hand
+
     def _met(self, name: str) -> set[str]:
         if name in self.partners:
             return self._moving() & self.partners[name]
         return self._moving() if self.defaults.get(name) else set()
 
     def _check(self, name: str) -> None:
-        hand = self._moving() & {self.arm.links[index].name for index in hand_links(self.arm)}
-        if (met := self._met(name)) and met not in (hand, self._moving()):
+        met, hand, fingers = self._met(name), self._hand(), self._fingers()
+        if met and met != self._moving() and not fingers <= met <= hand:
             raise RejectedError(
                 f"{name!r:.80} may be allowed to collide with all links, or with just those of the "
-                f"hand, {', '.join(sorted(hand))}; not with {', '.join(sorted(met))}."
+                f"hand, {', '.join(sorted(hand))}, or its fingers; "
+                f"not with {', '.join(sorted(met))}."
             )

@@ -54,8 +54,9 @@ def inverse_kinematics(setting: Setting, request: Any) -> Fields:
     goal = Constraints(robot, {}, [place], [turn]).joined(more)
     if not len(postures := postures_for(goal, setting.start)):
         raise MoveItError(Code.NO_IK_SOLUTION, f"No posture puts {link or robot.tip} in that pose.")
-    if request.avoid_collisions:
-        checker, nearest = setting.checker(), postures[0]
+    checkers = (setting.checker(), setting.hand_checker()) if request.avoid_collisions else ()
+    for checker in filter(None, checkers):
+        nearest = postures[0]
         if not len(postures := postures[checker.clearance(postures, 8 * ROUNDING) > 4 * ROUNDING]):
             contact = checker.contact(nearest) or "it comes too close"
             raise MoveItError(

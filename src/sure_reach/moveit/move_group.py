@@ -19,6 +19,7 @@ from sure_reach.moveit.scene_fields import scene_fields, state_fields
 from sure_reach.moveit.setting import Setting
 from sure_reach.moveit.trajectories import Trajectory
 from sure_reach.task.failure import RejectedError
+from sure_reach.task.follow import Follow
 from sure_reach.task.values import number_within, sendable
 
 _OPTIONS = (
@@ -88,7 +89,7 @@ class MoveGroup:
                 )
             with refusing(Code.INVALID_MOTION_PLAN):
                 check_known(request, "trajectory controller_names")
-                trajectory = Trajectory.of(request.trajectory)
+                trajectory = Trajectory.of(request.trajectory, self.robot.arm)
                 self._execute(goal, Setting(*self._sound_scene(verify=True)), trajectory)
         goal.tell("IDLE")
         return answer
@@ -149,7 +150,9 @@ class MoveGroup:
         return trajectory
 
     def _execute(self, goal: Goal, setting: Setting, trajectory: Trajectory) -> None:
-        self.execution.run(goal, setting.client, trajectory.step(setting.scene), setting.terms)
+        if isinstance(step := trajectory.step(setting.scene), Follow):
+            setting.check_hand(step.path)
+        self.execution.run(goal, setting.client, step, setting.terms)
 
     def _sound_scene(self, verify: bool = False) -> tuple[Client, PlanningScene]:
         current = self.monitor.current(verify=verify)

@@ -18,6 +18,7 @@ from sure_reach.task.values import sendable
 
 _NAME = re.compile(r"(.+) \(MoveIt(, not the held one)?\)", re.DOTALL)
 _ALIKE = 1e-3  # metres
+_RESTING = 1e-4  # metres off each side of an attached shape, so that standing is no collision
 
 
 def name_for(id_: str, has_twin: bool = False) -> str:
@@ -58,8 +59,9 @@ class SceneObject:
         return SceneObject(self.pose, shapes, subframes, more.type, self.attachment)
 
     def terms(self, name: str) -> list[Primitive] | list[Held]:
-        parts = [shape.part(self.pose, name) for shape in self.shapes]
-        return parts if self.attachment is None else [Held(parts)]
+        if self.attachment is None:
+            return [shape.part(self.pose, name) for shape in self.shapes]
+        return [Held([shape.inset(_RESTING).part(self.pose, name) for shape in self.shapes])]
 
     def is_like(self, other: "SceneObject") -> bool:
         """As after a trip through a client."""

@@ -180,6 +180,6 @@ def _grip(setting: Setting, goal: Constraints) -> Trajectory:
     for name, span in goal.joints.items():
         within = min(max(span.position, robot.fingers[name].lower), robot.fingers[name].upper)
         ends[name] = within if span.lower <= within <= span.upper else span.position
-    setting.plan(Grip(robot.grip_of(ends), setting.scene.touchable()))
+    setting.plan(Grip(robot.grip_of(ends), setting.scene.grippable()))
     positions = [[joints.get(name, end) for name, end in ends.items()], list(ends.values())]
     return Trajectory.through(list(ends), [0.0, _GRIP_TIME], positions)

@@ -78,12 +78,28 @@ class PlanningScene:
         } | {name_for(id_): item for id_, item in self.attached.items()}
 
     def touchable(self) -> list[str]:
+        """In a movement of the arm. `Setting.check_hand` keeps the hand off the supports."""
+        return self._named(self.allowed.may_touch) + self.supports()
+
+    def grippable(self) -> list[str]:
+        return self._named(self.allowed.may_grip)
+
+    def supports(self) -> list[str]:
+        """What all attached objects may meet, though the hand may not."""
+        allowed, held = self.allowed, self.attached
+        return self._named(
+            lambda id_: (
+                bool(held)
+                and all(allowed.may_meet(id_, other) for other in held)
+                and not allowed.may_touch(id_)
+            )
+        )
+
+    def _named(self, is_meant: Callable[[str], bool]) -> list[str]:
         return [
             name_for(id_, id_ in self.attached)
             for id_ in self.allowed.partners
-            if id_ in self.world
-            and self.allowed.may_touch(id_)
-            and not self.allowed.passes_through(id_)
+            if id_ in self.world and is_meant(id_) and not self.allowed.passes_through(id_)
         ]
 
     def frame_of(self, header: Any) -> Floats:

@@ -10,8 +10,9 @@ from sure_reach.api.client.client import Client
 from sure_reach.api.client.preview import Preview
 from sure_reach.arm.side_joints import side_joints_of
 from sure_reach.arrays import Floats
-from sure_reach.geometry.collision.checker import CollisionChecker
+from sure_reach.geometry.collision.checker import ROUNDING, CollisionChecker
 from sure_reach.moveit.codes import Code, MoveItError, refusing
+from sure_reach.moveit.objects import id_in
 from sure_reach.moveit.scene import PlanningScene
 from sure_reach.planners.situation import Situation
 from sure_reach.task.failure import BlockedError, RejectedError, UnreachableError
@@ -66,11 +67,11 @@ class Setting:
         """A failure has the code for its cause."""
         steps: Any = goal
         if self.grip is not None and isinstance(goal, Step) and not isinstance(goal, Grip):
-            steps = [Grip(self.grip, self.scene.touchable()), goal]
+            steps = [Grip(self.grip, self.scene.grippable()), goal]
         start = self.start if self.is_elsewhere else None
         with refusing(Code.PLANNING_FAILED):
             try:
-                return self.client.plan(steps, (*self.terms, *terms), start=start)
+                plan = self.client.plan(steps, (*self.terms, *terms), start=start)
             except UnreachableError as error:
                 raise MoveItError(Code.NO_IK_SOLUTION, str(error)) from error
             except BlockedError as error:
@@ -78,19 +79,59 @@ class Setting:
                     raise
                 is_start = np.abs(posture - self.start).max() < _AT_THE_START
                 is_start = is_start and not isinstance(goal, Grip)
+                is_start = is_start and self.checker().clearance(self.start, ROUNDING)[0] <= 0
                 code = Code.START_STATE_IN_COLLISION if is_start else Code.GOAL_IN_COLLISION
-                raise MoveItError(code, str(error)) from error
+                reason = _for_moveit(error) if isinstance(goal, Grip) else str(error)
+                raise MoveItError(code, reason) from error
+            if not isinstance(goal, Grip):
+                self.check_hand(plan.postures)
+        return plan
+
+    def check_hand(self, path: Floats) -> None:
+        """The controller excuses the hand with what it holds, but a support is for the latter."""
+        if (checker := self.hand_checker()) is None:
+            return
+        # Like any movement, it may begin within the margin.
+        checker = checker.eased(max(2 * ROUNDING - checker.clearance(path[0], ROUNDING * 2)[0], 0))
+        if not checker.is_clear(path):
+            contact = checker.contact(path[checker.clearance(path, 0.01).argmin()])
+            raise BlockedError(
+                f"On the way, {contact or 'the hand meets an object'}, "
+                "which only the attached objects may touch."
+            )
+
+    def hand_checker(self) -> CollisionChecker | None:
+        """Of the arm, without its attached objects, against their supports if they have any."""
+        scene, held = self.scene, self.client.scene.held
+        if not (names := scene.supports()):
+            return None
+        objects = scene.obstacles()
+        parts = [part for name in names for part in objects[name].terms(name)]
+        checker = CollisionChecker(scene.robot.body, parts).given(
+            self._side_joints(), [part for part in held if id_in(part.name) is None]
+        )
+        return checker.changed(pairs=checker.world.pairs[:0])
 
     def checker(self) -> CollisionChecker:
         """Of all that the controller knows."""
-        robot, joints, live = self.scene.robot, self.scene.joints, self.client.scene
+        robot, live = self.scene.robot, self.client.scene
         task = Task.of(robot.arm, self.start, (*live, *self.terms))
         task.held = (*task.held, *live.held)
-        task.side_joints = {
-            at: (joints[at],) * 2 for at in side_joints_of(robot.arm) if at in joints
-        }
+        task.side_joints = self._side_joints()
         base = CollisionChecker(robot.body, task.obstacles)
         return Situation.of(task).checker(base, self.scene.touchable())
+
+    def _side_joints(self) -> dict[str, tuple[float, float]]:
+        joints, arm = self.scene.joints, self.scene.robot.arm
+        return {at: (joints[at], joints[at]) for at in side_joints_of(arm) if at in joints}
+
+
+def _for_moveit(error: BlockedError) -> str:
+    """The controller's own advice on a grip is about steps, which MoveIt's clients lack."""
+    return (
+        f"On the fingers' way, {error.collision}. To close on an object, attach it first, "
+        "or allow it for the fingers in the collision matrix."
+    )
 
 
 def _other_grip(now: PlanningScene, given: dict[str, float]) -> float | None:

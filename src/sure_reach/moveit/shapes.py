@@ -39,6 +39,18 @@ class Shape(NamedTuple):
         part.name = name
         return part
 
+    def inset(self, metres: float) -> "Shape":
+        """Smaller by that much on each side of its bounding box, though by half at most."""
+        solid = self.solid
+        if not isinstance(solid, Mesh):
+            size = np.maximum(np.subtract(solid.extents, 2 * metres), np.divide(solid.extents, 2))
+            return self._replace(solid=solid.sized(solid.position, size, solid.orientation, ""))
+        corners = solid.corners()
+        size, middle = np.ptp(corners, axis=0), (corners.min(axis=0) + corners.max(axis=0)) / 2
+        shares = 1 - 2 * metres / size.clip(4 * metres)
+        triangles = middle + (solid.triangles - middle) * shares
+        return self._replace(solid=Mesh(triangles, solid.position, solid.orientation))
+
 
 def shapes_of(message: Any) -> list[Shape]:
     """Of a `CollisionObject`. As in MoveIt, a shape that lacks a pose is at the object's."""

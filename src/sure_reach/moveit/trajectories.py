@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from sure_reach.api.client.preview import Preview
+from sure_reach.arm.description import Arm
 from sure_reach.arrays import Floats
 from sure_reach.moveit.fields import seconds_of
 from sure_reach.moveit.robot import Robot
@@ -22,6 +23,7 @@ _SLOWEST = 0.01
 _STEADY = 5  # of so many points at a steady velocity, one is given
 _STALLED = 1.5e-3  # radians a second; the controller takes a little less for no progress
 _AT_REST = 1e-3  # radians a second
+_ROUNDED = 1.02  # times a limit
 _THINNING = 1e-5 * 2.0 ** np.arange(9)  # radians, each tried until a path is short enough
 
 
@@ -43,7 +45,7 @@ class Trajectory:
         return cls(names, times, positions, velocities)
 
     @classmethod
-    def of(cls, message: Any) -> "Trajectory":
+    def of(cls, message: Any, arm: Arm) -> "Trajectory":
         """Of a `RobotTrajectory`. Its points and their times say how it moves."""
         given = message.joint_trajectory
         names, points = list(given.joint_names), given.points
@@ -70,6 +72,7 @@ class Trajectory:
                 raise RejectedError(
                     "The arm is driven by positions: a point cannot have an effort."
                 )
+            _check_rates(names, points, arm)
             if not np.abs(points[-1].velocities).max(initial=0.0) <= _AT_REST:
                 raise RejectedError("A trajectory must end at rest.")
         return cls.through(names, times, positions)
@@ -82,7 +85,7 @@ class Trajectory:
         """That runs it. The arm's joints that it does not name stay."""
         robot, columns = scene.robot, dict(zip(self.names, self.positions.T, strict=True))
         if columns.keys() <= robot.fingers.keys():
-            return Grip(self._grip(robot), scene.touchable())
+            return Grip(self._grip(robot), scene.grippable())
         path = np.tile(robot.posture_of(scene.joints), (len(self.times), 1))
         for name, column in columns.items():
             if name in robot.arm.joint_names:
@@ -162,6 +165,27 @@ def follow(
             break
         kept = thinned(path, marks, tolerance * robot.arm.joint_scales)
     return Follow(path[kept], None if times is None else times[kept], may_touch, speed)
+
+
+def _check_rates(names: list[str], points: Sequence[Any], arm: Arm) -> None:
+    """They do not steer the arm, but a trajectory that states wrong ones is not to be trusted."""
+    for field, limits in (
+        ("velocities", {at.name: at.max_speed for at in arm.joints}),
+        ("accelerations", {at.name: at.max_acceleration for at in arm.joints}),
+    ):
+        rows = [getattr(point, field) for point in points]
+        if {*map(len, rows)} - {0, len(names)}:
+            raise RejectedError(f"A point of the trajectory needs {len(names)} {field}, or none.")
+        rates = np.abs([row if len(row) else [0.0] * len(names) for row in rows])
+        if not np.isfinite(rates).all():
+            raise RejectedError(f"A trajectory's {field} must be finite.")
+        most = np.array([limits.get(name, np.inf) for name in names])
+        point, joint = np.unravel_index((rates / most).argmax(), rates.shape)
+        if rates[point, joint] > _ROUNDED * most[joint]:
+            raise RejectedError(
+                f"The {field} of point {point + 1} have {names[joint]} at "
+                f"{rates[point, joint]:.3g}, and its limit is {most[joint]:.3g}."
+            )
 
 
 def _check_stays(name: str, positions: Floats, scene: PlanningScene) -> None:
