@@ -57,6 +57,17 @@ def test_a_stop_gives_the_distance_at_rest_and_the_way_on(narrator):
     assert narrator.status(PATH[1]).state == "idle"
 
 
+@pytest.mark.parametrize("state", [State.BLOCKED, State.STALLED, State.UNREACHABLE])
+def test_any_other_end_gives_the_distance_at_rest_once_and_only_of_its_own_target(narrator, state):
+    narrator.hear_report(Report(state, 7, "It failed.", error=9.0))
+    where = f"The hand is {millimetres(PATH[1])} from the target."
+    assert narrator.status(PATH[1]).detail == f"It failed. {where}"
+    narrator.hear_report(Report(state, 7, measured := "The hand stays 3.0 mm from the target."))
+    assert narrator.status(PATH[1]).detail == measured
+    narrator.hear_report(Report(state, 8, "Another is refused."))
+    assert narrator.status(PATH[1]).detail == "Another is refused."
+
+
 def test_a_preview_or_a_refusal_stands_until_the_arm_is_sent_elsewhere(narrator):
     narrator.hear_preview(PLAN)
     narrator.hear_report(Report(State.REACHED, 7))

@@ -26,6 +26,7 @@ _PLAIN_WORDS = {
     HELD_OFF: f"The arm was stopped. Wait {HOLD_OFF:g} s, and then try again.",
     NOT_ENABLED: "Press Enable to let the arm move.",
 }
+_FROM_TARGET = " from the target"
 _KEPT_GOALS = 100
 _REST = 0.7  # seconds at each end of a preview's playback
 
@@ -107,17 +108,25 @@ class Narrator:
             return Status("disabled", "bad", _said(hindrance))
         if report.state == State.IDLE:
             return Status(report.state, "calm", "Ready for a target.")
-        if report.state == State.STOPPED:  # the report's own distance is from before the braking
-            left = self._distance(posture)
-            where = f"The hand is {1000 * left:.0f} mm from the target." * math.isfinite(left)
+        where = self._whereabouts(report, posture)
+        if report.state == State.STOPPED:
             way_on = hindrance or f"To go on, wait {HOLD_OFF:g} s and send a target again."
             is_by_stop = hindrance or report.reason == STOP_CALLED
             return Status(
                 report.state, "bad", _said(report.reason, where, way_on * bool(is_by_stop))
             )
-        error = f"{1000 * report.error:.2f} mm from the target." * math.isfinite(report.error)
-        detail = _said(report.reason or _SEARCHES.get(report.search, ""), error, hindrance)
+        detail = _said(report.reason or _SEARCHES.get(report.search, ""), where, hindrance)
         return Status(report.state, "good" if report.state == State.REACHED else "bad", detail)
+
+    def _whereabouts(self, report: Report, posture: Floats | None) -> str:
+        """Any end but `reached` is reported before the braking, so its own distance is old."""
+        if report.state == State.REACHED:
+            return f"{1000 * report.error:.2f} mm{_FROM_TARGET}." * math.isfinite(report.error)
+        is_of_reach = self.reach is not None and self.reach.target_id == report.target_id
+        left = self._distance(posture) if is_of_reach or report.state == State.STOPPED else math.nan
+        if _FROM_TARGET in report.reason:  # judged at rest, perhaps by a tracker
+            return ""
+        return f"The hand is {1000 * left:.0f} mm{_FROM_TARGET}." * math.isfinite(left)
 
     def _progress(self, report: Report, posture: Floats | None) -> str:
         left = self._distance(posture)
