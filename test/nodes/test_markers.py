@@ -214,6 +214,8 @@ def test_in_the_simulator_a_drag_moves_unless_it_is_to_preview_first(stack):
     wait_for(turned, np.s_[:3])
     user.pick("Hold orientation")
     assert handle.target.orientation is None and not user.notices
+    user.pick("Go")  # with no plan shown
+    user.wait(lambda: user.steering.can_go)
 
     stack.reach(elsewhere := (0.3, 0.4, 0))
     user.wait(lambda: np.allclose(handle.pose[:3, 3], elsewhere, atol=1e-3))

@@ -154,6 +154,16 @@ def test_unticking_next_target_withdraws_it(desk):
     assert asked == ["aim", "send_next_target", "withdraw_next_target", "aim"]
 
 
+def test_on_hardware_unticking_next_target_leaves_a_reach_its_course(desk, monkeypatch):
+    monkeypatch.setattr(desk.controls, "only_previews", True)
+    desk.open_tab("Target")
+    desk.tour_to((0.1, 0.2, 0))
+    for is_ticked in (True, False):
+        fields(desk.page, "Next target").set_checked(is_ticked)
+        expect(desk.page.get_by_role("button", name="Go on")).to_be_visible(visible=is_ticked)
+    assert not desk.controls.mock_calls
+
+
 def test_on_hardware_typing_previews_and_go_runs_only_the_plan_that_is_shown(desk, monkeypatch):
     monkeypatch.setattr(desk.controls, "only_previews", True)
     desk.open_tab("Target")

@@ -152,7 +152,7 @@ class Steering:
             self._notify("Press Enable first.")
         elif self.can_go:
             self._commands.go()
-        elif self._commands.only_previews or self.narrator.preview is not None:
+        elif self._only_previews or self.narrator.preview is not None:
             self._notify("Go runs only a plan that was previewed here. Look at it, and Go again.")
             self.preview()
         elif self._is_ready():
@@ -174,6 +174,10 @@ class Steering:
             self.handle.put_on(self.posture)
             self._choice = self.narrator.preview = self.narrator.refusal = None
 
+    @property
+    def _only_previews(self) -> bool:
+        return self._commands.only_previews or self._previews_first
+
     def _choose(self, goal: NamedTarget | Grip) -> None:
         if isinstance(goal, NamedTarget):
             self.handle.put_on(goal.region(self._body).posture)
@@ -181,8 +185,7 @@ class Steering:
         self._aim()
 
     def _aim(self) -> None:
-        only_previews = self._commands.only_previews or self._previews_first
-        aim = self._commands.preview if only_previews else self._commands.send
+        aim = self._commands.preview if self._only_previews else self._commands.send
         aim(self._choice or self.handle.target)
 
     def _switch_holding(self) -> None:

@@ -180,7 +180,8 @@ class TargetPanel:
     def _toggle_next(self, is_ticked: bool) -> None:
         if not is_ticked:
             self._has_next = self._next.is_held = False
-            self._controls.withdraw_next_target()
+            if not self._controls.only_previews:  # it would change the course of a reach
+                self._controls.withdraw_next_target()
         elif not self._has_next:
             aside = np.cross(self._space.normal if self._space.is_planar else (0, 0, 1), self.place)
             self._next.put(0.8 * self.place + 0.4 * aside)
