@@ -1,5 +1,7 @@
 """The executor runs steps: without needless stops, and anew when the world changes."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -10,6 +12,9 @@ from support.rig import Rig, Servo
 from support.sim_rig import SimRig
 from support.tasks import DOWN, EXCUSED, PANDA_START, cube_into_cup, is_in_cup, panda, wrong_so101
 from support.truth import Truth
+from sure_reach.arm.side_joints import gripper_of
+from sure_reach.control.grip_watch import GripWatch
+from sure_reach.control.signals import Drive, DriveState
 from sure_reach.planners.choice import planner_of
 
 Box = sr.terms.Box
@@ -209,6 +214,15 @@ def test_lines_keep_the_correction_of_a_tracker_and_do_not_repeat_it():
     for _ in range(3):
         assert rig.reach([sr.Line([0, 0.05, 0])]).state == "reached"
     assert truth.hand_position(rig.servo.links) + bias == pytest.approx([0.4, 0.2, 0.4], abs=1e-3)
+
+
+def test_a_slow_grip_outlasts_a_moment_in_which_the_drive_has_dropped_it():
+    watch = GripWatch(gripper_of(panda().arm), 0.0, 0.04, 0.0, False, False)
+    dropped = Drive(DriveState.ENABLED, no_gripper="")
+    assert not watch.is_done(3.0, replace(dropped, grip=watch.command.number, gripping=True), 0.02)
+    assert not watch.is_done(3.1, dropped, 0.02)
+    with pytest.raises(sr.SureReachError, match="does not carry out"):
+        watch.is_done(5.1, dropped, 0.02)
 
 
 def test_a_line_from_beside_its_start_ends_where_it_was_planned_to():

@@ -143,7 +143,8 @@ def test_a_page_tells_the_truth_as_text_and_sends_only_what_is_dragged(ros, mode
         ros.probe.publish("goal_postures", PointCloud2())
         ros.probe.publish("planned_path", JointTrajectory(joint_names=["knee"]))
         wait_until(lambda: "knee" in ros.output(viewer), "a complaint")
-        expect(bar).to_contain_text(f"{MARKUP} is in the way. 12.30 mm")
+        expect(bar).to_contain_text(f"{MARKUP} is in the way.")
+        expect(bar).not_to_contain_text("12.3")  # the distance from before the braking
         expect(page.get_by_text(f"arm {MARKUP}", exact=True)).to_be_visible()
         enable_and_type_a_pointing(ros.probe, page, drives)
         page.get_by_role("tab", name="Joints").click()

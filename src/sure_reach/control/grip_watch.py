@@ -27,6 +27,7 @@ class GripWatch:
     ) -> None:
         self.command = GripCommand(max(round(now * 1e6), 1), position)
         self._gripper, self._began, self._takes = gripper, now, takes
+        self._taken_at = now
         self._start = None if may_be_stopped else start
         self.is_pressing = False  # they have closed on something
         self.met_nothing = False  # they were to take an object, and were not stopped
@@ -36,8 +37,10 @@ class GripWatch:
         gripper, wanted = self._gripper, self.command.position
         if (is_taken := drive.grip == self.command.number) and drive.grip_fault:
             raise StalledError(drive.grip_fault)
+        # A late command halts the fingers, and the drive then takes the grip up again.
+        self._taken_at = now if is_taken else self._taken_at
         if not is_taken or drive.gripping:
-            if now - self._began > (_LONGEST if is_taken else _TAKE_UP):
+            if now > min(self._began + _LONGEST, self._taken_at + _TAKE_UP):
                 raise StalledError(drive.no_gripper or "The drive does not carry out the grip.")
             return False
         travel = gripper.upper - gripper.lower
