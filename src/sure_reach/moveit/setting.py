@@ -102,10 +102,9 @@ class Setting:
 
     def hand_checker(self) -> CollisionChecker | None:
         """Of the arm, without its attached objects, against their supports if they have any."""
-        scene, held = self.scene, self.client.scene.held
-        if not (names := scene.supports()):
+        if not (names := (scene := self.scene).supports()):
             return None
-        objects = scene.obstacles()
+        objects, held = scene.obstacles(), self.client.scene.held
         parts = [part for name in names for part in objects[name].terms(name)]
         checker = CollisionChecker(scene.robot.body, parts).given(
             self._side_joints(), [part for part in held if id_in(part.name) is None]

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -50,7 +51,7 @@ _TOPICS: dict[str, tuple[type, Callable[[PlanningScene, Any], None]]] = {
     "planning_scene": (msg.PlanningScene, PlanningScene.edit),
     "planning_scene_world": (msg.PlanningSceneWorld, PlanningScene.edit_world),
 }
-_MOST_GOALS = 16
+_MOST_GOALS, _MOST_EDITS = 16, 10_000
 _PERIOD = 0.05  # seconds between two looks at the topics
 _PATIENCE = 30.0  # seconds for one try to connect
 _RESULTS_KEPT = 30  # seconds
@@ -62,8 +63,9 @@ class MoveGroupNode(BaseNode):
 
     def __init__(self, parameters: Iterable[Parameter]) -> None:
         super().__init__("move_group", parameters)
+        self._edits = deque[Edit]()
         self._inboxes = [
-            (Inbox(self, kind, topic, qos.LOSSLESS), edit)
+            (Inbox(self, kind, topic, qos.LOSSLESS, self._collect), edit)
             for topic, (kind, edit) in _TOPICS.items()
         ]
         values, body = self.values, model_at(self.values["model"]).body
@@ -102,14 +104,23 @@ class MoveGroupNode(BaseNode):
         publisher.publish(String(data=srdf))
 
     def _waiting(self) -> Iterator[Edit]:
-        """In the order of their sending. A second look finds what the first ones followed."""
+        return (self._edits.popleft() for _ in range(len(self._edits)))
+
+    def _collect(self) -> None:
+        """At once, since DDS may drop what a script has sent as soon as that exits.
+
+        In the order of their sending. A second look finds what the first ones followed.
+        """
         taken: list[tuple[int, Edit]] = []
         for inbox, edit in self._inboxes * 2:
             found = inbox.take_with_info()
             taken += [(info["source_timestamp"], (edit, message)) for message, info in found]
             if len(found) == qos.LOSSLESS.depth:
                 taken.append((found[-1][1]["source_timestamp"], (PlanningScene.note_loss, None)))
-        return (edit for _, edit in sorted(taken, key=lambda item: item[0]))
+        if len(self._edits) + len(taken) <= _MOST_EDITS:
+            self._edits += (edit for _, edit in sorted(taken, key=lambda item: item[0]))
+        elif len(self._edits) <= _MOST_EDITS:
+            self._edits.append((PlanningScene.note_loss, None))
 
     def _keep_connected(self) -> None:
         monitor, body = self._group.monitor, self._group.robot.body
@@ -157,6 +168,7 @@ class MoveGroupNode(BaseNode):
         self.get_logger().info("MoveIt's clients can start planning now.")
 
     async def _serve(self, answer: Callable[[Any], Fields], request: Any, response: Any) -> Any:
+        self._collect()
         return await self._aside(self._callers, lambda: filled(response, answer(request)))
 
     def _admit(self, _: Any) -> GoalResponse:
@@ -166,6 +178,7 @@ class MoveGroupNode(BaseNode):
         return GoalResponse.ACCEPT
 
     def _accept(self, kind: Any, handle: Any) -> None:
+        self._collect()
         goal = Goal(lambda state: handle.publish_feedback(kind.Feedback(state=state)))
         self._goals[bytes(handle.goal_id.uuid)] = goal
         self._group.execution.accept(goal)
