@@ -118,6 +118,10 @@ class Executor:
         """Of the request under way, if it has one."""
         return "" if self._reach is None else self._reach.request.client
 
+    @property
+    def awaits_plan(self) -> bool:
+        return self._job is not None or self._reach is not None or self._previews.are_waiting
+
     def is_idle(self, now: float) -> bool:
         """Whether nothing would change if time stood still."""
         is_resting = self._motion.settled and not self._motion.busy

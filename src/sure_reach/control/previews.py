@@ -63,6 +63,10 @@ class Previews:
             future.set_exception(RejectedError(f"{_MOST_WAITING} plans are waiting already."))
         return future
 
+    @property
+    def are_waiting(self) -> bool:
+        return bool(self._waiting)
+
     def kept(self, plan: KeptPlan) -> tuple[Plan, Request]:
         if (found := self._kept.get(plan.id)) is None:
             raise RejectedError(

@@ -19,6 +19,7 @@ from sure_reach.task.failure import ReachError, RejectedError
 from sure_reach.task.task import Task
 
 _NOTABLE_ERROR = 1e-4  # metres
+_DIGITS = 9  # all 17 take twice as long to write and to read
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,11 +72,12 @@ def reply_of(outcome: Plan | ReachError) -> dict[str, Any]:
     }
     if isinstance(outcome, TimedPlan):
         points = outcome.trajectory
-        reply["trajectory"] = {
-            "times": points.times.tolist(),
-            "positions": points.postures.tolist(),
-            "velocities": points.velocities.tolist(),
+        tables = {
+            "times": points.times,
+            "positions": points.postures,
+            "velocities": points.velocities,
         }
+        reply["trajectory"] = {name: at.round(_DIGITS).tolist() for name, at in tables.items()}
     if outcome.stages:
         reply.update(step_ends=list(outcome.step_ends), chosen=list(outcome.chosen))
     return reply

@@ -131,7 +131,7 @@ class MotorController(BaseNode):
 
     def _set_off(self) -> None:
         """A plan is ready, and a resting arm need not wait for the next cycle."""
-        if self._is_at_rest:
+        if self._is_at_rest and self._executor.awaits_plan:
             self._timer.reset()
             self._cycle()
 

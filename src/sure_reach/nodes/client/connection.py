@@ -228,7 +228,8 @@ class Connection:
     def _uninterrupted(self, read: Callable[[], Item]) -> Item:
         """Ctrl-C would lose a message that has been taken, or become a TypeError within rclpy."""
         with self._usable():
-            return aside(read).result()
+            is_exposed = threading.current_thread() is threading.main_thread()
+            return aside(read).result() if is_exposed else read()
 
     def _listen(self) -> None:
         with self._hearers.lock:

@@ -141,9 +141,10 @@ class Outputs:
     def show(self, plan: TakenUp) -> None:
         """On any thread."""
         names, (stamp, path, goals) = self._arm.joint_names, plan
-        if path is not None:
+        if path is not None and self._path.get_subscription_count():
             self._path.publish(planned_path_bytes(names, path.sampled(), stamp_message(stamp)))
-        self._goals.publish(answer_message(self._arm, Answer(stamp, goals)))
+        if self._goals.get_subscription_count():
+            self._goals.publish(answer_message(self._arm, Answer(stamp, goals)))
 
     def _report(self, report: Report) -> None:
         self._status.publish(message := status_message(report))
