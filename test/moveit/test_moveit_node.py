@@ -84,6 +84,8 @@ def test_an_object_is_heeded_at_once_and_by_a_restarted_controller(stack, home):
     place = stack.truth.hand_position(home + np.eye(7)[0])
     ball = message("CollisionObject", **thing("ball", place, solid(SPHERE, 0.05)))
     gone = message("CollisionObject", id="ball", operation=REMOVE)
+    stack.probe.publisher(type(ball), "collision_object")
+    stack.probe.wait_for_discovery()
     for given, code in [(gone, Code.SUCCESS), (ball, Code.GOAL_IN_COLLISION)] * 5:
         stack.probe.publish("collision_object", given)
         assert plan(stack, 1.0).error_code.val == code
