@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from sure_reach.control.halts import HaltCount
+from sure_reach.control.halts import HOLD_OFF, REPEATS, Backlog, HaltCount
 
 WALL = 1e9
 
@@ -54,3 +54,14 @@ def test_a_restarted_controller_counts_anew():
     running(count, 0.0, 1.0, halts=2)
     running(count, 1.0, 2.0, halts=0)
     assert count.before(2.0, WALL + 0.5) == 0
+
+
+def test_a_click_that_dds_repeats_after_a_freeze_counts_as_old():
+    """Fast DDS takes a second to mend a frozen process's port, and has a heartbeat each 3 s."""
+    backlog, old = Backlog(REPEATS), []
+    backlog.tick(0.0)
+    for late in np.arange(0, 6, 0.05):
+        backlog.tick(HOLD_OFF + late)
+        old += [late] * bool(backlog.may_be_old(HOLD_OFF + late))
+    assert np.diff([0, *old]).max() < 0.06
+    assert 1 + 3 < old[-1] < 5

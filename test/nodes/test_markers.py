@@ -25,7 +25,7 @@ from support.stack import Stack, marker, point
 from support.truth import Truth
 from sure_reach import bundled
 from sure_reach.api.learning import bundled_model
-from sure_reach.control.halts import _BACKLOG, HOLD_OFF
+from sure_reach.control.halts import HOLD_OFF, REPEATS
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.messages.basics import pose_message, xyz, xyzw
 
@@ -154,7 +154,7 @@ def test_only_a_fresh_click_on_the_surface_is_a_target(stack):
     stack.processes["markers"].send_signal(signal.SIGCONT)
     wait_until(lambda: any("held up" in text for text in texts), "a refusal")
 
-    time.sleep(_BACKLOG)  # in which clicks count as old
+    time.sleep(REPEATS)  # in which clicks count as old
     probe.publish(topic, point((0.3, 0.4, 0.007)))
     wait_until(lambda: passed, "a target")
     assert np.allclose(passed, (0.3, 0.4, 0), atol=1e-3)

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from support.ros import wait_until
+from sure_reach.control.halts import Backlog
 from sure_reach.nodes.base.commands import Commands
 from sure_reach.nodes.base.display_topics import DisplayTopics
 from sure_reach.viewer.rviz_menu import choose, rows_of
@@ -34,7 +35,7 @@ class User:
     def __init__(self, probe, body):
         node, self.notices = probe.add_node(f"user_{time.time_ns()}"), []
         node.instance, node.complain = "test", self.notices.append
-        self.commands = Commands(node, self.notices.append)
+        self.commands = Commands(node, self.notices.append, Backlog())
         self.steering = steering = Steering(body, self.commands, self.notices.append, print)
         self._topics = DisplayTopics(
             node,

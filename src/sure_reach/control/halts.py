@@ -13,6 +13,8 @@ HELD_OFF = f"The arm was stopped; send no target for {HOLD_OFF:g} s first."
 TOO_LATE = "The display was held up, so that target may be old. Send it again."
 _HELD_UP = 0.3  # seconds between two ticks
 _BACKLOG = 1.0  # seconds in which messages from before a hold-up still come
+# Fast DDS can lose what was sent to a frozen process, and repeats it at a heartbeat, each 3 s.
+REPEATS = 4.5  # seconds in which such a message can come
 _NEAR = 60.0  # seconds by which a sender's clock is believed to be before the controller's
 
 
@@ -55,15 +57,20 @@ class HaltCount:
 
 
 class Backlog:
-    """For a display, which stamps targets anew. One that waited out `HOLD_OFF` would slip by."""
+    """For a display, which stamps targets anew. One that waited out `HOLD_OFF` would slip by.
 
-    def __init__(self) -> None:
+    It cannot go by a sender's time, as `HaltCount` does, since RViz's handles give none. So it
+    `lasts` for as many seconds as its input can be late.
+    """
+
+    def __init__(self, lasts: float = _BACKLOG) -> None:
+        self._lasts = lasts
         self._ticked_at, self._behind_until = math.inf, -math.inf
 
     def tick(self, now: float) -> None:
         """Call it in every cycle."""
         if self._has_stood_still(now):
-            self._behind_until = now + _BACKLOG
+            self._behind_until = now + self._lasts
         self._ticked_at = now
 
     def may_be_old(self, now: float) -> bool:

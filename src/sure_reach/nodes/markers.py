@@ -11,6 +11,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from sure_reach.arrays import Floats
 from sure_reach.body.workspace import workspace_of
+from sure_reach.control.halts import REPEATS, Backlog
 from sure_reach.control.marker_scene import FLOOR_KEY, Key
 from sure_reach.control.signals import Answer, Report
 from sure_reach.nodes.base import qos
@@ -79,7 +80,7 @@ class Markers(BaseNode):
         self._surfaces = Surfaces(body)
         self._surfaces.patches(self._surfaces.at(), None)  # compiled before RViz awaits answers
         self._layers = Layers(self, body, drawing)
-        self._commands = Commands(self, self._notify)
+        self._commands = Commands(self, self._notify, Backlog(REPEATS))
         self._steering = steering = Steering(body, self._commands, self._notify, self._add_obstacle)
         self._obstacles = MovableObstacles(body, self._send_edits, steering.hear_edit)
         self._handles = Handles(

@@ -37,8 +37,8 @@ class Commands:
     `notify` gets a sentence for the person when something was not done.
     """
 
-    def __init__(self, node: BaseNode, notify: Callable[[str], None]) -> None:
-        self._notify, self.backlog = notify, Backlog()
+    def __init__(self, node: BaseNode, notify: Callable[[str], None], backlog: Backlog) -> None:
+        self._notify, self.backlog = notify, backlog
         self._prefix, self._numbers = f"{node.get_name()} {node.instance} ", itertools.count(1)
         self._requests = node.create_publisher(String, "motion_request", qos.RELIABLE)
         self._plans = node.create_publisher(String, "plan_request", qos.RELIABLE)
@@ -103,7 +103,9 @@ class Commands:
         for message in self._drives.take():
             with suppress(SureReachError):  # the controller complains of those
                 self.drive, self._drive_time = drive_status_of(message), now
-        self.drive = self.drive if now < self._drive_time + _PATIENCE else None
+        # Our own hold-up is no silence of the drive, and nothing moves until it is over.
+        if now >= self._drive_time + _PATIENCE and not self.backlog.may_be_old(now):
+            self.drive = None
         self._settle_calls(now)
         outcome = None
         for message in self._replies.take():

@@ -15,6 +15,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from sure_reach.arm.description import Arm
 from sure_reach.arrays import Floats
+from sure_reach.control.halts import Backlog
 from sure_reach.control.marker_scene import Key
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.base import qos
@@ -33,7 +34,7 @@ class RosControls(Commands):
     """Nothing is latched or repeated, so neither a new page nor a new node changes anything."""
 
     def __init__(self, node: BaseNode, arm: Arm, notify: Callable[[str], None]) -> None:
-        super().__init__(node, notify)
+        super().__init__(node, notify, Backlog())
         self._node, self._arm = node, arm
         self.stamps: deque[int] = deque(maxlen=200)  # of the next targets sent last
         self._next_targets = node.create_publisher(PointStamped, "next_target", qos.RELIABLE)
