@@ -24,8 +24,8 @@ from support.stack import Stack
 from support.truth import Truth
 from sure_reach.api.client.client import Client
 from sure_reach.api.learning import PANDA, panda_model
+from sure_reach.control.jobs import aside
 from sure_reach.nodes.base import qos
-from sure_reach.nodes.base.reading_queue import aside
 from sure_reach.nodes.messages.basics import nanoseconds_of
 from sure_reach.nodes.messages.obstacles import scene_of
 

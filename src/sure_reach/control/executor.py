@@ -15,6 +15,7 @@ from sure_reach.arrays import Floats
 from sure_reach.control.agreement import Agreement, RestCheck
 from sure_reach.control.arrival import Arrival, Verdict
 from sure_reach.control.interlocks import Interlocks
+from sure_reach.control.jobs import at_once
 from sure_reach.control.motion import Motion
 from sure_reach.control.previews import Previews
 from sure_reach.control.program import Program, Stretch
@@ -87,7 +88,7 @@ class Executor:
         self._body = body = planner.body
         self._planner, self._settings = planner, settings
         self._submit: Callable[..., futures.Future[Any]]
-        self._submit = _at_once if worker is None else worker.submit
+        self._submit = at_once if worker is None else worker.submit
         self._readings, self._tracker = Readings(body), Tracker(body)
         self._motion = Motion(body, settings, self._readings)
         self._stepper = Stepper(body, self._readings, self._motion)
@@ -679,12 +680,3 @@ class Executor:
 def _count_setback(reach: Reach) -> None:
     error = BlockedError("The obstacles keep moving into each new path.")
     reach.count("setbacks", _MOST_SETBACKS, error)
-
-
-def _at_once(job: Callable[..., Any], *arguments: Any) -> futures.Future[Any]:
-    future = futures.Future[Any]()
-    try:
-        future.set_result(job(*arguments))
-    except Exception as error:  # raised again by `result`, as a worker's would be
-        future.set_exception(error)
-    return future

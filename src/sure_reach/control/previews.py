@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from sure_reach.arrays import Floats
+from sure_reach.control.jobs import settle
 from sure_reach.control.motion import Motion
 from sure_reach.control.readings import Readings
 from sure_reach.control.scene import Scene
@@ -97,7 +98,7 @@ class Previews:
             asked = asked._replace(start=readings.posture if start is None else start)
             own = tuple(at for at in asked.request.terms if not isinstance(at, NextTarget))
             plan = partial(self._plan, asked, scene_with(own), motion.drive, motion.limits)
-            self._job = self._submit(_settle, asked.future, plan)
+            self._job = self._submit(settle, asked.future, plan)
 
     def _plan(
         self, asked: _Asked, scene: Callable[[], Scene], drive: Drive, limits: MotionLimits
@@ -117,12 +118,3 @@ class Previews:
         if len(self._kept) > KEPT:
             self._kept.popitem(last=False)
         return replace(timed, trajectory=timed.trajectory.sampled())
-
-
-def _settle(future: Future[TimedPlan], plan: Callable[[], TimedPlan]) -> None:
-    try:
-        found = plan()
-    except Exception as error:  # raised again by `result`
-        future.set_exception(error)
-    else:
-        future.set_result(found)

@@ -14,7 +14,14 @@ from sure_reach.moveit.fields import seconds_of
 from sure_reach.moveit.robot import Robot
 from sure_reach.moveit.scene import PlanningScene
 from sure_reach.task.failure import RejectedError
-from sure_reach.task.follow import AT_THE_START, MAX_WAYPOINTS, Follow, marks_of, thinned
+from sure_reach.task.follow import (
+    AT_THE_START,
+    MAX_WAYPOINTS,
+    OVER_LIMIT,
+    Follow,
+    marks_of,
+    thinned,
+)
 from sure_reach.task.steps import Grip
 from sure_reach.task.values import MAX_MAGNITUDE, number_within
 
@@ -23,7 +30,6 @@ _SLOWEST = 0.01
 _STEADY = 5  # of so many points at a steady velocity, one is given
 _STALLED = 1.5e-3  # radians a second; the controller takes a little less for no progress
 _AT_REST = 1e-3  # radians a second
-_ROUNDED = 1.02  # times a limit
 _THINNING = 1e-5 * 2.0 ** np.arange(9)  # radians, each tried until a path is short enough
 
 
@@ -181,7 +187,7 @@ def _check_rates(names: list[str], points: Sequence[Any], arm: Arm) -> None:
             raise RejectedError(f"A trajectory's {field} must be finite.")
         most = np.array([limits.get(name, np.inf) for name in names])
         point, joint = np.unravel_index((rates / most).argmax(), rates.shape)
-        if rates[point, joint] > _ROUNDED * most[joint]:
+        if rates[point, joint] > OVER_LIMIT * most[joint]:
             raise RejectedError(
                 f"The {field} of point {point + 1} have {names[joint]} at "
                 f"{rates[point, joint]:.3g}, and its limit is {most[joint]:.3g}."

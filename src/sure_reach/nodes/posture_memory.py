@@ -16,6 +16,7 @@ from sensor_msgs.msg import JointState, PointCloud2
 from std_msgs.msg import String
 
 from sure_reach.control.halts import HaltCount
+from sure_reach.control.jobs import aside
 from sure_reach.control.side_joints import SideReadings
 from sure_reach.control.signals import Answer
 from sure_reach.errors import SureReachError
@@ -24,7 +25,6 @@ from sure_reach.nodes.base.frames import Frames
 from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.base.models import model_at
 from sure_reach.nodes.base.parameters import MODEL, SEED, Parameter
-from sure_reach.nodes.base.reading_queue import aside
 from sure_reach.nodes.base.runtime import BaseNode, run
 from sure_reach.nodes.messages.basics import BILLION, nanoseconds_of, xyz
 from sure_reach.nodes.messages.body_model import serve_model

@@ -18,7 +18,7 @@ AT_THE_START = 0.02  # radians by which the arm may be off the start of a path t
 _TYPED = 1e-3  # radians past a limit
 _LONGEST_PAUSE = 0.25  # seconds
 _STILL = 1e-7  # radians
-_ROUNDED = 1.02  # times a speed limit
+OVER_LIMIT = 1.02  # times a limit, which a rounded time or position can come to
 
 
 class Follow(Motion):
@@ -61,7 +61,7 @@ class Follow(Motion):
             return
         speeds = np.abs(np.diff(self.path, axis=0)) / np.diff(self.times)[:, None]
         leg, joint = np.unravel_index((speeds / limits).argmax(), speeds.shape)
-        if speeds[leg, joint] > _ROUNDED * limits[joint]:
+        if speeds[leg, joint] > OVER_LIMIT * limits[joint]:
             raise RejectedError(
                 f"After waypoint {leg + 1}, {arm.joint_names[joint]} would move at "
                 f"{speeds[leg, joint]:.3g} a second, and its limit is {limits[joint]:.3g}."

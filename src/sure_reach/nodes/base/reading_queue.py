@@ -4,24 +4,11 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
-from threading import Thread
 from typing import Generic, TypeVar
 
+from sure_reach.control.jobs import aside
+
 Item = TypeVar("Item")
-
-
-def aside(job: Callable[[], Item]) -> Future[Item]:
-    """On a thread of its own, which does not hold up the end of the process."""
-    future = Future[Item]()
-
-    def work() -> None:
-        try:
-            future.set_result(job())
-        except Exception as error:  # raised again by `result`
-            future.set_exception(error)
-
-    Thread(target=work, daemon=True).start()
-    return future
 
 
 class ReadingQueue(Generic[Item]):

@@ -17,13 +17,13 @@ from std_srvs.srv import SetBool, Trigger
 
 from sure_reach.api.client.link import CLOSED, CannotWaitError, Entries, Hearers
 from sure_reach.arrays import Floats
+from sure_reach.control.jobs import aside
 from sure_reach.control.marker_scene import Key
 from sure_reach.control.peers import SILENT_AFTER
 from sure_reach.control.signals import Report
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.base import qos, visit
 from sure_reach.nodes.base.inbox import Inbox
-from sure_reach.nodes.base.reading_queue import aside
 from sure_reach.nodes.base.runtime import BaseNode, start_context
 from sure_reach.nodes.client.state import Joints, SceneEditor
 from sure_reach.nodes.messages.body_model import model_of

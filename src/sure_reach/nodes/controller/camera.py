@@ -12,6 +12,7 @@ from sensor_msgs.msg import JointState, PointCloud2
 from sure_reach.arm.side_joints import side_joints_of
 from sure_reach.arrays import Bools, Floats
 from sure_reach.body.body import Body
+from sure_reach.control.jobs import aside
 from sure_reach.control.joint_history import JointHistory
 from sure_reach.control.marker_scene import CLOUD_KEY
 from sure_reach.control.scene import Scene
@@ -20,7 +21,6 @@ from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.frames import Frames
 from sure_reach.nodes.base.inbox import CatchAllInbox
 from sure_reach.nodes.base.parameters import Parameter
-from sure_reach.nodes.base.reading_queue import aside
 from sure_reach.nodes.base.runtime import BaseNode
 from sure_reach.nodes.messages.basics import BILLION, nanoseconds_of
 from sure_reach.nodes.messages.clouds import points_in

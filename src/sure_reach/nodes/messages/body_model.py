@@ -8,8 +8,8 @@ from std_msgs.msg import UInt8MultiArray
 
 from sure_reach.body.model import Model
 from sure_reach.body.model_file import model_bytes, read_model
+from sure_reach.control.jobs import aside
 from sure_reach.nodes.base import qos
-from sure_reach.nodes.base.reading_queue import aside
 
 
 def serve_model(node: Node, model: Model) -> None:
