@@ -33,8 +33,9 @@ EXAMPLE = Path(__file__).parents[2] / "examples" / "pick_and_place.py"
 HOME = np.array([0.0, -0.5, 0.0, -2.2, 0.0, 1.7, 0.8])
 TURN = np.eye(7)[0]
 WALKER = """
-import sys, time
+import signal, sys
 import sure_reach as sr
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
 if sys.argv[1] == "rclpy":
     import rclpy
     rclpy.init()

@@ -148,8 +148,9 @@ class MotorController(BaseNode):
     def _listen(self) -> float:
         """Tell the executor all that has come, and return the time."""
         self._terms.listen()
-        now, executor, nodes = time.monotonic(), self._executor, self._inputs.nodes
-        self._terms.camera.observe(self._inputs.listen(now))
+        now, states = self._inputs.listen()
+        self._terms.camera.observe(states)
+        executor, nodes = self._executor, self._inputs.nodes
         if executor.interlocks.halts != self._told_halts:
             self._beat()
         if not nodes.is_starting(now):

@@ -1,5 +1,6 @@
 """The controller's topics: what the executor is told, and what it says."""
 
+import time
 from typing import Any
 
 import numpy as np
@@ -67,9 +68,10 @@ class Inputs:
             return f"joint_states with {', '.join(self.postures.missing)}"
         return None if self._has_drive else "drive_status from arm_simulation or hardware_bridge"
 
-    def listen(self, now: float) -> list[JointState]:
-        """Returns the joint states that it took."""
-        states = self._joint_states.take()
+    def listen(self) -> tuple[float, list[JointState]]:
+        """Returns the time, and the joint states that it took."""
+        # In this order, or after a hold-up between the two, a reading would seem to have jumped.
+        states, now = self._joint_states.take(), time.monotonic()
         for state in states:
             self._executor.observe_side_joints(now, positions_of(state))
         if (posture := self.postures.read(states)) is not None:
@@ -81,7 +83,7 @@ class Inputs:
                     observe(now, message)
                 except SureReachError as error:
                     self._node.complain(f"{inbox.subscription.topic_name} is ignored. {error}")
-        return states
+        return now, states
 
     def _observe_heartbeat(self, now: float, message: DiagnosticStatus) -> None:
         beat = heartbeat_of(message)
