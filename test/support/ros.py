@@ -251,8 +251,10 @@ class Probe:
         self._closing = True
         self._executor.wake()
         self._thread.join()
+        nodes = self._executor.get_nodes()
         self._executor.shutdown()
-        self.node.destroy_node()
+        for node in nodes:  # or its endpoints would haunt the next test on this domain
+            node.destroy_node()
         self._context.shutdown()
 
     def _process_of(self, topic):
