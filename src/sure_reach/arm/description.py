@@ -157,6 +157,10 @@ class Arm:
             )
         return self.joint_names.index(name)
 
+    def whole_turns(self, changes: Floats) -> Floats:
+        """The nearest ones of continuous joints, in radians, and 0 for other joints."""
+        return self.continuous * 2 * np.pi * np.round(changes / (2 * np.pi))
+
     def random_postures(self, count: int, rng: np.random.Generator) -> Floats:
         """(count, joints) postures, uniform within the limits, or within one turn if none."""
         lower = np.where(self.continuous, -np.pi, self.lower)

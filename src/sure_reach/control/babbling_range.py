@@ -59,7 +59,7 @@ class BabblingRange:
     def unwound(self, postures: Floats) -> Floats:
         """Without the whole turns by which a continuous joint's first reading is off its range."""
         off = np.atleast_2d(postures)[0] - self.ranges.mean(axis=0)
-        return postures - self._arm.continuous * 2 * np.pi * np.round(off / (2 * np.pi))
+        return postures - self._arm.whole_turns(off)
 
     def jogged(self, posture: Floats, joint: int) -> Floats:
         """The posture with that joint a few degrees on, to whichever side is free."""

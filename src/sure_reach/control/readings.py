@@ -59,7 +59,7 @@ class Readings:
 
     def shortest(self, change: Floats) -> Floats:
         """A change of posture without whole turns of continuous joints."""
-        return change - self._arm.continuous * 2 * np.pi * np.round(change / (2 * np.pi))
+        return change - self._arm.whole_turns(change)
 
     def moving_joints(self) -> Bools:
         window = self._window()[1]

@@ -12,6 +12,7 @@ from sure_reach.control.readings import REST_WINDOW, Readings
 from sure_reach.control.speed_profile import MotionLimits
 from sure_reach.control.trajectory import Trajectory
 from sure_reach.geometry.collision.checker import CollisionChecker
+from sure_reach.task.follow import nearest_on_legs
 
 _OFF_PATH = 0.1  # radians
 _LEAD = 0.05  # radians that the setpoint may be ahead of a standing arm
@@ -109,9 +110,7 @@ def unseen_clearance(checker: CollisionChecker, uncertainty: Floats) -> float:
 
 
 def _nearest_on(path: Floats, posture: Floats) -> Floats:
-    legs = np.diff(path, axis=0)
-    shares = ((posture - path[:-1]) * legs).sum(axis=1) / (legs**2).sum(axis=1).clip(1e-30)
-    candidates = path[:-1] + shares.clip(0.0, 1.0)[:, None] * legs
+    candidates, _ = nearest_on_legs(path, posture)
     return candidates[((candidates - posture) ** 2).sum(axis=1).argmin()]
 
 

@@ -1,6 +1,5 @@
 """The step that follows a joint trajectory from elsewhere."""
 
-import math
 from collections.abc import Iterable
 
 import numpy as np
@@ -70,7 +69,7 @@ class Follow(Motion):
     def offsets_of(self, arm: Arm, postures: Floats) -> Floats:
         """From the first waypoint, without whole turns of continuous joints."""
         offsets = postures - self.path[0]
-        return offsets - arm.continuous * math.tau * np.round(offsets / math.tau)
+        return offsets - arm.whole_turns(offsets)
 
     def end_from(self, arm: Arm, starts: Floats) -> Floats:
         end = self.path[-1] + starts - self.path[0] - self.offsets_of(arm, starts)
@@ -92,9 +91,8 @@ class Follow(Motion):
 
     def resumed(self, arm: Arm, posture: Floats, passed: float) -> "Follow":
         """What is left for an arm that has come to rest here, at least that far along it."""
-        path, legs = self.path, np.diff(self.path, axis=0)
-        shares = ((posture - path[:-1]) * legs).sum(axis=1) / (legs**2).sum(axis=1).clip(1e-30)
-        nearest = path[:-1] + (shares := shares.clip(0.0, 1.0 - 1e-6))[:, None] * legs
+        path = self.path
+        nearest, shares = nearest_on_legs(path, posture, 1.0 - 1e-6)
         gaps = np.abs((nearest - posture) / arm.joint_scales).max(axis=1)
         gaps[marks_of(path)[1:] < passed - AT_THE_START] = np.inf
         # The first leg that fits, since a path may come by the same place again.
@@ -121,6 +119,14 @@ def check_at_start(arm: Arm, offset: Floats, what: str) -> None:
 def marks_of(path: Floats) -> Floats:
     """The distance of each waypoint along it."""
     return np.append(0.0, np.linalg.norm(np.diff(path, axis=0), axis=1).cumsum())
+
+
+def nearest_on_legs(path: Floats, posture: Floats, most: float = 1.0) -> tuple[Floats, Floats]:
+    """Each leg's nearest posture, and the share of the leg, up to `most`, at which it lies."""
+    legs = np.diff(path, axis=0)
+    shares = ((posture - path[:-1]) * legs).sum(axis=1) / (legs**2).sum(axis=1).clip(1e-30)
+    shares = shares.clip(0.0, most)
+    return path[:-1] + shares[:, None] * legs, shares
 
 
 def faded_in(path: Floats, offset: Floats) -> Floats:

@@ -1,7 +1,6 @@
 """The topics `plan_request` and `plan_reply`: plans that are only shown."""
 
 import json
-import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
@@ -15,10 +14,10 @@ from sure_reach.control.signals import TakenUp
 from sure_reach.control.timing import TimedPlan, reply_of
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.inbox import Inbox
-from sure_reach.nodes.base.reading_queue import ReadingQueue
 from sure_reach.nodes.base.runtime import BaseNode
 from sure_reach.nodes.controller.standing_terms import StandingTerms, Ticket
 from sure_reach.nodes.controller.topics import Outputs
+from sure_reach.nodes.controller.waiting_line import WaitingLine
 from sure_reach.nodes.messages.basics import nanoseconds_of
 from sure_reach.nodes.messages.obstacles import prepare
 from sure_reach.nodes.messages.requests import MOST_CHARACTERS, names_a_file, sent_request_of
@@ -28,7 +27,6 @@ from sure_reach.task.request import Request, field_of, id_of
 from sure_reach.task.shapes.obstacle import primitives_of
 from sure_reach.task.values import finite_vector
 
-_READING_TIME = 0.005  # seconds of work in a row, so that a backlog cannot hold up the arm
 _LONGEST_AT_ONCE = 20_000  # characters; a longer request is read on a side thread
 
 
@@ -51,30 +49,23 @@ class PlanRequests:
         on_arrival: Callable[[], object],
     ) -> None:
         self._node, self._executor, self._terms, self._outputs = node, executor, terms, outputs
-        self._inbox = Inbox(node, String, "plan_request", qos.LOSSLESS, on_arrival)
+        self._line = WaitingLine[_Read](
+            Inbox(node, String, "plan_request", qos.LOSSLESS, on_arrival),
+            lambda read: terms.has_heeded(read.ticket),
+        )
         self._replies = node.create_publisher(String, "plan_reply", qos.ANSWERS)
-        self._queue = ReadingQueue[_Read]()
-        self._next: _Read | None = None
 
     def pass_on(self, now: float) -> None:
-        until = time.thread_time() + _READING_TIME
-        while time.thread_time() < until:
-            has_room = len(self._queue) < qos.LOSSLESS.depth
-            messages = self._inbox.take_with_info(1) if has_room else []
-            for message, _ in messages:
-                is_slow = len(text := message.data) > _LONGEST_AT_ONCE or names_a_file(text)
-                self._queue.add(partial(_read, text, self._terms.draw_ticket()), is_slow)
-            self._next = read = self._next or self._queue.take()
-            if read is None or not self._terms.has_heeded(read.ticket):
-                if not messages:
-                    return
-            elif isinstance(read.request, ReachError):
-                self._next = None
+        for read in self._line.take(self._job_of):
+            if isinstance(read.request, ReachError):
                 self._reply(read.id, read.request)
             else:
-                self._next = None
                 planned = self._executor.preview(now, read.id, read.request, read.start)
                 planned.add_done_callback(partial(self._answer, read.id))
+
+    def _job_of(self, message: String) -> tuple[Callable[[], _Read], bool]:
+        is_slow = len(text := message.data) > _LONGEST_AT_ONCE or names_a_file(text)
+        return partial(_read, text, self._terms.draw_ticket()), is_slow
 
     def _answer(self, id_: str, planned: Future[TimedPlan]) -> None:
         """On the planner's thread, so that the reply waits for no cycle."""
