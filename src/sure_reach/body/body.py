@@ -33,6 +33,10 @@ class Body:
     tracker_frame: str = ""  # the fixed camera's frame, if hand positions came in one
     tracker_pose: Floats | None = None  # that frame in the root frame
     report: Report | None = None  # None unless it was learned from a recording
+    tracker_scale: float = 1.0  # what the tracker gives for one metre
+    marker: Floats | None = None  # its pose in the last segment, unless it is the hand
+    # If a camera rides on the hand, its frame. It is the marker, and the tracker's frame the tag's.
+    camera_frame: str = ""
 
     @classmethod
     def as_described(cls, arm: Arm) -> "Body":
@@ -70,10 +74,17 @@ class Body:
 
     def hand_on(self, last_segment: Floats) -> Floats:
         """The hand's poses, droop included, for (..., 4, 4) poses of the last segment."""
-        poses = last_segment @ self.chain.hand
-        poses[..., :3, 3] = drooped(self.chain, poses[..., :3, 3])
-        return poses
+        return self._carried(last_segment @ self.chain.hand)
 
     def hand_position(self, postures: ArrayLike) -> Floats:
         """(..., 3)."""
         return self.hand_pose(postures)[..., :3, 3]
+
+    def marker_pose(self, postures: ArrayLike) -> Floats:
+        """(..., 4, 4), of what a tracker sees."""
+        marker = self.chain.hand if self.marker is None else self.marker
+        return self._carried(self.segment_poses(postures)[..., -1, :, :] @ marker)
+
+    def _carried(self, poses: Floats) -> Floats:
+        poses[..., :3, 3] = drooped(self.chain, poses[..., :3, 3])
+        return poses

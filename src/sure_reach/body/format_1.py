@@ -29,13 +29,16 @@ _SMALLEST_FIXTURE = 0.6  # metres
 def add_new_fields(stored: Any) -> None:
     """Give the stored JSON the fields that format 2 added, with values that change nothing."""
     try:
-        arm = stored["body"]["arm"]
+        body, arm = stored["body"], stored["body"]["arm"]
+        body.update(tracker_scale=1.0, marker=None, camera_frame="")
+        if body["report"] is not None:
+            body["report"].update(touches=0, fitted_urdf_error=None)
         arm.update(misread="", named_postures={})
         for link in arm["links"]:
             link["hulls"] = None
         for joint in arm["joints"]:
             joint["max_acceleration"] = "inf"
-    except (KeyError, TypeError) as error:
+    except (KeyError, TypeError, AttributeError) as error:
         raise ValueError("its arm is missing or of the wrong type") from error
 
 

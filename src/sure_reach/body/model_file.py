@@ -59,6 +59,11 @@ def check_body(body: Body) -> None:
     _require(bool(body.tracker_frame) == (body.tracker_pose is not None), "the tracker's frame")
     if body.tracker_pose is not None:
         _check_poses("the tracker's pose", body.tracker_pose)
+    _require(0 < body.tracker_scale < np.inf, "the tracker's scale")
+    if body.marker is not None:
+        _check_poses("the marker's pose", body.marker)
+    if body.camera_frame:
+        _require(body.marker is not None and bool(body.tracker_frame), "the camera's frame")
     if body.report is not None:
         _check_report(body.report)
 

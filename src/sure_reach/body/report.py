@@ -49,15 +49,26 @@ class Report:
     urdf_distances: Floats  # (shown,), the same samples' distances from the URDF's hand
     differences: tuple[Difference, ...]
     notes: tuple[str, ...]
+    touches: int = 0  # in the recording
+    fitted_urdf_error: float | None = None  # the URDF's mean distance, with base and tool fitted
 
     def __str__(self) -> str:
         used = self.sightings - self.lost - self.unpaired - self.outliers
+        tally = (
+            f"Used {used:,} of {self.sightings:,} hand positions: {self.lost:,} lost by the "
+            f"tracker, {self.unpaired:,} without joint readings, {self.outliers:,} outliers."
+        )
+        noise = "tracker noise"
+        if not self.sightings:
+            used, noise = self.touches - self.outliers, "play in the dents"
+            tally = f"Used {used:,} of {self.touches:,} touches: {self.outliers:,} outliers."
+        urdf = f"The URDF as it stands is {np.median(self.urdf_distances) * 1e3:.2f} mm off"
+        if self.fitted_urdf_error is not None:
+            urdf += f", and {self.fitted_urdf_error * 1e3:.2f} mm with its base and tool fitted"
         return "\n".join(
             [
-                f"Used {used:,} of {self.sightings:,} hand positions: {self.lost:,} lost by the "
-                f"tracker, {self.unpaired:,} without joint readings, {self.outliers:,} outliers.",
-                f"Held-out error: {self.held_out_error * 1e3:.2f} mm, tracker noise included. "
-                f"The URDF as it stands is {np.median(self.urdf_distances) * 1e3:.2f} mm off.",
+                tally,
+                f"Held-out error: {self.held_out_error * 1e3:.2f} mm, {noise} included. {urdf}.",
                 f"Expected error of the modelled hand: {self.hand_error * 1e3:.2f} mm.",
                 *self.notes,
             ]
