@@ -10,6 +10,7 @@ from support.data import shared_data
 from sure_reach.arm.urdf import read_arm
 from sure_reach.body.body import Body
 from sure_reach.calibration.fit import fit_body
+from sure_reach.calibration.setup import Setup
 from sure_reach.simulation.babbling import babble
 from sure_reach.simulation.imperfections import Imperfections, true_body
 
@@ -45,7 +46,7 @@ def learned(arm, samples=1000, seed=0, **faults):
     imperfections = replace(NOISY, **faults)
     truth = true_body(arm, imperfections, seed)
     recording = babble(truth, imperfections, samples=samples, seed=seed)
-    return fit_body(arm, recording, truth.tracker_frame), truth
+    return fit_body(arm, recording, Setup(truth.tracker_frame)), truth
 
 
 def _frames(body, poses=Body.segment_poses):

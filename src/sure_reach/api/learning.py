@@ -1,7 +1,7 @@
 """Learning a model of an arm."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,13 +13,16 @@ from sure_reach.arm.description import Arm
 from sure_reach.body.body import Body
 from sure_reach.body.model import Model
 from sure_reach.body.model_file import load_model, save_model
-from sure_reach.calibration.recording import Recording
+from sure_reach.calibration.recording import Recording, Touches
+from sure_reach.calibration.setup import Setup
 from sure_reach.errors import SureReachError, require_extra
 from sure_reach.files import cache_folder
 from sure_reach.source_hash import source_hash
 from sure_reach.task.values import checked_seed
 
 PANDA = "pybullet:panda"  # in place of a model file's path
+
+Source = Recording | Touches | str | Path
 
 _SIMULATED_SAMPLES = 2000
 _SIMULATED_NOISE = 1e-4  # metres
@@ -29,9 +32,14 @@ _BODY_SHARE = 0.5  # of the progress bar
 
 def learn(
     arm: Arm | str | Path | None = None,
-    recording: Recording | str | Path | None = None,
+    recording: Source | Sequence[Source] | None = None,
     *,
     tracker_frame: str = "",
+    camera_on_hand: bool = False,
+    hand: str = "",
+    known: Collection[str] = (),
+    places: Mapping[str, Sequence[float]] | None = None,
+    distances: Mapping[tuple[str, str], float] | None = None,
     trust_urdf: bool = False,
     planner: str | None = None,
     seed: int = 0,
@@ -40,9 +48,10 @@ def learn(
     """Learn an arm's body, and teach a planner to move it. `model.body.report` tells how well.
 
     `arm` is an `Arm`, the path of a URDF with one tip, or None for the bundled arm. The body comes
-    from `recording` (a `Recording`, a CSV file or a bag), from the URDF as it stands with
-    `trust_urdf`, or else from simulated babbling. `tracker_frame` names the fixed camera in whose
-    frame the recording's positions are.
+    from `recording` (a CSV file, a bag, a `Recording` or `Touches`, or a list with a tracker's and
+    touches), from the URDF as it stands with `trust_urdf`, or else from simulated babbling.
+    `tracker_frame` names the fixed camera in whose frame the recording's positions are. It and the
+    next five are the options of `sure-reach learn`: see docs/your-own-arm.md.
     """
     # Imported here, so that a node that finds the bundled model in the cache starts sooner.
     from sure_reach.arm.urdf import read_arm
@@ -54,11 +63,17 @@ def learn(
         raise SureReachError("Either trust the URDF or learn from a recording, not both.")
     if tracker_frame and recording is None:
         raise SureReachError("A tracker's frame is learned from a recording; give one.")
+    setup = Setup(tracker_frame, camera_on_hand, hand, known or (), places or {}, distances or {})
+    if recording is None and setup != Setup():
+        raise SureReachError("The options for a marker and for spots need a recording; give one.")
     checked_seed(seed)
     if not isinstance(arm, Arm):
         arm = read_arm(bundled.URDF, bundled.TIP) if arm is None else read_arm(arm)
-    if isinstance(recording, str | Path):
-        recording = read_recording(recording, arm.joint_names)
+    sources = [recording] if isinstance(recording, Source) else recording or []
+    recordings = [
+        read_recording(one, arm.joint_names) if isinstance(one, str | Path) else one
+        for one in sources
+    ]
     with tqdm(total=1.0, desc="Learning", disable=not progress, bar_format=_BAR) as bar:
 
         def show(share: float) -> None:
@@ -67,9 +82,9 @@ def learn(
         if trust_urdf:
             body = Body.as_described(arm)
         elif recording is None:
-            body = fit_body(arm, _simulated_babbling(arm, seed), seed=seed)
+            body = fit_body(arm, _simulated_babbling(arm, seed), Setup(known=["scale"]), seed)
         else:
-            body = fit_body(arm, recording, tracker_frame, seed)
+            body = fit_body(arm, recordings, setup, seed)
         show(0.0)
         model = model_for(body, planner, seed, show)
         show(1.0)

@@ -7,15 +7,18 @@ from typing import Literal
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from sure_reach.arm.poses import inverse
 from sure_reach.arrays import Floats, Ints
 from sure_reach.body.kinematics import droop_terms, segment_frames
 from sure_reach.body.report import Difference
+from sure_reach.calibration.evidence import Evidence
 from sure_reach.calibration.layout import EFFECTS
 from sure_reach.calibration.refinement import Estimate
 from sure_reach.calibration.uncertainty import Uncertainty
 
 _NOT_FIXED = "the recording cannot fix it: the URDF's value stays"
 _ELSEWHERE = 0.1  # of the arm's size
+_HALF_KNOWN = 0.5  # of the prior's variance
 _NARROW = 0.5  # of a joint's range
 
 
@@ -52,7 +55,12 @@ def differences(estimate: Estimate) -> Iterator[Difference]:
             if name in estimate.effects and not (name == "gain" and joint.kind == "continuous"):
                 unit = "share" if name == "gain" else "m" if slides else "rad"
                 yield row(joint.name, name, layout.effect(name)[own], unit)  # type: ignore[arg-type]
-    yield row("hand", f"distance from {layout.arm.tip}", layout.hand, "m")
+    carried = f"distance from {layout.arm.tip}"
+    yield row("hand", carried, layout.tip if layout.has_own_tip else layout.hand, "m")
+    if layout.has_own_tip:
+        yield row("marker", carried, layout.hand, "m")
+    if "scale" in estimate.effects:
+        yield row("tracker", "scale", layout.scale, "share")
     if "droop" in estimate.effects:
         yield _droop(estimate)
     if "lag" in estimate.effects:
@@ -73,31 +81,31 @@ def _droop(estimate: Estimate) -> Difference:
     return Difference("hand", "droop", float(np.ptp(drops)), float(spread), "m", note)
 
 
-def notes(estimate: Estimate, uncertainty: Uncertainty, tracker_frame: str) -> Iterator[str]:
-    guess, arm = estimate.guess, estimate.guess.layout.arm
+def notes(
+    estimate: Estimate, uncertainty: Uncertainty, last_turn: float, evidence: Evidence
+) -> Iterator[str]:
+    arm = estimate.guess.layout.arm
     names = np.array(arm.joint_names)
-    if estimate.effects:
-        yield f"Learned besides the geometry: {', '.join(estimate.effects)}."
+    if kept := [name for name in EFFECTS if name in estimate.effects]:
+        yield f"Learned besides the geometry: {', '.join(kept)}."
     if dropped := [name for name in EFFECTS if name not in estimate.effects]:
         yield f"Left out, as held-out samples do not support them: {', '.join(dropped)}."
-    if tracker_frame:
-        pose = guess.tracker_pose
-        turn = Rotation.from_matrix(pose[:3, :3]).as_quat(canonical=True)
-        yield (
-            f"{tracker_frame} lies at {pose[:3, 3].round(4).tolist()} in {arm.root}, turned by the "
-            f"quaternion {turn.round(4).tolist()}. The recording cannot tell that from an error of "
-            f"{names[0]}, whose place and zero stay as the URDF has them."
-        )
+    if estimate.guess.layout.is_tracked:
+        yield from _of_tracker(estimate, evidence)
+    if estimate.guess.layout.spot_names:
+        yield from _of_touches(estimate)
     for name in names[estimate.fit.idle_joints()]:
         yield (
-            f"The marker lies on the axis of {name}, so the recording cannot fix that joint's "
-            "sign, zero or axis, and the URDF's values stay. Check them by eye."
+            f"The {'marker' if estimate.guess.layout.is_tracked else 'tip'} lies on the axis of "
+            f"{name}, so the recording cannot fix that joint's sign, zero or axis, and the URDF's "
+            "values stay. Check them by eye."
         )
-    if (estimate.prior.blunders(guess.values)[guess.layout.hand] > 0.9).any():
-        distance = np.linalg.norm(guess.values[guess.layout.hand])
+    if last_turn:
         yield (
-            f"The hand is now the marker, {distance * 1e3:.0f} mm from the origin of {arm.tip}. "
-            "Targets say where the marker goes."
+            f"The recording cannot tell the zero of {names[-1]} from how the marker or the tip "
+            f"sits on its link, which may be turned by {np.degrees(last_turn):.0f}°. Compare it "
+            "with the arm in the viewer. If the URDF has it right, learn again with --known "
+            "last-zero, for narrower margins."
         )
     if len(narrow := names[_coverage(estimate) < _NARROW]):
         yield (
@@ -107,11 +115,76 @@ def notes(estimate: Estimate, uncertainty: Uncertainty, tracker_frame: str) -> I
     yield from _uncertainties(estimate, uncertainty)
 
 
+def _of_tracker(estimate: Estimate, evidence: Evidence) -> Iterator[str]:
+    guess, layout, arm = estimate.guess, estimate.guess.layout, estimate.guess.layout.arm
+    if layout.has_tracker_frame:
+        yield (
+            f"{evidence.tracker_frame} lies at {_pose_words(guess.tracker_pose, arm.root)} The "
+            f"recording cannot tell that from an error of {arm.joint_names[0]}, whose place and "
+            "zero stay as the URDF has them."
+        )
+    if "scale" in estimate.effects:
+        yield (
+            f"The tracker's lengths are {guess.scale:.4f} times the arm's, as when a tag's size is "
+            "entered wrongly. The model takes that out of the marker's positions, but not of "
+            "targets. If the tracker is right and all links are off alike, add --known scale."
+        )
+    distance = np.linalg.norm(guess.values[layout.hand])
+    if layout.has_own_tip:
+        on_tip, what = inverse(guess.tip) @ guess.marker, evidence.camera_frame or "The marker"
+        place = _pose_words(on_tip, arm.tip, layout.has_orientations)
+        yield f"Targets mean {arm.tip}. {what} lies at {place}"
+    elif (estimate.prior.blunders(guess.values)[layout.hand] > 0.9).any():
+        yield (
+            f"The hand is now the marker, {distance * 1e3:.0f} mm from the origin of {arm.tip}. "
+            "Targets say where the marker goes; with --hand tip, where that link goes."
+        )
+    if np.isin(layout.hand, estimate.left_open).any():
+        yield (
+            "The hand kept pointing one way, so the marker's place on it cannot be told from the "
+            "tracker's. The expected error and the margins cover that. Record with the hand turned "
+            f"other ways or, if the marker is at {arm.tip}, add --known marker-place."
+        )
+
+
+def _pose_words(pose: Floats, frame: str, is_turned: bool = True) -> str:
+    turn = Rotation.from_matrix(pose[:3, :3]).as_quat(canonical=True)
+    turned = f", turned by the quaternion {(turn.round(4) + 0).tolist()}" * is_turned
+    return f"{(pose[:3, 3].round(4) + 0).tolist()} in {frame}{turned}."
+
+
+def _of_touches(estimate: Estimate) -> Iterator[str]:
+    guess, layout, arm = estimate.guess, estimate.guess.layout, estimate.guess.layout.arm
+    shift = np.linalg.norm(guess.values[layout.points[-1]])
+    yield f"The touches put the tip {shift * 1e3:.1f} mm from where the URDF has {arm.tip}."
+    if layout.is_tracked:
+        return
+    variances, narrow = estimate.covariance.diagonal(), estimate.prior.narrow
+    blind = [
+        name
+        for name, zero in zip(arm.joint_names, layout.turns, strict=True)
+        if variances[zero] > _HALF_KNOWN * narrow[zero] ** 2
+    ]
+    scale = np.sqrt(layout.growth @ estimate.covariance @ layout.growth)
+    first = arm.joint_names[0]
+    yield (
+        f"Touches alone fix neither the arm's scale nor where {first} is, which come from the URDF "
+        f"and from any places and distances that were given. The scale is good to ±{scale:.2%}."
+        + f" These touches tell little of the zero of {', '.join(blind)}." * bool(blind)
+        + " The expected error and the margins cover a URDF that is as far off there as elsewhere."
+    )
+
+
 def _uncertainties(estimate: Estimate, uncertainty: Uncertainty) -> Iterator[str]:
     guess, names = estimate.guess, np.array(estimate.guess.layout.arm.joint_names)
-    if uncertainty.unexplained:
+    if uncertainty.unexplained > uncertainty.systematic:
         yield (
-            f"{uncertainty.unexplained * 1e3:.2f} mm of the residual is neither noise nor anything "
+            "Postures that were measured one by one do not show how much of the residual is noise, "
+            "so the expected error includes all of it."
+        )
+    elif uncertainty.systematic:
+        yield (
+            f"{uncertainty.systematic * 1e3:.2f} mm of the residual is neither noise nor anything "
             "that the model can learn: a loose marker, say, or a tracker that distorts or was "
             "moved. The expected error includes it."
         )

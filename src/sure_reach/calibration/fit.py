@@ -1,107 +1,107 @@
-"""Learning a body from joint readings and hand positions alone."""
+"""Learning a body from joint readings, with a tracker's samples, touches or both."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from sure_reach.arm.description import Arm
-from sure_reach.arm.frames import fixed_frames
-from sure_reach.arm.poses import moved
 from sure_reach.body.body import Body
-from sure_reach.body.report import Report
 from sure_reach.calibration.close_links import kept_apart
-from sure_reach.calibration.findings import differences, notes
+from sure_reach.calibration.comparison import Comparison
+from sure_reach.calibration.evidence import Evidence
+from sure_reach.calibration.findings import notes
 from sure_reach.calibration.global_search import Search
 from sure_reach.calibration.guess import Guess
-from sure_reach.calibration.layout import Layout
-from sure_reach.calibration.levenberg_marquardt import Noise
+from sure_reach.calibration.last_zero import odd_twist, open_turn
 from sure_reach.calibration.limits import limited
-from sure_reach.calibration.recording import Recording
+from sure_reach.calibration.prior import Prior
+from sure_reach.calibration.recording import Recording, Touches
 from sure_reach.calibration.refinement import Estimate, refine
-from sure_reach.calibration.samples import Comparison, Samples
-from sure_reach.calibration.screening import Tally, screened
-from sure_reach.calibration.uncertainty import Uncertainty, uncertainty_of
-from sure_reach.calibration.verdict import check_estimate, check_search
-from sure_reach.errors import SureReachError
+from sure_reach.calibration.reporting import report_of
+from sure_reach.calibration.samples import Kind
+from sure_reach.calibration.setup import Setup
+from sure_reach.calibration.survey import Survey
+from sure_reach.calibration.uncertainty import uncertainty_of
+from sure_reach.calibration.verdict import check_estimate, check_frame, check_search
 
-MOST_FITTED = 12_000  # tracker samples; beyond that, noise no longer limits the model
-_MOST_SHOWN = 2000
-_CHUNK = 50_000
+MOST_FITTED = 12_000  # samples of a kind; beyond that, noise no longer limits the model
+_WILDEST_TURN = 0.2  # radians, a median residual
+_NO_SETUP = Setup()
 
 
-def fit_body(arm: Arm, recording: Recording, tracker_frame: str = "", seed: int = 0) -> Body:
-    """The body that explains the recording, with its uncertainty and its report.
+def fit_body(
+    arm: Arm,
+    recordings: Recording | Touches | Sequence[Recording | Touches],
+    setup: Setup = _NO_SETUP,
+    seed: int = 0,
+) -> Body:
+    """The body that explains the recordings, with its uncertainty and its report.
 
-    With `tracker_frame`, the positions are in that fixed frame, whose pose is learned too.
-    Raises a `SureReachError` that names the cause if the recording cannot support a model.
+    Raises a `SureReachError` that names the cause if they cannot support a model.
     """
-    if tracker_frame == arm.root:
-        raise SureReachError(f"{arm.root} is the arm's root frame; leave --tracker-frame out.")
-    if not tracker_frame:
-        recording = _in_root_frame(recording, arm)
-    layout, rng = Layout(arm, bool(tracker_frame)), np.random.default_rng(seed)
-    samples, tally = screened(layout, recording)
-    rough = Search(layout, samples, rng).run()
-    check_search(rough, samples, rng)
-    estimate = refine(rough, samples.at_most(MOST_FITTED))
-    arm, limit_notes = limited(estimate.guess, estimate.fit.postures)
-    guess = replace(estimate.guess, layout=replace(layout, arm=arm))
+    evidence, rng = Evidence.of(arm, recordings, setup), np.random.default_rng(seed)
+    survey, points = Survey.of(evidence.layout, setup), evidence.points
+    rough = Search(evidence.layout, points, rng).run()
+    check_search(rough, points, rng)
+    if evidence.may_be_in_another_frame:
+        check_frame(rough)
+    estimate, last_turn, remarks = _refined(rough, evidence, survey)
+    arm, limit_notes = limited(estimate.guess, estimate.fit.postures, evidence.wraps)
+    guess = replace(estimate.guess, layout=replace(estimate.guess.layout, arm=arm))
     estimate = replace(estimate, fit=Comparison(guess, estimate.fit.samples))
-    uncertainty = uncertainty_of(estimate, rng)
-    check_estimate(estimate, uncertainty.unexplained, rng)
+    uncertainty = uncertainty_of(estimate, last_turn, rng)
+    check_estimate(estimate, points, uncertainty.systematic, rng)
+    frame, pose = evidence.tracker_frame, evidence.tracker_pose
     body = Body(
         arm,
-        guess.chain,
-        guess.backlash,
+        guess.chain._replace(hand=guess.tip),
+        # A hand that guides the arm drags the encoders behind the links, and a motor leads them.
+        guess.backlash if guess.layout.is_tracked else np.abs(guess.backlash),
         uncertainty.margins,
         uncertainty.hand_error,
         uncertainty.hand_turn_error,
         guess.lag,
-        tracker_frame,
-        guess.tracker_pose if tracker_frame else None,
+        frame,
+        guess.tracker_pose if guess.layout.has_tracker_frame else pose,
+        tracker_scale=guess.scale,
+        marker=guess.marker if guess.layout.has_own_tip else None,
+        camera_frame=evidence.camera_frame,
     )
     body, pair_notes = kept_apart(body)
-    remarks = [*notes(estimate, uncertainty, tracker_frame), *limit_notes, *pair_notes]
-    if recording.hand_frame not in ("", frame := tracker_frame or arm.root):
-        remarks.append(f"The positions name the frame {recording.hand_frame}, taken for {frame}.")
-    report = _report(estimate, uncertainty, samples, tally, tuple(remarks))
-    return replace(body, report=report)
+    found = notes(estimate, uncertainty, last_turn, evidence)
+    remarks = [*found, *remarks, *limit_notes, *pair_notes, *evidence.notes]
+    return replace(body, report=report_of(estimate, uncertainty, evidence, tuple(remarks)))
 
 
-def _in_root_frame(recording: Recording, arm: Arm) -> Recording:
-    """If the positions name a frame that the URDF fixes to the root."""
-    pose = fixed_frames(arm).get(recording.hand_frame)
-    if pose is None:
-        return recording
-    seen = np.asarray(recording.hand_positions)
-    in_root = np.where(seen.any(axis=1, keepdims=True), moved(seen, pose), np.nan)
-    return replace(recording, hand_positions=in_root, hand_frame="")
+def _refined(
+    rough: Guess, evidence: Evidence, survey: Survey | None
+) -> tuple[Estimate, float, list[str]]:
+    """And how far its last link may be turned, and what to report of the way there."""
+    samples, remarks = evidence.samples.at_most(MOST_FITTED), []
 
+    def again(guess: Guess, survey: Survey | None = None, **changes: Any) -> Estimate:
+        layout = replace(guess.layout, **changes)
+        prior = replace(Prior.default(layout), survey=survey)
+        return refine(replace(guess, layout=layout), samples, prior)
 
-def _report(
-    estimate: Estimate,
-    uncertainty: Uncertainty,
-    samples: Samples,
-    tally: Tally,
-    remarks: tuple[str, ...],
-) -> Report:
-    guess, fitted, held_out = estimate.guess, estimate.fit.samples, estimate.held_out
-    noise = Noise.shaped(held_out)
-    chunks = (samples.where(slice(at, at + _CHUNK)) for at in range(0, len(samples), _CHUNK))
-    fits = (Comparison(guess, chunk.accelerated_as(guess)) for chunk in chunks)
-    outliers = sum(noise.outliers(fit.residuals).sum() for fit in fits)
-    shown = slice(None, None, len(fitted) // _MOST_SHOWN + 1)
-    described = Guess.as_described(guess.layout).with_tracker(guess.tracker_pose)
-    return Report(
-        sightings=tally.tracker_samples,
-        lost=tally.lost,
-        unpaired=tally.unpaired,
-        outliers=int(outliers),
-        hand_error=uncertainty.hand_error,
-        held_out_error=float(np.linalg.norm(held_out[~noise.outliers(held_out)], axis=1).mean()),
-        held_out_times=fitted.times[shown].copy(),
-        held_out_residuals=held_out[shown].copy(),
-        urdf_distances=Comparison(described, fitted.where(shown)).distances,
-        differences=tuple(differences(estimate)),
-        notes=remarks,
-    )
+    estimate = again(rough)
+    if rough.layout.has_orientations and not evidence.camera_frame:
+        turns = np.linalg.norm(estimate.fit.measurements[-1].residuals, axis=1)
+        if (missed := np.median(turns)) > _WILDEST_TURN:
+            samples = samples.where(samples.kinds != Kind.ORIENTATION)
+            estimate = again(rough, has_orientations=False)
+            remarks.append(
+                f"The orientations are left out, since they miss the joints' by "
+                f"{np.degrees(missed):.0f}°. Their order must be x, y, z, w."
+            )
+    if survey:
+        survey.check_lengths(estimate.guess.values)
+        estimate = again(estimate.guess, survey)
+    last_turn = open_turn(estimate.guess, estimate.prior)
+    if odd_twist(estimate.guess):
+        known = (*rough.layout.known, "marker-turn")
+        tip_turn = rough.layout.arm.tip_pose[:3, :3]
+        estimate = again(replace(estimate.guess, marker_rest=tip_turn), survey, known=known)
+    return estimate, last_turn, remarks

@@ -5,12 +5,15 @@ from itertools import product
 
 import numpy as np
 
-from sure_reach.arrays import Floats, Ints
+from sure_reach.arrays import Ints
+from sure_reach.calibration.comparison import Comparison
 from sure_reach.calibration.guess import Guess
 from sure_reach.calibration.layout import Layout
-from sure_reach.calibration.levenberg_marquardt import deviation_of, minimise, misfit
+from sure_reach.calibration.levenberg_marquardt import minimise
+from sure_reach.calibration.noise import deviation_of, misfit
 from sure_reach.calibration.prior import QUARTER_TURN, Prior
-from sure_reach.calibration.samples import Comparison, Samples
+from sure_reach.calibration.rotations import alignment
+from sure_reach.calibration.samples import Samples
 
 _SAMPLES = 160
 _CLOSE = 0.03  # a residual, as a share of the hand's spread, that small errors can explain
@@ -20,7 +23,7 @@ _WORTHWHILE = 8.0  # the least drop in cost that counts as another optimum
 
 
 class Search:
-    """Fits a few samples from many starts, and judges each fit on other stretches of time."""
+    """Fits a few samples of one kind from many starts, and judges each fit on others."""
 
     def __init__(self, layout: Layout, samples: Samples, rng: np.random.Generator) -> None:
         self._layout, self._rng, self._spread = layout, rng, samples.spread
@@ -31,10 +34,11 @@ class Search:
         self._stiff_prior = self._prior.searching()
         self._urdf = Guess.as_described(layout)
         self._middle = np.median(self._fitted.postures(), axis=0)
-        lag = ["lag"] if samples.moves_smoothly else []
+        own = [layout.hand, layout.scale if layout.is_tracked else layout.spots]
+        own += [layout.lag] * samples.moves_smoothly
         zeros = layout.turns[~layout.arm.prismatic]
-        self._stiff = layout.adjustable(zeros, layout.shifts, layout.hand, *map(layout.effect, lag))
-        self._loose = layout.geometry_and(*lag)
+        self._stiff = layout.adjustable(zeros, layout.shifts, *own)
+        self._loose = layout.adjustable(layout.mounts, *own)
 
     def run(self, thorough: bool = True) -> Guess:
         """First with the axes' directions held, so that no fit bends the arm out of shape."""
@@ -115,15 +119,8 @@ class Search:
         if not self._layout.has_tracker_frame:
             return guess
         guess = guess.with_values(self._layout.mounts[1], 0.0).with_tracker(np.eye(4))
+        guess = guess.with_values(self._layout.scale, 0.0)
         seen = self._fitted.seen
         hands = seen - Comparison(guess, self._fitted).residuals
         near = np.linalg.norm(seen - np.median(seen, axis=0), axis=1) < 3 * self._spread
-        return guess.with_tracker(_alignment(seen[near], hands[near]))
-
-
-def _alignment(points: Floats, onto: Floats) -> Floats:
-    pose, centres = np.eye(4), (points.mean(axis=0), onto.mean(axis=0))
-    left, _, right = np.linalg.svd((onto - centres[1]).T @ (points - centres[0]))
-    pose[:3, :3] = left * [1, 1, np.linalg.det(left @ right)] @ right
-    pose[:3, 3] = centres[1] - pose[:3, :3] @ centres[0]
-    return pose
+        return guess.with_tracker(alignment(seen[near], hands[near]))

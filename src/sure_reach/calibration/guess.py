@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from sure_reach.arm.description import Arm
+from sure_reach.arm.poses import motion
 from sure_reach.arrays import Floats, Ints
 from sure_reach.body.body import Body
 from sure_reach.body.kinematics import GRAVITY, Chain
-from sure_reach.calibration.layout import Layout
-
-_CROSS = np.cross(np.eye(3)[:, None], np.eye(3)).transpose(0, 2, 1).reshape(3, 9)
+from sure_reach.calibration.layout import Layout, basis_along
+from sure_reach.calibration.rotations import cross_matrices, rotations
 
 
 class Loading(NamedTuple):
@@ -60,20 +60,19 @@ class Guess:
     values: Floats
     rests: Floats  # (mounts, 4, 4), where each mount is when its values are zero
     bases: Floats  # (mounts, 3, 3); columns: the two directions of tilt, then the directed axis
-    hand_basis: Floats
+    marker_rest: Floats  # (3, 3), in the last segment
     loading: Loading
     take_up: float = 1.0  # how far a joint must reverse to cross its backlash, in widths of that
 
     @classmethod
     def as_described(cls, layout: Layout) -> "Guess":
         chain = Body.as_described(layout.arm).chain
-        tip = chain.hand[:3, 3]
         return cls(
             layout,
             np.zeros(layout.count),
             np.array([np.eye(4), *chain.origins]),
-            np.array([np.eye(3), *map(_basis_along, chain.axes)]),
-            _basis_along(tip if np.linalg.norm(tip) > 1e-3 else chain.axes[-1]),
+            np.array([np.eye(3), *map(basis_along, chain.axes)]),
+            chain.hand[:3, :3],
             loadings(layout.arm)[0],
         )
 
@@ -84,7 +83,7 @@ class Guess:
 
     def with_axis(self, joint: int, axis: Floats) -> "Guess":
         bases = self.bases.copy()
-        bases[joint + 1] = _basis_along(axis)
+        bases[joint + 1] = basis_along(axis)
         return replace(self, bases=bases)
 
     def flipped(self, joint: int) -> "Guess":
@@ -105,6 +104,46 @@ class Guess:
     def with_tracker(self, pose: Floats) -> "Guess":
         rests = np.array([pose, *self.rests[1:]])
         return replace(self.with_values(self.layout.mounts[0], 0.0), rests=rests)
+
+    def last_turned(self, angle: float) -> "Guess":
+        """With the last link turned about its joint, and what was measured on it left in place."""
+        return replace(self, values=self.last_turns(np.array([angle]))[0])
+
+    def last_turns(self, angles: Floats) -> Floats:
+        """(angles, values): the same, for each."""
+        layout, values = self.layout, np.tile(self.values, (len(angles), 1))
+        values[:, layout.turns[-1]] += angles
+        for point in layout.points:
+            place = self._moved_tip(point)[:3, 3]
+            values[:, point] += turned_back(place, self.axes[-1], angles) @ self.hand_basis
+        return values
+
+    def twist_from_tip(self, turn: Floats) -> tuple[float, float]:
+        """How far an orientation is from the URDF's tip's: about the last axis, and besides."""
+        axis, rest = self.axes[-1], turn @ self.layout.arm.tip_pose[:3, :3].T
+        across = self.bases[-1, :, 0]
+        twist = float(np.arctan2(axis @ np.cross(across, rest @ across), across @ rest @ across))
+        left = motion(axis, -twist)[:3, :3] @ rest
+        return twist, float(np.arccos(np.clip((np.trace(left) - 1) / 2, -1, 1)))
+
+    @property
+    def hand_basis(self) -> Floats:
+        return self.layout.hand_basis
+
+    @property
+    def scale(self) -> float:
+        return 1.0 + float(self.values[self.layout.scale[0]])
+
+    @cached_property
+    def tip(self) -> Floats:
+        """The pose in the last segment that touches, and that targets mean."""
+        return self._moved_tip(self.layout.tip) if self.layout.has_own_tip else self.chain.hand
+
+    @cached_property
+    def marker(self) -> Floats:
+        pose = self.chain.hand.copy()
+        pose[:3, :3] = self.marker_rest @ self._marker_turn[0][0]
+        return pose
 
     @property
     def axes(self) -> Floats:
@@ -129,13 +168,12 @@ class Guess:
 
     @cached_property
     def chain(self) -> Chain:
-        layout, hand = self.layout, self.layout.arm.tip_pose.copy()
-        hand[:3, 3] += self.hand_basis @ self.values[layout.hand]
+        layout = self.layout
         return Chain(
             origins=self._mounted[0][1:],
             axes=self.axes.copy(),
             prismatic=layout.arm.prismatic,
-            hand=hand,
+            hand=self._moved_tip(layout.hand),
             gains=1.0 + self.values[layout.gain],
             compliances=self.values[layout.sag] / self.loading.greatest,
             masses=self.loading.masses,
@@ -143,8 +181,9 @@ class Guess:
             droop=self.values[layout.droop] / layout.droop_units,
         )
 
+    @cached_property
     def twists(self) -> tuple[Floats, Ints]:
-        """What one unit of each mount's and hand's value does, then one unit of each joint.
+        """What one unit of each value before the gains does, then one unit of each joint.
 
         Returns (values + joints, 6) turns and shifts, and the segment whose frame each is in.
         """
@@ -154,21 +193,34 @@ class Guess:
         mounts = np.zeros((count + 1, 6, 6))
         mounts[:, :3, 3:] = np.eye(3)
         mounts[:, 3:, :3] = turn_axes.swapaxes(1, 2)
-        mounts[:, 3:, 3:] = (_cross_matrices(poses[:, :3, 3]) @ turn_axes).swapaxes(1, 2)
+        mounts[:, 3:, 3:] = (cross_matrices(poses[:, :3, 3]) @ turn_axes).swapaxes(1, 2)
         hand = np.hstack([np.zeros((3, 3)), self.hand_basis.T])
+        marker = np.zeros((3, 6))
+        if self.layout.has_orientations:
+            about = self.marker_rest @ self._marker_turn[1][0]
+            marker = np.vstack([about, cross_matrices(self.marker[:3, 3])[0] @ about]).T
         slides = np.hstack([np.zeros((count, 3)), turn_axes[1:, :, 2]])
         joints = np.where(prismatic, slides, mounts[1:, 5])
         mounts[0] *= -1  # to move the tracker is to move the arm the other way
         parents = np.arange(count)
-        carriers = np.concatenate([[0] * 6, parents.repeat(6), [count] * 3, parents])
-        return np.vstack([mounts.reshape(-1, 6), hand, joints]), carriers
+        carriers = np.concatenate([[0] * 6, parents.repeat(6), [count] * 9, parents])
+        return np.vstack([mounts.reshape(-1, 6), hand, hand, marker, joints]), carriers
+
+    def _moved_tip(self, shift: Ints) -> Floats:
+        pose = self.layout.arm.tip_pose.copy()
+        pose[:3, 3] += self.hand_basis @ self.values[shift]
+        return pose
+
+    @cached_property
+    def _marker_turn(self) -> tuple[Floats, Floats]:
+        return rotations(self.values[None, self.layout.marker_turn])
 
     @cached_property
     def _mounted(self) -> tuple[Floats, Floats]:
         """Each mount's pose, and as columns the axes that its three angles turn it about."""
         values = self.values[self.layout.mounts]
-        tilt, tilt_rate = _rotations((self.bases[:, :, :2] @ values[:, 3:5, None])[..., 0])
-        turn, _ = _rotations(self.bases[:, :, 2] * values[:, 5:])
+        tilt, tilt_rate = rotations((self.bases[:, :, :2] @ values[:, 3:5, None])[..., 0])
+        turn, _ = rotations(self.bases[:, :, 2] * values[:, 5:])
         poses, rest_turns = self.rests.copy(), self.rests[:, :3, :3]
         poses[:, :3, 3] += values[:, :3]
         poses[:, :3, :3] = rest_turns @ tilt @ turn
@@ -176,23 +228,7 @@ class Guess:
         return poses, rest_turns @ np.concatenate(own_axes, axis=2)
 
 
-def _basis_along(axis: Floats) -> Floats:
-    along = axis / np.linalg.norm(axis)
-    across = np.cross(np.eye(3)[np.argmin(np.abs(along))], along)
-    across /= np.linalg.norm(across)
-    return np.column_stack([across, np.cross(along, across), along])
-
-
-def _cross_matrices(vectors: Floats) -> Floats:
-    return (vectors @ _CROSS).reshape(-1, 3, 3)
-
-
-def _rotations(vectors: Floats) -> tuple[Floats, Floats]:
-    """The matrices of (count, 3) rotation vectors, and their left Jacobians."""
-    angles = np.sqrt((vectors**2).sum(axis=1))[:, None, None].clip(1e-12)
-    cross = _cross_matrices(vectors) / angles
-    square, sin, versine = cross @ cross, np.sin(angles), 2 * np.sin(angles / 2) ** 2
-    return (
-        np.eye(3) + sin * cross + versine * square,
-        np.eye(3) + versine / angles * cross + (1 - sin / angles) * square,
-    )
+def turned_back(point: Floats, axis: Floats, turns: Floats) -> Floats:
+    """(turns, 3): how far a point must move in a link, to stay put while the link turns."""
+    across = point - axis * (axis @ point)
+    return np.outer(np.cos(turns) - 1, across) - np.outer(np.sin(turns), np.cross(axis, point))

@@ -1,5 +1,6 @@
 """The numbers that a fit adjusts. Each says how far one quantity is from the URDF's value."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from sure_reach.arm.description import Arm
 from sure_reach.arrays import Floats, Ints
+from sure_reach.body.body import Body
 
 EFFECTS = ("lag", "smoothing", "backlash", "gain", "sag", "droop")
 IDLE = 0.002  # of the arm's size: a marker this near an axis is not moved by it
@@ -23,7 +25,12 @@ class Layout:
     """
 
     arm: Arm
-    has_tracker_frame: bool
+    has_tracker_frame: bool = False
+    is_tracked: bool = True  # or there are only touches
+    has_orientations: bool = False
+    has_own_tip: bool = False  # beside the marker
+    spot_names: tuple[str, ...] = ()
+    known: Collection[str] = ()
 
     @cached_property
     def mounts(self) -> Ints:
@@ -32,12 +39,36 @@ class Layout:
 
     @cached_property
     def hand(self) -> Ints:
-        """The marker's shift from the tip: twice across the last link, then along it."""
+        """From the URDF's tip to the marker or, without a tracker, to the tip that touches.
+
+        It is twice across the last link, and then along it.
+        """
         return self.mounts.size + np.arange(3)
 
     @cached_property
+    def tip(self) -> Ints:
+        """The same, for a tip beside the marker."""
+        return self.hand + 3
+
+    @cached_property
+    def marker_turn(self) -> Ints:
+        return self.tip + 3
+
+    @cached_property
+    def tracked(self) -> Ints:
+        """Those that only a tracker sees."""
+        marker = self.hand if self.is_tracked else self.tip
+        return np.concatenate([self.mounts[0], marker, self.marker_turn])
+
+    @cached_property
+    def points(self) -> Ints:
+        """(points, 3): those on the last link whose movement was measured."""
+        is_taught = self.is_tracked and self.spot_names
+        return np.array([self.hand, self.tip] if is_taught else [self.hand])
+
+    @cached_property
     def gain(self) -> Ints:
-        return self.hand[-1] + 1 + np.arange(len(self.arm.joints))
+        return self.marker_turn[-1] + 1 + np.arange(len(self.arm.joints))
 
     @cached_property
     def sag(self) -> Ints:
@@ -68,8 +99,18 @@ class Layout:
         return self.size ** np.array([2.0, 1.0, 2.0])
 
     @cached_property
+    def scale(self) -> Ints:
+        """By what share the tracker's lengths are too long."""
+        return self.droop[-1:] + 1
+
+    @cached_property
+    def spots(self) -> Ints:
+        """(spots, 3): their places in the root frame."""
+        return self.scale[0] + 1 + np.arange(3 * len(self.spot_names)).reshape(-1, 3)
+
+    @cached_property
     def count(self) -> int:
-        return int(self.droop[-1]) + 1
+        return int(self.scale[0]) + 1 + self.spots.size
 
     @cached_property
     def shifts(self) -> Ints:
@@ -95,13 +136,33 @@ class Layout:
         for part in parts:
             chosen[part] = True
         chosen[self.gain[self.arm.continuous]] = False  # a whole turn must change nothing
+        chosen[self.scale] &= self.is_tracked and "scale" not in self.known
         chosen[self.mounts[0]] = self.has_tracker_frame
         if self.has_tracker_frame:
             chosen[self.mounts[1]] = False
         return np.flatnonzero(chosen)
 
     def geometry_and(self, *effects: str) -> Ints:
-        return self.adjustable(self.mounts, self.hand, *map(self.effect, effects))
+        parts = [self.mounts, self.hand, self.spots, *map(self.effect, effects)]
+        parts += [self.tip] * self.has_own_tip + [self.marker_turn] * self.has_orientations
+        return self.adjustable(*parts)
+
+    @cached_property
+    def growth(self) -> Floats:
+        """By what share each value widens the space that the tip reaches."""
+        body = Body.as_described(self.arm)
+        frames = body.segment_poses(self.arm.random_postures(500, np.random.default_rng(0)))
+        tips = body.hand_on(frames[:, -1])[:, :3, 3]
+        tips -= tips.mean(axis=0)
+        rates = np.einsum("ni,nsij->sj", tips, frames[..., :3, :3]) / max((tips**2).sum(), 1e-12)
+        growth = np.zeros(self.count)
+        growth[self.shifts], growth[self.points[-1]] = rates[:-1], rates[-1] @ self.hand_basis
+        return growth
+
+    @cached_property
+    def hand_basis(self) -> Floats:
+        tip = self.arm.tip_pose[:3, 3]
+        return basis_along(tip if np.linalg.norm(tip) > 1e-3 else self.arm.joints[-1].axis)
 
     @cached_property
     def size(self) -> float:
@@ -115,3 +176,10 @@ class Layout:
     def joint_units(self) -> Floats:
         """What counts as one radian at each joint."""
         return np.where(self.arm.prismatic, _SLIDE_PER_TURN * self.size, 1.0)
+
+
+def basis_along(axis: Floats) -> Floats:
+    along = axis / np.linalg.norm(axis)
+    across = np.cross(np.eye(3)[np.argmin(np.abs(along))], along)
+    across /= np.linalg.norm(across)
+    return np.column_stack([across, np.cross(along, across), along])

@@ -1,9 +1,11 @@
 """The limits of a joint's readings, where its sign or zero is not the URDF's.
 
 A URDF's limits may speak of the readings, or of the link's angle as drawn. The two differ only for
-such a joint, and then the recording tells: the arm cannot have moved past its stops.
+such a joint. The recording may tell which, since the arm cannot have moved past its stops. If it
+does not, the joint keeps to what is safe either way.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -13,41 +15,66 @@ from sure_reach.arm.joint_limits import arm_joint
 from sure_reach.arm.side_joints import robot_of
 from sure_reach.arrays import Floats
 from sure_reach.calibration.guess import Guess
+from sure_reach.calibration.joint_readings import Wrap
 
 _SLACK = 0.1  # radians by which a recording may pass a limit
+_SAME = 0.05  # radians by which the two may differ, as any zero does
 
 
-def limited(guess: Guess, postures: Floats) -> tuple[Arm, list[str]]:
+def limited(guess: Guess, postures: Floats, wraps: Mapping[int, Wrap]) -> tuple[Arm, list[str]]:
     """The arm with the limits that hold for its readings, and what to report of them."""
-    layout, arm = guess.layout, guess.layout.arm
-    joints, notes = list(arm.joints), []
+    arm, joints, notes = guess.layout.arm, [], []
     recorded = np.quantile(postures, [0.01, 0.99], axis=0).T
-    for index, name in enumerate(arm.joint_names):
-        hard = robot_of(arm).joints[name]
-        joint = arm_joint(hard, joints[index].origin)
-        if joint.kind == "continuous":
-            continue
-        stated, seen = np.array([joint.lower, joint.upper]), recorded[index]
-        slack = _SLACK * layout.joint_units[index]
-        # A recording may go beyond soft limits, where there are others.
-        stops = stated if hard.kind == "continuous" else np.array([hard.lower, hard.upper])
-        sign, zero = _sign_and_zero(guess, index, stated.mean(), seen.mean())
-        drawn = np.sort(sign * stated - zero)
-        passed = _excess(seen, stops)
-        runs = f"{joint.name} was recorded from {seen[0]:.3f} to {seen[1]:.3f}, beyond its limits"
-        if passed > slack > _excess(seen, np.sort(sign * stops - zero)):
-            stated = drawn
-            notes.append(
-                f"{runs}. With its learned sign and zero they are {drawn[0]:.3f} and "
-                f"{drawn[1]:.3f}, which the model uses."
+    for index, joint in enumerate(arm.joints):
+        if index in wraps:
+            limits, note = (
+                np.array(wraps[index]),
+                (
+                    "has an encoder that wraps in mid-travel, where no command can cross. The model "
+                    "keeps to {}, as recorded on one side. Set its zero anew for the whole travel."
+                ),
             )
-        elif _excess(seen, stated) > slack:
-            notes.append(
-                f"{runs}, {joint.lower:.3f} and {joint.upper:.3f}. The model keeps to those, so "
-                "correct the URDF if they are wrong."
-            )
-        joints[index] = replace(joints[index], lower=float(stated[0]), upper=float(stated[1]))
+        else:
+            limits, note = _limits(guess, index, recorded[index])
+        joints.append(replace(joint, lower=float(limits[0]), upper=float(limits[1])))
+        notes += [f"{joint.name} {note.format(_words(limits))}"] if note else []
     return replace(arm, joints=tuple(joints)), notes
+
+
+def _limits(guess: Guess, index: int, seen: Floats) -> tuple[Floats, str]:
+    """And the end of a sentence, with a place for them."""
+    arm, unit = guess.layout.arm, guess.layout.joint_units[index]
+    hard = robot_of(arm).joints[arm.joint_names[index]]
+    joint = arm_joint(hard, arm.joints[index].origin)
+    stated = np.array([joint.lower, joint.upper])
+    if joint.kind == "continuous":
+        return stated, ""
+    # A recording may go beyond soft limits, where there are others.
+    stops = stated if hard.kind == "continuous" else np.array([hard.lower, hard.upper])
+    sign, zero = _sign_and_zero(guess, index, stated.mean(), seen.mean())
+    drawn, runs = np.sort(sign * stated - zero), f"was recorded from {_words(seen)}"
+    fits_stated, fits_drawn = (
+        _excess(seen, ends) < _SLACK * unit for ends in (stops, np.sort(sign * stops - zero))
+    )
+    if np.abs(drawn - stated).max() < _SAME * unit or fits_stated > fits_drawn:
+        beyond = f"{runs}, beyond its limits. The model keeps to {{}}, so correct a wrong URDF."
+        return stated, beyond * (_excess(seen, stated) > _SLACK * unit)
+    if fits_drawn > fits_stated:
+        return drawn, f"{runs}, beyond its limits. With its learned sign and zero they are {{}}."
+    both = np.array([max(stated[0], drawn[0]), min(stated[1], drawn[1])])
+    if fits_stated:
+        seen = seen.clip(min(stated[0], drawn[0]), max(stated[1], drawn[1]))
+    if both[0] < min(both[1], seen[1]) and seen[0] < both[1]:
+        seen = np.array([min(both[0], seen[0]), max(both[1], seen[1])])
+    return seen, (
+        f"has another sign or zero than in the URDF, so its stops may be at {_words(stated)} or at "
+        f"{_words(drawn)}. The model keeps to {{}}, which is within both or was recorded. Correct "
+        "the URDF, or record more of the travel."
+    )
+
+
+def _words(ends: Floats) -> str:
+    return f"{ends[0]:.3f} to {ends[1]:.3f}"
 
 
 def _sign_and_zero(guess: Guess, joint: int, angle: float, reading: float) -> tuple[float, float]:

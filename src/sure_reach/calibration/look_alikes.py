@@ -21,7 +21,7 @@ def look_alikes(guess: Guess, prior: Prior) -> list[Guess]:
     """Bodies that move the hand as this one does, by a beam search over signs. Likeliest first."""
     layout, frames = guess.layout, _frames(guess)
     directions = np.einsum("nij,nj->ni", frames[1:, :3, :3], guess.axes)
-    found = [guess.with_values(np.append(layout.mounts[1:], layout.hand), 0.0)]
+    found = [guess.with_values(np.append(layout.mounts[1:], layout.points), 0.0)]
     for joint, line in enumerate(zip(frames[1:, :3, 3], directions, strict=True)):
         options = [option for earlier in found for option in _signs(earlier, joint)]
         hung = [_hung(option, joint, *line) for option in options]
@@ -29,8 +29,8 @@ def look_alikes(guess: Guess, prior: Prior) -> list[Guess]:
         if layout.has_tracker_frame and joint == 1:
             found = list(map(_rooted, found))
         found = sorted(found, key=prior.cost_of)[:_BEAM]
-    hand = frames[-1] @ guess.chain.hand[:, 3]
-    return sorted((_with_hand_at(option, hand) for option in found), key=prior.cost_of)
+    points = frames[-1] @ np.transpose([guess.chain.hand[:, 3], guess.tip[:, 3]])
+    return sorted((_with_points_at(option, points) for option in found), key=prior.cost_of)
 
 
 def _frames(guess: Guess) -> Floats:
@@ -92,6 +92,7 @@ def _rooted(guess: Guess) -> Guess:
     return guess.with_tracker(tracker)
 
 
-def _with_hand_at(guess: Guess, hand: Floats) -> Guess:
-    in_link = np.linalg.solve(_frames(guess)[-1], hand)[:3] - guess.layout.arm.tip_pose[:3, 3]
-    return guess.with_values(guess.layout.hand, in_link @ guess.hand_basis)
+def _with_points_at(guess: Guess, points: Floats) -> Guess:
+    layout = guess.layout
+    in_link = np.linalg.solve(_frames(guess)[-1], points)[:3].T - layout.arm.tip_pose[:3, 3]
+    return guess.with_values(layout.points, in_link[: len(layout.points)] @ guess.hand_basis)

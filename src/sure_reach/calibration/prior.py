@@ -8,10 +8,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.special import expit
 
 from sure_reach.arrays import Bools, Floats, Ints
 from sure_reach.calibration.guess import Guess
 from sure_reach.calibration.layout import Layout
+from sure_reach.calibration.survey import Survey
 
 QUARTER_TURN = np.pi / 2
 _QUARTER_TURN_COST = 4.5  # costs are negative log odds
@@ -20,6 +22,11 @@ _UPSIDE_DOWN_COST = 1.0  # more for the first joint, whose flip a camera's pose 
 _OTHER_AXIS_COST = 8.0
 _STUBBORNNESS = 0.02  # how many measured values a default spread counts as
 _HINT = 2.0
+_SQUARE = 0.02  # radians by which a marker that is mounted parallel to the tip is off
+_NEVER = 1e-9
+_LIKELY = 0.1  # the chance of a blunder from which the uncertainty covers it
+_SCALE_ERROR, _SCALE_ODDS = 0.04, 0.25  # a tracker's, as from a tag's wrong size
+_SHRINKAGE = 0.004  # of all links alike, as of printed ones
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +39,7 @@ class Prior:
     odds: Floats  # of a blunder
     parts: Ints  # values of one part blunder together; each holds its part's first index
     families: tuple[Ints, ...]  # values that share one narrow spread
+    survey: Survey | None = None
 
     @classmethod
     def default(cls, layout: Layout) -> "Prior":
@@ -39,12 +47,17 @@ class Prior:
         table, parts = np.zeros((3, layout.count)), np.arange(layout.count)
         angles = np.append(layout.tilts, layout.turns[slides])
         links = np.array([joint.origin[:3, 3] for joint in layout.arm.joints])
+        known, beside = layout.known, max(0.07 * size, 0.06)
+        marker_turn = _SQUARE if "marker-turn" in known else 10.0
         for indices, narrow, wide, odds in [
-            (layout.mounts[0], 10.0, 10.0, 1.0),
+            (np.append(layout.mounts[0], layout.spots), 10.0, 10.0, 1.0),
+            (layout.marker_turn, marker_turn, marker_turn, 1.0),
+            (layout.scale, _SCALE_ERROR, _SCALE_ERROR, 1.0),
             (layout.shifts, 0.002 * size, 0.05 * size, np.where(abs(links) > 1e-3, 0.02, 0.002)),
             (angles, 0.01, 0.7, 0.001),
             (layout.turns[~slides], 0.03, 1.0, 0.05),
-            (layout.hand, 0.002 * size, 0.05 * size, 1.0),
+            (layout.hand, 0.002 * size, beside, _NEVER if "marker-place" in known else 1.0),
+            (layout.tip, 0.002 * size, beside, 1.0 if layout.spot_names else _NEVER),
             (layout.gain, 0.01, 0.3, 0.01),
             (layout.sag, 0.02 * units, 0.2 * units, 0.02),
             (layout.backlash, 0.01 * units, 0.1 * units, 0.02),
@@ -53,8 +66,9 @@ class Prior:
             (layout.droop, 0.02 * size, 0.02 * size, 1.0),
         ]:
             table[:, indices] = [np.full(indices.shape, each) for each in (narrow, wide, odds)]
-        parts[layout.tilts[:, 1]], parts[layout.hand[1]] = layout.tilts[:, 0], layout.hand[0]
-        shifts = np.append(layout.shifts, layout.hand)
+        pairs = np.vstack([layout.tilts, layout.hand[:2], layout.tip[:2]])
+        parts[pairs[:, 1]] = pairs[:, 0]
+        shifts = np.concatenate([*layout.shifts, layout.hand, layout.tip])
         families = shifts, angles, layout.turns[~slides], layout.gain, layout.sag, layout.backlash
         return cls(layout, table[0], table[1], table[2], parts, families)
 
@@ -88,7 +102,18 @@ class Prior:
 
     def smooth_cost(self, values: Floats) -> float:
         """Without the steps between quarter turns, which a descent could not cross."""
-        return -float(np.logaddexp(*self._log_densities(self.offsets(values))).sum())
+        cost = -float(np.logaddexp(*self._log_densities(self.offsets(values))).sum())
+        return cost + ((self.survey.equations(values)[0] ** 2).sum() / 2 if self.survey else 0.0)
+
+    def normal_equations(self, values: Floats, free: Ints) -> tuple[Floats, Floats]:
+        """That cost's curvature, and its downhill slope."""
+        precisions = self.precisions(values)[free]
+        curvature, slope = np.diag(precisions), -precisions * self.offsets(values)[free]
+        if self.survey:
+            misses, rows = self.survey.equations(values)
+            rows = rows[:, free]
+            curvature, slope = curvature + np.einsum("ri,rj", rows, rows), slope + misses @ rows
+        return curvature, slope
 
     def offsets(self, values: Floats) -> Floats:
         """The values, with zeros measured from the nearest quarter turn."""
@@ -130,6 +155,47 @@ class Prior:
             narrow[family] = default[family] * min(np.sqrt(total / count), 4.0)
         return replace(self, narrow=narrow)
 
+    def widened(self, values: Floats, variances: Floats, free: Ints) -> "Prior":
+        """Wider where the recording leaves room for a blunder, though the best fit has none.
+
+        This is a step of expectation propagation: each value gets the Gaussian that gives it the
+        same second moment as the mixture does, beside all else that is known of it.
+        """
+        means, spreads = self._without_prior(values, variances, free)
+        squares, odds = [], np.zeros(len(values))
+        for sign, own in ((-1, self.narrow[free] ** 2), (1, self.wide[free] ** 2)):
+            odds[free] += sign * _log_density(means, spreads + own)
+            share = own / (spreads + own)
+            squares.append(share * spreads + (share * means) ** 2)
+        odds = self._by_part(odds)[self._firsts.searchsorted(self.parts)] + np.log(self.odds)
+        chances = expit(odds[free])
+        moments = (1 - chances) * squares[0] + chances * squares[1]
+        wanted = (1 / moments - 1 / spreads).clip(self.wide[free] ** -2.0)
+        is_open = (chances > _LIKELY) & (wanted < self.precisions(values)[free])
+        narrow, wide = self.narrow.copy(), self.wide.copy()
+        narrow[free[is_open]] = wide[free[is_open]] = wanted[is_open] ** -0.5
+        return replace(self, narrow=narrow, wide=wide)
+
+    def with_scale_judged(self, values: Floats, variance: Floats) -> tuple["Prior", bool]:
+        """Whether the tracker's scale is off. If not, its spread is what may have gone unseen."""
+        scale = self.layout.scale
+        (mean,), (spread,) = self._without_prior(values, variance, scale)
+        right, wrong = (_log_density(mean, spread + own**2) for own in (_SHRINKAGE, _SCALE_ERROR))
+        if (chance := expit(wrong - right + np.log(_SCALE_ODDS))) > 0.5:
+            return self, True
+        narrow, unseen = self.narrow.copy(), chance * min(mean**2 + spread, _SCALE_ERROR**2)
+        narrow[scale] = np.sqrt(unseen) if chance > _LIKELY else _NEVER
+        wide = np.where(self.is_among(scale), narrow, self.wide)
+        return replace(self, narrow=narrow, wide=wide), False
+
+    def _without_prior(
+        self, values: Floats, variances: Floats, free: Ints
+    ) -> tuple[Floats, Floats]:
+        """The mean and variance of each value, by the recording and the other values' priors."""
+        left = (1 / variances - self.precisions(values)[free]).clip(1e-3 / self.wide[free] ** 2)
+        means = self.offsets(values)[free] / variances / left
+        return means, 1 / left
+
     def is_among(self, indices: Ints) -> Bools:
         return np.bincount(indices, minlength=self.layout.count) > 0
 
@@ -161,3 +227,7 @@ class Prior:
     @cached_property
     def _zeros(self) -> Ints:
         return self.layout.turns[~self.layout.arm.prismatic]
+
+
+def _log_density(offset: Floats, variance: Floats) -> Floats:
+    return -(np.log(variance) + offset**2 / variance) / 2

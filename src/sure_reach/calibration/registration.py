@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from sure_reach.arrays import Floats
-from sure_reach.calibration.guess import Guess
+from sure_reach.calibration.guess import Guess, turned_back
 from sure_reach.calibration.layout import IDLE
 from sure_reach.calibration.prior import Prior
 
-_CREDIBLE = 0.9
+_CREDIBLE, _CREDIBLE_TURN = 0.9, 0.975
 _PARALLEL = 0.99
 _SLIDES = np.linspace(-0.15, 0.15, 401)  # of the arm's size
 _SWINGS = np.linspace(-0.6, 0.6, 401)
@@ -32,6 +32,9 @@ class _Move(NamedTuple):
 
 def registered(guess: Guess, prior: Prior) -> Guess:
     """The most probable of the bodies that differ from this one by slides and a last turn."""
+    layout = guess.layout
+    if "last-zero" in layout.known and not layout.arm.prismatic[-1]:
+        guess = guess.last_turned(-guess.values[layout.turns[-1]])
     while True:
         rows = [move.values[prior.cost(move.values).argmin()] for move in _moves(guess, prior)]
         best = min(rows, key=lambda row: float(prior.cost(row)), default=guess.values)
@@ -46,7 +49,8 @@ def ambiguities(guess: Guess, prior: Prior) -> tuple[Floats, float]:
     for links, is_turn, amounts, values in _moves(guess, prior):
         costs, order = prior.cost(values), np.argsort(np.abs(amounts))
         mass = np.exp(costs.min() - costs[order]).cumsum()
-        reach = abs(amounts[order][np.searchsorted(mass, _CREDIBLE * mass[-1])])
+        credible = _CREDIBLE_TURN if is_turn else _CREDIBLE
+        reach = abs(amounts[order][np.searchsorted(mass, credible * mass[-1])])
         spread = prior.narrow[guess.layout.turns[-1] if is_turn else guess.layout.hand[0]]
         if reach < 3 * spread + 2 * (amounts[1] - amounts[0]):
             continue  # the covariance covers that
@@ -61,9 +65,12 @@ def _moves(guess: Guess, prior: Prior) -> Iterator[_Move]:
     """Those that could put a blunder in another place."""
     layout, values = guess.layout, guess.values
     is_blunder = (prior.blunders(values) > 0.2) | (prior.offsets(values) != values)
-    is_blunder[layout.mounts[0]] = False
-    if is_blunder[[layout.turns[-1], *layout.hand]].any() and not layout.arm.prismatic[-1]:
-        yield _Move(slice(-1, None), True, _TURNS, _last_turns(guess))
+    is_blunder[np.concatenate([layout.mounts[0], layout.marker_turn, *layout.spots])] = False
+    is_settled = layout.arm.prismatic[-1] or not {"last-zero", "marker-turn"}.isdisjoint(
+        layout.known
+    )
+    if is_blunder[[layout.turns[-1], *layout.points.flat]].any() and not is_settled:
+        yield _Move(slice(-1, None), True, _TURNS, guess.last_turns(_TURNS))
     yield from _wrist_swings(guess)
     amounts = _SLIDES * layout.size
     for first in range(int(layout.has_tracker_frame), len(guess.axes)):
@@ -74,28 +81,16 @@ def _moves(guess: Guess, prior: Prior) -> Iterator[_Move]:
                     yield _Move(slice(first, last + 1), False, amounts, rows)
 
 
-def _turned_back(point: Floats, axis: Floats, turns: Floats) -> Floats:
-    """(turns, 3): how far a point must move in a link, to stay put while the link turns."""
-    across = point - axis * (axis @ point)
-    return np.outer(np.cos(turns) - 1, across) - np.outer(np.sin(turns), np.cross(axis, point))
-
-
-def _last_turns(guess: Guess) -> Floats:
-    values, marker = np.tile(guess.values, (len(_TURNS), 1)), guess.chain.hand[:3, 3]
-    values[:, guess.layout.turns[-1]] += _TURNS
-    values[:, guess.layout.hand] += _turned_back(marker, guess.axes[-1], _TURNS) @ guess.hand_basis
-    return values
-
-
 def _wrist_swings(guess: Guess) -> Iterator[_Move]:
     """With the marker on the last axis, that axis may lie anywhere that passes through it."""
     layout, origin, marker = guess.layout, guess.chain.origins[-1], guess.chain.hand[:, 3]
     is_on_axis = np.linalg.norm(np.cross(marker[:3], guess.axes[-1])) < IDLE * layout.size
-    if len(guess.axes) < 3 or layout.arm.prismatic[-2:].any() or not is_on_axis:
+    is_alone = len(layout.points) == 1 and not layout.has_orientations
+    if len(guess.axes) < 3 or layout.arm.prismatic[-2:].any() or not (is_on_axis and is_alone):
         return
     in_wrist, axis = (origin @ marker)[:3], origin[:3, :3] @ guess.axes[-1]
     radius = np.linalg.norm(np.cross(in_wrist, guess.axes[-2]))
-    moves = _turned_back(in_wrist, guess.axes[-2], _SWINGS)
+    moves = turned_back(in_wrist, guess.axes[-2], _SWINGS)
     values = np.tile(guess.values, (len(_SWINGS), 1))
     values[:, layout.turns[-2]] += _SWINGS
     values[:, layout.shifts[-1]] += moves - np.outer(moves @ axis, axis)
@@ -110,7 +105,7 @@ def _slides(guess: Guess, first: int, direction: Floats) -> Iterator[tuple[int, 
     for link in range(first, len(turns)):
         change[layout.shifts[link]] += turns[link] @ direction
         if link == len(turns) - 1:
-            change[layout.hand] = -direction @ guess.hand_basis
+            change[layout.points] = -direction @ guess.hand_basis
             yield link, change
             return
         change[layout.shifts[link + 1]] = -direction

@@ -1,49 +1,60 @@
-"""Turning a recording into samples, or saying why it cannot support a model."""
+"""Turning a tracker's recording into samples, or saying why it cannot support a model."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
+from sure_reach.arm.description import Arm
 from sure_reach.arrays import Bools, Floats
 from sure_reach.body.body import Body
+from sure_reach.calibration.joint_readings import check_readings, check_travel, is_number
 from sure_reach.calibration.layout import Layout
 from sure_reach.calibration.recording import Recording
-from sure_reach.calibration.samples import BLOCKS, Samples, spread_of
+from sure_reach.calibration.samples import BLOCKS, Kind, Samples, interpolated, spread_of
 from sure_reach.errors import SureReachError
 
-_SAMPLES_PER_JOINT = 10
-_LEAST_TRAVEL = 0.02  # radians
+_SAMPLES_PER_JOINT, _FEWEST = 4, 30
 _LONGEST_GAP = 3.0  # times the usual time between readings
 _SLOWEST_STEP = 3.0  # seconds between the readings of a smooth movement
 _FASTEST = 1.5  # times the speed limit
-_LARGEST_VALUE = 1e12
+_ANOTHER_POSTURE = 0.1  # radians
 
 
 @dataclass(frozen=True)
 class Tally:
     """What became of the recording's hand positions."""
 
-    tracker_samples: int
-    lost: int
-    unpaired: int
+    tracker_samples: int = 0
+    lost: int = 0
+    unpaired: int = 0
 
 
-def screened(layout: Layout, recording: Recording) -> tuple[Samples, Tally]:
+def screened(
+    layout: Layout, recording: Recording, camera_on_hand: bool = False
+) -> tuple[Samples, Tally]:
     arm = layout.arm
     reading_times, readings = _in_order(recording.posture_times, recording.joints(arm.joint_names))
-    is_whole = _is_number(readings)
+    is_whole = is_number(readings)
     reading_times, readings = _without_repeats(reading_times[is_whole], readings[is_whole])
     times, seen = _in_order(recording.hand_times, recording.hand_positions)
-    fewest = _SAMPLES_PER_JOINT * (len(arm.joints) + 1)
+    fewest = max(_SAMPLES_PER_JOINT * (len(arm.joints) + 1), _FEWEST)
     _require_enough(len(readings), "complete joint readings", fewest)
-    _check_readings(layout, readings[:: len(readings) // 100_000 + 1])
+    check_readings(layout, readings)
     readings[:, arm.continuous] = np.unwrap(readings[:, arm.continuous], axis=0)
+    is_smooth, turns = _moves_smoothly(readings), _orientations(recording)
 
-    is_found = _is_number(seen) & seen.any(axis=1)
+    is_found = is_number(seen) & seen.any(axis=1)
+    if camera_on_hand:
+        if turns is None:
+            raise SureReachError(
+                "With a camera on the hand, the rows need the tag's orientation: qx, qy, qz and qw."
+            )
+        is_found &= is_number(turns)
     _require_enough(int(is_found.sum()), "hand positions", fewest, lost=int((~is_found).sum()))
     _check_positions(layout, readings, seen[is_found])
-    # Many trackers repeat their last position while they have no new one.
-    is_found[1:] &= (seen[1:] != seen[:-1]).any(axis=1)
+    if is_smooth:
+        is_found &= ~_is_stale(arm, reading_times, readings, times, seen)
     is_usable = is_found & _is_paired(reading_times, times)
     tally = Tally(
         len(recording.hand_times),
@@ -58,18 +69,68 @@ def screened(layout: Layout, recording: Recording) -> tuple[Samples, Tally]:
         )
     count, start = int(is_usable.sum()), reading_times[0]
     _require_enough(count, "hand positions", fewest, tally.lost)
-    blocks = np.arange(count) * BLOCKS // count
+    rows, seen = np.arange(count), seen[is_usable]
+    kinds = np.full(count, Kind.EYE_IN_HAND if camera_on_hand else Kind.POSITION)
+    if turns is not None and (has_turn := is_number(turns := turns[is_usable])).sum() >= fewest:
+        rows, kinds = np.append(rows, rows[has_turn]), np.append(kinds, kinds[has_turn])
+        # The orientation that is fitted is that of what rides on the hand.
+        seen = np.vstack([seen, -turns[has_turn] if camera_on_hand else turns[has_turn]])
+        kinds[count:] = Kind.ORIENTATION
     samples = Samples(
         reading_times - start,
         readings,
-        times[is_usable] - start,
-        seen[is_usable],
-        blocks,
-        np.zeros((count, 3)),
+        is_smooth,
+        spread_of(seen[:count]),
+        kinds,
+        times[is_usable][rows] - start,
+        seen,
+        np.zeros_like(rows),
+        rows * BLOCKS // count,
+        np.zeros_like(seen),
     )
-    _check_travel(layout, samples.at_most(20_000).postures())
+    check_travel(layout, samples.at_most(20_000).postures())
     _check_times(layout, samples)
     return samples, tally
+
+
+def _orientations(recording: Recording) -> Floats | None:
+    """Rotation vectors in time's order, NaN where there is none. One that stays is a filler."""
+    if recording.hand_orientations is None:
+        return None
+    given = _in_order(recording.hand_times, recording.hand_orientations)[1]
+    is_unit = is_number(given)
+    is_unit[is_unit] = np.abs(np.linalg.norm(given[is_unit], axis=1) - 1) < 0.1
+    if not (is_unit.any() and np.ptp(given[is_unit], axis=0).any()):
+        return None
+    turns = np.full((len(given), 3), np.nan)
+    turns[is_unit] = Rotation.from_quat(given[is_unit]).as_rotvec()
+    return turns
+
+
+def _moves_smoothly(readings: Floats) -> bool:
+    rows = np.arange(1, len(readings), len(readings) // 5000 + 1)
+    steps = np.abs(readings[rows] - readings[rows - 1])
+    return bool(steps.mean() < 0.4 * readings[rows].std(axis=0).clip(0, 1.8).mean())
+
+
+def _is_stale(
+    arm: Arm, reading_times: Floats, readings: Floats, times: Floats, seen: Floats
+) -> Bools:
+    """Many trackers repeat their last position while they have no new one.
+
+    But where the URDF too has the hand stay while the joints move, the position was visited again.
+    """
+    is_stale = np.append(False, (seen[1:] == seen[:-1]).all(axis=1))
+    for rows in np.array_split(np.flatnonzero(is_stale), is_stale.sum() // 50_000 + 1):
+        before, after = (interpolated(reading_times, readings, times[rows - k]) for k in (1, 0))
+        turns = np.abs((after - before) / arm.joint_scales).max(axis=1)
+        is_other = turns > _ANOTHER_POSTURE
+        hands = Body.as_described(arm).hand_position([before[is_other], after[is_other]])
+        stays = (
+            np.linalg.norm(hands[1] - hands[0], axis=1) < 0.05 * Layout(arm).size * turns[is_other]
+        )
+        is_stale[rows[is_other][stays]] = False
+    return is_stale
 
 
 def _in_order(times: Floats, rows: Floats) -> tuple[Floats, Floats]:
@@ -91,10 +152,6 @@ def _without_repeats(times: Floats, rows: Floats) -> tuple[Floats, Floats]:
     return times[is_new], rows[is_new]
 
 
-def _is_number(rows: Floats) -> Bools:
-    return np.asarray(((rows < _LARGEST_VALUE) & (rows > -_LARGEST_VALUE)).all(axis=1))
-
-
 def _is_paired(reading_times: Floats, times: Floats) -> Bools:
     """Whether a time has a reading of its own, or lies between two that are not far apart."""
     after = np.searchsorted(reading_times, times).clip(1, len(reading_times) - 1)
@@ -113,27 +170,6 @@ def _require_enough(count: int, what: str, fewest: int, lost: int = 0) -> None:
         )
 
 
-def _check_readings(layout: Layout, readings: Floats) -> None:
-    arm = layout.arm
-    low, high = np.quantile(readings, [0.01, 0.99], axis=0)
-    furthest = np.maximum(np.abs(arm.lower), np.abs(arm.upper))
-    plausible = np.where(arm.prismatic, 10 * furthest + 0.1, furthest + 2 * np.pi)
-    for index in np.flatnonzero(np.maximum(-low, high) > plausible):
-        joint, size = arm.joints[index], max(-low[index], high[index])
-        unit, wanted = ("degrees" if size < 60 * plausible[index] else "encoder counts"), "radians"
-        if joint.kind == "prismatic":
-            unit, wanted = "millimetres", "metres"
-        raise SureReachError(
-            f"The joint readings seem to be in {unit}: {joint.name} runs from {low[index]:.4g} to "
-            f"{high[index]:.4g}, and its limits are {joint.lower:.3g} and {joint.upper:.3g}. "
-            f"Convert them to {wanted}."
-        )
-    # Unwrapping would hide degrees, so continuous joints are judged by their steps.
-    steps = np.abs(np.diff(readings[:, arm.continuous], axis=0))
-    if steps.size and 4 * np.pi < np.quantile(steps, 0.9) and np.abs(readings).max() <= 720:
-        raise SureReachError("The joint readings seem to be in degrees. Convert them to radians.")
-
-
 def _check_times(layout: Layout, samples: Samples) -> None:
     """A sweep or a grid with a rest at each point is smooth too, but too fast for milliseconds."""
     step = np.median(np.diff(samples.reading_times))
@@ -145,17 +181,6 @@ def _check_times(layout: Layout, samples: Samples) -> None:
             f"The times seem to be in milliseconds or nanoseconds: readings of one smooth movement "
             f"are {step:.4g} apart. Convert them to seconds or, if the arm rested at each, number "
             "the rows 1, 2, 3 and so on in their place."
-        )
-
-
-def _check_travel(layout: Layout, postures: Floats) -> None:
-    arm = layout.arm
-    low, high = np.quantile(postures, [0.01, 0.99], axis=0)
-    least = np.minimum(_LEAST_TRAVEL * layout.joint_units, (arm.upper - arm.lower) / 2)
-    if still := [arm.joint_names[index] for index in np.flatnonzero(high - low < least)]:
-        raise SureReachError(
-            f"{', '.join(still)} never moved while the tracker saw the hand. "
-            "Record again, and move every joint through as much of its range as you can."
         )
 
 

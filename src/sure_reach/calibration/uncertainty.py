@@ -1,5 +1,6 @@
 """How far the true hand and links may be from the modelled ones, anywhere within the limits."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,9 +12,10 @@ from sure_reach.arm.side_joints import poses_in_segments, side_joints_of
 from sure_reach.arrays import Floats
 from sure_reach.body.kinematics import drooped, segment_frames
 from sure_reach.calibration.guess import Guess
-from sure_reach.calibration.levenberg_marquardt import Noise
+from sure_reach.calibration.noise import Noise
 from sure_reach.calibration.refinement import Estimate
 from sure_reach.calibration.registration import ambiguities
+from sure_reach.calibration.samples import Kind
 
 _BODIES = 300
 _POSTURES = 4  # for each body
@@ -22,6 +24,8 @@ _NOISE_MEMORY = 0.1  # seconds, after which a tracker's noise has started afresh
 _MEAN_OVER_RMS = 0.92
 _MISFIT_MARGIN = 2.0
 _ASKEW = 0.15  # radians
+_SLOWEST_STREAM = 0.9  # seconds between two samples
+_SMALL = 1e-3  # of a drawn deviation
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,25 +33,42 @@ class Uncertainty:
     hand_error: float
     hand_turn_error: float
     margins: Floats
-    unexplained: float  # the part of the held-out residual that is not noise, as a root mean square
+    # Of the residual, as root mean squares: what is shown to be no noise, and what is not shown
+    # to be noise.
+    systematic: float
+    unexplained: float
     open_places: Floats  # (joints,), how far each link may be from its place by a rival reading
 
 
-def uncertainty_of(estimate: Estimate, rng: np.random.Generator) -> Uncertainty:
-    """Draws bodies that fit the recording as well, and compares them with the estimate."""
+def uncertainty_of(estimate: Estimate, last_turn: float, rng: np.random.Generator) -> Uncertainty:
+    """Draws bodies that fit the recording as well, and compares them with the estimate.
+
+    The covariance holds to first order only, so they are drawn nearer and their errors magnified.
+    `last_turn` is how far the last link may be turned about its joint.
+    """
     guess, arm = estimate.guess, estimate.guess.layout.arm
     postures = arm.random_postures(_BODIES * _POSTURES, rng)
     modelled = _frames(guess, postures)
-    bodies = [_drawn(guess, deviation) for deviation in _deviations(estimate.covariance, rng)]
+    bodies = [
+        _drawn(guess, _SMALL * deviation) for deviation in _deviations(estimate.covariance, rng)
+    ]
     drawn = np.concatenate(list(map(_frames, bodies, np.split(postures, _BODIES))))
-    hands = np.repeat([body.chain.hand for body in bodies], _POSTURES, axis=0)
-    misses = drawn[:, -1] @ hands - modelled[:, -1] @ guess.chain.hand
-    unexplained = _unexplained(estimate)
+    hands = np.repeat([body.tip for body in bodies], _POSTURES, axis=0)
+    misses = (drawn[:, -1] @ hands - modelled[:, -1] @ guess.tip) / _SMALL
+    systematic, unexplained = _unexplained(estimate, 0)
+    is_turned = estimate.fit.samples.kinds[-1] == Kind.ORIENTATION
+    askew = _unexplained(estimate, -1)[0] if is_turned else 0.0
     hand_error = np.linalg.norm(misses[:, :3, 3], axis=1).mean()
     turn_error = np.linalg.norm(misses[:, :3, :3], axis=(1, 2)).mean() / np.sqrt(2)
 
     outlines = [_outline(arm, segment) for segment in range(len(arm.joints) + 1)]
-    slides, last_turn = ambiguities(guess, estimate.prior)
+    slides = ambiguities(guess, estimate.prior)[0]
+    # A tip that nothing has measured goes with the last link, wherever that is.
+    is_loose = guess.layout.has_own_tip and not guess.layout.spot_names
+    radius = np.linalg.norm(np.cross(guess.tip[:3, 3], guess.axes[-1]))
+    loose = is_loose * np.hypot(np.sin(last_turn / 2) * radius, slides[-1] / 2)
+    lever = np.linalg.norm(guess.tip[:3, 3] - guess.chain.hand[:3, 3])
+    others = _MEAN_OVER_RMS * np.hypot(unexplained, lever * askew)
     open_places = slides + _open_turns(guess, last_turn, outlines)
     margins = _margins(modelled, drawn, outlines)
     # What the model cannot explain builds up along the arm.
@@ -58,9 +79,10 @@ def uncertainty_of(estimate: Estimate, rng: np.random.Generator) -> Uncertainty:
     own = np.append(0.0, open_places)
     margins += (own + own[:, None]) * (1 - np.eye(len(own)))
     return Uncertainty(
-        float(np.hypot(hand_error, _MEAN_OVER_RMS * unexplained)),
-        float(np.hypot(turn_error, last_turn / 2)),
+        math.hypot(hand_error, others, loose),
+        math.hypot(turn_error, last_turn / 2, _MEAN_OVER_RMS * askew),
         margins,
+        systematic,
         unexplained,
         open_places,
     )
@@ -109,7 +131,7 @@ def _margins(modelled: Floats, drawn: Floats, outlines: list[Floats]) -> Floats:
     count = len(outlines)
     seen_from = np.zeros((count, count))
     for viewer in range(count):
-        errors = _relative(drawn, viewer) - _relative(modelled, viewer)
+        errors = (_relative(drawn, viewer) - _relative(modelled, viewer)) / _SMALL
         for segment, outline in enumerate(outlines):
             worst = (moved(outline, errors[:, segment]) ** 2).sum(axis=2).max(axis=1)
             seen_from[viewer, segment] = np.sqrt(np.quantile(worst, _COVERED))
@@ -152,20 +174,33 @@ def _open_turns(guess: Guess, last_turn: float, outlines: list[Floats]) -> Float
     return places
 
 
-def _unexplained(estimate: Estimate) -> float:
-    """Noise differs between two visits to nearly the same posture; a flaw of the model does not."""
+def _unexplained(estimate: Estimate, group: int) -> tuple[float, float]:
+    """Noise differs between two visits to nearly the same posture; a flaw of the model does not.
+
+    Only a stream of samples shows that. Between postures that were measured one by one, a cable's
+    stretch or a gear's error changes as noise does, so all of their residual counts.
+    """
     fit, layout = estimate.fit, estimate.guess.layout
-    is_inlier = ~Noise.shaped(fit.residuals).outliers(fit.residuals)
-    times = fit.samples.times[is_inlier]
+    rows = fit.samples.groups[group]
+    residuals, held_out = fit.residuals[rows], estimate.held_out[rows]
+    is_inlier = ~Noise.shaped(residuals).outliers(residuals)
+    times = fit.samples.times[rows][is_inlier]
+    levers = fit.levers().clip(0.01 * layout.size / layout.joint_units)
     apart = np.unique((times - times[0]) // _NOISE_MEMORY, return_index=True)[1]
-    postures = (fit.postures * fit.levers().clip(0.01 * layout.size / layout.joint_units))[
-        is_inlier
-    ]
-    residuals = fit.residuals[is_inlier][apart]
-    if len(apart) < 10:
+    postures = (fit.postures[rows] * levers)[is_inlier][apart]
+    systematic = _shared_with_neighbours(postures, residuals[is_inlier][apart])
+    if fit.samples.moves_smoothly and np.median(np.diff(times)) < _SLOWEST_STREAM:
+        return systematic, systematic
+    return systematic, max(
+        systematic, float(np.sqrt((held_out[is_inlier] ** 2).sum(axis=1).mean()))
+    )
+
+
+def _shared_with_neighbours(postures: Floats, residuals: Floats) -> float:
+    if len(postures) < 10:
         return 0.0
-    first, second = KDTree(postures[apart]).query(postures[apart], k=2, eps=0.5)[1].T
-    neighbours = np.where(second == np.arange(len(apart)), first, second)  # at rest, postures tie
+    first, second = KDTree(postures).query(postures, k=2, eps=0.5)[1].T
+    neighbours = np.where(second == np.arange(len(postures)), first, second)  # at rest, they tie
     products = (residuals * residuals[neighbours]).sum(axis=1)
     chance = 2 * products.std() * np.sqrt(2 / len(products))
     return float(np.sqrt(products.mean())) if products.mean() > chance else 0.0

@@ -6,12 +6,13 @@ from typing import NoReturn
 import numpy as np
 
 from sure_reach.arrays import Floats
+from sure_reach.calibration.base_frames import likelier_frame
+from sure_reach.calibration.comparison import Comparison
 from sure_reach.calibration.global_search import Search
 from sure_reach.calibration.guess import Guess
-from sure_reach.calibration.layout import Layout
-from sure_reach.calibration.levenberg_marquardt import Noise
+from sure_reach.calibration.noise import Noise
 from sure_reach.calibration.refinement import Estimate
-from sure_reach.calibration.samples import Comparison, Samples
+from sure_reach.calibration.samples import Kind, Samples
 from sure_reach.errors import SureReachError
 
 _HOPELESS = 0.2  # a median residual, as a share of the hand's spread
@@ -21,7 +22,9 @@ _BASE_TILT = 0.1  # radians
 _BASE_SHIFT = 0.04  # of the arm's size, across the first axis
 _BASE_LIFT = 0.12  # along it
 _GAINS = 0.4, 2.5
+_SCALES = 0.75, 1.35
 _DEGREE = np.pi / 180
+_SLIPPED = "The tip slipped, a dent or the base was moved, or spots' or joints' names are mixed up."
 _OTHER_FRAME = (
     "If they are in a fixed camera's frame, name it with --tracker-frame, and it is learned too."
 )
@@ -33,19 +36,59 @@ def check_search(guess: Guess, samples: Samples, rng: np.random.Generator) -> No
         _refuse(guess, few, rng)
 
 
-def check_estimate(estimate: Estimate, unexplained: float, rng: np.random.Generator) -> None:
-    guess, fit = estimate.guess, estimate.fit
-    if unexplained > _FLAWED * fit.samples.spread:
-        _refuse(guess, fit.samples.at_most(500), rng)
-    outliers = Noise.shaped(fit.residuals).outliers(fit.residuals).mean()
-    if outliers > _MOST_OUTLIERS:
+def check_frame(guess: Guess) -> None:
+    """A wrong frame fits as well as a wrong first joint, and would misplace every obstacle."""
+    if (frame := likelier_frame(guess)) is not None:
+        arm = guess.layout.arm
         raise SureReachError(
-            f"{outliers:.0%} of the hand positions do not follow the arm: for that long the "
-            "tracker saw something else, or the marker or the tracker was moved."
+            f"The hand positions seem to be in the frame of the link {frame}, and not in the root "
+            f"{arm.root}. If so, add --tracker-frame {frame}. If {arm.joint_names[0]} really is "
+            f"that far from the URDF's, add --tracker-frame {arm.root}."
         )
-    _check_marker(fit)
+
+
+def check_estimate(
+    estimate: Estimate, points: Samples, systematic: float, rng: np.random.Generator
+) -> None:
+    guess, fit = estimate.guess, estimate.fit
+    if systematic > _FLAWED * points.spread:
+        _refuse(guess, points.at_most(500), rng)
+    outliers = Noise.shaped(fit.misses).outliers(fit.misses).mean()
+    if guess.layout.is_tracked:
+        if outliers > _MOST_OUTLIERS:
+            raise SureReachError(
+                f"{outliers:.0%} of the hand positions do not follow the arm: for that long the "
+                "tracker saw something else, or the marker or the tracker was moved."
+            )
+        _check_marker(fit)
+        _check_scale(guess.scale)
+    if guess.layout.spot_names:
+        _check_touches(fit)
     _check_gains(guess)
     _check_base(guess)
+
+
+def _check_touches(fit: Comparison) -> None:
+    """Spot by spot, since one that has moved would bend the arm or misplace the tip."""
+    layout = fit.guess.layout
+    ((rows, touches),) = (part[1:] for part in fit.samples.by_kind if part[0] == Kind.TOUCH)
+    misses = fit.residuals[rows]
+    distances = np.linalg.norm(misses, axis=1)
+    is_off = Noise.shaped(misses).outliers(misses) | (distances > _FLAWED * layout.size)
+    if is_off.mean() > _MOST_OUTLIERS:
+        worst = np.bincount(touches.spots, is_off).argmax()
+        raise SureReachError(
+            f"{is_off.mean():.0%} of the touches do not meet in their spots, and most of them are "
+            f"of {layout.spot_names[worst]!r}. {_SLIPPED}"
+        )
+
+
+def _check_scale(scale: float) -> None:
+    if not _SCALES[0] < scale < _SCALES[1]:
+        raise SureReachError(
+            f"The tracker's lengths are {scale:.3g} times the arm's. They must be in metres: check "
+            "their unit, and the size that the tag's detector was given."
+        )
 
 
 def _share_missed(guess: Guess, samples: Samples) -> float:
@@ -57,9 +100,15 @@ def _refuse(guess: Guess, samples: Samples, rng: np.random.Generator) -> NoRetur
     arm, missed = guess.layout.arm, _share_missed(guess, samples)
 
     def fits(other: Samples, has_tracker_frame: bool) -> bool:
-        found = Search(Layout(arm, has_tracker_frame), other, rng).run(thorough=False)
+        layout = replace(guess.layout, has_tracker_frame=has_tracker_frame)
+        found = Search(layout, other, rng).run(thorough=False)
         return _share_missed(found, other) < min(_HOPELESS, missed / 2)
 
+    if not guess.layout.is_tracked:
+        raise SureReachError(
+            f"The touches do not meet in their spots: the best body misses them by "
+            f"{missed * samples.spread * 1e3:.0f} mm. {_SLIPPED}"
+        )
     if not guess.layout.has_tracker_frame and fits(samples, True):
         raise SureReachError(
             f"The hand positions fit this arm, but not in its root frame {arm.root}. {_OTHER_FRAME}"
@@ -70,14 +119,15 @@ def _refuse(guess: Guess, samples: Samples, rng: np.random.Generator) -> NoRetur
         raise SureReachError("The joint readings are in degrees. Convert them to radians.")
     for scale, unit in [(1e-3, "millimetres"), (1e-2, "centimetres"), (0.0254, "inches")]:
         if samples.spread * scale > 1e-3 and fits(
-            replace(samples, seen=samples.seen * scale), True
+            replace(samples, seen=samples.seen * scale, spread=samples.spread * scale), True
         ):
             raise SureReachError(f"The hand positions are in {unit}. Convert them to metres.")
     raise SureReachError(
         f"The hand positions do not follow the joints: the best body misses them by "
         f"{missed * samples.spread * 1e3:.0f} mm, where they spread over "
         f"{2e3 * samples.spread:.0f} mm. The tracker saw something else than the hand, its clock "
-        "is off by a second or more, it was moved, or joints' names are mixed up."
+        "is off by a second or more, it was moved, or joints' names are mixed up. For a camera "
+        "that rides on the hand, and only then, give --camera-on-hand."
     )
 
 
@@ -114,10 +164,11 @@ def _check_base(guess: Guess) -> None:
     (lift, shift), tilt = _parts(guess, 0), np.linalg.norm(guess.values[layout.tilts[0]])
     tilt = max(tilt, np.arccos(min(abs(guess.agreement[0]), 1.0)))
     if tilt > _BASE_TILT or shift > _BASE_SHIFT * layout.size or lift > _BASE_LIFT * layout.size:
+        what, advice = ("hand positions", _OTHER_FRAME) if layout.is_tracked else ("places", "")
         raise SureReachError(
-            f"The hand positions are in another frame than {layout.arm.root}: they put the first "
+            f"The {what} are in another frame than {layout.arm.root}: they put the first "
             f"joint {np.hypot(lift, shift) * 1e3:.0f} mm and {np.degrees(tilt):.0f}° from where "
-            f"the URDF has it. {_OTHER_FRAME}"
+            f"the URDF has it. {advice}".strip()
         )
 
 

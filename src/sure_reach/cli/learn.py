@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sure_reach.cli.arm_options import add_arm_arguments, arm_of
+from sure_reach.cli.setup_options import add_setup_arguments, setup_of
 from sure_reach.errors import SureReachError
 
 if TYPE_CHECKING:
@@ -20,11 +21,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     source(
         "--recording",
         type=Path,
+        action="append",
+        default=[],
         metavar="R",
-        help="a CSV file or a ROS 2 bag (default: simulated babbling)",
+        help="a CSV file or a ROS 2 bag; twice for a tracker's and touches (default: a simulation)",
     )
     source("--trust-urdf", action="store_true", help="take the URDF as it stands")
-    add("--tracker-frame", default="", metavar="N", help="the fixed camera frame of the positions")
+    add_setup_arguments(parser)
     add("--joint-topic", default="", metavar="T", help="a bag's joint states, if several fit")
     add("--hand-topic", default="", metavar="T", help="a bag's hand positions, if several fit")
     add("--planner", choices=["grid", "tree"], help="default: grid where a grid fits")
@@ -39,14 +42,13 @@ def run(arguments: argparse.Namespace) -> int:
     from sure_reach.calibration.recording_files import read_recording
 
     _check_out(arguments)
-    arm, recording = arm_of(arguments), None
-    if arguments.recording:
-        topics = {"joint_topic": arguments.joint_topic, "hand_topic": arguments.hand_topic}
-        recording = read_recording(arguments.recording, arm.joint_names, **topics)
+    arm = arm_of(arguments)
+    topics = {"joint_topic": arguments.joint_topic, "hand_topic": arguments.hand_topic}
+    recordings = [read_recording(path, arm.joint_names, **topics) for path in arguments.recording]
     model = learn(
         arm,
-        recording,
-        tracker_frame=arguments.tracker_frame,
+        recordings or None,
+        **setup_of(arguments),
         trust_urdf=arguments.trust_urdf,
         planner=arguments.planner,
         seed=arguments.seed,
@@ -55,7 +57,7 @@ def run(arguments: argparse.Namespace) -> int:
     save_model(model, arguments.out)
     written = [arguments.out]
     if report := model.body.report:
-        if recording is None:
+        if not recordings:
             print("Learned from a simulation of the URDF. For a real arm, give --recording.")
         print(report)
         written += _write_report(report, arguments.out)
@@ -69,8 +71,8 @@ def _check_out(arguments: argparse.Namespace) -> None:
     out = arguments.out
     if out.is_dir():
         raise SureReachError(f"--out names the folder {out}; name a file, such as arm.npz.")
-    for option in ("urdf", "srdf", "recording"):
-        given = getattr(arguments, option)
+    inputs = [("urdf", arguments.urdf), ("srdf", arguments.srdf)]
+    for option, given in inputs + [("recording", path) for path in arguments.recording]:
         if given and out.exists() and given.resolve() in (out.resolve(), out.resolve().parent):
             raise SureReachError(f"--out would overwrite {out}, which --{option} reads.")
 

@@ -1,0 +1,1 @@
+"""Each kind of measurement, as a residual and its Jacobian."""
