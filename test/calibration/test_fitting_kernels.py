@@ -14,12 +14,13 @@ from support.other_arm import OtherArm
 from support.truth import Truth
 from sure_reach.body.body import Body
 from sure_reach.body.kinematics import GRAVITY, gravity_loads
+from sure_reach.calibration.comparison import Comparison, point_motions
 from sure_reach.calibration.guess import Guess
 from sure_reach.calibration.layout import EFFECTS, Layout
-from sure_reach.calibration.levenberg_marquardt import weighted_sums
 from sure_reach.calibration.look_alikes import look_alikes
+from sure_reach.calibration.noise import weighted_sums
 from sure_reach.calibration.prior import Prior
-from sure_reach.calibration.samples import Comparison, backlash, interpolated, point_motions
+from sure_reach.calibration.samples import backlash, interpolated
 from sure_reach.calibration.screening import screened
 
 generators = st.integers(0, 2**32).map(np.random.default_rng)

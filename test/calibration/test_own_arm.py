@@ -13,6 +13,7 @@ from sure_reach.body.urdf_export import urdf_text
 from sure_reach.body.workspace import workspace_of
 from sure_reach.calibration.fit import fit_body
 from sure_reach.calibration.recording import Recording
+from sure_reach.calibration.setup import Setup
 from sure_reach.cli.main import main
 
 LIMIT = '<limit lower="-2.5" upper="0.5" effort="1" velocity="1"/>'
@@ -86,7 +87,7 @@ def test_a_flipped_elbow_does_not_turn_the_camera_upside_down(arm):
     camera = pose_of([1.0, -0.4, 0.8], [2.5, 0.3, -1.0])
     recording = recording_of(described(elbow="0 -1 0"), anywhere(arm))
     seen = moved(recording.hand_positions, np.linalg.inv(camera))
-    body = fit_body(arm, replace(recording, hand_positions=seen), "camera")
+    body = fit_body(arm, replace(recording, hand_positions=seen), Setup("camera"))
     np.testing.assert_allclose(body.tracker_pose, camera, atol=0.01)
     assert "The tracker would then lie at" in str(body.report)
 

@@ -59,15 +59,14 @@ def differences(estimate: Estimate) -> Iterator[Difference]:
     yield row("hand", carried, layout.tip if layout.has_own_tip else layout.hand, "m")
     if layout.has_own_tip:
         yield row("marker", carried, layout.hand, "m")
-    if "scale" in estimate.effects:
-        yield row("tracker", "scale", layout.scale, "share")
-    if "droop" in estimate.effects:
-        yield _droop(estimate)
-    if "lag" in estimate.effects:
-        yield row("tracker", "lag", layout.lag, "s")
-    if "smoothing" in estimate.effects:
-        shift = row("tracker", "smoothing", layout.smoothing, "m")
-        yield replace(shift, note="at 1 m/s²; taken out of the recording, and nil at rest")
+    shift = row("tracker", "smoothing", layout.smoothing, "m")
+    effects = {
+        "scale": row("tracker", "scale", layout.scale, "share"),
+        "droop": _droop(estimate),
+        "lag": row("tracker", "lag", layout.lag, "s"),
+        "smoothing": replace(shift, note="at 1 m/s²; taken out of the recording, and nil at rest"),
+    }
+    yield from (found for name, found in effects.items() if name in estimate.effects)
 
 
 def _droop(estimate: Estimate) -> Difference:

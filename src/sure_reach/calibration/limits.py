@@ -19,6 +19,10 @@ from sure_reach.calibration.joint_readings import Wrap
 
 _SLACK = 0.1  # radians by which a recording may pass a limit
 _SAME = 0.05  # radians by which the two may differ, as any zero does
+_WRAPS = (
+    "has an encoder that wraps in mid-travel, where no command can cross. The model keeps to {}, "
+    "as recorded on one side. Set its zero anew for the whole travel."
+)
 
 
 def limited(guess: Guess, postures: Floats, wraps: Mapping[int, Wrap]) -> tuple[Arm, list[str]]:
@@ -27,13 +31,7 @@ def limited(guess: Guess, postures: Floats, wraps: Mapping[int, Wrap]) -> tuple[
     recorded = np.quantile(postures, [0.01, 0.99], axis=0).T
     for index, joint in enumerate(arm.joints):
         if index in wraps:
-            limits, note = (
-                np.array(wraps[index]),
-                (
-                    "has an encoder that wraps in mid-travel, where no command can cross. The model "
-                    "keeps to {}, as recorded on one side. Set its zero anew for the whole travel."
-                ),
-            )
+            limits, note = np.array(wraps[index]), _WRAPS
         else:
             limits, note = _limits(guess, index, recorded[index])
         joints.append(replace(joint, lower=float(limits[0]), upper=float(limits[1])))
@@ -58,7 +56,7 @@ def _limits(guess: Guess, index: int, seen: Floats) -> tuple[Floats, str]:
     )
     if np.abs(drawn - stated).max() < _SAME * unit or fits_stated > fits_drawn:
         beyond = f"{runs}, beyond its limits. The model keeps to {{}}, so correct a wrong URDF."
-        return stated, beyond * (_excess(seen, stated) > _SLACK * unit)
+        return stated, beyond if _excess(seen, stated) > _SLACK * unit else ""
     if fits_drawn > fits_stated:
         return drawn, f"{runs}, beyond its limits. With its learned sign and zero they are {{}}."
     both = np.array([max(stated[0], drawn[0]), min(stated[1], drawn[1])])

@@ -36,8 +36,8 @@ def screened_touches(layout: Layout, touches: Touches) -> tuple[Samples, tuple[s
     if len(kept) < fewest + len(names):
         raise SureReachError(
             f"The recording has too few touches: {len(kept)} different postures in {len(names)} "
-            f"spots that have several. This needs at least {fewest + max(len(names), 1)}, and about "
-            "60 in 4 spots for a good model."
+            f"spots that have several. This needs at least {fewest + max(len(names), 1)}, and "
+            "about 60 in 4 spots for a good model."
         )
     spots, postures = map(np.array, zip(*kept, strict=True))
     check_readings(layout, postures)
