@@ -13,6 +13,7 @@ from sure_reach.calibration.guess import Guess
 from sure_reach.kernels import kernel
 
 BLOCKS = 20
+COLUMNS = "kinds", "times", "seen", "spots", "blocks", "accelerations"  # a value for each row
 _CURVE_WINDOW = 0.1  # seconds
 
 
@@ -109,8 +110,7 @@ class Samples:
         return len(self.times)
 
     def where(self, chosen: Ints | Bools | slice) -> "Samples":
-        names = "kinds", "times", "seen", "spots", "blocks", "accelerations"
-        return replace(self, **{name: getattr(self, name)[chosen] for name in names})
+        return replace(self, **{name: getattr(self, name)[chosen] for name in COLUMNS})
 
     def at_most(self, count: int) -> "Samples":
         """Of each kind, evenly spread over the recording."""

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from sure_reach.calibration.joint_readings import check_readings, check_travel, is_number
 from sure_reach.calibration.layout import Layout
 from sure_reach.calibration.recording import MAX_SPOTS, Touches
-from sure_reach.calibration.samples import BLOCKS, Kind, Samples
+from sure_reach.calibration.samples import BLOCKS, COLUMNS, Kind, Samples
 from sure_reach.errors import SureReachError
 
 MOST_TOUCHES = 10_000
@@ -66,18 +67,9 @@ def fewest_touches(joints: int) -> int:
 def joined(tracked: Samples, touched: Samples) -> Samples:
     start = tracked.reading_times[-1] + _PAUSE
     touched = replace(touched, times=touched.times + start, reading_times=touched.times + start)
-    names = (
-        "reading_times",
-        "readings",
-        "kinds",
-        "times",
-        "seen",
-        "spots",
-        "blocks",
-        "accelerations",
-    )
-    both = {
-        name: np.concatenate([getattr(tracked, name), getattr(touched, name)]) for name in names
+    both: dict[str, Any] = {
+        name: np.concatenate([getattr(tracked, name), getattr(touched, name)])
+        for name in ("reading_times", "readings", *COLUMNS)
     }
     samples = replace(tracked, **both)
     return samples.where(np.argsort(samples.kinds, kind="stable"))

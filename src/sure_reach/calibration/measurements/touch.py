@@ -22,7 +22,7 @@ class Touch(Measurement):
         layout = guess.layout
         self.points, self.blind = carried(last, guess.tip), layout.tracked
         self._tips = drooped(guess.chain, self.points)
-        self._size = max(1 + layout.growth @ guess.values, _SMALLEST)
+        self._size = max(1 + float(layout.growth @ guess.values), _SMALLEST)
         self.residuals = (guess.values[layout.spots][samples.spots] - self._tips) / self._size
 
     def viewed(self, motions: Floats) -> Floats:
