@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from sure_reach.arrays import Floats
-from sure_reach.calibration.recording import MAX_ROWS, Recording
+from sure_reach.calibration.recording import MAX_ROWS, Recording, Touches
 from sure_reach.errors import SureReachError
 from sure_reach.files import replacing
 
@@ -27,53 +27,72 @@ _NUMBER = re.compile(r'["\s]*[-+−]?[.,]?\d[-+\d.,eE]*["\s]*')
 _SPREADSHEET_ERROR = re.compile(r"#N/A|#[A-Z/0]+[!?]", re.IGNORECASE)
 _SI_UNITS = {"", "m", "s", "sec", "rad", "metres", "meters", "seconds", "radians"}
 _FORMULA_STARTS = ("=", "+", "-", "@")
+_TURN = ("qx", "qy", "qz", "qw")
 _cells = partial(csv.reader, skipinitialspace=True)
 
 
-def write_csv(recording: Recording, path: str | Path) -> None:
+def write_csv(recording: Recording | Touches, path: str | Path) -> None:
     """Write a recording. If joints and hand have their own times, each row holds one of them."""
-    width = len(recording.joint_names)
-    if np.array_equal(recording.posture_times, recording.hand_times):
-        table = np.column_stack(
-            [recording.hand_times, recording.postures, recording.hand_positions]
-        )
-        rows = (row.tolist() for row in table)
-    else:
-        times, readings = (
-            np.append(recording.posture_times, recording.hand_times),
-            len(recording.postures),
-        )
-        rows = (
-            [times[index], *recording.postures[index].tolist(), "", "", ""]
-            if index < readings
-            else [times[index], *[""] * width, *recording.hand_positions[index - readings].tolist()]
-            for index in np.argsort(times, kind="stable")
-        )
     # The apostrophe keeps a spreadsheet from running a joint's name as a formula.
     names = ["'" * name.startswith(_FORMULA_STARTS) + name for name in recording.joint_names]
     with replacing(Path(path)) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(["time", *names, "x", "y", "z"])
-        writer.writerows(rows)
+        if isinstance(recording, Touches):
+            writer.writerow(["spot", *names])
+            for spot, posture in zip(recording.spots, recording.postures, strict=True):
+                is_plain = spot[:1].isalpha() and spot == spot.strip()
+                writer.writerow(["'" * (not is_plain) + spot, *posture.tolist()])
+        else:
+            turns = () if recording.hand_orientations is None else _TURN
+            writer.writerow(["time", *names, "x", "y", "z", *turns])
+            writer.writerows(_tracked_rows(recording))
 
 
-def read_csv(path: Path, joint_names: Sequence[str]) -> Recording:
+def _tracked_rows(recording: Recording) -> Iterator[list[float | str]]:
+    hands, postures = recording.hand_positions, recording.postures
+    if recording.hand_orientations is not None:
+        hands = np.column_stack([hands, recording.hand_orientations])
+    if np.array_equal(recording.posture_times, recording.hand_times):
+        return (row.tolist() for row in np.column_stack([recording.hand_times, postures, hands]))
+    times = np.append(recording.posture_times, recording.hand_times)
+    return (
+        [times[index], *postures[index].tolist(), *[""] * hands.shape[1]]
+        if index < len(postures)
+        else [times[index], *[""] * postures.shape[1], *hands[index - len(postures)].tolist()]
+        for index in np.argsort(times, kind="stable")
+    )
+
+
+def read_csv(path: Path, joint_names: Sequence[str]) -> Recording | Touches:
     """Columns may come in any order and among others. An empty cell is a missing value."""
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         lines = iter(partial(file.readline, _LONGEST_LINE), "")
         number, separator, header = _header(lines, joint_names)
-        columns = _columns(header, joint_names)
-        table = _table(lines, number, separator, header, columns)
-    has_joints = ~np.isnan(table[:, 1:-3]).all(axis=1)
+        names = [_name_and_unit(cell, joint_names)[0].casefold() for cell in header]
+        if "spot" in names and not {"x", "y", "z"} - set(joint_names) & set(names):
+            columns, at = _columns(header, joint_names, joint_names), names.index("spot")
+            spots, postures = [], []
+            for line, row in _rows(lines, number, separator, columns):
+                if posture := _untidy_row(row, line, header, columns, False):
+                    spots.append("".join(row[at : at + 1]).strip().removeprefix("'"))
+                    postures.append(posture)
+            return Touches(tuple(joint_names), np.reshape(postures, (-1, len(columns))), (*spots,))
+        clock, turn = ["time"] * ("time" in names), _TURN * (set(_TURN) <= set(names))
+        columns = _columns(header, joint_names, [*clock, *joint_names, "x", "y", "z", *turn])
+        table = _table(lines, number, separator, header, columns, bool(clock))
+    times = table[:, 0] if clock else np.arange(float(len(table)))
+    postures, hands = np.hsplit(table[:, len(clock) :], [len(joint_names)])
+    has_joints = ~np.isnan(postures).all(axis=1)
     # Where the hand has rows of its own, a row of joints is no sign that the marker was lost.
-    has_own_rows = (~has_joints).sum() > (has_joints & ~np.isnan(table[:, -1])).sum()
-    has_hand = ~has_joints | ~np.isnan(table[:, -1]) if has_own_rows else slice(None)
+    has_own_rows = (~has_joints).sum() > (has_joints & ~np.isnan(hands[:, 2])).sum()
+    has_hand = ~has_joints | ~np.isnan(hands[:, 2]) if has_own_rows else slice(None)
     return Recording(
         tuple(joint_names),
-        table[has_joints, 0],
-        table[has_joints, 1:-3],
-        table[has_hand, 0].copy(),
-        table[has_hand, -3:].copy(),
+        times[has_joints],
+        postures[has_joints],
+        times[has_hand].copy(),
+        hands[has_hand, :3].copy(),
+        hand_orientations=hands[has_hand, 3:].copy() if turn else None,
     )
 
 
@@ -85,7 +104,7 @@ def _name_and_unit(cell: str, joint_names: Sequence[str]) -> tuple[str, str]:
 
 def _header(lines: Iterator[str], joint_names: Sequence[str]) -> tuple[int, str, list[str]]:
     """The first line that names most of the columns: its number, separator and cells."""
-    wanted = {name.casefold() for name in ("time", *joint_names, "x", "y", "z")}
+    wanted = {name.casefold() for name in ("time", "spot", *joint_names, "x", "y", "z")}
     best: tuple[int, int, str, list[str]] = (1, 0, "", [])
     for number, line in enumerate(islice(lines, _TITLE_LINES), 1):
         for separator in _SEPARATORS:
@@ -95,7 +114,7 @@ def _header(lines: Iterator[str], joint_names: Sequence[str]) -> tuple[int, str,
             )
             if found > best[0]:
                 best = found, number, separator, cells
-        if best[0] == len(wanted):
+        if best[0] > len(joint_names):
             break
     if not best[1]:
         raise SureReachError(
@@ -105,10 +124,9 @@ def _header(lines: Iterator[str], joint_names: Sequence[str]) -> tuple[int, str,
     return best[1:]
 
 
-def _columns(header: list[str], joint_names: Sequence[str]) -> list[int]:
+def _columns(header: list[str], joint_names: Sequence[str], wanted: Sequence[str]) -> list[int]:
     """Where the time, each joint, and x, y and z are. A joint named x comes before the hand's."""
     names, units = zip(*(_name_and_unit(cell, joint_names) for cell in header), strict=True)
-    wanted = ["time", *joint_names, "x", "y", "z"]
     columns: list[int] = []
     missing = []
     for position, name in enumerate(wanted):
@@ -134,7 +152,12 @@ def _columns(header: list[str], joint_names: Sequence[str]) -> list[int]:
 
 
 def _table(
-    lines: Iterator[str], header_line: int, separator: str, header: list[str], columns: list[int]
+    lines: Iterator[str],
+    header_line: int,
+    separator: str,
+    header: list[str],
+    columns: list[int],
+    timed: bool,
 ) -> Floats:
     values, pick = array("d"), itemgetter(*columns)
     for line, row in _rows(lines, header_line, separator, columns):
@@ -143,7 +166,7 @@ def _table(
             if len(row) > len(header) or not math.isfinite(numbers[0]):
                 raise ValueError
         except (ValueError, IndexError):
-            numbers = _untidy_row(row, line, header, columns)
+            numbers = _untidy_row(row, line, header, columns, timed)
         values.extend(numbers)
         if line - header_line > MAX_ROWS:
             raise SureReachError(f"it has more than the limit of {MAX_ROWS:,} rows")
@@ -207,7 +230,9 @@ def _is_comment(row: list[str], columns: list[int]) -> bool:
     return columns[0] >= len(row) or not _NUMBER.fullmatch(row[columns[0]])
 
 
-def _untidy_row(row: list[str], line: int, header: list[str], columns: list[int]) -> list[float]:
+def _untidy_row(
+    row: list[str], line: int, header: list[str], columns: list[int], timed: bool
+) -> list[float]:
     """The numbers of a row with gaps or decimal commas; none if it holds no data."""
     if row == header or _is_comment(row, columns):
         return []
@@ -226,6 +251,6 @@ def _untidy_row(row: list[str], line: int, header: list[str], columns: list[int]
             ) from None
     if all(map(math.isnan, numbers)):
         return []
-    if not math.isfinite(numbers[0]):
+    if timed and not math.isfinite(numbers[0]):
         raise SureReachError(f"line {line} has no time")
     return numbers

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from sure_reach.calibration.bag_recording import read_bag
 from sure_reach.calibration.csv_recording import read_csv
-from sure_reach.calibration.recording import Recording
+from sure_reach.calibration.recording import Recording, Touches
 from sure_reach.errors import SureReachError
 
 
 def read_recording(
     path: str | Path, joint_names: Sequence[str], *, joint_topic: str = "", hand_topic: str = ""
-) -> Recording:
+) -> Recording | Touches:
     """These joints and the hand, from a CSV file, a bag's folder, or its .mcap or .db3 file."""
     path = Path(path).expanduser()
     try:
