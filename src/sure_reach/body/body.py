@@ -1,6 +1,7 @@
 """The body model: a smooth map from a posture to the hand and to each link."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +11,14 @@ from sure_reach.arrays import Floats
 from sure_reach.body.kinematics import Chain, drooped, segment_frames
 from sure_reach.body.report import Report
 from sure_reach.errors import SureReachError
+
+
+class Recorded(NamedTuple):
+    """The range of each joint that a body was learned from, and its expected error within them."""
+
+    lower: Floats
+    upper: Floats
+    hand_error: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +46,7 @@ class Body:
     marker: Floats | None = None  # its pose in the last segment, unless it is the hand
     # If a camera rides on the hand, its frame. It is the marker, and the tracker's frame the tag's.
     camera_frame: str = ""
+    recorded: Recorded | None = None
 
     @classmethod
     def as_described(cls, arm: Arm) -> "Body":
@@ -84,6 +94,16 @@ class Body:
         """(..., 4, 4), of what a tracker sees."""
         marker = self.chain.hand if self.marker is None else self.marker
         return self._carried(self.segment_poses(postures)[..., -1, :, :] @ marker)
+
+    def expected_error(self, postures: ArrayLike) -> Floats:
+        """(...): the hand's, in metres. It is less within the ranges that were recorded."""
+        given = np.asarray(postures, dtype=np.float64)
+        if self.recorded is None:
+            return np.full(given.shape[:-1], self.hand_error)
+        lower, upper, within = self.recorded
+        along = np.where(self.arm.continuous, (given - lower) % (2 * np.pi), given - lower)
+        is_within = ((along >= 0) & (along <= upper - lower)).all(axis=-1)
+        return np.where(is_within, within, self.hand_error)
 
     def _carried(self, poses: Floats) -> Floats:
         poses[..., :3, 3] = drooped(self.chain, poses[..., :3, 3])

@@ -64,6 +64,10 @@ def check_body(body: Body) -> None:
         _check_poses("the marker's pose", body.marker)
     if body.camera_frame:
         _require(body.marker is not None and bool(body.tracker_frame), "the camera's frame")
+    if body.recorded is not None:
+        for end in body.recorded[:2]:
+            _check_array("the recorded ranges", end, count)
+        _require(0 <= body.recorded.hand_error < np.inf, "the hand's error")
     if body.report is not None:
         _check_report(body.report)
 

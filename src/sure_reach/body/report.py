@@ -51,6 +51,7 @@ class Report:
     notes: tuple[str, ...]
     touches: int = 0  # in the recording
     fitted_urdf_error: float | None = None  # the URDF's mean distance, with base and tool fitted
+    recorded_hand_error: float | None = None  # `hand_error`, within the joints' recorded ranges
 
     def __str__(self) -> str:
         used = self.sightings - self.lost - self.unpaired - self.outliers
@@ -65,11 +66,15 @@ class Report:
         urdf = f"The URDF as it stands is {np.median(self.urdf_distances) * 1e3:.2f} mm off"
         if self.fitted_urdf_error is not None:
             urdf += f", and {self.fitted_urdf_error * 1e3:.2f} mm with its base and tool fitted"
+        expected = f"{self.hand_error * 1e3:.2f} mm"
+        if self.recorded_hand_error is not None:
+            within = f"{self.recorded_hand_error * 1e3:.2f} mm within the joints' recorded ranges"
+            expected = f"{within}, and {expected} over their whole ranges"
         return "\n".join(
             [
                 tally,
                 f"Held-out error: {self.held_out_error * 1e3:.2f} mm, {noise} included. {urdf}.",
-                f"Expected error of the modelled hand: {self.hand_error * 1e3:.2f} mm.",
+                f"Expected error of the modelled hand: {expected}.",
                 *self.notes,
             ]
         )

@@ -108,8 +108,8 @@ def notes(
         )
     if len(narrow := names[_coverage(estimate) < _NARROW]):
         yield (
-            f"The recording covers under half of the range of {', '.join(narrow)}. The expected "
-            "error and the margins hold for the whole range, so wider movements would lower them."
+            f"The recording covers under half of the range of {', '.join(narrow)}. The margins "
+            "hold for the whole range, so wider movements would lower them."
         )
     yield from _uncertainties(estimate, uncertainty)
 
@@ -176,14 +176,16 @@ def _of_touches(estimate: Estimate) -> Iterator[str]:
 
 def _uncertainties(estimate: Estimate, uncertainty: Uncertainty) -> Iterator[str]:
     guess, names = estimate.guess, np.array(estimate.guess.layout.arm.joint_names)
-    if uncertainty.unexplained > uncertainty.systematic:
+    shown, counted = estimate.unexplained.shown[0], estimate.unexplained.counted[0]
+    if counted > shown:
         yield (
-            "Postures that were measured one by one do not show how much of the residual is noise, "
-            "so the expected error includes all of it."
+            f"Postures that a fit has not seen are missed by {counted * 1e3:.2f} mm. Rows that "
+            "were measured one by one do not show how much of that is noise, so the expected "
+            "error includes all of it."
         )
-    elif uncertainty.systematic:
+    elif shown:
         yield (
-            f"{uncertainty.systematic * 1e3:.2f} mm of the residual is neither noise nor anything "
+            f"{shown * 1e3:.2f} mm of the residual is neither noise nor anything "
             "that the model can learn: a loose marker, say, or a tracker that distorts or was "
             "moved. The expected error includes it."
         )

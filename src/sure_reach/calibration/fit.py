@@ -52,7 +52,7 @@ def fit_body(
     guess = replace(estimate.guess, layout=replace(estimate.guess.layout, arm=arm))
     estimate = replace(estimate, fit=Comparison(guess, estimate.fit.samples))
     uncertainty = uncertainty_of(estimate, last_turn, rng)
-    check_estimate(estimate, points, uncertainty.systematic, rng)
+    check_estimate(estimate, points, rng)
     frame, pose = evidence.tracker_frame, evidence.tracker_pose
     body = Body(
         arm,
@@ -68,6 +68,7 @@ def fit_body(
         tracker_scale=guess.scale,
         marker=guess.marker if guess.layout.has_own_tip else None,
         camera_frame=evidence.camera_frame,
+        recorded=uncertainty.recorded,
     )
     body, pair_notes = kept_apart(body)
     found = notes(estimate, uncertainty, last_turn, evidence)

@@ -14,6 +14,7 @@ from sure_reach.calibration.look_alikes import look_alikes
 from sure_reach.calibration.prior import Prior
 from sure_reach.calibration.registration import registered
 from sure_reach.calibration.samples import Samples
+from sure_reach.calibration.unexplained import Unexplained, unexplained_by
 
 _IN_MOTION = ("lag", "smoothing")
 _TAKE_UPS = 1.0, 0.001, 3.0  # gears; a drive that drags its link; a soft one
@@ -34,6 +35,7 @@ class Estimate:
     unmeasured: Ints  # values that stay at the URDF's, since the recording cannot fix them
     left_open: Ints  # values that could be far off, though the best fit has them near the URDF's
     held_out: Floats  # each sample's residual
+    unexplained: Unexplained
     rival: Guess | None  # other signs and zeros that are about as likely
 
     @property
@@ -73,6 +75,7 @@ def refine(guess: Guess, samples: Samples, prior: Prior) -> Estimate:
     # A gain or sag too small to prove may still be there, and matter outside the recorded range.
     doubted = layout.geometry_and(*effects, *scale, "gain", "sag")
     prior = _with_bounds_on_dropped(fit, prior, np.setdiff1d(doubted, free), doubted, trust)
+    unexplained = unexplained_by(fit, prior, free)
     folds = Folds(fit, prior, doubted)
     own = folds.covariance(trust)
     is_usual = prior.blunders(fit.guess.values)[doubted] < 0.5
@@ -80,14 +83,16 @@ def refine(guess: Guess, samples: Samples, prior: Prior) -> Estimate:
     wider = prior.widened(folds.optimum(trust), own.diagonal(), doubted)
     folds.heed(wider)
     covariance = np.zeros((layout.count, layout.count))
-    covariance[np.ix_(doubted, doubted)] = folds.covariance(trust)
+    covariance[np.ix_(doubted, doubted)] = folds.covariance(min(trust, unexplained.trust))
     left_open = np.flatnonzero(covariance.diagonal()[doubted] > 9 * own.diagonal())
     left_open = np.intersect1d(doubted[left_open], np.flatnonzero(wider.narrow > prior.narrow))
     free, values = np.setdiff1d(free, unmeasured), fit.guess.values
     guess = fit.guess.with_values(unmeasured, (values - prior.offsets(values))[unmeasured])
     fit = minimise(guess, samples, prior, free, precise=True, trust=trust)
     held_out = Folds(fit, prior, free).residuals()
-    return Estimate(fit, prior, tuple(effects), covariance, unmeasured, left_open, held_out, rival)
+    return Estimate(
+        fit, prior, tuple(effects), covariance, unmeasured, left_open, held_out, unexplained, rival
+    )
 
 
 def _unscaled(guess: Guess) -> Guess:

@@ -44,6 +44,7 @@ def report_of(
         differences=tuple(differences(estimate)),
         notes=remarks,
         touches=evidence.touches,
+        recorded_hand_error=uncertainty.recorded.hand_error,
         fitted_urdf_error=float(Comparison(placed, fitted.where(is_inlier)).distances.mean()),
     )
 

@@ -4,27 +4,24 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from sure_reach.arm.description import Arm
 from sure_reach.arm.poses import moved
 from sure_reach.arm.side_joints import poses_in_segments, side_joints_of
 from sure_reach.arrays import Floats
+from sure_reach.body.body import Recorded
 from sure_reach.body.kinematics import drooped, segment_frames
 from sure_reach.calibration.guess import Guess
-from sure_reach.calibration.noise import Noise
 from sure_reach.calibration.refinement import Estimate
 from sure_reach.calibration.registration import ambiguities
 from sure_reach.calibration.samples import Kind
 
 _BODIES = 300
-_POSTURES = 4  # for each body
+_POSTURES = 4  # for each body, and as many within the recorded ranges
 _COVERED = 0.975
-_NOISE_MEMORY = 0.1  # seconds, after which a tracker's noise has started afresh
 _MEAN_OVER_RMS = 0.92
 _MISFIT_MARGIN = 2.0
 _ASKEW = 0.15  # radians
-_SLOWEST_STREAM = 0.9  # seconds between two samples
 _SMALL = 1e-3  # of a drawn deviation
 
 
@@ -33,10 +30,7 @@ class Uncertainty:
     hand_error: float
     hand_turn_error: float
     margins: Floats
-    # Of the residual, as root mean squares: what is shown to be no noise, and what is not shown
-    # to be noise.
-    systematic: float
-    unexplained: float
+    recorded: Recorded
     open_places: Floats  # (joints,), how far each link may be from its place by a rival reading
 
 
@@ -47,19 +41,20 @@ def uncertainty_of(estimate: Estimate, last_turn: float, rng: np.random.Generato
     `last_turn` is how far the last link may be turned about its joint.
     """
     guess, arm = estimate.guess, estimate.guess.layout.arm
-    postures = arm.random_postures(_BODIES * _POSTURES, rng)
+    seen = estimate.fit.postures[estimate.fit.samples.groups[0]]
+    anywhere, ends = arm.random_postures(_BODIES * _POSTURES, rng), (seen.min(0), seen.max(0))
+    postures = np.hstack([anywhere, rng.uniform(*ends, anywhere.shape)]).reshape(-1, len(seen[0]))
     modelled = _frames(guess, postures)
     bodies = [
         _drawn(guess, _SMALL * deviation) for deviation in _deviations(estimate.covariance, rng)
     ]
     drawn = np.concatenate(list(map(_frames, bodies, np.split(postures, _BODIES))))
-    hands = np.repeat([body.tip for body in bodies], _POSTURES, axis=0)
+    hands = np.repeat([body.tip for body in bodies], 2 * _POSTURES, axis=0)
     misses = (drawn[:, -1] @ hands - modelled[:, -1] @ guess.tip) / _SMALL
-    systematic, unexplained = _unexplained(estimate, 0)
-    is_turned = estimate.fit.samples.kinds[-1] == Kind.ORIENTATION
-    askew = _unexplained(estimate, -1)[0] if is_turned else 0.0
-    hand_error = np.linalg.norm(misses[:, :3, 3], axis=1).mean()
-    turn_error = np.linalg.norm(misses[:, :3, :3], axis=(1, 2)).mean() / np.sqrt(2)
+    unexplained = estimate.unexplained.counted[0]
+    askew = estimate.unexplained.shown[-1] * (estimate.fit.samples.kinds[-1] == Kind.ORIENTATION)
+    hand_error, within = np.linalg.norm(misses[:, :3, 3], axis=1).reshape(-1, 2).mean(axis=0)
+    turn_error = np.linalg.norm(misses[::2, :3, :3], axis=(1, 2)).mean() / np.sqrt(2)
 
     outlines = [_outline(arm, segment) for segment in range(len(arm.joints) + 1)]
     slides = ambiguities(guess, estimate.prior)[0]
@@ -70,7 +65,7 @@ def uncertainty_of(estimate: Estimate, last_turn: float, rng: np.random.Generato
     lever = np.linalg.norm(guess.tip[:3, 3] - guess.chain.hand[:3, 3])
     others = _MEAN_OVER_RMS * np.hypot(unexplained, lever * askew)
     open_places = slides + _open_turns(guess, last_turn, outlines)
-    margins = _margins(modelled, drawn, outlines)
+    margins = _margins(modelled[::2], drawn[::2], outlines)
     # What the model cannot explain builds up along the arm.
     depths = np.linspace(0, _MISFIT_MARGIN * unexplained, len(outlines))
     flaws = depths - depths[:, None]
@@ -82,8 +77,7 @@ def uncertainty_of(estimate: Estimate, last_turn: float, rng: np.random.Generato
         math.hypot(hand_error, others, loose),
         math.hypot(turn_error, last_turn / 2, _MEAN_OVER_RMS * askew),
         margins,
-        systematic,
-        unexplained,
+        Recorded(*ends, math.hypot(within, others, loose)),
         open_places,
     )
 
@@ -172,35 +166,3 @@ def _open_turns(guess: Guess, last_turn: float, outlines: list[Floats]) -> Float
     radius = np.linalg.norm(np.cross(outlines[-1], guess.axes[-1]), axis=1).max()
     places[-1] = 2 * np.sin(last_turn / 2) * radius
     return places
-
-
-def _unexplained(estimate: Estimate, group: int) -> tuple[float, float]:
-    """Noise differs between two visits to nearly the same posture; a flaw of the model does not.
-
-    Only a stream of samples shows that. Between postures that were measured one by one, a cable's
-    stretch or a gear's error changes as noise does, so all of their residual counts.
-    """
-    fit, layout = estimate.fit, estimate.guess.layout
-    rows = fit.samples.groups[group]
-    residuals, held_out = fit.residuals[rows], estimate.held_out[rows]
-    is_inlier = ~Noise.shaped(residuals).outliers(residuals)
-    times = fit.samples.times[rows][is_inlier]
-    levers = fit.levers().clip(0.01 * layout.size / layout.joint_units)
-    apart = np.unique((times - times[0]) // _NOISE_MEMORY, return_index=True)[1]
-    postures = (fit.postures[rows] * levers)[is_inlier][apart]
-    systematic = _shared_with_neighbours(postures, residuals[is_inlier][apart])
-    if fit.samples.moves_smoothly and np.median(np.diff(times)) < _SLOWEST_STREAM:
-        return systematic, systematic
-    return systematic, max(
-        systematic, float(np.sqrt((held_out[is_inlier] ** 2).sum(axis=1).mean()))
-    )
-
-
-def _shared_with_neighbours(postures: Floats, residuals: Floats) -> float:
-    if len(postures) < 10:
-        return 0.0
-    first, second = KDTree(postures).query(postures, k=2, eps=0.5)[1].T
-    neighbours = np.where(second == np.arange(len(postures)), first, second)  # at rest, they tie
-    products = (residuals * residuals[neighbours]).sum(axis=1)
-    chance = 2 * products.std() * np.sqrt(2 / len(products))
-    return float(np.sqrt(products.mean())) if products.mean() > chance else 0.0

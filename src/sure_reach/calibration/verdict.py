@@ -47,11 +47,9 @@ def check_frame(guess: Guess) -> None:
         )
 
 
-def check_estimate(
-    estimate: Estimate, points: Samples, systematic: float, rng: np.random.Generator
-) -> None:
+def check_estimate(estimate: Estimate, points: Samples, rng: np.random.Generator) -> None:
     guess, fit = estimate.guess, estimate.fit
-    if systematic > _FLAWED * points.spread:
+    if estimate.unexplained.shown[0] > _FLAWED * points.spread:
         _refuse(guess, points.at_most(500), rng)
     outliers = Noise.shaped(fit.misses).outliers(fit.misses).mean()
     if guess.layout.is_tracked:
