@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from sure_reach.arrays import Floats, Ints
 from sure_reach.calibration.joint_readings import check_readings, check_travel, is_number
 from sure_reach.calibration.layout import Layout
 from sure_reach.calibration.recording import MAX_SPOTS, Touches
@@ -51,12 +52,16 @@ def screened_touches(layout: Layout, touches: Touches) -> tuple[Samples, tuple[s
         )
     if not layout.is_tracked:
         check_travel(layout, postures)
+    return touch_samples(layout, postures, spots), names
+
+
+def touch_samples(layout: Layout, postures: Floats, spots: Ints) -> Samples:
+    """Of two postures or more."""
     times, nothing = np.arange(float(len(spots))), np.zeros((len(spots), 3))
     blocks = np.empty_like(spots)  # each is held out with others of its spot left to place that
     blocks[np.argsort(spots, kind="stable")] = np.arange(len(spots)) % BLOCKS
     kinds, spread = np.full(len(spots), Kind.TOUCH), _SPREAD * layout.size
-    samples = Samples(times, postures, False, spread, kinds, times, nothing, spots, blocks, nothing)
-    return samples, names
+    return Samples(times, postures, False, spread, kinds, times, nothing, spots, blocks, nothing)
 
 
 def fewest_touches(joints: int) -> int:

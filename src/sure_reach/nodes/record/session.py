@@ -6,6 +6,7 @@ from pathlib import Path
 
 from sure_reach.body.body import Body
 from sure_reach.calibration.csv_recording import write_csv
+from sure_reach.calibration.recording import Recording, Touches
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.base.visit import visiting
 from sure_reach.nodes.record.live_arm import LiveArm
@@ -36,12 +37,15 @@ class Output:
         if take is None or take.tracker_samples < 2:
             self.path.unlink(missing_ok=True)
             return False
+        self.save(take.recording())
+        return True
+
+    def save(self, recording: Recording | Touches) -> None:
         try:
-            write_csv(take.recording(), self.path)
+            write_csv(recording, self.path)
         except SureReachError:
             self.path = Path(tempfile.mkdtemp(prefix="sure_reach_")) / self.path.name
-            write_csv(take.recording(), self.path)
-        return True
+            write_csv(recording, self.path)
 
 
 def record(body: Body, path: Path, namespace: str, wishes: Wishes) -> None:
