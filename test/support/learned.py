@@ -49,20 +49,20 @@ def learned(arm, samples=1000, seed=0, **faults):
     return fit_body(arm, recording, Setup(truth.tracker_frame)), truth
 
 
-def _frames(body, poses=Body.segment_poses):
+def _frames(body, arm, poses=Body.segment_poses):
     """At postures that were not recorded, and in the tracker's frame if there is one."""
-    frames = poses(body, body.arm.random_postures(300, np.random.default_rng(99)))
+    frames = poses(body, arm.random_postures(300, np.random.default_rng(99)))
     return frames if body.tracker_pose is None else np.linalg.inv(body.tracker_pose) @ frames
 
 
 def hand_errors(body, truth):
-    learned, true = (_frames(one, Body.hand_pose)[:, :3, 3] for one in (body, truth))
+    learned, true = (_frames(one, truth.arm, Body.hand_pose)[:, :3, 3] for one in (body, truth))
     return np.linalg.norm(learned - true, axis=1)
 
 
 def link_errors(body, truth):
     """(postures, joints): the worst of each moving link's spheres, or of points 5 cm about it."""
-    arm, differences, worst = body.arm, _frames(body) - _frames(truth), []
+    arm, differences, worst = body.arm, _frames(body, truth.arm) - _frames(truth, truth.arm), []
     for segment in range(1, len(arm.joints) + 1):
         points = 0.05 * np.eye(3)
         if arm.spheres is not None:

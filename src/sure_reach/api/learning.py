@@ -82,7 +82,12 @@ def learn(
         if trust_urdf:
             body = Body.as_described(arm)
         elif recording is None:
-            body = fit_body(arm, _simulated_babbling(arm, seed), Setup(known=["scale"]), seed)
+            body = fit_body(
+                arm,
+                _simulated_babbling(arm, seed),
+                Setup(known=["scale", "marker-place", "last-zero"]),
+                seed,
+            )
         else:
             body = fit_body(arm, recordings, setup, seed)
         show(0.0)

@@ -50,7 +50,7 @@ class Report:
     differences: tuple[Difference, ...]
     notes: tuple[str, ...]
     touches: int = 0  # in the recording
-    fitted_urdf_error: float | None = None  # the URDF's mean distance, with base and tool fitted
+    fitted_urdf_error: float | None = None  # the URDF's median distance, with base and tool fitted
     recorded_hand_error: float | None = None  # `hand_error`, within the joints' recorded ranges
 
     def __str__(self) -> str:

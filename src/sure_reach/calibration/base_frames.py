@@ -1,17 +1,14 @@
 """Positions in a frame that the URDF fixes to its root."""
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from sure_reach.arm.description import Arm
 from sure_reach.arm.frames import fixed_frames
-from sure_reach.arm.poses import inverse, moved
+from sure_reach.arm.poses import inverse
 from sure_reach.arm.side_joints import robot_of
 from sure_reach.arrays import Floats
 from sure_reach.calibration.guess import Guess
-from sure_reach.calibration.recording import Recording
 
 _SAME_TURN = 0.1  # radians
 _SAME_PLACE = 0.02  # of the arm's size
@@ -26,17 +23,6 @@ def base_frames(arm: Arm) -> dict[str, Floats]:
         for name, pose in frames.items()
         if np.linalg.norm(bases - pose[:3, 3], axis=1).min() < 1e-6
     }
-
-
-def in_root_frame(recording: Recording, pose: Floats) -> Recording:
-    """For a recording in the frame that has this pose."""
-    seen, turns = np.asarray(recording.hand_positions), recording.hand_orientations
-    if turns is not None:  # a product of quaternions is linear, so any row may be empty
-        turn = Rotation.from_matrix(pose[:3, :3]).as_quat()
-        x, y, z, w = turn
-        turns = turns @ np.array([[w, z, -y, -x], [-z, w, x, -y], [y, -x, w, -z], turn])
-    in_root = np.where(seen.any(axis=1, keepdims=True), moved(seen, pose), np.nan)
-    return replace(recording, hand_positions=in_root, hand_orientations=turns, hand_frame="")
 
 
 def likelier_frame(guess: Guess) -> str | None:

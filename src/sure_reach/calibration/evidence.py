@@ -7,8 +7,7 @@ import numpy as np
 
 from sure_reach.arm.description import Arm
 from sure_reach.arm.frames import fixed_frames
-from sure_reach.arrays import Floats
-from sure_reach.calibration.base_frames import base_frames, in_root_frame
+from sure_reach.calibration.base_frames import base_frames
 from sure_reach.calibration.joint_readings import Wrap, without_wraps
 from sure_reach.calibration.layout import Layout
 from sure_reach.calibration.recording import Recording, Touches
@@ -28,7 +27,7 @@ class Evidence:
     tally: Tally
     touches: int
     tracker_frame: str
-    tracker_pose: Floats | None  # if the URDF has that frame
+    named_frame: str  # the link that the recording itself names
     camera_frame: str
     may_be_in_another_frame: bool  # since nothing has named theirs
     notes: list[str]
@@ -47,7 +46,7 @@ class Evidence:
         if recording is not None:
             named = recording.hand_frame
             if (fixed := pose if frame else fixed_frames(arm).get(named)) is not None:
-                recording = in_root_frame(recording, fixed)
+                layout = replace(layout, tracker_rest=fixed)
             if named not in ("", frame) and not on_hand and (frame or fixed is None):
                 notes.append(
                     f"The positions name the frame {named}, taken for {frame or arm.root}."
@@ -74,7 +73,7 @@ class Evidence:
             tally,
             len(touches.spots) if touches else 0,
             "" if is_root else frame,
-            None if is_root else pose,
+            named if not frame and named in fixed_frames(arm) else "",
             (named or "camera") * on_hand,
             layout.is_tracked and not frame and named not in fixed_frames(arm),
             notes,

@@ -13,6 +13,7 @@ from sure_reach.body.kinematics import droop_terms, segment_frames
 from sure_reach.body.report import Difference
 from sure_reach.calibration.evidence import Evidence
 from sure_reach.calibration.layout import EFFECTS
+from sure_reach.calibration.leverage import never_tilts
 from sure_reach.calibration.refinement import Estimate
 from sure_reach.calibration.uncertainty import Uncertainty
 
@@ -87,8 +88,8 @@ def notes(
     names = np.array(arm.joint_names)
     if kept := [name for name in EFFECTS if name in estimate.effects]:
         yield f"Learned besides the geometry: {', '.join(kept)}."
-    if dropped := [name for name in EFFECTS if name not in estimate.effects]:
-        yield f"Left out, as held-out samples do not support them: {', '.join(dropped)}."
+    if estimate.dropped:
+        yield f"Left out, as held-out samples do not support them: {', '.join(estimate.dropped)}."
     if estimate.guess.layout.is_tracked:
         yield from _of_tracker(estimate, evidence)
     if estimate.guess.layout.spot_names:
@@ -138,11 +139,11 @@ def _of_tracker(estimate: Estimate, evidence: Evidence) -> Iterator[str]:
             f"The hand is now the marker, {distance * 1e3:.0f} mm from the origin of {arm.tip}. "
             "Targets say where the marker goes; with --hand tip, where that link goes."
         )
-    if np.isin(layout.hand, estimate.left_open).any():
+    if layout.has_tracker_frame and never_tilts(guess) and "marker-place" not in layout.known:
         yield (
-            "The hand kept pointing one way, so the marker's place on it cannot be told from the "
-            "tracker's. The expected error and the margins cover that. Record with the hand turned "
-            f"other ways or, if the marker is at {arm.tip}, add --known marker-place."
+            "No joint tilts the hand, so the marker's height on it cannot be told from the "
+            "tracker's, and the margins cover that. To narrow them, give the URDF a link at the "
+            "marker, name it with --tip, and add --known marker-place."
         )
 
 

@@ -53,7 +53,8 @@ def fit_body(
     estimate = replace(estimate, fit=Comparison(guess, estimate.fit.samples))
     uncertainty = uncertainty_of(estimate, last_turn, rng)
     check_estimate(estimate, points, rng)
-    frame, pose = evidence.tracker_frame, evidence.tracker_pose
+    # A scale holds about the tracker's origin, so the model must then know where that is.
+    frame = evidence.tracker_frame or (evidence.named_frame if guess.scale != 1 else "")
     body = Body(
         arm,
         guess.chain._replace(hand=guess.tip),
@@ -64,7 +65,7 @@ def fit_body(
         uncertainty.hand_turn_error,
         guess.lag,
         frame,
-        guess.tracker_pose if guess.layout.has_tracker_frame else pose,
+        guess.tracker_pose if frame else None,
         tracker_scale=guess.scale,
         marker=guess.marker if guess.layout.has_own_tip else None,
         camera_frame=evidence.camera_frame,

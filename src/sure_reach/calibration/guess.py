@@ -70,7 +70,7 @@ class Guess:
         return cls(
             layout,
             np.zeros(layout.count),
-            np.array([np.eye(4), *chain.origins]),
+            np.array([layout.tracker_rest, *chain.origins]),
             np.array([np.eye(3), *map(basis_along, chain.axes)]),
             chain.hand[:3, :3],
             loadings(layout.arm)[0],

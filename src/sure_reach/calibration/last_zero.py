@@ -40,4 +40,4 @@ def _twist(guess: Guess) -> float | None:
 def _is_off_axis(guess: Guess) -> bool:
     places = np.array([guess.chain.hand[:3, 3], guess.tip[:3, 3]])[: len(guess.layout.points)]
     radii = np.linalg.norm(np.cross(places, guess.axes[-1]), axis=1)
-    return bool(radii.max() > 5 * IDLE * guess.layout.size)
+    return bool(radii.max() > IDLE * guess.layout.size)

@@ -1,7 +1,7 @@
 """The numbers that a fit adjusts. Each says how far one quantity is from the URDF's value."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -31,6 +31,7 @@ class Layout:
     has_own_tip: bool = False  # beside the marker
     spot_names: tuple[str, ...] = ()
     known: Collection[str] = ()
+    tracker_rest: Floats = field(default_factory=lambda: np.eye(4))  # if the URDF has its frame
 
     @cached_property
     def mounts(self) -> Ints:

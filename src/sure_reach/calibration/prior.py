@@ -25,8 +25,9 @@ _HINT = 2.0
 _SQUARE = 0.02  # radians by which a marker that is mounted parallel to the tip is off
 _NEVER = 1e-9
 _LIKELY = 0.1  # the chance of a blunder from which the uncertainty covers it
-_SCALE_ERROR, _SCALE_ODDS = 0.04, 0.25  # a tracker's, as from a tag's wrong size
-_SHRINKAGE = 0.004  # of all links alike, as of printed ones
+_SCALE_ERRORS = 0.01, 0.04  # a tracker's, as from a tag that is badly measured, or not at all
+_SCALE_ODDS = 0.125  # of each
+_SHRINKAGE = 0.002  # of all links alike, as of printed ones
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +53,7 @@ class Prior:
         for indices, narrow, wide, odds in [
             (np.append(layout.mounts[0], layout.spots), 10.0, 10.0, 1.0),
             (layout.marker_turn, marker_turn, marker_turn, 1.0),
-            (layout.scale, _SCALE_ERROR, _SCALE_ERROR, 1.0),
+            (layout.scale, _SCALE_ERRORS[1], _SCALE_ERRORS[1], 1.0),
             (layout.shifts, 0.002 * size, 0.05 * size, np.where(abs(links) > 1e-3, 0.02, 0.002)),
             (angles, 0.01, 0.7, 0.001),
             (layout.turns[~slides], 0.03, 1.0, 0.05),
@@ -174,19 +175,18 @@ class Prior:
         is_open = (chances > _LIKELY) & (wanted < self.precisions(values)[free])
         narrow, wide = self.narrow.copy(), self.wide.copy()
         narrow[free[is_open]] = wide[free[is_open]] = wanted[is_open] ** -0.5
+        # That a marker fits at the URDF's tip is no proof, where it would fit elsewhere too.
+        is_anywhere = self.odds >= 1
+        narrow[is_anywhere] = wide[is_anywhere] = self.wide[is_anywhere]
         return replace(self, narrow=narrow, wide=wide)
 
-    def with_scale_judged(self, values: Floats, variance: Floats) -> tuple["Prior", bool]:
-        """Whether the tracker's scale is off. If not, its spread is what may have gone unseen."""
-        scale = self.layout.scale
-        (mean,), (spread,) = self._without_prior(values, variance, scale)
-        right, wrong = (_log_density(mean, spread + own**2) for own in (_SHRINKAGE, _SCALE_ERROR))
-        if (chance := expit(wrong - right + np.log(_SCALE_ODDS))) > 0.5:
-            return self, True
-        narrow, unseen = self.narrow.copy(), chance * min(mean**2 + spread, _SCALE_ERROR**2)
-        narrow[scale] = np.sqrt(unseen) if chance > _LIKELY else _NEVER
-        wide = np.where(self.is_among(scale), narrow, self.wide)
-        return replace(self, narrow=narrow, wide=wide), False
+    def chance_of_scale(self, values: Floats, variance: Floats) -> float:
+        """That the tracker's scale is off, and not all links alike."""
+        (mean,), (spread,) = self._without_prior(values, variance, self.layout.scale)
+        right, *wrong = (
+            _log_density(mean, spread + own**2) for own in (_SHRINKAGE, *_SCALE_ERRORS)
+        )
+        return float(expit(np.logaddexp(*wrong) - right + np.log(_SCALE_ODDS)))
 
     def _without_prior(
         self, values: Floats, variances: Floats, free: Ints

@@ -20,6 +20,7 @@ _IN_MOTION = ("lag", "smoothing")
 _TAKE_UPS = 1.0, 0.001, 3.0  # gears; a drive that drags its link; a soft one
 _FEW = 500  # samples, for choices between a few bodies
 _UNMEASURED = 0.1
+_DOUBTFUL = 0.15  # a chance
 _CHANCE = 12.0  # log odds that a few more values can win by fitting the noise
 _CLOSE_CALL = 2.5  # log odds
 # Of the arm's size, by term. More is a tracker's distortion, and must stay unexplained.
@@ -31,9 +32,9 @@ class Estimate:
     fit: Comparison
     prior: Prior
     effects: tuple[str, ...]  # those that were kept
+    dropped: tuple[str, ...]  # those that were tried in vain
     covariance: Floats  # of all values
     unmeasured: Ints  # values that stay at the URDF's, since the recording cannot fix them
-    left_open: Ints  # values that could be far off, though the best fit has them near the URDF's
     held_out: Floats  # each sample's residual
     unexplained: Unexplained
     rival: Guess | None  # other signs and zeros that are about as likely
@@ -46,6 +47,7 @@ class Estimate:
 def refine(guess: Guess, samples: Samples, prior: Prior) -> Estimate:
     layout = guess.layout
     effects = [name for name in EFFECTS if samples.moves_smoothly or name not in _IN_MOTION]
+    tried = [name for name in effects if layout.is_tracked or name != "droop"]
     effects.remove("droop")  # it joins last, or it would hide which loading explains the sag
     scale = ["scale"] if len(np.intersect1d(layout.adjustable(layout.scale), layout.scale)) else []
     samples = samples.accelerated_as(guess)
@@ -53,7 +55,7 @@ def refine(guess: Guess, samples: Samples, prior: Prior) -> Estimate:
     guess, rival = _likeliest(guess, few, prior, free)
     fit = minimise(_best_forms(guess, few, prior, free), samples, prior, free, precise=True)
     free = layout.geometry_and(*effects, *scale, "droop")
-    if Folds(fit, prior, free).supports(layout.droop):
+    if "droop" in tried and Folds(fit, prior, free).supports(layout.droop):
         effects.append("droop")
         fit = minimise(fit.guess, samples, prior, free, precise=True)
     fit, effects = _supported(fit, prior, effects, scale)
@@ -65,15 +67,17 @@ def refine(guess: Guess, samples: Samples, prior: Prior) -> Estimate:
         fit = minimise(
             registered(fit.guess, prior), samples, prior, free, precise=True, trust=trust
         )
+    doubt = np.zeros(layout.count)  # what a scale would change that may be off, but is not kept
     if scale:
         variance = Folds(fit, prior, free).covariance(trust).diagonal()[free == layout.scale]
-        prior, is_off = prior.with_scale_judged(fit.guess.values, variance)
-        effects += scale * is_off
-        if not is_off:
-            free, guess = layout.geometry_and(*effects), _unscaled(fit.guess)
-            fit = minimise(guess, samples, prior, free, precise=True, trust=trust)
+        if (chance := prior.chance_of_scale(fit.guess.values, variance)) > 0.5:
+            effects += scale
+        else:
+            free, scaled = layout.geometry_and(*effects), fit.guess
+            fit = minimise(_unscaled(scaled), samples, prior, free, precise=True, trust=trust)
+            doubt = (scaled.values - fit.guess.values) * np.sqrt(chance) * (chance > _DOUBTFUL)
     # A gain or sag too small to prove may still be there, and matter outside the recorded range.
-    doubted = layout.geometry_and(*effects, *scale, "gain", "sag")
+    doubted = layout.geometry_and(*effects, "gain", "sag")
     prior = _with_bounds_on_dropped(fit, prior, np.setdiff1d(doubted, free), doubted, trust)
     unexplained = unexplained_by(fit, prior, free)
     folds = Folds(fit, prior, doubted)
@@ -82,17 +86,14 @@ def refine(guess: Guess, samples: Samples, prior: Prior) -> Estimate:
     unmeasured = np.intersect1d(doubted[(folds.measured(own) < _UNMEASURED) & is_usual], free)
     wider = prior.widened(folds.optimum(trust), own.diagonal(), doubted)
     folds.heed(wider)
-    covariance = np.zeros((layout.count, layout.count))
-    covariance[np.ix_(doubted, doubted)] = folds.covariance(min(trust, unexplained.trust))
-    left_open = np.flatnonzero(covariance.diagonal()[doubted] > 9 * own.diagonal())
-    left_open = np.intersect1d(doubted[left_open], np.flatnonzero(wider.narrow > prior.narrow))
+    covariance = np.outer(doubt, doubt)
+    covariance[np.ix_(doubted, doubted)] += folds.covariance(min(trust, unexplained.trust))
     free, values = np.setdiff1d(free, unmeasured), fit.guess.values
     guess = fit.guess.with_values(unmeasured, (values - prior.offsets(values))[unmeasured])
     fit = minimise(guess, samples, prior, free, precise=True, trust=trust)
     held_out = Folds(fit, prior, free).residuals()
-    return Estimate(
-        fit, prior, tuple(effects), covariance, unmeasured, left_open, held_out, unexplained, rival
-    )
+    kept, dropped = tuple(effects), tuple(name for name in tried if name not in effects)
+    return Estimate(fit, prior, kept, dropped, covariance, unmeasured, held_out, unexplained, rival)
 
 
 def _unscaled(guess: Guess) -> Guess:
@@ -100,7 +101,7 @@ def _unscaled(guess: Guess) -> Guess:
     layout, values, scale = guess.layout, guess.values.copy(), guess.scale
     values[layout.shifts] += (scale - 1) * guess.chain.origins[:, :3, 3]
     values[layout.hand] += (scale - 1) * guess.chain.hand[:3, 3] @ guess.hand_basis
-    values[layout.mounts[0, :3]] += (scale - 1) * guess.tracker_pose[:3, 3]
+    values[layout.shifts[0]] -= (scale - 1) * guess.tracker_pose[:3, 3]
     values[layout.scale] = 0.0
     if layout.has_tracker_frame:
         values[layout.mounts[0, :3]] -= values[layout.shifts[0]]

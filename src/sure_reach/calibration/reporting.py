@@ -45,7 +45,7 @@ def report_of(
         notes=remarks,
         touches=evidence.touches,
         recorded_hand_error=uncertainty.recorded.hand_error,
-        fitted_urdf_error=float(Comparison(placed, fitted.where(is_inlier)).distances.mean()),
+        fitted_urdf_error=float(np.median(Comparison(placed, fitted.where(shown)).distances)),
     )
 
 

@@ -38,11 +38,14 @@ def screened(
     is_whole = is_number(readings)
     reading_times, readings = _without_repeats(reading_times[is_whole], readings[is_whole])
     times, seen = _in_order(recording.hand_times, recording.hand_positions)
+    turns = _orientations(recording)
     fewest = max(_SAMPLES_PER_JOINT * (len(arm.joints) + 1), _FEWEST)
+    if turns is not None and is_number(turns).all():
+        fewest = fewest * 2 // 3  # a pose tells more, though the search goes by positions alone
     _require_enough(len(readings), "complete joint readings", fewest)
     check_readings(layout, readings)
     readings[:, arm.continuous] = np.unwrap(readings[:, arm.continuous], axis=0)
-    is_smooth, turns = _moves_smoothly(readings), _orientations(recording)
+    is_smooth = _moves_smoothly(readings)
 
     is_found = is_number(seen) & seen.any(axis=1)
     if camera_on_hand:

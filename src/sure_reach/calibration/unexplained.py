@@ -16,6 +16,7 @@ from sure_reach.calibration.samples import Kind
 _NOISE_MEMORY = 0.1  # seconds, after which a tracker's noise has started afresh
 _SLOWEST_STREAM = 0.9  # seconds between two samples
 _HALVINGS = 3
+_FEWEST_SPOTS = 3  # for one to be held out whole
 _INDEPENDENT = 0.7  # the least worth of a sample whose neighbours do not err with it
 _ROWS_PER_JOINT = 20  # fewer may hide that they do
 
@@ -42,16 +43,19 @@ def unexplained_by(fit: Comparison, prior: Prior, free: Ints) -> Unexplained:
     shown = np.array([_shared(samples.times[g], postures[g], fit.residuals[g]) for g in groups])
     if samples.moves_smoothly and np.median(np.diff(samples.times[groups[0]])) < _SLOWEST_STREAM:
         return Unexplained(shown, shown)
-    # A spot that is held out whole would have no place.
-    blocks = np.where(
-        samples.kinds == Kind.TOUCH, samples.blocks % 2**_HALVINGS, _regions(postures)
-    )
+    is_touch, blocks = samples.kinds == Kind.TOUCH, _regions(postures)
+    if by_spot := len(layout.spot_names) >= _FEWEST_SPOTS:
+        blocks[is_touch] = samples.spots[is_touch] % 2**_HALVINGS
     folds = Folds(Comparison(fit.guess, replace(samples, blocks=blocks)), prior, free)
     trust, is_many = folds.trust(), len(groups[0]) >= _ROWS_PER_JOINT * (len(fit.guess.axes) + 1)
     if is_many and trust > _INDEPENDENT and not shown[0]:
         return Unexplained(shown, shown)
     # From which side a joint came to rest is only a guess, so its backlash counts too.
-    squares = (folds.residuals(without=layout.backlash) ** 2).sum(axis=1)
+    misses = folds.residuals(without=layout.backlash)
+    for spot in range(by_spot * len(layout.spot_names)):  # a fit that has not seen it has no place
+        own = is_touch & (samples.spots == spot)
+        misses[own] -= np.median(misses[own], axis=0)
+    squares = (misses**2).sum(axis=1)
     held_out = np.sqrt([squares[group].mean() for group in groups])
     return Unexplained(shown, np.maximum(shown, held_out), trust)
 

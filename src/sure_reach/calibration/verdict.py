@@ -10,6 +10,7 @@ from sure_reach.calibration.base_frames import likelier_frame
 from sure_reach.calibration.comparison import Comparison
 from sure_reach.calibration.global_search import Search
 from sure_reach.calibration.guess import Guess
+from sure_reach.calibration.leverage import check_leverage
 from sure_reach.calibration.noise import Noise
 from sure_reach.calibration.refinement import Estimate
 from sure_reach.calibration.samples import Kind, Samples
@@ -64,6 +65,7 @@ def check_estimate(estimate: Estimate, points: Samples, rng: np.random.Generator
         _check_touches(fit)
     _check_gains(guess)
     _check_base(guess)
+    check_leverage(fit)
 
 
 def _check_touches(fit: Comparison) -> None:
