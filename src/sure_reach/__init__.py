@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from sure_reach.api.reaching import reach
     from sure_reach.arm.urdf import read_arm as load_arm
     from sure_reach.body.model_file import load_model, save_model
+    from sure_reach.calibration.recording_files import read_recording
     from sure_reach.errors import SureReachError
     from sure_reach.nodes.client.connect import connect
     from sure_reach.task.follow import Follow
@@ -42,6 +43,7 @@ _HOMES = {
     "plot": "api.plotting",
     "postures": "api.planning",
     "reach": "api.reaching",
+    "read_recording": "calibration.recording_files",
     "save_model": "body.model_file",
     "simulate": "api.client.simulated",
 }

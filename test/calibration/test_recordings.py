@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
-from sure_reach.calibration import csv_recording
+from sure_reach.calibration import csv_table
 from sure_reach.calibration.csv_recording import write_csv
 from sure_reach.calibration.recording import Recording
 from sure_reach.calibration.recording_files import read_recording
@@ -119,7 +119,7 @@ def test_other_files_are_refused(tmp_path, monkeypatch):
         read_recording(tmp_path / "absent.csv", NAMES)
     with pytest.raises(SureReachError, match="not a whole ROS 2 bag"):
         read_recording(tmp_path, NAMES)
-    monkeypatch.setattr(csv_recording, "MAX_ROWS", 1)
+    monkeypatch.setattr(csv_table, "MAX_ROWS", 1)
     with pytest.raises(SureReachError, match="limit of 1 rows"):
         read_text(tmp_path, CLEAN)
 

@@ -3,7 +3,9 @@
 import hashlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 from tqdm import tqdm
@@ -13,9 +15,10 @@ from sure_reach.arm.description import Arm
 from sure_reach.body.body import Body
 from sure_reach.body.model import Model
 from sure_reach.body.model_file import load_model, save_model
+from sure_reach.calibration.file_options import FileOptions
 from sure_reach.calibration.recording import Recording, Touches
 from sure_reach.calibration.setup import Setup
-from sure_reach.errors import SureReachError, require_extra
+from sure_reach.errors import NeedsOptions, SureReachError, require_extra
 from sure_reach.files import cache_folder
 from sure_reach.source_hash import source_hash
 from sure_reach.task.values import checked_seed
@@ -44,6 +47,7 @@ def learn(
     planner: str | None = None,
     seed: int = 0,
     progress: bool = False,
+    **file_options: Any,
 ) -> Model:
     """Learn an arm's body, and teach a planner to move it. `model.body.report` tells how well.
 
@@ -51,12 +55,14 @@ def learn(
     from `recording` (a CSV file, a bag, a `Recording` or `Touches`, or a list with a tracker's and
     touches), from the URDF as it stands with `trust_urdf`, or else from simulated babbling.
     `tracker_frame` names the fixed camera in whose frame the recording's positions are. It and the
-    next five are the options of `sure-reach learn`: see docs/your-own-arm.md.
+    next five are the options of `sure-reach learn`: see docs/your-own-arm.md. `file_options` are
+    its options for columns, units and bags, such as `angle_unit="deg"`: see docs/recordings.md.
     """
     # Imported here, so that a node that finds the bundled model in the cache starts sooner.
     from sure_reach.arm.urdf import read_arm
     from sure_reach.calibration.fit import fit_body
     from sure_reach.calibration.recording_files import read_recording
+    from sure_reach.calibration.units import in_si_units
     from sure_reach.planners.choice import model_for
 
     if trust_urdf and recording is not None:
@@ -64,16 +70,22 @@ def learn(
     if tracker_frame and recording is None:
         raise SureReachError("A tracker's frame is learned from a recording; give one.")
     setup = Setup(tracker_frame, camera_on_hand, hand, known or (), places or {}, distances or {})
-    if recording is None and setup != Setup():
-        raise SureReachError("The options for a marker and for spots need a recording; give one.")
+    options = FileOptions(**file_options)
+    if recording is None and (setup != Setup() or options != FileOptions()):
+        raise SureReachError("The options for a marker, spots or files need a recording; give one.")
     checked_seed(seed)
     if not isinstance(arm, Arm):
         arm = read_arm(bundled.URDF, bundled.TIP) if arm is None else read_arm(arm)
     sources = [recording] if isinstance(recording, Source) else recording or []
+    file_options |= {"tracker_frame": tracker_frame, "camera_on_hand": camera_on_hand}
     recordings = [
-        read_recording(one, arm.joint_names) if isinstance(one, str | Path) else one
+        read_recording(one, arm, **file_options)
+        if isinstance(one, str | Path)
+        else in_si_units(one, options, arm)
         for one in sources
     ]
+    if camera_on_hand and not tracker_frame:
+        setup = replace(setup, tracker_frame=options.marker_frame.lstrip("/"))
     with tqdm(total=1.0, desc="Learning", disable=not progress, bar_format=_BAR) as bar:
 
         def show(share: float) -> None:
@@ -89,11 +101,27 @@ def learn(
                 seed,
             )
         else:
-            body = fit_body(arm, recordings, setup, seed)
+            body = _fitted(arm, recordings, setup, seed)
         show(0.0)
         model = model_for(body, planner, seed, show)
         show(1.0)
     return model
+
+
+def _fitted(arm: Arm, recordings: list[Recording | Touches], setup: Setup, seed: int) -> Body:
+    """A refusal that asks for the tracker's frame proposes the name that a bag gives it."""
+    from sure_reach.calibration.base_frames import base_frames
+    from sure_reach.calibration.fit import fit_body
+    from sure_reach.calibration.verdict import UNNAMED_FRAME
+
+    try:
+        return fit_body(arm, recordings, setup, seed)
+    except NeedsOptions as error:
+        named = "".join(one.hand_frame for one in recordings if isinstance(one, Recording))
+        is_asked = error.options.get("tracker_frame") == UNNAMED_FRAME
+        if is_asked and named and named not in base_frames(arm):
+            error.options["tracker_frame"] = named
+        raise
 
 
 def _simulated_babbling(arm: Arm, seed: int) -> Recording:

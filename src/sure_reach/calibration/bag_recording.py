@@ -8,29 +8,32 @@ from typing import Any
 
 import numpy as np
 
+from sure_reach.arm.description import Arm
 from sure_reach.arrays import Floats
+from sure_reach.calibration.file_options import FileOptions
 from sure_reach.calibration.recording import MAX_ROWS, Recording
-from sure_reach.errors import SureReachError, require_extra
+from sure_reach.calibration.tf_tree import TfTree, marker_poses, pose_row
+from sure_reach.errors import Advice, SureReachError, require_extra
 
 _JOINT_TYPES = ("sensor_msgs/msg/JointState",)
 _HAND_TYPES = ("geometry_msgs/msg/PointStamped", "geometry_msgs/msg/PoseStamped")
+_TF_TYPES = ("tf2_msgs/msg/TFMessage",)
 # These have the right types, but say where the hand should go and not where it is.
 _TARGETS = ("target", "next_target", "target_pose", "target_posture", "clicked_point", "goal_pose")
 _OTHER_CLOCK = 0.5  # seconds
 
 
 def read_bag(
-    path: Path, joint_names: Sequence[str], joint_topic: str = "", hand_topic: str = ""
+    path: Path, joint_names: Sequence[str], arm: Arm | None, options: FileOptions, advice: Advice
 ) -> Recording:
     """A topic that is not named is the only one that fits, or the one with the usual name."""
     require_extra("rosbags", "bags")
     with _opened(path) as bag:
-        joint_topics = _topics(bag, _JOINT_TYPES, joint_topic)
+        joint_topics = _topics(bag, _JOINT_TYPES, options.joint_topic)
         with_joints = [name for name in joint_topics if _tells_of(bag, name, joint_names)]
-        joint_topic = _chosen(with_joints or joint_topics, "joint_states", "--joint-topic")
-        hand_topic = _chosen(_topics(bag, _HAND_TYPES, hand_topic), "hand_position", "--hand-topic")
+        joint_topic = _chosen(with_joints or joint_topics, "joint_states", "joint_topic", advice)
         joints = _joint_table(bag, joint_topic, joint_names)
-        hands, frame = _hand_table(bag, hand_topic)
+        hands, frame = _hands(bag, arm, options, advice)
     (joint_times, joint_delay), (hand_times, hand_delay) = _times(joints), _times(hands)
     if abs(hand_delay - joint_delay) > _OTHER_CLOCK:
         hand_times += hand_delay - joint_delay  # the fit learns what is left, as lag
@@ -42,8 +45,9 @@ def read_bag(
         joint_times,
         postures,
         hand_times[hand_order],
-        hands[hand_order, 2:],
+        hands[hand_order, 2:5],
         frame,
+        None if np.isnan(hands[:, 5:]).all() else hands[hand_order, 5:],
     )
 
 
@@ -64,13 +68,15 @@ def _opened(path: Path) -> Iterator[Any]:
         ) from error
 
 
-def _topics(bag: Any, types: Sequence[str], named: str) -> list[str]:
+def _fitting(bag: Any, types: Sequence[str], named: str) -> list[str]:
     fitting = sorted({c.topic for c in bag.connections if c.msgtype in types and c.msgcount})
     if named:
-        chosen = [topic for topic in fitting if topic.strip("/") == named.strip("/")]
-    else:
-        chosen = [topic for topic in fitting if topic.rpartition("/")[2] not in _TARGETS]
-    if not chosen:
+        return [topic for topic in fitting if topic.strip("/") == named.strip("/")]
+    return [topic for topic in fitting if topic.rpartition("/")[2] not in _TARGETS]
+
+
+def _topics(bag: Any, types: Sequence[str], named: str) -> list[str]:
+    if not (chosen := _fitting(bag, types, named)):
         raise SureReachError(
             f"it has no topic {named or 'with messages'} of the type {' or '.join(types)}; "
             f"its topics are {', '.join(sorted(bag.topics)) or 'none'}"
@@ -78,22 +84,30 @@ def _topics(bag: Any, types: Sequence[str], named: str) -> list[str]:
     return chosen
 
 
-def _chosen(topics: list[str], usual_name: str, option: str) -> str:
+def _chosen(topics: list[str], usual_name: str, option: str, advice: Advice) -> str:
     topics = [topic for topic in topics if topic.rpartition("/")[2] == usual_name] or topics
     if len(topics) > 1:
-        raise SureReachError(f"{' and '.join(topics)} would all fit; choose one with {option}")
+        flag = option.replace("_", "-")
+        cause = f"{' and '.join(topics)} would all fit; choose one with --{flag}."
+        advice.add(cause, **{option: topics[0]})
     return topics[0]
 
 
-def _messages(bag: Any, topic: str) -> Iterator[tuple[tuple[float, float], Any]]:
-    """Each message, after the times at which it was stamped and received."""
+def _received(bag: Any, topic: str) -> Iterator[tuple[float, Any]]:
     connections = [connection for connection in bag.connections if connection.topic == topic]
     if sum(connection.msgcount for connection in connections) > MAX_ROWS:
         raise SureReachError(f"{topic} has more than the limit of {MAX_ROWS:,} messages")
     for connection, received, data in bag.messages(connections):
-        message = bag.deserialize(data, connection.msgtype)
-        stamp = message.header.stamp
-        yield (stamp.sec + stamp.nanosec * 1e-9, received * 1e-9), message
+        yield received * 1e-9, bag.deserialize(data, connection.msgtype)
+
+
+def _stamp(message: Any) -> float:
+    return float(message.header.stamp.sec + message.header.stamp.nanosec * 1e-9)
+
+
+def _messages(bag: Any, topic: str) -> Iterator[tuple[tuple[float, float], Any]]:
+    """Each message, after the times at which it was stamped and received."""
+    return (((_stamp(one), received), one) for received, one in _received(bag, topic))
 
 
 def _tells_of(bag: Any, topic: str, joint_names: Sequence[str]) -> bool:
@@ -117,16 +131,43 @@ def _joint_table(bag: Any, topic: str, joint_names: Sequence[str]) -> Floats:
     return np.frombuffer(values).reshape(-1, 2 + len(joint_names))
 
 
+def _hands(bag: Any, arm: Arm | None, options: FileOptions, advice: Advice) -> tuple[Floats, str]:
+    """Stamps, receipts, positions and quaternions; and their frame."""
+    if options.marker_frame or not (options.hand_topic or _fitting(bag, _HAND_TYPES, "")):
+        tree = _tf_tree(bag, arm) if arm else None
+        if tree and (options.marker_frame or tree.measured_frames()):
+            return marker_poses(tree, options, advice)
+        if options.marker_frame:
+            raise SureReachError("a tf frame is read with the arm, and not its joints' names")
+    topics = _topics(bag, _HAND_TYPES, options.hand_topic)
+    table, frame = _hand_table(bag, _chosen(topics, "hand_position", "hand_topic", advice))
+    if arm and TfTree(arm).rides_on_arm(frame) and not options.camera_on_hand:
+        advice.add(f"Its positions are in {frame}, which rides on the arm.", camera_on_hand=True)
+    return table, frame
+
+
+def _tf_tree(bag: Any, arm: Arm) -> TfTree:
+    tree = TfTree(arm)
+    for topic in _fitting(bag, _TF_TYPES, ""):
+        for received, message in _received(bag, topic):
+            for one in message.transforms:
+                tree.add(one, (_stamp(one), received), topic.endswith("tf_static"))
+    return tree
+
+
 def _hand_table(bag: Any, topic: str) -> tuple[Floats, str]:
     values, frames = array("d"), set[str]()
     for times, message in _messages(bag, topic):
-        point = message.point if hasattr(message, "point") else message.pose.position
-        values.extend([*times, point.x, point.y, point.z])
+        if hasattr(message, "pose"):
+            values.extend([*times, *pose_row(message.pose.position, message.pose.orientation)])
+        else:
+            point = message.point
+            values.extend([*times, point.x, point.y, point.z, *[np.nan] * 4])
         frames.add(message.header.frame_id.lstrip("/"))
     if len(frames := frames - {""}) > 1:
         shown = " and ".join(sorted(frames)[:5])
         raise SureReachError(f"{topic} mixes the frames {shown}; a recording needs one")
-    return np.frombuffer(values).reshape(-1, 5), "".join(frames)
+    return np.frombuffer(values).reshape(-1, 9), "".join(frames)
 
 
 def _times(table: Floats) -> tuple[Floats, float]:

@@ -1,50 +1,51 @@
-"""Recordings as CSV: the columns `time`, one per joint by name, and `x`, `y`, `z`."""
+"""Recordings as CSV: a column per joint, and `x`, `y` and `z` or else `spot`."""
 
 import csv
 import math
 import re
+import shlex
 from array import array
-from collections.abc import Iterator, Sequence
-from functools import partial
-from itertools import islice
-from operator import itemgetter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from sure_reach.arrays import Floats
-from sure_reach.calibration.recording import MAX_ROWS, Recording, Touches
-from sure_reach.errors import SureReachError
+from sure_reach.calibration.columns import PLACE, TURN, Columns
+from sure_reach.calibration.csv_table import NUMBER, Table
+from sure_reach.calibration.file_options import FileOptions
+from sure_reach.calibration.joint_readings import is_number, moves_smoothly
+from sure_reach.calibration.likely_columns import advise_stated_units, likely_columns
+from sure_reach.calibration.recording import Recording, Touches
+from sure_reach.errors import Advice, NeedsOptions, SureReachError
 from sure_reach.files import replacing
 
-_LONGEST_LINE = 100_000
-_TITLE_LINES = 100
-_MOST_LINES_IN_A_ROW = 100
-_SEPARATORS = ",;\t| "
 _NO_VALUE = {"", "na", "n/a", "#n/a", "null", "none", "-"}
-_UNIT = re.compile(r"(.*?)\s*[\[(]([^\[(]*)[\])]")
-_NUMBER = re.compile(r'["\s]*[-+−]?[.,]?\d[-+\d.,eE]*["\s]*')
 _SPREADSHEET_ERROR = re.compile(r"#N/A|#[A-Z/0]+[!?]", re.IGNORECASE)
-_SI_UNITS = {"", "m", "s", "sec", "rad", "metres", "meters", "seconds", "radians"}
 _FORMULA_STARTS = ("=", "+", "-", "@")
-_TURN = ("qx", "qy", "qz", "qw")
-_cells = partial(csv.reader, skipinitialspace=True)
+_PLAIN_SPOT = re.compile(r"[^\W\d_](.*\S)?|[1-9][0-9]{0,8}")
 
 
 def write_csv(recording: Recording | Touches, path: str | Path) -> None:
     """Write a recording. If joints and hand have their own times, each row holds one of them."""
-    # The apostrophe keeps a spreadsheet from running a joint's name as a formula.
+    # An apostrophe keeps a spreadsheet from taking a name for a formula or a date.
     names = ["'" * name.startswith(_FORMULA_STARTS) + name for name in recording.joint_names]
-    with replacing(Path(path)) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+    with (
+        replacing(Path(path)) as draft,
+        draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+    ):
         writer = csv.writer(file, lineterminator="\n")
         if isinstance(recording, Touches):
             writer.writerow(["spot", *names])
-            for spot, posture in zip(recording.spots, recording.postures, strict=True):
-                is_plain = spot[:1].isalpha() and spot == spot.strip()
-                writer.writerow(["'" * (not is_plain) + spot, *posture.tolist()])
+            csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC).writerows(
+                [spot if _PLAIN_SPOT.fullmatch(spot) else f"'{spot}", *posture.tolist()]
+                for spot, posture in zip(recording.spots, recording.postures, strict=True)
+            )
         else:
-            turns = () if recording.hand_orientations is None else _TURN
-            writer.writerow(["time", *names, "x", "y", "z", *turns])
+            turn = () if recording.hand_orientations is None else TURN
+            writer.writerow(["time", *names, *PLACE, *turn])
             writer.writerows(_tracked_rows(recording))
 
 
@@ -63,31 +64,85 @@ def _tracked_rows(recording: Recording) -> Iterator[list[float | str]]:
     )
 
 
-def read_csv(path: Path, joint_names: Sequence[str]) -> Recording | Touches:
-    """Columns may come in any order and among others. An empty cell is a missing value."""
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        lines = iter(partial(file.readline, _LONGEST_LINE), "")
-        number, separator, header = _header(lines, joint_names)
-        names = [_name_and_unit(cell, joint_names)[0].casefold() for cell in header]
-        if "spot" in names and not {"x", "y", "z"} - set(joint_names) & set(names):
-            columns, at = _columns(header, joint_names, joint_names), names.index("spot")
-            spots, postures = [], []
-            for line, row in _rows(lines, number, separator, columns):
-                if posture := _untidy_row(row, line, header, columns, False):
-                    spots.append("".join(row[at : at + 1]).strip().removeprefix("'"))
-                    postures.append(posture)
-            return Touches(tuple(joint_names), np.reshape(postures, (-1, len(columns))), (*spots,))
-        clock, turn = ["time"] * ("time" in names), _TURN * (set(_TURN) <= set(names))
-        columns = _columns(header, joint_names, [*clock, *joint_names, "x", "y", "z", *turn])
-        table = _table(lines, number, separator, header, columns, bool(clock))
-    times = table[:, 0] if clock else np.arange(float(len(table)))
-    postures, hands = np.hsplit(table[:, len(clock) :], [len(joint_names)])
-    has_joints = ~np.isnan(postures).all(axis=1)
+def read_csv(
+    path: Path, joints: Sequence[str], slides: Collection[str], options: FileOptions, advice: Advice
+) -> Recording | Touches:
+    """In the file's own units. Options that it lacks are added to `advice`, and taken as given."""
+
+    def named(cells: list[str]) -> tuple[bool, int]:
+        by_name = {name: text for name, text in options.columns.items() if text[:1] != "@"}
+        columns = Columns(cells, joints, replace(options, columns=by_name))
+        return not columns.missing and by_name == options.columns, len(columns.found)
+
+    with path.open(encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
+        table = Table.of(file, named)
+        columns = Columns(table.header, joints, options)
+        columns.check()
+        likely = likely_columns(columns, table.sample)
+        if columns.missing:
+            columns = _completed(columns, likely, advice)
+        advise_stated_units(columns, slides, advice)
+        if columns.is_touches:
+            return _touches(table, columns, str(path.with_suffix("")))
+        (time,) = columns.own("time")
+        clock = {} if time in columns.found else likely.get("columns", {})
+        return _recording(table, columns, clock.get(time), advice)
+
+
+def _completed(columns: Columns, likely: dict[str, Any], advice: Advice) -> Columns:
+    cause = f"it has no column {', '.join(columns.missing)}; {columns.listed()}."
+    mapping = {**columns.options.columns, **likely.get("columns", {})}
+    whole = replace(columns, options=replace(replace(columns.options, **likely), columns=mapping))
+    if whole.missing:
+        raise SureReachError(
+            f"{cause} One file holds the joints, and x, y and z or else spot. Name their columns "
+            f"as in --columns {shlex.quote(whole.missing[0] + '=HEADER')}"
+        )
+    if "spot_per_file" in likely:
+        cause += " It may hold the touches of one spot."
+    advice.add(cause, **likely)
+    return whole
+
+
+def _touches(table: Table, columns: Columns, file_name: str) -> Touches:
+    values, spots = array("d"), []
+    for line, row, numbers in _numbers(table, columns, columns.joints):
+        values.extend(numbers)
+        if columns.options.spot_per_file:
+            spots.append(file_name)
+            continue
+        ((column, _), *_) = columns.found[columns.own("spot")[0]]
+        cell = "".join(row[column : column + 1])
+        if not cell.strip():
+            raise SureReachError(f"line {line} has no spot")
+        spots.append(cell[1:] if cell.startswith("'") else cell.strip())
+    return Touches(tuple(columns.joints), _summed(values, columns, columns.joints), tuple(spots))
+
+
+def _recording(table: Table, columns: Columns, clock: str | None, advice: Advice) -> Recording:
+    """`clock` is the column that likely holds the times, if none is named so."""
+    time = [name for name in columns.own("time") if name in columns.found]
+    turn = columns.own(*TURN) * (columns.found.keys() >= set(columns.own(*TURN)))
+    names, values = [*time, *columns.joints, *columns.own(*PLACE)], array("d")
+    for _, _, numbers in _numbers(table, columns, names, turn, bool(time)):
+        values.extend(numbers)
+    rows = _summed(values, columns, names + turn)
+    times = rows[:, 0] if time else np.arange(float(len(rows)))
+    postures, hands = np.hsplit(rows[:, len(time) :], [len(columns.joints)])
+    has_joints, is_seen = ~np.isnan(postures).all(axis=1), ~np.isnan(hands[:, 2])
     # Where the hand has rows of its own, a row of joints is no sign that the marker was lost.
-    has_own_rows = (~has_joints).sum() > (has_joints & ~np.isnan(hands[:, 2])).sum()
-    has_hand = ~has_joints | ~np.isnan(hands[:, 2]) if has_own_rows else slice(None)
+    has_own_rows = (~has_joints).sum() > (has_joints & is_seen).sum()
+    if clock and (has_own_rows or _is_movement(postures) or advice.options):
+        cause = f"It has no column time, and {clock} may be its clock."
+        advice.add(cause, columns={columns.own("time")[0]: clock})
+    elif has_own_rows and not time:
+        raise SureReachError(
+            "joints and hand are on rows of their own, and with no column time nothing tells which "
+            "belong together. Add their times, or put each posture and its position on one row"
+        )
+    has_hand = ~has_joints | is_seen if has_own_rows else slice(None)
     return Recording(
-        tuple(joint_names),
+        tuple(columns.joints),
         times[has_joints],
         postures[has_joints],
         times[has_hand].copy(),
@@ -96,161 +151,88 @@ def read_csv(path: Path, joint_names: Sequence[str]) -> Recording | Touches:
     )
 
 
-def _name_and_unit(cell: str, joint_names: Sequence[str]) -> tuple[str, str]:
-    cell = cell.strip().lstrip("#'").strip()
-    match = _UNIT.fullmatch(cell) if len(cell) < 200 and cell not in joint_names else None
-    return (match[1], match[2].strip()) if match else (cell, "")
+def _is_movement(postures: Floats) -> bool:
+    whole = postures[is_number(postures)]
+    return len(whole) > 1 and moves_smoothly(whole)
 
 
-def _header(lines: Iterator[str], joint_names: Sequence[str]) -> tuple[int, str, list[str]]:
-    """The first line that names most of the columns: its number, separator and cells."""
-    wanted = {name.casefold() for name in ("time", "spot", *joint_names, "x", "y", "z")}
-    best: tuple[int, int, str, list[str]] = (1, 0, "", [])
-    for number, line in enumerate(islice(lines, _TITLE_LINES), 1):
-        for separator in _SEPARATORS:
-            cells = next(_cells([line.removeprefix("# ")], delimiter=separator), [])
-            found = len(
-                wanted & {_name_and_unit(cell, joint_names)[0].casefold() for cell in cells}
-            )
-            if found > best[0]:
-                best = found, number, separator, cells
-        if best[0] > len(joint_names):
-            break
-    if not best[1]:
-        raise SureReachError(
-            f"it has no header that names the columns time, {', '.join(joint_names)}, x, y, z. "
-            "A recording is a CSV file in UTF-8, or a ROS 2 bag"
-        )
-    return best[1:]
+def _summed(values: "array[float]", columns: Columns, names: Sequence[str]) -> Floats:
+    signs = [sign for name in names for _, sign in columns.found[name]]
+    table = np.frombuffer(values).reshape(-1, len(signs))
+    if len(signs) == len(names):
+        return table
+    starts = np.cumsum([0, *(len(columns.found[name]) for name in names[:-1])])
+    return np.add.reduceat(table * signs, starts, axis=1)
 
 
-def _columns(header: list[str], joint_names: Sequence[str], wanted: Sequence[str]) -> list[int]:
-    """Where the time, each joint, and x, y and z are. A joint named x comes before the hand's."""
-    names, units = zip(*(_name_and_unit(cell, joint_names) for cell in header), strict=True)
-    columns: list[int] = []
-    missing = []
-    for position, name in enumerate(wanted):
-        left = [index for index in range(len(names)) if index not in columns]
-        matches = [index for index in left if names[index] == name] or [
-            index for index in left if names[index].casefold() == name.casefold()
-        ]
-        if len(matches) > wanted[position:].count(name):
-            raise SureReachError(f"it has {len(matches)} columns named {name}")
-        columns += matches[:1]
-        missing += [] if matches else [name]
-    if missing:
-        shown = ", ".join(names[:40])
-        raise SureReachError(f"it has no column {', '.join(missing)}; its columns are {shown}")
-    for index in columns:
-        if units[index].casefold() not in _SI_UNITS:
-            unit = {"mm": "millimetres", "deg": "degrees", "°": "degrees"}.get(units[index])
-            raise SureReachError(
-                f"its column {names[index]} is in {unit or units[index]}. "
-                "Convert the values to seconds, radians and metres"
-            )
-    return columns
+def _numbers(
+    table: Table,
+    columns: Columns,
+    names: Sequence[str],
+    extras: Sequence[str] = (),
+    is_timed: bool = False,
+) -> Iterator[tuple[int, list[str], list[float]]]:
+    """The line, the cells and the numbers of each row with data. An empty cell is NaN."""
+    needed, more = ([at for n in part for at, _ in columns.found[n]] for part in (names, extras))
+    wanted, width = needed + more, len(table.header)
 
+    def is_data(cells: list[str]) -> bool:
+        numeric = [at < len(cells) and bool(NUMBER.fullmatch(cells[at])) for at in needed]
+        is_remark = bool(cells) and cells[0].startswith("#") and 0 in needed
+        return sum(numeric) > (len(needed) > 1) and (numeric[0] or not is_timed) and not is_remark
 
-def _table(
-    lines: Iterator[str],
-    header_line: int,
-    separator: str,
-    header: list[str],
-    columns: list[int],
-    timed: bool,
-) -> Floats:
-    values, pick = array("d"), itemgetter(*columns)
-    for line, row in _rows(lines, header_line, separator, columns):
+    for line, row in table.rows(is_data):
         try:
-            numbers = list(map(float, pick(row)))
-            if len(row) > len(header) or not math.isfinite(numbers[0]):
+            numbers = [float(row[at]) for at in wanted]
+            if len(row) > width or not math.isfinite(numbers[0]):
                 raise ValueError
         except (ValueError, IndexError):
-            numbers = _untidy_row(row, line, header, columns, timed)
-        values.extend(numbers)
-        if line - header_line > MAX_ROWS:
-            raise SureReachError(f"it has more than the limit of {MAX_ROWS:,} rows")
-    return np.frombuffer(values).reshape(-1, len(columns))
+            if not (numbers := _untidy_row(row, line, columns, needed, is_timed)):
+                continue
+            numbers += [math.nan if (n := _number(row, at)) is None else n for at in more]
+        yield line, row, numbers
 
 
-def _rows(
-    lines: Iterator[str], line: int, separator: str, columns: list[int]
-) -> Iterator[tuple[int, list[str]]]:
-    """Each row with its last line's number. A quoted cell may span lines, but not other rows."""
-    spanned: list[str] = []  # the lines of the row that is being read
-
-    def stray_quote() -> SureReachError:
-        return SureReachError(
-            f'line {line + 1} opens a quote (") that it does not close, so the rows after it '
-            "would be lost. Remove or close it"
-        )
-
-    def watched() -> Iterator[str]:
-        for text in lines:
-            spanned.append(text)
-            if len(spanned) > 1 and (
-                len(spanned) > _MOST_LINES_IN_A_ROW
-                or (spanned[0].startswith("#") and _holds_data(text, separator, columns))
-                or sum(_holds_data(item, separator, columns) for item in spanned) > 1
-            ):
-                raise stray_quote()
-            yield text
-        if spanned:
-            raise stray_quote()
-
-    for row in _cells(watched(), delimiter=separator):
-        if (
-            len(spanned) > 1
-            and not _is_data(row, columns)
-            and any(_holds_data(text, separator, columns) for text in spanned[1:])
-        ):
-            raise stray_quote()
-        line += len(spanned)
-        spanned.clear()
-        yield line, row
-
-
-def _holds_data(text: str, separator: str, columns: list[int]) -> bool:
-    """Whether the line is a row of data, with its quotes taken for text."""
-    return _is_data(next(_cells([text], delimiter=separator, quoting=csv.QUOTE_NONE), []), columns)
-
-
-def _is_data(cells: list[str], columns: list[int]) -> bool:
-    """Whether there is a time and another number."""
-    numeric = [index < len(cells) and bool(_NUMBER.fullmatch(cells[index])) for index in columns]
-    return numeric[0] and any(numeric[1:])
-
-
-def _is_comment(row: list[str], columns: list[int]) -> bool:
+def _is_comment(row: list[str], needed: list[int]) -> bool:
     """A # also begins a spreadsheet's error value, or a note in the first column."""
     if not row or not row[0].startswith("#"):
         return False
-    if 0 in columns:
+    if 0 in needed:
         return not _SPREADSHEET_ERROR.fullmatch(row[0].strip())
-    return columns[0] >= len(row) or not _NUMBER.fullmatch(row[columns[0]])
+    return needed[0] >= len(row) or not NUMBER.fullmatch(row[needed[0]])
+
+
+def _number(row: list[str], column: int) -> float | None:
+    cell = row[column].strip() if column < len(row) else ""
+    try:
+        text = cell.replace(",", ".").replace("−", "-")
+        return math.nan if cell.casefold() in _NO_VALUE else float(text)
+    except ValueError:
+        return None
 
 
 def _untidy_row(
-    row: list[str], line: int, header: list[str], columns: list[int], timed: bool
+    row: list[str], line: int, columns: Columns, needed: list[int], is_timed: bool
 ) -> list[float]:
     """The numbers of a row with gaps or decimal commas; none if it holds no data."""
-    if row == header or _is_comment(row, columns):
+    if row == columns.header or _is_comment(row, needed):
         return []
-    if "".join(row[len(header) :]).strip():
-        raise SureReachError(f"line {line} has {len(row)} cells, but the header has {len(header)}")
+    if "".join(row[(width := len(columns.header)) :]).strip():
+        raise SureReachError(f"line {line} has {len(row)} cells, but the first row has {width}")
     numbers = []
-    for column in columns:
-        cell = row[column].strip() if column < len(row) else ""
-        try:
-            text = cell.replace(",", ".").replace("−", "-")
-            numbers.append(math.nan if cell.casefold() in _NO_VALUE else float(text))
-        except ValueError:
-            raise SureReachError(
-                f"line {line} has {cell[:40]!r} in the column {header[column].strip()}, "
-                "where a plain number in seconds, radians or metres belongs"
-            ) from None
+    for column in needed:
+        if (number := _number(row, column)) is None:
+            cause = (
+                f"line {line} has {row[column].strip()[:40]!r} in the column "
+                f"{columns.label(column)}, where a plain number belongs"
+            )
+            if is_timed and column == needed[0] and ":" in row[column]:
+                cause += ". Postures at rest need no times."
+                raise NeedsOptions(cause, columns={columns.own("time")[0]: ""})
+            raise SureReachError(cause)
+        numbers.append(number)
     if all(map(math.isnan, numbers)):
         return []
-    if timed and not math.isfinite(numbers[0]):
+    if is_timed and not math.isfinite(numbers[0]):
         raise SureReachError(f"line {line} has no time")
     return numbers

@@ -11,6 +11,7 @@ from sure_reach.errors import SureReachError
 
 _LEAST_TRAVEL = 0.02  # radians
 _LARGEST_VALUE = 1e12
+_LONGEST_GAP = 3.0  # times the usual time between readings
 _SLACK = 0.3  # radians by which a joint's travel may exceed the URDF's
 
 
@@ -25,25 +26,19 @@ def is_number(rows: Floats) -> Bools:
     return np.asarray(((rows < _LARGEST_VALUE) & (rows > -_LARGEST_VALUE)).all(axis=1))
 
 
-def check_readings(layout: Layout, readings: Floats) -> None:
-    arm, readings = layout.arm, readings[:: len(readings) // 100_000 + 1]
-    low, high = np.quantile(readings, [0.01, 0.99], axis=0)
-    furthest = np.maximum(np.abs(arm.lower), np.abs(arm.upper))
-    plausible = np.where(arm.prismatic, 10 * furthest + 0.1, furthest + 2 * np.pi)
-    for index in np.flatnonzero(np.maximum(-low, high) > plausible):
-        joint, size = arm.joints[index], max(-low[index], high[index])
-        unit, wanted = ("degrees" if size < 60 * plausible[index] else "encoder counts"), "radians"
-        if joint.kind == "prismatic":
-            unit, wanted = "millimetres", "metres"
-        raise SureReachError(
-            f"The joint readings seem to be in {unit}: {joint.name} runs from {low[index]:.4g} to "
-            f"{high[index]:.4g}, and its limits are {joint.lower:.3g} and {joint.upper:.3g}. "
-            f"Convert them to {wanted}."
-        )
-    # Unwrapping would hide degrees, so continuous joints are judged by their steps.
-    steps = np.abs(np.diff(readings[:, arm.continuous], axis=0))
-    if steps.size and 4 * np.pi < np.quantile(steps, 0.9) and np.abs(readings).max() <= 720:
-        raise SureReachError("The joint readings seem to be in degrees. Convert them to radians.")
+def moves_smoothly(readings: Floats) -> bool:
+    rows = np.arange(1, len(readings), len(readings) // 5000 + 1)
+    steps = np.abs(readings[rows] - readings[rows - 1])
+    return bool(steps.mean() < 0.4 * readings[rows].std(axis=0).clip(0, 1.8).mean())
+
+
+def is_paired(reading_times: Floats, times: Floats) -> Bools:
+    """Whether a time has a reading of its own, or lies between two that are not far apart."""
+    after = np.searchsorted(reading_times, times).clip(1, len(reading_times) - 1)
+    earlier, later = reading_times[after - 1], reading_times[after]
+    longest = max(_LONGEST_GAP * np.median(np.diff(reading_times)), 0.1)
+    is_between = (earlier <= times) & (times <= later) & (later - earlier <= longest)
+    return is_between | (times == earlier) | (times == later)
 
 
 def check_travel(layout: Layout, postures: Floats) -> None:

@@ -8,16 +8,14 @@ from scipy.spatial.transform import Rotation
 from sure_reach.arm.description import Arm
 from sure_reach.arrays import Bools, Floats
 from sure_reach.body.body import Body
-from sure_reach.calibration.joint_readings import check_readings, check_travel, is_number
+from sure_reach.calibration.joint_readings import check_travel, is_number, is_paired, moves_smoothly
 from sure_reach.calibration.layout import Layout
 from sure_reach.calibration.recording import Recording
 from sure_reach.calibration.samples import BLOCKS, Kind, Samples, interpolated, spread_of
+from sure_reach.calibration.units import check_units
 from sure_reach.errors import SureReachError
 
 _SAMPLES_PER_JOINT, _FEWEST = 4, 30
-_LONGEST_GAP = 3.0  # times the usual time between readings
-_SLOWEST_STEP = 3.0  # seconds between the readings of a smooth movement
-_FASTEST = 1.5  # times the speed limit
 _ANOTHER_POSTURE = 0.1  # radians
 
 
@@ -43,9 +41,9 @@ def screened(
     if turns is not None and is_number(turns).all():
         fewest = fewest * 2 // 3  # a pose tells more, though the search goes by positions alone
     _require_enough(len(readings), "complete joint readings", fewest)
-    check_readings(layout, readings)
+    check_units(arm, recording)
     readings[:, arm.continuous] = np.unwrap(readings[:, arm.continuous], axis=0)
-    is_smooth = _moves_smoothly(readings)
+    is_smooth = moves_smoothly(readings)
 
     is_found = is_number(seen) & seen.any(axis=1)
     if camera_on_hand:
@@ -55,10 +53,10 @@ def screened(
             )
         is_found &= is_number(turns)
     _require_enough(int(is_found.sum()), "hand positions", fewest, lost=int((~is_found).sum()))
-    _check_positions(layout, readings, seen[is_found])
+    _check_moved(arm, readings, seen[is_found])
     if is_smooth:
         is_found &= ~_is_stale(arm, reading_times, readings, times, seen)
-    is_usable = is_found & _is_paired(reading_times, times)
+    is_usable = is_found & is_paired(reading_times, times)
     tally = Tally(
         len(recording.hand_times),
         len(recording.hand_times) - int(is_found.sum()),
@@ -92,7 +90,6 @@ def screened(
         np.zeros_like(seen),
     )
     check_travel(layout, samples.at_most(20_000).postures())
-    _check_times(layout, samples)
     return samples, tally
 
 
@@ -108,12 +105,6 @@ def _orientations(recording: Recording) -> Floats | None:
     turns = np.full((len(given), 3), np.nan)
     turns[is_unit] = Rotation.from_quat(given[is_unit]).as_rotvec()
     return turns
-
-
-def _moves_smoothly(readings: Floats) -> bool:
-    rows = np.arange(1, len(readings), len(readings) // 5000 + 1)
-    steps = np.abs(readings[rows] - readings[rows - 1])
-    return bool(steps.mean() < 0.4 * readings[rows].std(axis=0).clip(0, 1.8).mean())
 
 
 def _is_stale(
@@ -155,15 +146,6 @@ def _without_repeats(times: Floats, rows: Floats) -> tuple[Floats, Floats]:
     return times[is_new], rows[is_new]
 
 
-def _is_paired(reading_times: Floats, times: Floats) -> Bools:
-    """Whether a time has a reading of its own, or lies between two that are not far apart."""
-    after = np.searchsorted(reading_times, times).clip(1, len(reading_times) - 1)
-    earlier, later = reading_times[after - 1], reading_times[after]
-    longest = max(_LONGEST_GAP * np.median(np.diff(reading_times)), 0.1)
-    is_between = (earlier <= times) & (times <= later) & (later - earlier <= longest)
-    return is_between | (times == earlier) | (times == later)
-
-
 def _require_enough(count: int, what: str, fewest: int, lost: int = 0) -> None:
     if count < fewest:
         besides = f", besides {lost:,} where the tracker had lost the marker" if lost else ""
@@ -173,30 +155,9 @@ def _require_enough(count: int, what: str, fewest: int, lost: int = 0) -> None:
         )
 
 
-def _check_times(layout: Layout, samples: Samples) -> None:
-    """A sweep or a grid with a rest at each point is smooth too, but too fast for milliseconds."""
-    step = np.median(np.diff(samples.reading_times))
-    if step <= _SLOWEST_STEP or not samples.moves_smoothly:
-        return
-    speeds = np.abs(np.diff(samples.readings[:100_000], axis=0)) / (step / 1000)
-    if np.median((speeds / layout.arm.max_speeds).max(axis=1)) < _FASTEST:
-        raise SureReachError(
-            f"The times seem to be in milliseconds or nanoseconds: readings of one smooth movement "
-            f"are {step:.4g} apart. Convert them to seconds or, if the arm rested at each, number "
-            "the rows 1, 2, 3 and so on in their place."
-        )
-
-
-def _check_positions(layout: Layout, readings: Floats, seen: Floats) -> None:
-    hands = Body.as_described(layout.arm).hand_position(readings[:: len(readings) // 2000 + 1])
-    spread, expected = spread_of(seen[:: len(seen) // 2000 + 1]), spread_of(hands)
-    if spread > 2 * layout.size and spread > 10 * expected:
-        unit = "millimetres" if spread > 250 * expected else "centimetres or inches"
-        raise SureReachError(
-            f"The hand positions seem to be in {unit}: they spread over {2 * spread:.4g}, and the "
-            f"arm is {layout.size:.2f} m long. Convert them to metres."
-        )
-    if spread == 0 < expected:
+def _check_moved(arm: Arm, readings: Floats, seen: Floats) -> None:
+    hands = Body.as_described(arm).hand_position(readings[:: len(readings) // 2000 + 1])
+    if spread_of(seen[:: len(seen) // 2000 + 1]) == 0 < spread_of(hands):
         raise SureReachError(
             "The hand positions stay the same while the arm moves: the tracker saw something else."
         )

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from sure_reach.arrays import Floats, Ints
-from sure_reach.calibration.joint_readings import check_readings, check_travel, is_number
+from sure_reach.calibration.joint_readings import check_travel, is_number
 from sure_reach.calibration.layout import Layout
 from sure_reach.calibration.recording import MAX_SPOTS, Touches
 from sure_reach.calibration.samples import BLOCKS, COLUMNS, Kind, Samples
+from sure_reach.calibration.units import check_units
 from sure_reach.errors import SureReachError
 
 MOST_TOUCHES = 10_000
@@ -42,7 +43,7 @@ def screened_touches(layout: Layout, touches: Touches) -> tuple[Samples, tuple[s
             "about 60 in 4 spots for a good model."
         )
     spots, postures = map(np.array, zip(*kept, strict=True))
-    check_readings(layout, postures)
+    check_units(arm, touches)
     postures[:, arm.continuous] = np.unwrap(postures[:, arm.continuous], axis=0)
     turns = np.max([np.ptp(postures[spots == spot], axis=0) for spot in range(len(names))], axis=0)
     if (turns > _LEAST_TURN * layout.joint_units).sum() < 2:

@@ -8,14 +8,16 @@ import numpy as np
 from sure_reach.arrays import Floats
 from sure_reach.calibration.base_frames import likelier_frame
 from sure_reach.calibration.comparison import Comparison
+from sure_reach.calibration.file_options import UNIT_NAMES, UNITS
 from sure_reach.calibration.global_search import Search
 from sure_reach.calibration.guess import Guess
 from sure_reach.calibration.leverage import check_leverage
 from sure_reach.calibration.noise import Noise
 from sure_reach.calibration.refinement import Estimate
 from sure_reach.calibration.samples import Kind, Samples
-from sure_reach.errors import SureReachError
+from sure_reach.errors import NeedsOptions, SureReachError
 
+UNNAMED_FRAME = "tracker"
 _HOPELESS = 0.2  # a median residual, as a share of the hand's spread
 _FLAWED = 0.04  # the same, for the part of it that is not noise
 _MOST_OUTLIERS = 0.3
@@ -41,10 +43,11 @@ def check_frame(guess: Guess) -> None:
     """A wrong frame fits as well as a wrong first joint, and would misplace every obstacle."""
     if (frame := likelier_frame(guess)) is not None:
         arm = guess.layout.arm
-        raise SureReachError(
+        raise NeedsOptions(
             f"The hand positions seem to be in the frame of the link {frame}, and not in the root "
             f"{arm.root}. If so, add --tracker-frame {frame}. If {arm.joint_names[0]} really is "
-            f"that far from the URDF's, add --tracker-frame {arm.root}."
+            f"that far from the URDF's, add --tracker-frame {arm.root}.",
+            tracker_frame=frame,
         )
 
 
@@ -110,18 +113,18 @@ def _refuse(guess: Guess, samples: Samples, rng: np.random.Generator) -> NoRetur
             f"{missed * samples.spread * 1e3:.0f} mm. {_SLIPPED}"
         )
     if not guess.layout.has_tracker_frame and fits(samples, True):
-        raise SureReachError(
-            f"The hand positions fit this arm, but not in its root frame {arm.root}. {_OTHER_FRAME}"
-        )
+        cause = f"The hand positions fit this arm, but not in its root frame {arm.root}."
+        raise NeedsOptions(f"{cause} {_OTHER_FRAME}", tracker_frame=UNNAMED_FRAME)
     if fits(
         replace(samples, readings=samples.readings * np.where(arm.prismatic, 1, _DEGREE)), True
     ):
-        raise SureReachError("The joint readings are in degrees. Convert them to radians.")
-    for scale, unit in [(1e-3, "millimetres"), (1e-2, "centimetres"), (0.0254, "inches")]:
+        raise NeedsOptions("The joint readings are in degrees.", angle_unit="deg")
+    for unit in ("mm", "cm", "in"):
+        scale = UNITS["length_unit"][unit]
         if samples.spread * scale > 1e-3 and fits(
             replace(samples, seen=samples.seen * scale, spread=samples.spread * scale), True
         ):
-            raise SureReachError(f"The hand positions are in {unit}. Convert them to metres.")
+            raise NeedsOptions(f"The hand positions are in {UNIT_NAMES[unit]}.", length_unit=unit)
     raise SureReachError(
         f"The hand positions do not follow the joints: the best body misses them by "
         f"{missed * samples.spread * 1e3:.0f} mm, where they spread over "
@@ -154,8 +157,8 @@ def _check_gains(guess: Guess) -> None:
     for name, gain in zip(guess.layout.arm.joint_names, guess.chain.gains, strict=True):
         if not _GAINS[0] < gain < _GAINS[1]:
             raise SureReachError(
-                f"{name} moves {gain:.3g} times as far as its readings say. They must be in "
-                "radians or metres, and not in degrees or millimetres."
+                f"{name} moves {gain:.3g} times as far as its readings say. Check their unit, "
+                "and --angle-unit or --prismatic-unit."
             )
 
 
@@ -164,12 +167,15 @@ def _check_base(guess: Guess) -> None:
     (lift, shift), tilt = _parts(guess, 0), np.linalg.norm(guess.values[layout.tilts[0]])
     tilt = max(tilt, np.arccos(min(abs(guess.agreement[0]), 1.0)))
     if tilt > _BASE_TILT or shift > _BASE_SHIFT * layout.size or lift > _BASE_LIFT * layout.size:
-        what, advice = ("hand positions", _OTHER_FRAME) if layout.is_tracked else ("places", "")
-        raise SureReachError(
+        what = "hand positions" if layout.is_tracked else "places"
+        cause = (
             f"The {what} are in another frame than {layout.arm.root}: they put the first "
             f"joint {np.hypot(lift, shift) * 1e3:.0f} mm and {np.degrees(tilt):.0f}° from where "
-            f"the URDF has it. {advice}".strip()
+            f"the URDF has it."
         )
+        if layout.is_tracked and not layout.has_tracker_frame:
+            raise NeedsOptions(f"{cause} {_OTHER_FRAME}", tracker_frame=UNNAMED_FRAME)
+        raise SureReachError(cause)
 
 
 def _parts(guess: Guess, joint: int) -> tuple[float, float]:

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sure_reach.cli.arm_options import add_arm_arguments, arm_of
+from sure_reach.cli.file_options import AddGroup, add_file_arguments, read_groups, with_command
 from sure_reach.cli.setup_options import add_setup_arguments, setup_of
-from sure_reach.errors import SureReachError
+from sure_reach.errors import NeedsOptions, SureReachError
 
 if TYPE_CHECKING:
     from sure_reach.body.report import Report
@@ -21,15 +22,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     source(
         "--recording",
         type=Path,
-        action="append",
+        action=AddGroup,
+        nargs="+",
         default=[],
         metavar="R",
-        help="a CSV file or a ROS 2 bag; twice for a tracker's and touches (default: a simulation)",
+        help="CSV files or a ROS 2 bag; may be repeated (default: a simulation)",
     )
     source("--trust-urdf", action="store_true", help="take the URDF as it stands")
     add_setup_arguments(parser)
-    add("--joint-topic", default="", metavar="T", help="a bag's joint states, if several fit")
-    add("--hand-topic", default="", metavar="T", help="a bag's hand positions, if several fit")
+    add_file_arguments(parser)
     add("--planner", choices=["grid", "tree"], help="default: grid where a grid fits")
     add("--seed", type=int, default=0, metavar="S", help="one seed gives one model (default: 0)")
 
@@ -39,21 +40,28 @@ def run(arguments: argparse.Namespace) -> int:
     from sure_reach.arm.bare_links import covering_notes
     from sure_reach.arm.joint_limits import jerk_notes
     from sure_reach.body.model_file import save_model
-    from sure_reach.calibration.recording_files import read_recording
+    from sure_reach.calibration.recording import Recording
 
     _check_out(arguments)
     arm = arm_of(arguments)
-    topics = {"joint_topic": arguments.joint_topic, "hand_topic": arguments.hand_topic}
-    recordings = [read_recording(path, arm.joint_names, **topics) for path in arguments.recording]
-    model = learn(
-        arm,
-        recordings or None,
-        **setup_of(arguments),
-        trust_urdf=arguments.trust_urdf,
-        planner=arguments.planner,
-        seed=arguments.seed,
-        progress=sys.stderr.isatty(),
-    )
+    groups = read_groups(arguments, arm)
+    recordings = [one for group in groups for one in group]
+    try:
+        model = learn(
+            arm,
+            recordings or None,
+            **setup_of(arguments),
+            marker_frame=arguments.marker_frame,
+            trust_urdf=arguments.trust_urdf,
+            planner=arguments.planner,
+            seed=arguments.seed,
+            progress=sys.stderr.isatty(),
+        )
+    except NeedsOptions as error:
+        tracked = [at for at, group in enumerate(groups) if Recording in map(type, group)]
+        raise with_command(
+            arguments, dict.fromkeys(tracked or range(len(groups)), error)
+        ) from error
     save_model(model, arguments.out)
     written = [arguments.out]
     if report := model.body.report:
@@ -72,7 +80,8 @@ def _check_out(arguments: argparse.Namespace) -> None:
     if out.is_dir():
         raise SureReachError(f"--out names the folder {out}; name a file, such as arm.npz.")
     inputs = [("urdf", arguments.urdf), ("srdf", arguments.srdf)]
-    for option, given in inputs + [("recording", path) for path in arguments.recording]:
+    inputs += [("recording", path) for group in arguments.recording for path in group.paths]
+    for option, given in inputs:
         if given and out.exists() and given.resolve() in (out.resolve(), out.resolve().parent):
             raise SureReachError(f"--out would overwrite {out}, which --{option} reads.")
 

@@ -35,7 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
                 module = import_module(f"sure_reach.cli.{name.replace('-', '_')}")
                 module.add_arguments(command)
                 command.set_defaults(run=module.run)
-        arguments = parser.parse_args(words)
+        arguments = parser.parse_args(words, argparse.Namespace(words=words))
         return int(arguments.run(arguments))
     except SureReachError as error:
         print(f"sure-reach: {error}", file=sys.stderr)
