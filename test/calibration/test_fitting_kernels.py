@@ -14,10 +14,11 @@ from support.other_arm import OtherArm
 from support.truth import Truth
 from sure_reach.body.body import Body
 from sure_reach.body.kinematics import GRAVITY, gravity_loads
-from sure_reach.calibration.comparison import Comparison, point_motions
+from sure_reach.calibration.comparison import Comparison
 from sure_reach.calibration.guess import Guess
 from sure_reach.calibration.layout import EFFECTS, Layout
 from sure_reach.calibration.look_alikes import look_alikes
+from sure_reach.calibration.motions import point_motions
 from sure_reach.calibration.noise import weighted_sums
 from sure_reach.calibration.prior import Prior
 from sure_reach.calibration.samples import backlash, interpolated

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from sure_reach.arrays import Bools, Floats, Ints
-from sure_reach.body.kinematics import Chain, droop_terms, gravity_loads, segment_frames
+from sure_reach.body.kinematics import Chain, droop_terms, gravity_loads
 from sure_reach.calibration.guess import Guess
 from sure_reach.calibration.layout import IDLE
 from sure_reach.calibration.measurements.eye_in_hand import EyeInHand
@@ -13,6 +13,7 @@ from sure_reach.calibration.measurements.measurement import Measurement, carried
 from sure_reach.calibration.measurements.orientation import Orientation
 from sure_reach.calibration.measurements.position import Position
 from sure_reach.calibration.measurements.touch import Touch
+from sure_reach.calibration.motions import joint_motions, point_motions
 from sure_reach.calibration.samples import Kind, Samples, backlash
 from sure_reach.kernels import kernel
 
@@ -34,17 +35,21 @@ class Comparison:
         self.postures = samples.postures(guess.lag)
         if guess.backlash.any():
             self.postures = self.postures - np.sign(guess.backlash) / guess.take_up * self._play[0]
-        self._frames = segment_frames(guess.chain, self.postures)
         self.measurements = [
-            _MEASUREMENTS[kind](guess, own, self._frames[rows, -1, :3])
+            _MEASUREMENTS[kind](guess, own, self.postures[rows])
             for kind, rows, own in samples.by_kind
         ]
         self.residuals = np.concatenate([part.residuals for part in self.measurements])
 
+    def unweighted(self, residuals: Floats) -> Floats:
+        """Such residuals in plain metres and radians."""
+        pairs = zip(self.measurements, self.samples.groups, strict=True)
+        return np.concatenate([part.unweighted(residuals[rows]) for part, rows in pairs])
+
     @property
     def misses(self) -> Floats:
-        """The residuals of the tracker's positions or, without a tracker, of the touches."""
-        return self.measurements[0].residuals
+        """In metres: of the tracker's positions or, without a tracker, of the touches."""
+        return self.measurements[0].unweighted(self.measurements[0].residuals)
 
     @cached_property
     def distances(self) -> Floats:
@@ -67,10 +72,8 @@ class Comparison:
 
     def levers(self) -> Floats:
         """How many metres each joint moves the marker per unit, as a root mean square."""
-        count = len(self.guess.axes)
-        twists, carriers = self.guess.twists
         points = carried(self._frames[:, -1, :3], self.guess.chain.hand)
-        motions = point_motions(self._frames, points, twists[-count:], carriers[-count:])
+        motions = joint_motions(self.guess, self._frames, points)
         return np.sqrt((motions**2).sum(axis=1).mean(axis=0))
 
     def idle_joints(self) -> Bools:
@@ -82,7 +85,7 @@ class Comparison:
     def _fill_motions(
         self, motions: Floats, part: Measurement, rows: slice, free: Ints, columns: Ints
     ) -> None:
-        guess, layout, frames = self.guess, self.guess.layout, self._frames[rows]
+        guess, layout, frames = self.guess, self.guess.layout, part.frames
         (twists, carriers), count = guess.twists, len(layout.gain)
         geometry = free[free < layout.gain[0]]
         wanted = np.append(geometry, layout.gain)  # the joints' twists lie at the gains' indices
@@ -119,6 +122,10 @@ class Comparison:
         return chain.gains * (earlier - later) / (2 * _SPEED_WINDOW)
 
     @cached_property
+    def _frames(self) -> Floats:
+        return np.concatenate([part.frames for part in self.measurements])
+
+    @cached_property
     def _play(self) -> tuple[Floats, Floats]:
         """First used while `postures` are still the readings."""
         samples, guess = self.samples, self.guess
@@ -128,29 +135,6 @@ class Comparison:
             for part in play:
                 part[samples.kinds == Kind.TOUCH] = 0.0
         return play
-
-
-@kernel()
-def point_motions(frames: Floats, points: Floats, twists: Floats, carriers: Ints) -> Floats:
-    """(count, 3, twists): each point's motion under twists that are given in segments' frames."""
-    motions = np.empty((len(points), 3, len(twists)))
-    for index in range(len(points)):
-        for column in range(len(twists)):
-            frame, twist = frames[index, carriers[column]], twists[column]
-            x = y = z = 0.0
-            for row in range(3):
-                offset = points[index, row] - frame[row, 3]
-                x += frame[row, 0] * offset
-                y += frame[row, 1] * offset
-                z += frame[row, 2] * offset
-            u = twist[1] * z - twist[2] * y + twist[3]
-            v = twist[2] * x - twist[0] * z + twist[4]
-            w = twist[0] * y - twist[1] * x + twist[5]
-            for row in range(3):
-                motions[index, row, column] = (
-                    frame[row, 0] * u + frame[row, 1] * v + frame[row, 2] * w
-                )
-    return motions
 
 
 @kernel()

@@ -63,6 +63,7 @@ class Guess:
     marker_rest: Floats  # (3, 3), in the last segment
     loading: Loading
     take_up: float = 1.0  # how far a joint must reverse to cross its backlash, in widths of that
+    joint_noise: float = 0.0  # the share of the touches' scatter that arises in the joints
 
     @classmethod
     def as_described(cls, layout: Layout) -> "Guess":

@@ -11,7 +11,8 @@ from sure_reach.calibration.samples import Samples
 
 
 def misfit_of(fit: Comparison) -> float:
-    return misfit(fit.residuals, fit.samples.groups)
+    weights = sum(part.log_weight() for part in fit.measurements)
+    return misfit(fit.residuals, fit.samples.groups) - weights
 
 
 def minimise(

@@ -18,6 +18,7 @@ from sure_reach.calibration.unexplained import Unexplained, unexplained_by
 
 _IN_MOTION = ("lag", "smoothing")
 _TAKE_UPS = 1.0, 0.001, 3.0  # gears; a drive that drags its link; a soft one
+_JOINT_NOISES = 0.3, 0.8, 0.95, 0.99, 0.998
 _FEW = 500  # samples, for choices between a few bodies
 _UNMEASURED = 0.1
 _DOUBTFUL = 0.15  # a chance
@@ -52,6 +53,8 @@ def refine(guess: Guess, samples: Samples, prior: Prior) -> Estimate:
     scale = ["scale"] if len(np.intersect1d(layout.adjustable(layout.scale), layout.scale)) else []
     samples = samples.accelerated_as(guess)
     few, free = samples.at_most(_FEW), layout.geometry_and(*effects, *scale)
+    if layout.spot_names:
+        guess = _with_joint_noise(guess, few, prior, free)
     guess, rival = _likeliest(guess, few, prior, free)
     fit = minimise(_best_forms(guess, few, prior, free), samples, prior, free, precise=True)
     free = layout.geometry_and(*effects, *scale, "droop")
@@ -91,7 +94,7 @@ def refine(guess: Guess, samples: Samples, prior: Prior) -> Estimate:
     free, values = np.setdiff1d(free, unmeasured), fit.guess.values
     guess = fit.guess.with_values(unmeasured, (values - prior.offsets(values))[unmeasured])
     fit = minimise(guess, samples, prior, free, precise=True, trust=trust)
-    held_out = Folds(fit, prior, free).residuals()
+    held_out = fit.unweighted(Folds(fit, prior, free).residuals())
     kept, dropped = tuple(effects), tuple(name for name in tried if name not in effects)
     return Estimate(fit, prior, kept, dropped, covariance, unmeasured, held_out, unexplained, rival)
 
@@ -107,6 +110,11 @@ def _unscaled(guess: Guess) -> Guess:
         values[layout.mounts[0, :3]] -= values[layout.shifts[0]]
         values[layout.shifts[0]] = 0.0
     return replace(guess, values=values)
+
+
+def _with_joint_noise(guess: Guess, samples: Samples, prior: Prior, free: Ints) -> Guess:
+    fits = [minimise(replace(guess, joint_noise=at), samples, prior, free) for at in _JOINT_NOISES]
+    return min(fits, key=lambda fit: misfit_of(fit) + prior.cost_of(fit.guess)).guess
 
 
 def _likeliest(

@@ -28,7 +28,7 @@ def report_of(
     noise = Noise.shaped(held_out)
     chunks = (samples.where(slice(at, at + _CHUNK)) for at in range(0, len(samples), _CHUNK))
     fits = (Comparison(guess, chunk.accelerated_as(guess)) for chunk in chunks)
-    outliers = sum(noise.outliers(fit.residuals).sum() for fit in fits)
+    outliers = sum(noise.outliers(fit.misses).sum() for fit in fits)
     shown, is_inlier = slice(None, None, len(fitted) // _MOST_SHOWN + 1), ~noise.outliers(held_out)
     as_it_stands, placed = _described(estimate)
     return Report(

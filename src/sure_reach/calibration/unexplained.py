@@ -40,7 +40,8 @@ def unexplained_by(fit: Comparison, prior: Prior, free: Ints) -> Unexplained:
     postures = fit.postures * fit.levers().clip(0.01 * layout.size / layout.joint_units)
     inliers = np.flatnonzero(~Noise.shaped(fit.residuals, samples.groups).outliers(fit.residuals))
     groups = [inliers[samples.kinds[inliers] == kind] for kind, _, _ in samples.by_kind]
-    shown = np.array([_shared(samples.times[g], postures[g], fit.residuals[g]) for g in groups])
+    residuals = fit.unweighted(fit.residuals)
+    shown = np.array([_shared(samples.times[g], postures[g], residuals[g]) for g in groups])
     if samples.moves_smoothly and np.median(np.diff(samples.times[groups[0]])) < _SLOWEST_STREAM:
         return Unexplained(shown, shown)
     is_touch, blocks = samples.kinds == Kind.TOUCH, _regions(postures)
@@ -51,7 +52,7 @@ def unexplained_by(fit: Comparison, prior: Prior, free: Ints) -> Unexplained:
     if is_many and trust > _INDEPENDENT and not shown[0]:
         return Unexplained(shown, shown)
     # From which side a joint came to rest is only a guess, so its backlash counts too.
-    misses = folds.residuals(without=layout.backlash)
+    misses = fit.unweighted(folds.residuals(without=layout.backlash))
     for spot in range(by_spot * len(layout.spot_names)):  # a fit that has not seen it has no place
         own = is_touch & (samples.spots == spot)
         misses[own] -= np.median(misses[own], axis=0)

@@ -76,7 +76,7 @@ def _check_touches(fit: Comparison) -> None:
     layout = fit.guess.layout
     ((rows, touches),) = (part[1:] for part in fit.samples.by_kind if part[0] == Kind.TOUCH)
     misses = fit.residuals[rows]
-    distances = np.linalg.norm(misses, axis=1)
+    distances = np.linalg.norm(fit.unweighted(fit.residuals)[rows], axis=1)
     is_off = Noise.shaped(misses).outliers(misses) | (distances > _FLAWED * layout.size)
     if is_off.mean() > _MOST_OUTLIERS:
         worst = np.bincount(touches.spots, is_off).argmax()

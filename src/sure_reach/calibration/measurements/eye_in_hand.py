@@ -17,12 +17,12 @@ class EyeInHand(Measurement):
     Residuals are in the camera's frame. In the tag's, each degree of noise would be millimetres.
     """
 
-    def __init__(self, guess: Guess, samples: Samples, last: Floats) -> None:
-        super().__init__(guess, samples, last)
+    def __init__(self, guess: Guess, samples: Samples, postures: Floats) -> None:
+        super().__init__(guess, samples, postures)
         tag = guess.tracker_pose[:3, 3]
-        self.points, self.blind = np.tile(tag, (len(last), 1)), guess.layout.tip
-        self._into_camera = (last[..., :3] @ guess.marker[:3, :3]).swapaxes(1, 2)
-        cameras = drooped(guess.chain, carried(last, guess.marker))
+        self.points, self.blind = np.tile(tag, (len(self.last), 1)), guess.layout.tip
+        self._into_camera = (self.last[..., :3] @ guess.marker[:3, :3]).swapaxes(1, 2)
+        cameras = drooped(guess.chain, carried(self.last, guess.marker))
         self._modelled = self._into_camera @ (tag - cameras)[..., None]
         self.residuals = samples.seen - guess.scale * self._modelled[..., 0]
 

@@ -14,10 +14,10 @@ from sure_reach.calibration.samples import Samples
 class Orientation(Measurement):
     """Residuals are rotation vectors in the marker's frame, where a tag's noise keeps its shape."""
 
-    def __init__(self, guess: Guess, samples: Samples, last: Floats) -> None:
-        super().__init__(guess, samples, last)
+    def __init__(self, guess: Guess, samples: Samples, postures: Floats) -> None:
+        super().__init__(guess, samples, postures)
         self.blind = guess.layout.tip
-        self._into_marker = (last[..., :3] @ guess.marker[:3, :3]).swapaxes(1, 2)
+        self._into_marker = (self.last[..., :3] @ guess.marker[:3, :3]).swapaxes(1, 2)
         self._misses = self._into_marker @ guess.tracker_pose[:3, :3] @ rotations(samples.seen)[0]
         self.residuals = rotation_vectors(self._misses)
 

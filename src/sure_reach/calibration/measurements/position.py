@@ -12,10 +12,10 @@ from sure_reach.calibration.samples import Samples
 class Position(Measurement):
     """Residuals are in the tracker's metres: in the arm's, to shrink it would lessen the noise."""
 
-    def __init__(self, guess: Guess, samples: Samples, last: Floats) -> None:
-        super().__init__(guess, samples, last)
+    def __init__(self, guess: Guess, samples: Samples, postures: Floats) -> None:
+        super().__init__(guess, samples, postures)
         tracker, layout = guess.tracker_pose, guess.layout
-        self.points, self.blind = carried(last, guess.chain.hand), layout.tip
+        self.points, self.blind = carried(self.last, guess.chain.hand), layout.tip
         self._from_tracker = drooped(guess.chain, self.points) - tracker[:3, 3]
         self.residuals = samples.seen @ tracker[:3, :3].T - guess.scale * self._from_tracker
         self.residuals -= guess.values[layout.smoothing] * samples.accelerations

@@ -5,35 +5,62 @@ from collections.abc import Iterator
 import numpy as np
 
 from sure_reach.arrays import Floats, Ints
-from sure_reach.body.kinematics import drooped
+from sure_reach.body.kinematics import drooped, segment_frames
 from sure_reach.calibration.guess import Guess
 from sure_reach.calibration.measurements.measurement import Measurement, carried
+from sure_reach.calibration.motions import joint_motions
 from sure_reach.calibration.samples import Samples
 
 _SMALLEST = 0.05  # times the URDF's size
+_LEVER = 0.4  # of the arm's size: a usual one, so that residuals stay near metres
 _RIDGE = 1e-3
 
 
 class Touch(Measurement):
-    """Residuals are those of an arm of the URDF's size, or the best arm would shrink to a point."""
+    """Residuals are weighed by their noise, or the best arm would be one that has little of it.
 
-    def __init__(self, guess: Guess, samples: Samples, last: Floats) -> None:
-        super().__init__(guess, samples, last)
-        layout = guess.layout
-        self.points, self.blind = carried(last, guess.tip), layout.tracked
+    The tip's play in a spot would shrink the arm to a point, and the joints' backlash would draw
+    the spots towards their axes. So this is total least squares, in the Gauss-Helmert form.
+    """
+
+    def __init__(self, guess: Guess, samples: Samples, postures: Floats) -> None:
+        super().__init__(guess, samples, postures)
+        layout, share = guess.layout, guess.joint_noise
+        self.points, self.blind = carried(self.last, guess.tip), layout.tracked
         self._tips = drooped(guess.chain, self.points)
         self._size = max(1 + float(layout.growth @ guess.values), _SMALLEST)
-        self.residuals = (guess.values[layout.spots][samples.spots] - self._tips) / self._size
+        misses = guess.values[layout.spots][samples.spots] - self._tips
+        self._weights = np.tile(np.eye(3) / self._size, (len(misses), 1, 1))
+        if share:
+            units = layout.joint_units / (_LEVER * layout.size)
+            levers = joint_motions(guess, self.frames, self.points) * units
+            variances, axes = np.linalg.eigh(share * levers @ levers.swapaxes(1, 2))
+            variances += (1 - share) * self._size**2
+            self._weights = axes / np.sqrt(variances[:, None]) @ axes.swapaxes(1, 2)
+            slips = np.einsum("nij,ni->nj", levers, self._weighed(self._weighed(misses)))
+            self.frames = segment_frames(guess.chain, postures + share * units * slips)
+            self.points = carried(self.last, guess.tip)
+        self.residuals = self._weighed(misses)
 
     def viewed(self, motions: Floats) -> Floats:
-        return motions / self._size
+        return np.einsum("nij,njk->nik", self._weights, motions)
+
+    def unweighted(self, residuals: Floats) -> Floats:
+        return np.linalg.solve(self._weights, residuals[..., None])[..., 0] / self._size
+
+    def log_weight(self) -> float:
+        return float(np.linalg.slogdet(self._weights * self._size)[1].sum())
 
     def own_columns(self) -> Iterator[tuple[Ints, Floats]]:
-        layout, pull = self.guess.layout, -np.eye(3) / self._size
+        layout = self.guess.layout
         for spot, indices in enumerate(layout.spots):
-            yield indices, (self.samples.spots == spot)[:, None, None] * pull
-        growing = np.flatnonzero(layout.growth)
-        yield growing, self.residuals[..., None] * layout.growth[growing] / self._size
+            yield indices, (self.samples.spots == spot)[:, None, None] * -self._weights
+        growing, share = np.flatnonzero(layout.growth), 1 - self.guess.joint_noise
+        rates = share * self._size * self._weighed(self._weighed(self.residuals))
+        yield growing, rates[..., None] * layout.growth[growing]
+
+    def _weighed(self, vectors: Floats) -> Floats:
+        return np.einsum("nij,nj->ni", self._weights, vectors)
 
     def started(self) -> Guess:
         guess, tips, layout = self.guess, self._tips, self.guess.layout
