@@ -8,6 +8,8 @@
   <arg name="gripper_action" default="" description="The gripper's action, if it is not found."/>
   <arg name="gripper_effort" default="" description="For its goals, in N or Nm."/>
   <arg name="hand_position" default="hand_position" description="A tracker's PointStamped topic."/>
+  <arg name="marker_pose" default="marker_pose" description="A tracker's PoseStamped topic."/>
+  <arg name="marker_frame" default="" description="The frame that a tracker publishes on tf."/>
   <arg name="frame_prefix" default="" description="The driver's, such as left/. If empty, it is asked."/>
   <arg name="floor" default="true" description="Keep the moving links above floor_height."/>
   <arg name="floor_height" default="0.0" description="In metres, in the URDF's root frame."/>
@@ -23,6 +25,7 @@
     <push_ros_namespace namespace="$(var namespace)"/>
     <set_remap from="joint_states" to="$(var joint_states)"/>
     <set_remap from="hand_position" to="$(var hand_position)"/>
+    <set_remap from="marker_pose" to="$(var marker_pose)"/>
     <set_parameter name="use_sim_time" value="$(var use_sim_time)"/>
     <set_parameter name="floor" value="$(var floor)"/>
     <set_parameter name="floor_height" value="$(var floor_height)"/>
@@ -47,6 +50,7 @@
       <let name="ask" value="$(var describe) --ask-prefix=$(var joint_states) --namespace=$(var namespace)"/>
       <let name="frame_prefix" value="$(command '$(var ask)' warn)" if="$(and $(var rviz) $(equals '-$(var frame_prefix)' -))"/>
       <set_parameter name="frame_prefix" value="$(var frame_prefix)" unless="$(equals '-$(var frame_prefix)' -)"/>
+      <set_parameter name="marker_frame" value="$(var marker_frame)" unless="$(equals '-$(var marker_frame)' -)"/>
       <node pkg="sure_reach" exec="posture_memory" output="screen">
         <param name="model" value="$(var model)" type="str"/>
       </node>

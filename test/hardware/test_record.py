@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from geometry_msgs.msg import Point, PointStamped
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Header
 
@@ -11,6 +10,7 @@ from support.truth import Truth
 from sure_reach.calibration.recording_files import read_recording
 from sure_reach.cli.main import main
 from sure_reach.control.babbling_range import BabblingRange
+from sure_reach.control.tracker_samples import TrackerSample
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.messages.basics import stamp_message
 from sure_reach.nodes.record.session import Output
@@ -48,7 +48,10 @@ def take_of(arm, frame, prefix=""):
         header = Header(stamp=stamp_message(tick * 10**7), frame_id=frame)
         info = {"received_timestamp": tick * 10**7}
         reading = JointState(header=header, name=desk_arm.JOINTS, position=[0.01 * tick] * 4)
-        take.add([(reading, info)], [(PointStamped(header=header, point=Point(x=0.1)), info)])
+        take.add(
+            [(reading, info)],
+            [TrackerSample(np.array([0.1, 0, 0]), None, frame.lstrip("/"), tick / 100, tick / 100)],
+        )
     return take
 
 

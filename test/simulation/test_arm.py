@@ -167,10 +167,10 @@ def test_the_tracker_lags_and_loses_the_marker():
             arm.command(SHOULDER)
             arm.advance(0.02)
             hands.append(arm.hand_pose()[:3, 3])
-            seen.append(arm.tracked_hand())
+            seen.append(arm.tracked())
     kept = [step for step in range(3, 30) if seen[step] is not None]
     assert 10 < len(kept) < 26
-    np.testing.assert_allclose([seen[step] for step in kept], [hands[step - 3] for step in kept])
+    np.testing.assert_allclose([seen[step][0] for step in kept], [hands[step - 3] for step in kept])
 
 
 @pytest.mark.parametrize("command", [[1, 0], [np.nan] * 6])

@@ -38,7 +38,7 @@ def learn(
     recording: Source | Sequence[Source] | None = None,
     *,
     tracker_frame: str = "",
-    camera_on_hand: bool = False,
+    camera_on_hand: bool | str = False,
     hand: str = "",
     known: Collection[str] = (),
     places: Mapping[str, Sequence[float]] | None = None,

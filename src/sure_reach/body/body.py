@@ -92,8 +92,11 @@ class Body:
 
     def marker_pose(self, postures: ArrayLike) -> Floats:
         """(..., 4, 4), of what a tracker sees."""
+        return self.marker_on(self.segment_poses(postures)[..., -1, :, :])
+
+    def marker_on(self, last_segment: Floats) -> Floats:
         marker = self.chain.hand if self.marker is None else self.marker
-        return self._carried(self.segment_poses(postures)[..., -1, :, :] @ marker)
+        return self._carried(last_segment @ marker)
 
     def expected_error(self, postures: ArrayLike) -> Floats:
         """(...): the hand's, in metres. It is less within the ranges that were recorded."""

@@ -53,6 +53,17 @@ def hand_link(body: Body) -> str:
     return name
 
 
+def marker_link(body: Body) -> str:
+    """The exported link at the marker, or at the camera on the hand."""
+    if body.marker is None:
+        return hand_link(body)
+    taken = {*robot_of(body.arm).links, hand_link(body), body.tracker_frame}
+    name = body.camera_frame or f"{body.arm.tip}_marker"
+    while name in taken:
+        name += "_tracked"
+    return name
+
+
 def as_exported(body: Body) -> Body:
     """What a URDF can say of a body: no sag, droop or backlash, and gains right at mid-range."""
     arm, chain = body.arm, body.chain
@@ -94,6 +105,10 @@ def _document(body: Body) -> Element:
     for own in arm.joints:
         if own.kind != "continuous":
             _set_limits(elements[own.name], repr(float(own.lower)), repr(float(own.upper)))
+    if body.marker is not None:
+        _add_frame(
+            document, marker_link(body), robot.joints[arm.joint_names[-1]].child, body.marker
+        )
     if body.tracker_pose is not None and body.tracker_frame not in robot.links:
         _add_frame(document, body.tracker_frame, arm.root, body.tracker_pose)
     return document

@@ -38,7 +38,8 @@ class Evidence:
     ) -> "Evidence":
         recording, touches = _sorted(arm, recordings)
         _check_setup(setup, recording is not None, touches is not None)
-        named, frame, on_hand = "", setup.tracker_frame, setup.camera_on_hand
+        named, frame, on_hand = "", setup.tracker_frame, bool(setup.camera_on_hand)
+        camera = setup.camera_on_hand if isinstance(setup.camera_on_hand, str) else ""
         pose = None if on_hand else base_frames(arm).get(frame)
         frame = frame or "tag" * on_hand
         layout = Layout(arm, bool(frame) and pose is None, recording is not None, known=setup.known)
@@ -74,7 +75,7 @@ class Evidence:
             len(touches.spots) if touches else 0,
             "" if is_root else frame,
             named if not frame and named in fixed_frames(arm) else "",
-            (named or "camera") * on_hand,
+            (camera or named or "camera") * on_hand,
             layout.is_tracked and not frame and named not in fixed_frames(arm),
             notes,
         )

@@ -19,7 +19,7 @@ class Setup:
     """`sr.learn` takes each of these by name."""
 
     tracker_frame: str = ""  # the fixed camera's frame, or with `camera_on_hand` the tag's
-    camera_on_hand: bool = False  # the rows are a fixed tag's poses, as that camera sees them
+    camera_on_hand: bool | str = False  # or its frame: the rows are a fixed tag's poses in that
     hand: str = ""  # what targets mean; by default the marker, if that is all there is
     known: Collection[str] = ()
     places: Mapping[str, Sequence[float]] = field(default_factory=dict)  # NaN where unknown

@@ -22,7 +22,7 @@ def run(arguments: argparse.Namespace) -> int:
     import numpy as np
 
     from sure_reach.body.model_file import load_model
-    from sure_reach.body.urdf_export import as_exported, export_urdf, hand_link
+    from sure_reach.body.urdf_export import as_exported, export_urdf, hand_link, marker_link
 
     model = load_model(arguments.model)
     if arguments.out.exists() and arguments.out.samefile(arguments.model):
@@ -32,6 +32,8 @@ def run(arguments: argparse.Namespace) -> int:
     lacking = export_urdf(model, arguments.out, keep_mesh_paths=arguments.keep_mesh_paths)
     body = model.body
     print(f"Wrote {arguments.out}. The hand is the link {hand_link(body)}.")
+    if body.marker is not None:
+        print(f"The {'camera' if body.camera_frame else 'marker'} is the link {marker_link(body)}.")
     postures = body.arm.random_postures(1000, np.random.default_rng(0))
     gaps = as_exported(body).hand_position(postures) - body.hand_position(postures)
     if (gap := np.linalg.norm(gaps, axis=1).mean()) > _WORTH_SAYING:

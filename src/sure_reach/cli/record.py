@@ -28,6 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="one joint's range, in radians or metres; may be repeated",
     )
     add("--yes", action="store_true", help="you have confirmed the jogs and the range beforehand")
+    add("--marker-frame", default="", metavar="NAME", help="on tf (default: as at the launch)")
+    add("--camera-on-hand", action="store_true", help="the camera moves, and sees a fixed tag")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -57,6 +59,13 @@ def _record(arguments: argparse.Namespace, out: Path) -> int:
     from sure_reach.nodes.record.recorder import Wishes
     from sure_reach.nodes.record.session import record
 
-    wishes = Wishes(arguments.seconds, arguments.spread, arguments.range, arguments.yes)
+    wishes = Wishes(
+        arguments.seconds,
+        arguments.spread,
+        arguments.range,
+        arguments.yes,
+        arguments.marker_frame,
+        arguments.camera_on_hand,
+    )
     record(load_model(arguments.model.expanduser()).body, out, arguments.namespace, wishes)
     return 0

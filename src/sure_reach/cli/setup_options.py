@@ -12,8 +12,11 @@ def add_setup_arguments(parser: argparse.ArgumentParser) -> None:
     add("--tracker-frame", default="", metavar="N", help="the fixed camera frame of the positions")
     add(
         "--camera-on-hand",
-        action="store_true",
-        help="the rows are a fixed tag's poses in its frame; --tracker-frame then names the tag",
+        nargs="?",
+        const=True,
+        default=False,
+        metavar="FRAME",
+        help="the rows are a fixed tag's poses in that frame; --tracker-frame then names the tag",
     )
     add("--hand", choices=HANDS, help="what targets mean (default: a marker, if that is all)")
     add(

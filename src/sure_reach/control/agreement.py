@@ -9,6 +9,7 @@ from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.control.readings import REST_WINDOW, Readings
 from sure_reach.control.tracker import TrackedHand, Tracker
+from sure_reach.control.tracker_samples import modelled_points
 from sure_reach.task.failure import StalledError
 
 WORST_OVER_MEAN = 3.0  # how much a model's error exceeds its mean, at a bad posture
@@ -21,15 +22,22 @@ class Agreement:
 
     A learned model knows its error, so a tracker that contradicts it is as suspect as the model.
     One that trusts its URDF does not know its error, and the tracker corrects it.
+
+    A marker beside the hand only checks the model. It cannot tell a shift of the hand from a turn
+    about the marker, nor whether the hand is where the model has it from there.
     """
 
     def __init__(self, body: Body, tolerance: float) -> None:
         self.tolerance, self._is_learned = tolerance, body.hand_error > 0
-        self.claimed = WORST_OVER_MEAN * body.hand_error
+        self._body, self._sees_hand = body, body.marker is None
         self._shown = 0.0  # how far off the model may be, by the small gaps so far
         self._refuted_by = 0.0  # the widest gap that neither uncertainty nor tolerance covers
 
-    def without_tracker(self) -> tuple[Floats, float]:
+    def claimed(self, posture: Floats) -> float:
+        """How far off the model says that its hand may be there."""
+        return WORST_OVER_MEAN * float(self._body.expected_error(posture))
+
+    def without_tracker(self, posture: Floats) -> tuple[Floats, float]:
         """A model that was far off at one posture may be off by any amount at another."""
         if self._refuted_by:
             raise StalledError(
@@ -37,20 +45,28 @@ class Agreement:
                 f"{1000 * self._refuted_by:.1f} mm from where the model had it. Bring the tracker "
                 "back or, if the tracker was at fault, restart motor_controller."
             )
-        return np.zeros(3), max(self.claimed, self._shown)
+        return np.zeros(3), max(self.claimed(posture), self._shown)
 
     def with_tracker(
-        self, modelled: Floats, tracked: TrackedHand, reading_uncertainty: float
+        self, posture: Floats, uncertainties: Floats, tracked: TrackedHand
     ) -> tuple[Floats, float]:
-        bias = tracked.position - modelled
+        """`uncertainties` are those of the joints."""
+        body, claimed = self._body, self.claimed(posture)
+        modelled = modelled_points(body, np.vstack([posture, posture + np.diag(uncertainties)]))
+        bias = tracked.position - modelled[0]
         gap = float(np.linalg.norm(bias))
-        explained = self.claimed + tracked.uncertainty + reading_uncertainty
-        excess, either_way = max(gap - explained, 0.0), gap + tracked.uncertainty
+        blur = tracked.uncertainty + _longest_sum(modelled[1:] - modelled[0])
+        explained, either_way = claimed + blur, gap + tracked.uncertainty
+        if not self._sees_hand:
+            # The claim is of the hand. How well the marker is modelled, the recording has shown.
+            explained += body.report.held_out_error if body.report else 0.0
+            either_way = claimed + max(gap - blur, 0.0)
+        excess = max(gap - explained, 0.0)
         if excess > self.tolerance:
             self._refuted_by = max(self._refuted_by, gap)
         elif excess or not self._is_learned:
             self._shown = max(self._shown, either_way + (WORST_OVER_MEAN - 1) * excess)
-        if not self._is_learned:
+        if self._sees_hand and not self._is_learned:
             if gap > _LARGEST_CORRECTION:
                 raise StalledError(
                     f"The tracker sees the hand {gap:.3f} m from where the model has it. "
@@ -64,11 +80,12 @@ class Agreement:
                 f"{1000 * explained:.1f} mm. If the tracker or its marker has moved, put it back; "
                 "otherwise, or if the arm or its load has changed, record and learn again."
             )
-        if excess or self._refuted_by:  # either may be right, so the promise must hold for both
-            return np.zeros(3), max(self.claimed, either_way)
-        if tracked.uncertainty < self.claimed:
+        if excess or self._refuted_by or not self._sees_hand:
+            # Either may be right, so the promise must hold for both.
+            return np.zeros(3), max(claimed, either_way)
+        if tracked.uncertainty < claimed:
             return bias, tracked.uncertainty
-        return np.zeros(3), self.claimed
+        return np.zeros(3), claimed
 
 
 class RestCheck:
@@ -103,19 +120,18 @@ class RestCheck:
             return
         self._is_done, readings = True, self._readings
         posture = readings.resting_posture() + readings.link_shifts()
-        hand = self._body.hand_position(posture)
         # An arm that was moved by hand rests at the other end of its backlash.
         uncertainties = readings.uncertainty() + np.abs(self._body.backlash)
-        shift, _ = hand_uncertainty(self._body, posture, uncertainties)
-        self._agreement.with_tracker(hand, tracked, shift)
+        self._agreement.with_tracker(posture, uncertainties, tracked)
 
 
 def hand_uncertainty(body: Body, posture: Floats, uncertainties: Floats) -> tuple[float, float]:
     """Bounds in metres and radians, for joints that are all that far off, whichever way."""
     poses = body.hand_pose(np.vstack([posture, posture + np.diag(uncertainties)]))
     turns = Rotation.from_matrix(poses[1:, :3, :3] @ poses[0, :3, :3].T).as_rotvec()
-    shift, turn = (
-        float(np.sqrt(np.abs(rows @ rows.T).sum()))
-        for rows in (poses[1:, :3, 3] - poses[0, :3, 3], turns)
-    )
-    return shift, turn
+    return _longest_sum(poses[1:, :3, 3] - poses[0, :3, 3]), _longest_sum(turns)
+
+
+def _longest_sum(rows: Floats) -> float:
+    """A bound on the length of their sum, whatever their signs."""
+    return float(np.sqrt(np.abs(rows @ rows.T).sum()))

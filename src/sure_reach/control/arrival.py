@@ -10,6 +10,7 @@ from sure_reach.control.agreement import WORST_OVER_MEAN, Agreement, hand_uncert
 from sure_reach.control.readings import Readings
 from sure_reach.control.signals import Settings
 from sure_reach.control.tracker import PLAIN_TO_SEE, TrackedHand, frozen_tracker
+from sure_reach.control.tracker_samples import modelled_points
 from sure_reach.geometry.ik import IK, MOST_USED
 from sure_reach.task.regions import JointRegion, PoseRegion, Target
 from sure_reach.task.targets import HandTarget
@@ -36,7 +37,7 @@ class Arrival:
         self, body: Body, settings: Settings, target: Target, goal: Floats, task: Task
     ) -> None:
         self._body, self._settings, self._goal, self._task = body, settings, goal, task
-        self._first_look: Floats | None = None  # the hand by the model, and by the tracker
+        self._first_look: Floats | None = None  # the marker by the model, and by the tracker
         # As it was asked for, which a plan's end may miss by a little, and as it was planned for.
         asked = target.region(body)
         self.uses_tracker = isinstance(asked, PoseRegion)
@@ -51,18 +52,20 @@ class Arrival:
         reading, uncertainties = readings.resting_posture(), readings.uncertainty()
         posture = reading + readings.link_shifts() if self.uses_tracker else reading
         reading_shift, reading_turn = hand_uncertainty(body, posture, uncertainties)
+        claimed = agreement.claimed(posture)
         if not self.uses_tracker:
-            bias, model_shift = np.zeros(3), agreement.claimed
+            bias, model_shift = np.zeros(3), claimed
         elif tracked is None:
-            bias, model_shift = agreement.without_tracker()
+            bias, model_shift = agreement.without_tracker(posture)
         else:
-            hand = body.hand_position(posture)
-            self._check_tracker_follows(np.array([hand, tracked.position]))
-            bias, model_shift = agreement.with_tracker(hand, tracked, reading_shift)
+            self._check_tracker_follows(
+                np.array([modelled_points(body, posture), tracked.position])
+            )
+            bias, model_shift = agreement.with_tracker(posture, uncertainties, tracked)
         error, turn = IK(body, _less(self._asked, bias)).misses(posture[None])[0].tolist()
         least, least_turn = IK(body, self._asked).misses(self._goal[None])[0].tolist()
         if bias.any():  # no correction beats the tracker's noise, or goes along a free axis
-            least += model_shift / 2 + min(self._fitted.free_part(bias), agreement.claimed)
+            least += model_shift / 2 + min(self._fitted.free_part(bias), claimed)
         tolerance, allowed = _tolerance(
             max(settings.tolerance, self._asked.tolerance),
             model_shift,

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sure_reach.arrays import Floats
+from sure_reach.arrays import Bools, Floats
 from sure_reach.body.body import Body
+from sure_reach.control.marker_view import drawn_into_view
 from sure_reach.errors import SureReachError
 from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.task.shapes.obstacle import Obstacle
@@ -32,7 +33,7 @@ class BabblingRange:
     ) -> None:
         """`ranges` is (2, joints), the lower ends first."""
         self._arm, self._scales, self.ranges = body.arm, body.arm.joint_scales, ranges
-        self._rng = np.random.default_rng()
+        self._body, self._rng = body, np.random.default_rng()
         inset = np.minimum(_INSET * self._scales, (ranges[1] - ranges[0]) / 4)
         self._goal_ranges = ranges + np.array([inset, -inset])
         to_obstacles, to_floor = CollisionChecker(body, obstacles), CollisionChecker(body, floor)
@@ -72,9 +73,18 @@ class BabblingRange:
             f"way within its range and {CLEARANCE:g} m from obstacles. Start with more clearance."
         )
 
-    def next_goal(self, posture: Floats, visited: Floats) -> Floats:
-        """Of a few postures with a free, straight way there, the one furthest from all visited."""
+    def next_goal(
+        self, posture: Floats, visited: Floats, views: tuple[Floats, Bools] | None = None
+    ) -> Floats:
+        """Of a few postures with a free, straight way there, the one furthest from all visited.
+
+        `views` are postures so far, and whether the tracker saw its marker at each.
+        """
         goals, posture = self._random_postures(_TRIES), self.unwound(posture)
+        if views is not None:
+            passed = views[0] - self._arm.whole_turns(views[0] - self.ranges.mean(axis=0))
+            in_view = drawn_into_view(self._body, goals, passed, views[1], self._rng)
+            goals = np.vstack([in_view.clip(*self._goal_ranges), goals])
         free = (goal for goal in goals if self._is_free(np.array([posture, goal]), self._choosers))
         choices = np.array([goal for _, goal in zip(range(_CHOICES), free, strict=False)])
         if not len(choices):

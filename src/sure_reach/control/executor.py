@@ -145,7 +145,10 @@ class Executor:
     def observe_hand(
         self, now: float, position: Floats, stamp: float = 0.0, joints_stamp: float = 0.0
     ) -> None:
-        """The stamps are the sample's and the newest joint reading's, in seconds, or 0 for none."""
+        """`position` is a `measured_point`.
+
+        The stamps are the sample's and the newest joint reading's, in seconds, or 0 for none.
+        """
         self._tracker.add(now, np.array(position, dtype=float), stamp, joints_stamp)
 
     def observe_drive(self, now: float, drive: Drive) -> None:

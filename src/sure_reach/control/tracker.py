@@ -1,4 +1,4 @@
-"""Where a tracker, if there is one, sees the hand, and when it took each sample."""
+"""Where a tracker, if there is one, sees its marker, and when it took each sample."""
 
 from collections import deque
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from scipy.special import ndtr, stdtrit
 
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
+from sure_reach.control.tracker_samples import modelled_points
 from sure_reach.task.failure import StalledError
 
 OLDEST_SAMPLE = 3.0  # seconds; stamps further from those of the joints are on another clock
@@ -77,7 +78,7 @@ def possible_delays(times: Floats, seen: Floats, model_times: Floats, modelled: 
 
 @dataclass(frozen=True, eq=False)
 class TrackedHand:
-    """The mean of several looks at a resting hand."""
+    """The mean of several looks at a resting hand, as `measured_point` gives them."""
 
     position: Floats
     uncertainty: float  # metres, three standard errors
@@ -147,7 +148,7 @@ class Tracker:
         stayed = self._repeated_until - max(time, self._settled(since))
         if stayed <= (0.0 if step < _NOISELESS else self._patience()):
             return None
-        then, now = self._body.hand_position([self._posture_at_newest, self._postures[-1][1]])
+        then, now = modelled_points(self._body, [self._posture_at_newest, self._postures[-1][1]])
         if (unseen := float(np.linalg.norm(now - then))) > PLAIN_TO_SEE:
             raise frozen_tracker(unseen)
         noise = np.linalg.norm(fresh - position, axis=1).max() if len(fresh) else 0.0
@@ -178,7 +179,7 @@ class Tracker:
         self._timed_at = now
         times, seen = map(np.array, zip(*self._seen, strict=True))
         model_times, postures = map(np.array, zip(*self._postures, strict=True))
-        delays = possible_delays(times, seen, model_times, self._body.hand_position(postures))
+        delays = possible_delays(times, seen, model_times, modelled_points(self._body, postures))
         if not delays[0] <= self._delay <= delays[-1]:
             self._delay = float(delays[-1])
 

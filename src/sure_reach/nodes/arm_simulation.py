@@ -4,9 +4,7 @@ import time
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
-from geometry_msgs.msg import PointStamped
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Header
 
 from sure_reach.arm.description import Arm
 from sure_reach.arm.side_joints import gripper_of, side_joints_of
@@ -18,9 +16,9 @@ from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.base.models import model_at
 from sure_reach.nodes.base.parameters import MODEL, SEED, Parameter
 from sure_reach.nodes.base.runtime import BaseNode, run
-from sure_reach.nodes.drives.simulated_faults import FAULT_PARAMETERS, truth_of
+from sure_reach.nodes.drives.simulated_faults import FAULT_PARAMETERS, truth_of, typed_numbers
 from sure_reach.nodes.drives.simulated_scene import ContactsTopic, ObjectsTopic, SceneReader
-from sure_reach.nodes.messages.basics import point_message
+from sure_reach.nodes.drives.simulated_tracker import TRACKER_PARAMETERS, TrackerTopic
 from sure_reach.nodes.messages.joints import activations_of, grip_of, joint_state_message
 from sure_reach.nodes.messages.statuses import drive_message
 
@@ -36,7 +34,7 @@ PARAMETERS = (
         "",
         "Side joints' first positions, as in `gripper=0.8`. The others are at rest.",
     ),
-    Parameter("tracker", True, "Whether `hand_position` is published.", live=True),
+    *TRACKER_PARAMETERS,
     SEED,
     *FAULT_PARAMETERS,
 )
@@ -62,11 +60,10 @@ class ArmSimulation(BaseNode):
         SceneReader(self, self._simulated)
         ObjectsTopic(self, self._simulated)
         ContactsTopic(self, self._simulated)
-        self._tracker_frame = truth.tracker_frame or body.arm.root
         self._commands = Inbox(self, JointState, "motor_commands", qos.LOSSLESS)
         self._grips = Inbox(self, JointState, "gripper_commands", qos.SENSOR)
         self._joint_states = self.create_publisher(JointState, "joint_states", qos.RELIABLE)
-        self._hand = self.create_publisher(PointStamped, "hand_position", qos.RELIABLE)
+        self._tracker = TrackerTopic(self, self._simulated)
         self._status = self.create_publisher(DiagnosticStatus, "drive_status", qos.RELIABLE)
         self._advanced_at = time.monotonic()
         self.every(_PERIOD, self._cycle)
@@ -85,9 +82,7 @@ class ArmSimulation(BaseNode):
                 ),
             )
         )
-        if self.values["tracker"] and (hand := self._simulated.tracked_hand()) is not None:
-            header = Header(stamp=stamp, frame_id=self._tracker_frame)
-            self._hand.publish(PointStamped(header=header, point=point_message(hand)))
+        self._tracker.publish(stamp)
 
     def _advance(self) -> None:
         """Commands that have piled up share the time, so that the arm keeps to their path."""
@@ -114,11 +109,8 @@ class ArmSimulation(BaseNode):
 
 
 def typed_posture(text: str, arm: Arm) -> Floats:
-    try:
-        posture = np.array(text.replace(",", " ").split(), dtype=float)
-    except ValueError:
-        posture = np.empty(0)
-    fits = len(posture) == len(arm.joints) and np.isfinite(posture).all()
+    posture = typed_numbers(text)
+    fits = len(posture) == len(arm.joints)
     if not fits or (posture < arm.lower).any() or (posture > arm.upper).any():
         ranges = (f"{joint.name} {joint.lower:.3g} to {joint.upper:.3g}" for joint in arm.joints)
         raise SureReachError(

@@ -22,6 +22,7 @@ from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.base.models import model_at
 from sure_reach.nodes.base.parameters import MODEL, SEED, Parameter
 from sure_reach.nodes.base.runtime import BaseNode, run
+from sure_reach.nodes.base.tracker_inbox import MARKER_FRAME
 from sure_reach.nodes.controller.plan_requests import PlanRequests
 from sure_reach.nodes.controller.requests import Requests
 from sure_reach.nodes.controller.standing_terms import SCENE_PARAMETERS, StandingTerms
@@ -72,6 +73,7 @@ PARAMETERS = (
         range=(0, 1),
         live=True,
     ),
+    MARKER_FRAME,
     *SCENE_PARAMETERS,
 )
 
@@ -107,7 +109,7 @@ class MotorController(BaseNode):
         )
         self._next_targets = Inbox(self, PointCloud2, "next_goal_postures", qos.RELIABLE)
         self.create_service(Trigger, "stop", self._stop)
-        self._inputs = Inputs(self, model.arm, frames, self._executor, time.monotonic())
+        self._inputs = Inputs(self, model.body, frames, self._executor, time.monotonic())
         # Made last, so that whoever hears the heartbeat has discovered all the above.
         self._heart = self.create_publisher(DiagnosticStatus, "heartbeat", qos.RELIABLE)
         self._is_ending, self._is_at_rest, self._told_halts = False, True, 0
@@ -166,7 +168,12 @@ class MotorController(BaseNode):
     def _beat(self) -> None:
         locks = self._executor.interlocks
         beat = Heartbeat(
-            "motor_controller", self.instance, locks.stops, self._is_ending, locks.halts
+            "motor_controller",
+            self.instance,
+            locks.stops,
+            self._is_ending,
+            locks.halts,
+            self._inputs.tracker.ignored,
         )
         self._told_halts = locks.halts
         self._heart.publish(heartbeat_message(beat))

@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import PointStamped
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray, Header
+from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
 from sure_reach.arm.side_joints import side_joints_of
@@ -24,9 +23,10 @@ from sure_reach.nodes.base.runtime import BaseNode, run
 from sure_reach.nodes.drives.driver_link import SET_SCALING
 from sure_reach.nodes.drives.simulated_faults import truth_of
 from sure_reach.nodes.drives.simulated_scene import ObjectsTopic
+from sure_reach.nodes.drives.simulated_tracker import TrackerTopic
 from sure_reach.nodes.drives.stand_in import PARAMETERS, TruthLog
 from sure_reach.nodes.drives.stand_in_gripper import StandInGripper
-from sure_reach.nodes.messages.basics import BILLION, nanoseconds_of, point_message, stamp_message
+from sure_reach.nodes.messages.basics import BILLION, nanoseconds_of, stamp_message
 from sure_reach.nodes.messages.controller_states import diagnostics_message
 from sure_reach.nodes.messages.joints import joint_state_message
 from sure_reach.simulation.drive import TIME_STEP
@@ -40,7 +40,6 @@ from sure_reach.task.request import read_scene
 
 _LONGEST_CATCH_UP = 3.0  # seconds; a longer step of the clock is a jump
 _LONGEST_SILENCE = 0.06  # seconds of catching up between two reports
-_TRACKER_PERIOD = 0.03
 _LOG_STEPS = 2
 
 
@@ -59,7 +58,7 @@ class StandInDriver(BaseNode):
             TruthLog(Path(path).expanduser(), self._simulated, self._joints) if path else None
         )
         self._joint_states = self.create_publisher(JointState, "joint_states", qos.RELIABLE)
-        self._hand = self.create_publisher(PointStamped, "hand_position", qos.RELIABLE)
+        self._tracker = TrackerTopic(self, self._simulated)
         self._arrived: deque[tuple[float, Any]] = deque()
         self._steps, self._due, self._tracked_at = 0, 0.0, 0.0
         self._uses_sim_time = self.get_parameter("use_sim_time").value
@@ -198,13 +197,10 @@ class StandInDriver(BaseNode):
             velocities = {"numbers": speeds, "nan": speeds * np.nan}.get(self.values["velocities"])
             if self.values["readings"] != "silent":
                 self._joint_states.publish(joint_state_message(names, positions, stamp, velocities))
-        if self.values["tracker"] and self._simulated.time >= self._tracked_at + _TRACKER_PERIOD:
-            self._tracked_at = self._simulated.time
-            if (hand := self._simulated.tracked_hand()) is not None:
-                header = Header(
-                    stamp=stamp, frame_id=self._simulated.body.tracker_frame or self._arm.root
-                )
-                self._hand.publish(PointStamped(header=header, point=point_message(hand)))
+        period = 1 / self.values["tracker_rate"]
+        if self._simulated.time >= self._tracked_at + period:
+            self._tracked_at = max(self._tracked_at + period, self._simulated.time - period)
+            self._tracker.publish(stamp)
 
 
 def main() -> int:

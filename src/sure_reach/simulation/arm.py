@@ -76,7 +76,7 @@ class SimulatedArm:
         self._push, self._push_ends = np.zeros(3), 0.0
         self._steps, self._due = 0, 0.0
         lag_steps = round(max(body.tracker_lag, 0.0) / TIME_STEP)
-        self._past_hands = deque([self.hand_pose()[:3, 3]], maxlen=lag_steps + 1)
+        self._past_poses = deque([self._last_segment()], maxlen=lag_steps + 1)
 
     def __enter__(self) -> Self:
         return self
@@ -157,13 +157,14 @@ class SimulatedArm:
 
     def hand_pose(self) -> Floats:
         """The truth, 4 x 4 in the root frame."""
-        return self.body.hand_on(self._multibody.pose_of(self._joints[-1]))
+        return self.body.hand_on(self._last_segment())
 
-    def tracked_hand(self) -> Floats | None:
-        """What the tracker reports, in its own frame; None if it has lost the marker."""
-        hand = self._past_hands[0] if self.body.tracker_lag > 0 else self.hand_pose()[:3, 3]
-        seen = tracker_samples(hand[None], self.body, self._imperfections, self._rng)[0]
-        return None if np.isnan(seen).any() else seen
+    def tracked(self) -> tuple[Floats, Floats] | None:
+        """The position and quaternion that the tracker reports; None if it has lost the marker."""
+        last = self._past_poses[0] if self.body.tracker_lag > 0 else self._last_segment()
+        marker = self.body.marker_on(last[None])
+        (position,), (turn,) = tracker_samples(marker, self.body, self._imperfections, self._rng)
+        return None if np.isnan(position).any() else (position, turn)
 
     def objects(self) -> list[Primitive]:
         """The obstacles' parts, where they really are in the root frame."""
@@ -212,7 +213,10 @@ class SimulatedArm:
         self._contacts.step(changes := np.abs(self._positions - before))
         self._objects.step(self.time, float(self._levers @ changes))
         if self.body.tracker_lag > 0:
-            self._past_hands.append(self.hand_pose()[:3, 3])
+            self._past_poses.append(self._last_segment())
+
+    def _last_segment(self) -> Floats:
+        return self._multibody.pose_of(self._joints[-1])
 
     def _posture(self, what: str, values: ArrayLike) -> Floats:
         return finite_vector(what, values, len(self.body.arm.joints))

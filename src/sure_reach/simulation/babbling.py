@@ -4,7 +4,6 @@ import numpy as np
 
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
-from sure_reach.body.kinematic_arm import KinematicArm
 from sure_reach.calibration.recording import Recording
 from sure_reach.errors import SureReachError
 from sure_reach.simulation.imperfections import (
@@ -16,6 +15,7 @@ from sure_reach.simulation.imperfections import (
 
 _TOP_SPEED = 2.0  # rad/s
 _SHORTEST_SWING = 0.8  # seconds
+_CHUNK = 50_000  # postures whose links' poses are in memory at once
 
 
 def babble(
@@ -27,7 +27,7 @@ def babble(
     joint_rate: float | None = None,
     seed: int = 0,
 ) -> Recording:
-    """Tracker samples of the hand while each joint swings smoothly between random positions.
+    """Tracker samples of the marker while each joint swings smoothly between random positions.
 
     `body` is the truth, as from `true_body`; `imperfections` adds the sensors' faults. The joints
     are read with each tracker sample, or else `joint_rate` times a second.
@@ -49,12 +49,18 @@ def babble(
         spline = stop_times[:, joint], stops[:, joint]
         postures[:, joint] = _swinging(posture_times, *spline, 0.0)
         links[:, joint] = _swinging(seen_times, *spline, backlash)
+    parts = np.array_split(links, samples // _CHUNK + 1)
+    markers = np.concatenate([body.marker_pose(part) for part in parts])
+    positions, orientations = tracker_samples(markers, body, imperfections, rng)
+    has_orientations = imperfections.turn_noise is not None or body.camera_frame
     return Recording(
         arm.joint_names,
         posture_times,
         encoder_readings(postures, body, imperfections),
         hand_times,
-        tracker_samples(KinematicArm.of(body).hands(links), body, imperfections, rng),
+        positions,
+        body.camera_frame,
+        orientations if has_orientations else None,
     )
 
 

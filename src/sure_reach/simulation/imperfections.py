@@ -7,14 +7,14 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from sure_reach.arm.description import Arm
-from sure_reach.arm.poses import inverse, motion, moved
+from sure_reach.arm.poses import inverse, motion
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.body.kinematics import gravity_loads
 from sure_reach.errors import SureReachError
 from sure_reach.simulation.masses import plausible_masses
 
-TRACKER_FRAME = "tracker"
+TRACKER_FRAME, CAMERA_FRAME, TAG_FRAME = "tracker", "camera", "tag"
 _OUTLIER_SPREAD = 0.1
 
 
@@ -31,14 +31,19 @@ class Imperfections:
     flipped: tuple[str, ...] = ()  # joints that move the other way
     zero_errors: Mapping[str, float] = field(default_factory=dict)  # by joint
     length_errors: Mapping[str, float] = field(default_factory=dict)  # of the link before a joint
-    marker_offset: tuple[float, float, float] = (0.0, 0.0, 0.0)  # in the tip's frame
+    marker_offset: tuple[float, float, float] = (0.0, 0.0, 0.0)  # from the tip; it is the hand
+    marker: Floats | None = None  # the pose, in the hand's frame, of a marker beside the hand
     gain_error: float = 0.0  # the share by which each joint with limits moves too far or short
     backlash: float = 0.0  # its full width
     sag: float = 0.0  # of the hand, where it is worst
     lag: float = 0.0  # of the tracker
     tracker_pose: Floats | None = None  # a fixed camera's frame, in which it reports
+    camera_on_hand: bool = False  # then `marker` is the camera's pose, and `tracker_pose` the tag's
+    scale_error: float = 0.0  # the share by which the tracker's lengths are too long
     # What `babble` and `SimulatedArm` add as they run:
     noise: float = 0.0  # the tracker's standard deviation along each axis
+    turn_noise: float | None = None  # the same about each axis; None records no orientations
+    view_angle: float = 0.0  # how far the line of sight may be off the marker's z axis; 0 for any
     outliers: float = 0.0  # the share of tracker samples that are off by centimetres
     dropouts: float = 0.0  # the share of tracker samples that are lost
     encoder_step: float = 0.0
@@ -49,11 +54,13 @@ class Imperfections:
         for item in fields(self):
             value = getattr(self, item.name)
             most = 1.0 if item.name in ("outliers", "dropouts", "gain_error") else np.inf
-            least = -np.inf if item.name == "steady_offset" else 0.0
-            if item.type is float and not least <= value < most:
+            least = {"steady_offset": -np.inf, "scale_error": -0.5}.get(item.name, 0.0)
+            if item.type in (float, float | None) and not least <= (value or 0.0) < most:
                 raise SureReachError(
                     f"{item.name} must be at least {least:g} and below {most:g}, not {value:g}."
                 )
+        if self.camera_on_hand and self.tracker_pose is None:
+            raise SureReachError("A camera on the hand needs a tracker_pose, which is its tag's.")
 
 
 PERFECT = Imperfections()
@@ -65,14 +72,23 @@ def true_body(arm: Arm | Body, imperfections: Imperfections = PERFECT, seed: int
     rng = np.random.default_rng(seed)
     body = _misbuilt(_sagging(body, imperfections.sag, rng), imperfections, rng)
     signs = rng.choice([-1.0, 1.0], len(body.backlash)) * ~body.arm.continuous
-    if imperfections.tracker_pose is not None:
-        body = replace(body, tracker_frame=TRACKER_FRAME, tracker_pose=imperfections.tracker_pose)
     return replace(
-        body,
+        _tracked(body, imperfections),
         chain=body.chain._replace(gains=body.chain.gains * (1 + imperfections.gain_error * signs)),
         backlash=body.backlash + imperfections.backlash * body.arm.joint_scales,
-        tracker_lag=body.tracker_lag + imperfections.lag,
     )
+
+
+def _tracked(body: Body, faults: Imperfections) -> Body:
+    if faults.tracker_pose is not None:
+        frame = TAG_FRAME if faults.camera_on_hand else TRACKER_FRAME
+        body = replace(body, tracker_frame=frame, tracker_pose=faults.tracker_pose)
+    if faults.camera_on_hand:
+        body = replace(body, camera_frame=CAMERA_FRAME, marker=body.chain.hand)
+    if faults.marker is not None:
+        body = replace(body, marker=body.chain.hand @ faults.marker)
+    scale = body.tracker_scale * (1 + faults.scale_error)
+    return replace(body, tracker_lag=body.tracker_lag + faults.lag, tracker_scale=scale)
 
 
 def _misbuilt(body: Body, faults: Imperfections, rng: np.random.Generator) -> Body:
@@ -119,13 +135,24 @@ def encoder_readings(positions: Floats, body: Body, imperfections: Imperfections
 
 
 def tracker_samples(
-    hands: Floats, body: Body, imperfections: Imperfections, rng: np.random.Generator
-) -> Floats:
-    """(count, 3) hand positions as the tracker reports them, with NaN where it lost the marker."""
-    if body.tracker_pose is not None:
-        hands = moved(hands, inverse(body.tracker_pose))
-    seen = hands + rng.normal(0, imperfections.noise, hands.shape)
+    markers: Floats, body: Body, imperfections: Imperfections, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """Positions and quaternions as the tracker reports them, with NaN where it lost the marker.
+
+    `markers` are the (count, 4, 4) true poses of the marker, or of the camera on the hand.
+    """
+    poses = markers if body.tracker_pose is None else inverse(body.tracker_pose) @ markers
+    sights = -np.einsum("nji,nj->ni", poses[:, :3, :3], poses[:, :3, 3])
+    askew = np.arctan2(np.hypot(sights[:, 0], sights[:, 1]), sights[:, 2])
+    poses = inverse(poses) if body.camera_frame else poses
+    seen = body.tracker_scale * poses[:, :3, 3] + rng.normal(0, imperfections.noise, sights.shape)
     wild = rng.random(len(seen)) < imperfections.outliers
     seen[wild] += rng.normal(0, _OUTLIER_SPREAD, (wild.sum(), 3))
-    seen[rng.random(len(seen)) < imperfections.dropouts] = np.nan
-    return seen
+    lost = rng.random(len(seen)) < imperfections.dropouts
+    lost |= askew > (imperfections.view_angle or np.inf)
+    turns = Rotation.from_matrix(poses[:, :3, :3])
+    if imperfections.turn_noise:
+        turns *= Rotation.from_rotvec(rng.normal(0, imperfections.turn_noise, sights.shape))
+    orientations = turns.as_quat()
+    seen[lost] = orientations[lost] = np.nan
+    return seen, orientations

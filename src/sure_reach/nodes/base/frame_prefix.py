@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from xml.etree import ElementTree
 
 import rclpy
-from rcl_interfaces.srv import GetParameters
 from rclpy.node import Node
 
 from sure_reach.nodes.base import visit
@@ -64,10 +63,5 @@ def driver_prefix(node: Node, joint_topic: str, joints: Sequence[str]) -> str:
 
 def controllers_prefixes(node: Node) -> tuple[str, str]:
     """For a visiting node: the prefix that the controller was given, and the one it has found."""
-    client = node.create_client(GetParameters, "motor_controller/get_parameters")
-
-    def value(name: str) -> str:
-        response = visit.call(node, client, GetParameters.Request(names=[name]))
-        return str(response.values[0].string_value) if response and response.values else ""
-
-    return value("frame_prefix").lstrip("/"), value(FOUND_PREFIX)
+    given, found = (visit.text_parameter(node, name) for name in ("frame_prefix", FOUND_PREFIX))
+    return given.lstrip("/"), found

@@ -54,6 +54,10 @@ class Frames:
             self._buffer = tf2_ros.Buffer()
             self._listener = tf2_ros.TransformListener(self._buffer, node)
 
+    @property
+    def prefix(self) -> str:
+        return self._prefix
+
     def is_fixed(self, header: Header) -> bool:
         return self._resolve(header)[1] is not None
 

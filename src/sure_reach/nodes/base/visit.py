@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import rclpy
+from rcl_interfaces.srv import GetParameters
 from rclpy.exceptions import InvalidNamespaceException
 from rclpy.node import Node, NodeNameNonExistentError
 from rclpy.validate_namespace import validate_namespace
@@ -56,6 +57,13 @@ def call(node: Node, client: Any, request: Any, seconds: float = 3.0) -> Any:
     future = client.call_async(request)
     rclpy.spin_until_future_complete(node, future, timeout_sec=seconds)
     return future.result()
+
+
+def text_parameter(node: Node, name: str) -> str:
+    """The controller's parameter of that name, or empty if it has none."""
+    client = node.create_client(GetParameters, "motor_controller/get_parameters")
+    response = call(node, client, GetParameters.Request(names=[name]))
+    return str(response.values[0].string_value) if response and response.values else ""
 
 
 def full_name(endpoint: Any) -> str:

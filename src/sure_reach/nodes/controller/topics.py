@@ -3,15 +3,14 @@
 import time
 from typing import Any
 
-import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
-from geometry_msgs.msg import PointStamped
 from sensor_msgs.msg import JointState, PointCloud2
 from std_msgs.msg import String
 from trajectory_msgs.msg import JointTrajectory
 
 from sure_reach.arm.description import Arm
 from sure_reach.arm.side_joints import gripper_of
+from sure_reach.body.body import Body
 from sure_reach.control.executor import Executor
 from sure_reach.control.peers import DRIVE, NodeCount
 from sure_reach.control.signals import CANCELLED, CLIENT_GONE, Answer, Report, Step, TakenUp
@@ -20,7 +19,8 @@ from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.frames import Frames
 from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.base.runtime import BaseNode
-from sure_reach.nodes.messages.basics import BILLION, nanoseconds_of, stamp_message, xyz
+from sure_reach.nodes.controller.tracker_input import TrackerInput
+from sure_reach.nodes.messages.basics import stamp_message
 from sure_reach.nodes.messages.goals import answer_message
 from sure_reach.nodes.messages.joints import (
     PostureReader,
@@ -41,16 +41,13 @@ SHUT_DOWN = "The motor_controller has been shut down."
 
 
 class Inputs:
-    """Input counts as new when it is taken here, since its sender's clock may be anywhere.
-
-    The tracker's samples go on with their stamps, by which the executor tells their age.
-    """
+    """Input counts as new when it is taken here, since its sender's clock may be anywhere."""
 
     def __init__(
-        self, node: BaseNode, arm: Arm, frames: Frames, executor: Executor, now: float
+        self, node: BaseNode, body: Body, frames: Frames, executor: Executor, now: float
     ) -> None:
-        self._node, self._arm, self._frames, self._executor = node, arm, frames, executor
-        self.postures, self.nodes = PostureReader(arm.joint_names), NodeCount(now)
+        self._node, self._arm, self._executor = node, body.arm, executor
+        self.postures, self.nodes = PostureReader(body.arm.joint_names), NodeCount(now)
         self._has_posture = self._has_drive = False
         self._seen_client = ""
         self._joint_states = Inbox(node, JointState, "joint_states", qos.SENSOR)
@@ -58,8 +55,8 @@ class Inputs:
             (Inbox(node, DiagnosticStatus, "heartbeat", qos.SENSOR), self._observe_heartbeat),
             (Inbox(node, DiagnosticStatus, "drive_status", qos.SENSOR), self._observe_drive),
             (Inbox(node, String, "cancel_request", qos.LOSSLESS), self._observe_cancel),
-            (Inbox(node, PointStamped, "hand_position", qos.SENSOR), self._observe_hand),
         ]
+        self.tracker = TrackerInput(node, body, frames, executor)
 
     @property
     def awaited(self) -> str | None:
@@ -83,6 +80,7 @@ class Inputs:
                     observe(now, message)
                 except SureReachError as error:
                     self._node.complain(f"{inbox.subscription.topic_name} is ignored. {error}")
+        self.tracker.pass_on(now, self.postures.stamp)
         return now, states
 
     def _observe_heartbeat(self, now: float, message: DiagnosticStatus) -> None:
@@ -105,14 +103,6 @@ class Inputs:
         drive, self._has_drive = drive_status_of(message, self._arm), True
         self.nodes.hear(now, DRIVE, drive.instance)
         self._executor.observe_drive(now, drive)
-
-    def _observe_hand(self, now: float, message: PointStamped) -> None:
-        position = np.array(xyz(message.point))
-        if np.isfinite(position).all():  # trackers send NaN for a lost marker
-            position = self._frames.position_in_root(position, message.header)
-            stamps = (message.header.stamp, self.postures.stamp)
-            stamp, joints_stamp = (nanoseconds_of(stamp) / BILLION for stamp in stamps)
-            self._executor.observe_hand(now, position, stamp, joints_stamp)
 
 
 class Outputs:

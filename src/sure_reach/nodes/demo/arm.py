@@ -1,12 +1,14 @@
 """`sure-reach demo`: start the arm's nodes, send them random targets, and report each."""
 
 import itertools
+import math
 import tempfile
 import time
 from collections.abc import Iterator
 
 import numpy as np
 from geometry_msgs.msg import PointStamped
+from sensor_msgs.msg import JointState
 
 from sure_reach.arm.poses import moved
 from sure_reach.arrays import Floats
@@ -17,9 +19,10 @@ from sure_reach.errors import SureReachError
 from sure_reach.geometry.postures import checker_at_rest
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.inbox import Inbox
+from sure_reach.nodes.base.tracker_inbox import TrackerInbox
 from sure_reach.nodes.demo.stage import Solitude, Stage, open_stage
 from sure_reach.nodes.demo.tour import Tour
-from sure_reach.nodes.messages.basics import xyz
+from sure_reach.nodes.messages.joints import PostureReader
 from sure_reach.nodes.messages.targets import point_target_message
 from sure_reach.task.failure import State
 
@@ -80,7 +83,9 @@ class _Sender:
     def __init__(self, stage: Stage, body: Body) -> None:
         self._stage, self._body, node = stage, body, stage.node
         self._targets = node.create_publisher(PointStamped, "target", qos.RELIABLE)
-        self._hands = Inbox(node, PointStamped, "hand_position", qos.SENSOR)
+        self._tracker = TrackerInbox(node, qos.SENSOR, "")
+        self._joint_states = Inbox(node, JointState, "joint_states", qos.SENSOR)
+        self._postures = PostureReader(body.arm.joint_names)
         self.tour = Tour(stage, self._targets)
 
     def reach(self, label: str, position: Floats, pause: float) -> bool:
@@ -100,7 +105,11 @@ class _Sender:
 
     def _error(self, position: Floats) -> float:
         """By the simulator's tracker, which is exact, rather than by the controller's word."""
-        if not (seen := self._hands.take()):
+        body, samples = self._body, self._tracker.take()
+        posture = self._postures.read(self._joint_states.take())
+        if not samples or posture is None:
             return float("nan")
-        frame = np.eye(4) if self._body.tracker_pose is None else self._body.tracker_pose
-        return float(np.linalg.norm(moved(np.array([xyz(seen[-1].point)]), frame) - position))
+        if body.marker is not None:  # the tracker does not see the hand
+            return math.dist(body.hand_position(posture), position)
+        frame = np.eye(4) if body.tracker_pose is None else body.tracker_pose
+        return math.dist(moved(samples[-1].position[None] / body.tracker_scale, frame)[0], position)

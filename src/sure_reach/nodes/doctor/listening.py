@@ -6,15 +6,16 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticStatus
-from geometry_msgs.msg import PointStamped
 from rcl_interfaces.srv import ListParameters
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
 
 from sure_reach.control.signals import Drive
+from sure_reach.control.tracker_samples import TrackerSample
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.base import qos, visit
 from sure_reach.nodes.base.inbox import Inbox
+from sure_reach.nodes.base.tracker_inbox import MARKER_FRAME, TrackerInbox
 from sure_reach.nodes.base.visit import topics_of, type_name
 from sure_reach.nodes.messages.statuses import drive_status_of, heartbeat_of
 
@@ -37,8 +38,9 @@ class Observations:
     drive: Drive | None = None
     joint_topic: str = ""
     joint_states: list[tuple[JointState, dict[str, Any]]] = field(default_factory=list)
-    hand_topic: str = ""
-    hand_positions: list[PointStamped] = field(default_factory=list)
+    tracker: str = ""  # its topics or its frame, in words
+    tracker_samples: list[TrackerSample] = field(default_factory=list)
+    tracker_ignored: str = ""  # why, by the controller
 
     def name(self, relative: str) -> str:
         return f"{self.node.get_namespace().rstrip('/')}/{relative}"
@@ -58,6 +60,8 @@ def observed(node: Node, joints: Sequence[str] | None) -> Observations:
         with suppress(SureReachError):
             for beat in map(heartbeat_of, beats.take()):
                 seen.instances.setdefault(beat.node, set()).add(beat.instance)
+                if beat.node == "motor_controller":
+                    seen.tracker_ignored = beat.tracker_ignored
             for seen.drive in map(drive_status_of, drives.take()):
                 seen.instances.setdefault(seen.drive.source, set()).add(seen.drive.instance)
         is_known = all(topics_of(node, name, JointState) for name in seen.instances)
@@ -66,28 +70,30 @@ def observed(node: Node, joints: Sequence[str] | None) -> Observations:
     visit.wait(hear_nodes, _DISCOVERY)
     if joints is None and "motor_controller" in seen.instances:
         seen.joints = _joints_of_controller(node)
-    seen.joint_topic = _input(seen, JointState, "joint_states")
-    seen.hand_topic = _input(seen, PointStamped, "hand_position")
+    seen.joint_topic = _joint_topic(seen)
     joint_states = Inbox(node, JointState, seen.joint_topic, qos.SENSOR)
-    hand_positions = Inbox(node, PointStamped, seen.hand_topic, qos.SENSOR)
+    has_controller = "motor_controller" in seen.instances
+    marker_frame = visit.text_parameter(node, MARKER_FRAME.name) if has_controller else ""
+    tracker = TrackerInbox(node, qos.SENSOR, marker_frame, "motor_controller")
 
     def hear_readings() -> None:
         hear_nodes()
         seen.joint_states += joint_states.take_with_info()
-        seen.hand_positions += hand_positions.take()
+        seen.tracker_samples += tracker.take()
 
     visit.wait(lambda: bool(seen.joint_states), _LISTENING, hear_readings)
     visit.wait(bool, _LISTENING, hear_readings)
+    seen.tracker = tracker.name
     return seen
 
 
-def _input(seen: Observations, kind: type, default: str) -> str:
+def _joint_topic(seen: Observations) -> str:
     """The topic that our nodes really read, after any remapping."""
     readers = ("hardware_bridge", "motor_controller")
-    topics = [topic for name in readers for topic in topics_of(seen.node, name, kind)]
-    commands = topics_of(seen.node, "motor_controller", kind, published=True)
+    topics = [topic for name in readers for topic in topics_of(seen.node, name, JointState)]
+    commands = topics_of(seen.node, "motor_controller", JointState, published=True)
     commands.append(seen.name("gripper_commands"))
-    return next((topic for topic in topics if topic not in commands), seen.name(default))
+    return next((topic for topic in topics if topic not in commands), seen.name("joint_states"))
 
 
 def _joints_of_controller(node: Node) -> list[str] | None:

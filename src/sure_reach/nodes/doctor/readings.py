@@ -42,7 +42,7 @@ def check_joint_states(seen: Observations) -> Iterator[Finding]:
         if problem := _two_sources(topic, joint, heard, senders) or _unusable(topic, joint, heard):
             yield problem
             return
-        rates.append(_rate(heard))
+        rates.append(_rate([info["received_timestamp"] / BILLION for _, info in heard]))
     if (rate := min(rates, default=0.0)) < _SLOWEST:
         fix = "Raise the rate of the driver's joint_state_broadcaster to 20 Hz or more."
         yield Finding("PROBLEM", f"{topic} comes at only {rate:.0f} Hz.", fix)
@@ -51,12 +51,22 @@ def check_joint_states(seen: Observations) -> Iterator[Finding]:
 
 
 def check_tracker(seen: Observations) -> Iterator[Finding]:
-    if seen.hand_positions:
-        frame = seen.hand_positions[-1].header.frame_id or "the root"
-        yield Finding("ok", f"{seen.hand_topic} comes in the frame of {frame}.")
-    else:
-        fix = "Only sure-reach record needs one. Name its topic with hand_position:= at launch."
-        yield Finding("note", f"No tracker is heard on {seen.hand_topic}.", fix)
+    if not (samples := seen.tracker_samples):
+        fix = (
+            "Only sure-reach record needs one. If yours sees its marker, name it at launch with "
+            "marker_frame:=, marker_pose:= or hand_position:=."
+        )
+        yield Finding("note", f"No tracker is heard on {seen.tracker}.", fix)
+        return
+    kind = "points" if samples[-1].orientation is None else "poses"
+    rate = _rate([sample.received for sample in samples])
+    text = (
+        f"The tracker ({seen.tracker}) gives {kind} in the frame of "
+        f"{samples[-1].frame or 'the root'} at {rate:.0f} Hz."
+    )
+    yield Finding("ok", text)
+    if seen.tracker_ignored:
+        yield Finding("note", "motor_controller ignores the tracker.", seen.tracker_ignored)
 
 
 def check_frame_prefix(seen: Observations) -> Iterator[Finding]:
@@ -113,6 +123,6 @@ def _unusable(topic: str, joint: str, heard: Heard) -> Finding | None:
     return None
 
 
-def _rate(heard: Heard) -> float:
-    span = (heard[-1][1]["received_timestamp"] - heard[0][1]["received_timestamp"]) / BILLION
-    return (len(heard) - 1) / span if span > 0 else 0.0
+def _rate(receipts: list[float]) -> float:
+    span = receipts[-1] - receipts[0]
+    return (len(receipts) - 1) / span if span > 0 else 0.0

@@ -9,6 +9,7 @@ from sure_reach.arrays import Floats
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.base.parameters import MODEL, SEED, Parameter
 from sure_reach.nodes.drives.simulated_faults import FAULT_PARAMETERS
+from sure_reach.nodes.drives.simulated_tracker import TRACKER_PARAMETERS
 
 DRIVER_PARAMETERS = (
     Parameter(
@@ -27,6 +28,7 @@ DRIVER_PARAMETERS = (
         choices=("reported", "apart", "commanded", "action"),
     ),
     Parameter("rate", 100.0, "Of `joint_states`.", "Hz", (5, 1000)),
+    Parameter("tracker_rate", 33.0, "Of the tracker, up to `rate`.", "Hz", (1, 1000)),
     Parameter("velocities", "numbers", "In `joint_states`.", choices=("numbers", "nan", "none")),
     Parameter("steady_offset", 0.0, "How far past its setpoint a joint rests.", "rad", (-0.1, 0.1)),
     Parameter("flipped", "", "A joint that turns the other way than the model's."),
@@ -48,7 +50,7 @@ DRIVER_PARAMETERS = (
 PARAMETERS = (
     MODEL,
     Parameter("start", "", "The first posture, as in `0.3, -1.2, 0`. Empty means a free one."),
-    Parameter("tracker", True, "Whether `hand_position` is published.", live=True),
+    *TRACKER_PARAMETERS,
     *DRIVER_PARAMETERS,
     SEED,
     *FAULT_PARAMETERS,

@@ -133,17 +133,18 @@ class Heartbeat:
     stops: int = 0  # how often the controller's `stop` has been called
     is_ending: bool = False
     halts: int = 0  # its stops, and the times that its drive has ceased to be enabled
+    tracker_ignored: str = ""  # why, if the controller ignores its tracker
 
 
 def heartbeat_message(beat: Heartbeat) -> DiagnosticStatus:
     state = "ending" if beat.is_ending else "alive"
     values = {"instance": beat.instance, "stops": beat.stops, "halts": beat.halts}
-    return diagnostic(beat.node, state, values)
+    ignored = {"tracker_ignored": beat.tracker_ignored} if beat.tracker_ignored else {}
+    return diagnostic(beat.node, state, values | ignored)
 
 
 def heartbeat_of(message: DiagnosticStatus) -> Heartbeat:
     with reading("heartbeat", message) as values:
         stops, halts = (int(values.get(key, 0)) for key in ("stops", "halts"))
-        return Heartbeat(
-            message.name, values["instance"], stops, message.message == "ending", halts
-        )
+        is_ending, ignored = message.message == "ending", values.get("tracker_ignored", "")
+        return Heartbeat(message.name, values["instance"], stops, is_ending, halts, ignored)

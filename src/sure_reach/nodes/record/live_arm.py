@@ -6,7 +6,6 @@ from collections.abc import Callable
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
-from geometry_msgs.msg import PointStamped
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
@@ -17,12 +16,14 @@ from sure_reach.arm.description import Arm
 from sure_reach.arrays import Floats
 from sure_reach.control.marker_scene import Key
 from sure_reach.control.signals import Drive, DriveState, Report
+from sure_reach.control.tracker_samples import check_marker_frame
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.base import qos, visit
 from sure_reach.nodes.base.ending import note_signals
 from sure_reach.nodes.base.frame_prefix import controllers_prefixes
 from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.base.lasting import ChangesInbox
+from sure_reach.nodes.base.tracker_inbox import MARKER_FRAME, TrackerInbox
 from sure_reach.nodes.base.visit import topics_of
 from sure_reach.nodes.messages.basics import stamp_message
 from sure_reach.nodes.messages.joints import joint_state_message
@@ -42,28 +43,28 @@ _LONGEST_SILENCE = 3.0
 class LiveArm:
     """Ctrl-C, a closed terminal and SIGTERM raise `KeyboardInterrupt`, but only inside `listen`."""
 
-    def __init__(self, node: Node, arm: Arm) -> None:
+    def __init__(self, node: Node, arm: Arm, marker_frame: str, camera_on_hand: bool) -> None:
+        """Without a `marker_frame`, the tracker is the one that the controller hears."""
         self._node, self._arm = node, arm
         if not visit.wait(lambda: topics_of(node, "motor_controller", JointState), _START_PATIENCE):
             raise SureReachError(
                 f"No motor_controller is running in the namespace {node.get_namespace()}. "
                 "Launch hardware.launch.xml first; sure-reach doctor tells more."
             )
-        visit.wait(lambda: topics_of(node, "motor_controller", PointStamped), _START_PATIENCE)
-        self._joint_states, self._hand = (
-            Inbox(
-                node, kind, (topics_of(node, "motor_controller", kind) or [name])[0], _EVERY_READING
-            )
-            for kind, name in ((JointState, "joint_states"), (PointStamped, "hand_position"))
-        )
+        visit.wait(lambda: _is_discovered(node), _START_PATIENCE)
+        given, found = controllers_prefixes(node)
+        marker_frame = marker_frame or visit.text_parameter(node, MARKER_FRAME.name)
+        self._tracker = TrackerInbox(node, _EVERY_READING, marker_frame, "motor_controller")
+        check_marker_frame(arm, self._tracker.marker_frame, given or found)
+        joint_topic = (topics_of(node, "motor_controller", JointState) or ["joint_states"])[0]
+        self._joint_states = Inbox(node, JointState, joint_topic, _EVERY_READING)
         self._drives = Inbox(node, DiagnosticStatus, "drive_status", qos.SENSOR)
         self._statuses = Inbox(node, DiagnosticStatus, "reach_status", qos.LATCHED_LOSSLESS)
         self._scenes = ChangesInbox(node, "scene")
         self._paths = Inbox(node, JointTrajectory, "planned_path", qos.RELIABLE)
         self._targets = node.create_publisher(JointState, "target_posture", qos.RELIABLE)
         self._stop = node.create_client(Trigger, "stop")
-        given, found = controllers_prefixes(node)
-        self.take = Take(arm, given or found)
+        self.take = Take(arm, given or found, camera_on_hand)
         self.scene: dict[Key, Primitive] | None = None  # a new object after each change
         self._drive: Drive | None = None
         self._drive_time = -np.inf
@@ -116,7 +117,7 @@ class LiveArm:
     def _poll(self) -> None:
         if self._signals:
             raise KeyboardInterrupt
-        self.take.add(self._joint_states.take_with_info(), self._hand.take_with_info())
+        self.take.add(self._joint_states.take_with_info(), self._tracker.take())
         for message in self._drives.take():
             self._drive, self._drive_time = drive_status_of(message), time.monotonic()
         self._reports.extend(map(report_of, self._statuses.take()))
@@ -132,11 +133,18 @@ class LiveArm:
             )
         if not self.take.has_hand:
             return (
-                f"No hand position is coming on {self._hand.subscription.topic_name}. A recording "
-                "needs a tracker that sees the hand; name its topic with hand_position:= at launch."
+                f"No tracker is heard on {self._tracker.name}. See that it has its marker in "
+                "view, and name it at launch with marker_frame:=, marker_pose:= or "
+                "hand_position:=. With no tracker, use --touch."
             )
         is_heard = self._targets.get_subscription_count() and self._stop.service_is_ready()
         is_linked = is_heard and self._paths.subscription.get_publisher_count()
         if not (is_linked and self._drive and self._reports and self.scene is not None):
             return f"The nodes are not all there; {advice}"
         return None
+
+
+def _is_discovered(node: Node) -> bool:
+    """The controller makes its heartbeat's publisher after all its subscriptions."""
+    published = topics_of(node, "motor_controller", DiagnosticStatus, published=True)
+    return any(topic.endswith("/heartbeat") for topic in published)

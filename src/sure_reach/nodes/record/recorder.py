@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sure_reach.arm.poses import inverse, moved
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.control.babbling_range import CLEARANCE, JOG, BabblingRange
@@ -24,6 +25,7 @@ USUAL_SPREAD = 0.8  # radians to each side of the start
 _DOUBTFUL_SPREAD = 0.15
 _LOOK = 0.4  # seconds for which the tracker watches a resting hand
 _VISIBLE = 0.004  # metres that a hand must move for its direction to count
+_SIGMAS = 4.0
 _FAR_OFF = 0.15  # metres between the tracked hand and the model's; a marker's own offset is less
 _MOST_REFUSALS = 30
 _UNMOVED = (State.UNREACHABLE, State.BLOCKED)
@@ -35,6 +37,8 @@ class Wishes:
     spread: float | None
     ranges: Sequence[Sequence[str]]  # each a joint and two numbers, as typed
     confirmed: bool
+    marker_frame: str = ""
+    camera_on_hand: bool = False
 
 
 class Recorder:
@@ -72,7 +76,7 @@ class Recorder:
         visited = [self._start]
         while time.monotonic() < began + self._wishes.seconds:
             self._heed_scene()
-            goal = self._range.next_goal(take.posture, np.array(visited[-200:]))
+            goal = self._range.next_goal(take.posture, np.array(visited[-200:]), take.views())
             report = self._live.go(goal, self._allows)
             refusals = refusals + 1 if report.state in _UNMOVED else 0
             if report.state == State.REACHED:
@@ -103,8 +107,9 @@ class Recorder:
         return self._range.allows(path)
 
     def _doubts_of_place(self) -> list[str]:
-        seen = self._look()
-        off = 0.0 if seen is None else np.linalg.norm(seen - self._body.hand_position(self._start))
+        if (seen := self._look()) is None:
+            return []
+        off = np.linalg.norm(np.median(seen, axis=0) - self._body.marker_pose(self._start)[:3, 3])
         return [f"the tracker sees the hand {off:.2f} m from its place"] if off > _FAR_OFF else []
 
     def _jog(self, joint: int) -> str | None:
@@ -118,10 +123,9 @@ class Recorder:
         self._move(goal)
         after, is_contrary = self._look(), False
         if before is not None and after is not None:
-            seen, expected = after - before, body.hand_position(goal) - body.hand_position(start)
-            print(f"The tracker saw the hand move {shift_description(seen)}.")
-            lengths = np.linalg.norm([seen, expected], axis=1)
-            is_contrary = lengths.min() > _VISIBLE and seen @ expected < 0.5 * lengths.prod()
+            seen = np.median(after, axis=0) - np.median(before, axis=0)
+            print(f"The tracker saw its marker move {shift_description(seen)}.")
+            is_contrary = contradicts(body.hand_pose([start, goal]), before, after)
         is_right = self._dialogue.agrees(f"Did {name} move as it should? It then moves back.")
         self._move(start)
         return f"{name} does not move as it says" if is_contrary or not is_right else None
@@ -135,4 +139,18 @@ class Recorder:
 
     def _look(self) -> Floats | None:
         self._live.listen(_LOOK)
-        return self._live.take.hand_since(time.monotonic() - 0.75 * _LOOK)
+        return self._live.take.seen_since(time.monotonic() - 0.75 * _LOOK)
+
+
+def contradicts(hand_poses: Floats, before: Floats, after: Floats) -> bool:
+    """Whether a marker's samples have moved another way than a hand with these two poses takes it.
+
+    A marker beside the hand may well go another way than the hand does.
+    """
+    places = np.array([np.median(samples, axis=0) for samples in (before, after)])
+    carried = moved(places[:1], hand_poses[1] @ inverse(hand_poses[0]))[0]
+    seen, expected = places[1] - places[0], carried - places[0]
+    scatter = np.median(np.linalg.norm(np.vstack([before - places[0], after - places[1]]), axis=1))
+    blur = _SIGMAS * scatter * np.sqrt(1 / len(before) + 1 / len(after))
+    lengths = np.linalg.norm([seen, expected], axis=1)
+    return bool(lengths.min() > max(_VISIBLE, blur) and seen @ expected < 0.5 * lengths.prod())

@@ -13,6 +13,7 @@ from sure_reach.nodes.record.live_arm import LiveArm
 from sure_reach.nodes.record.recorder import Recorder, Wishes
 from sure_reach.nodes.record.take import Take
 
+_SELDOM = 0.5
 _SAVE_GROWTH = 1.15  # between two saves, so that all of them together take linear time
 
 
@@ -52,7 +53,7 @@ def record(body: Body, path: Path, namespace: str, wishes: Wishes) -> None:
     output, take = Output(path), None
     try:
         with visiting("record", namespace) as node:
-            arm = LiveArm(node, body.arm)
+            arm = LiveArm(node, body.arm, wishes.marker_frame, wishes.camera_on_hand)
             take = arm.take
 
             def after_each(seconds: float) -> None:
@@ -68,9 +69,22 @@ def record(body: Body, path: Path, namespace: str, wishes: Wishes) -> None:
     finally:
         if is_kept := output.close(take):
             assert take is not None
-            frame = ["--tracker-frame", take.tracker_frame] if take.tracker_frame else []
-            options = shlex.join(["--recording", str(output.path), *frame])
             print(f"Wrote {take.tracker_samples} hand positions to {output.path}.")
-            print(f"Learn from them with: sure-reach learn {options} --urdf ... --out ...")
+            print(advice(take, output.path, body.arm.tip))
     if not is_kept:
         raise SureReachError("The tracker never saw the moving hand, so nothing was written.")
+
+
+def advice(take: Take, path: Path, tip: str) -> str:
+    option = "--camera-on-hand" if take.camera_on_hand else "--tracker-frame"
+    frame = [option, take.tracker_frame] if take.tracker_frame else []
+    options = shlex.join(["--recording", str(path), *frame, "--tip", tip])
+    lines = [f"Learn from them with: sure-reach learn {options} --urdf ... --out ..."]
+    if not take.camera_on_hand:
+        lines.append(f"Targets then say where the marker goes. For {tip} itself, add --hand tip.")
+    if (views := take.views()) is not None and (share := views[1].mean()) < _SELDOM:
+        lines.append(
+            f"The marker was in view for only {share:.0%} of the time. For a better model, begin "
+            "with it facing the camera in mid-picture, or record for longer."
+        )
+    return "\n".join(lines)
