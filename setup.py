@@ -73,6 +73,7 @@ setup(
         "numpy>=1.26",
         "scipy>=1.11",
         "numba>=0.59",
+        "clevercsv>=0.8.2",
         "filelock>=3.12.3",
         "joblib>=1.4",
         "platformdirs>=2.2",

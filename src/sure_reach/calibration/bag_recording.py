@@ -88,7 +88,7 @@ def _chosen(topics: list[str], usual_name: str, option: str, advice: Advice) -> 
     topics = [topic for topic in topics if topic.rpartition("/")[2] == usual_name] or topics
     if len(topics) > 1:
         flag = option.replace("_", "-")
-        cause = f"{' and '.join(topics)} would all fit; choose one with --{flag}."
+        cause = f"The topics {' and '.join(topics)} would all fit; choose one with --{flag}."
         advice.add(cause, **{option: topics[0]})
     return topics[0]
 

@@ -75,7 +75,7 @@ def read_csv(
         return not columns.missing and by_name == options.columns, len(columns.found)
 
     with path.open(encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
-        table = Table.of(file, named)
+        table = Table.of(file, ["time", *joints, *PLACE], named)
         columns = Columns(table.header, joints, options)
         columns.check()
         likely = likely_columns(columns, table.sample)

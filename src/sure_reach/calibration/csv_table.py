@@ -1,9 +1,9 @@
 """The header and the rows of a CSV file, as text."""
 
 import csv
+import math
 import re
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
@@ -17,8 +17,9 @@ _LONGEST_LINE = 100_000
 _TITLE_LINES = 100
 _SAMPLE_LINES = 1000
 _SEPARATORS = "\t;|, "
-_QUOTED = re.compile('\'|"[^"]*"|"')
-_NOT_SEPARATING = re.compile(r"(?<=\d),(?=\d)| (?=[ \t;|,(\[])|(?<=[\t;|,]) ")
+_SNIFFED_LINES, _SNIFFED_LENGTH = 20, 20_000
+_PADDING = re.compile(r" *([\t;|,]) *| +")
+_Named = Callable[[list[str]], tuple[bool, int]]
 _IsData = Callable[[list[str]], bool]
 _cells = partial(csv.reader, skipinitialspace=True)
 
@@ -32,14 +33,18 @@ class Table:
     lines: Iterator[str]
 
     @classmethod
-    def of(cls, file: TextIO, named: Callable[[list[str]], tuple[bool, int]]) -> "Table":
-        """`named` tells whether cells name all the columns that are needed, and how many."""
+    def of(cls, file: TextIO, names: Collection[str], named: _Named) -> "Table":
+        """`names` are the usual header. `named` tells if cells name all columns, and how many."""
         lines = iter(partial(file.readline, _LONGEST_LINE), "")
-        head = list(islice(lines, _TITLE_LINES))
-        start, separator, header = _header(head, named)
+        head = list(islice(lines, _TITLE_LINES + _SNIFFED_LINES))
+        separator = _separator(head, names)
+
+        def split(line: str) -> list[str]:
+            return next(_cells([line.removeprefix("# ")], delimiter=separator), [])
+
+        start, header = _header([*map(split, head[:_TITLE_LINES])], named)
         head = [*head[start:], *islice(lines, _SAMPLE_LINES)]
-        sample = [_split(line, separator) for line in head]
-        return cls(header, sample, separator, start, chain(head, lines))
+        return cls(header, [*map(split, head)], separator, start, chain(head, lines))
 
     def rows(self, is_data: _IsData) -> Iterator[tuple[int, list[str]]]:
         """Each row with its last line's number. A quoted cell may span lines, but no other row."""
@@ -77,45 +82,54 @@ def _stray_quote(line: int) -> SureReachError:
     )
 
 
-def _separator(line: str) -> str:
-    """The sniffer would go by any quote, and takes the first of `preferred` that the line has."""
-    bare, sniffer = _QUOTED.sub("_", line.strip("\r\n")), csv.Sniffer()
-    counts = Counter(_NOT_SEPARATING.sub("", bare))
-    counts[" "] = min(counts[" "], 3)  # names have spaces too
-    sniffer.preferred = sorted(_SEPARATORS, key=counts.__getitem__, reverse=True)
-    return sniffer.sniff(bare + " ", _SEPARATORS).delimiter
+def _separator(head: Sequence[str], names: Collection[str]) -> str:
+    # Imported here, since the nodes write recordings and read none.
+    from clevercsv import Error, Sniffer
+
+    # Titles and comments would mislead it. It sees the lines from the names on, or the last ones.
+    patterns = [re.compile(rf"(?<!\w){re.escape(name)}(?!\w)", re.IGNORECASE) for name in names]
+    counts = [sum(bool(name.search(line)) for name in patterns) for line in head]
+    count, start = max(zip(counts, range(len(head)), strict=True), default=(0, 0))
+    kept = [at for at, line in enumerate(head) if at == start or not line.startswith("#")]
+    kept = kept[kept.index(start) :][:_SNIFFED_LINES] if count > len(names) / 2 else kept
+    lines = [head[at] for at in kept[-_SNIFFED_LINES:]]
+    sample = _PADDING.sub(lambda match: match[1] or " ", "".join(lines)[:_SNIFFED_LENGTH])
+    try:
+        dialect = Sniffer().sniff(sample, list(_SEPARATORS))
+    except Error as error:
+        raise _no_table() from error
+    if not (dialect and dialect.delimiter):
+        raise _no_table()
+    return dialect.delimiter
 
 
-def _split(line: str, separator: str) -> list[str]:
-    return next(_cells([line], delimiter=separator), [])
+def _no_table() -> SureReachError:
+    return SureReachError(
+        "it has no header and no rows of numbers with one separator. "
+        "A recording is a CSV file in UTF-8, or a ROS 2 bag"
+    )
 
 
-def _header(
-    head: Sequence[str], named: Callable[[list[str]], tuple[bool, int]]
-) -> tuple[int, str, list[str]]:
-    """Its line's number, its separator and its cells."""
-    separators = [_separator(line) for line in head]
-    rows = [_split(line.removeprefix("# "), by) for line, by in zip(head, separators, strict=True)]
+def _header(rows: Sequence[list[str]], named: _Named) -> tuple[int, list[str]]:
+    """The number of lines before the first row of data, and the header's cells."""
     scores = [named(row) for row in rows]
-    if scores and max(scores)[0]:
+    if max(scores)[0]:
         best = scores.index(max(scores))
-        return best + 1, separators[best], rows[best]
+        return best + 1, rows[best]
     # Under other names, it is the line above the numbers that has a cell for each of them.
     first = next((at for at, row in enumerate(rows) if _is_numbers(row, scores[at][1])), None)
-    ranks = {}
-    for at, row in enumerate(rows[:first]):
-        below = [] if first is None else _split(head[first].rstrip(" ,;\t|\r\n"), separators[at])
-        if (is_wide := 1 < len(below) <= len(row)) or scores[at][1] > 1:
-            ranks[at] = is_wide, scores[at], len(set(row)), at
+    width = math.inf if first is None else sum(map(bool, rows[first]))
+    ranks = {
+        at: (len(row) >= width, scores[at], len(set(row)), at)
+        for at, row in enumerate(rows[:first])
+        if (len(row) >= width and any(row[1:])) or scores[at][1] > 1
+    }
     if ranks:
         best = max(ranks, key=ranks.__getitem__)
-        return best + 1, separators[best], rows[best]
+        return best + 1, rows[best]
     if first is None:
-        raise SureReachError(
-            "it has no header and no rows of numbers. "
-            "A recording is a CSV file in UTF-8, or a ROS 2 bag"
-        )
-    return first, separators[first], [""] * len(rows[first])
+        raise _no_table()
+    return first, [""] * len(rows[first])
 
 
 def _is_numbers(row: list[str], names: int) -> bool:

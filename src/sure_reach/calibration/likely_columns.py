@@ -82,14 +82,11 @@ class _Proposal:
         )
 
     def follow_numbers(self) -> None:
-        """As in J1, J2 and so on. A numbered quaternion has its scalar first."""
+        """As in J1, J2 and so on."""
         joints, runs = self.columns.joints, sorted(_numbered(self.left), key=len)
         self._take(
             joints, self._best(run for run in runs if len(run) >= len(joints))[: len(joints)]
         )
-        for run in runs:
-            if self.left.get(run[0], "").startswith("q") and not self.columns.is_touches:
-                self._take([self.turn[3], *self.turn[:3]], run)
 
     def name_spot(self) -> None:
         if self._open(self.place) != self.place or self.columns.is_touches:

@@ -161,7 +161,7 @@ def marker_poses(tree: TfTree, options: FileOptions, advice: Advice) -> tuple[Fl
         if not marker:
             cause = "it has no topic with the hand's positions"
         elif tree.rides_on_arm(marker):
-            cause = f"tf places {marker} by the URDF's kinematics, which is no measurement"
+            cause = f"its tf places {marker} by the URDF's kinematics, which is no measurement"
         else:
             cause = f"its tf has no measurement of a frame {marker}"
         if not (frames := tree.measured_frames()):
@@ -175,7 +175,7 @@ def marker_poses(tree: TfTree, options: FileOptions, advice: Advice) -> tuple[Fl
         frame = camera if isinstance(camera, str) and camera in tree else frame
         return tree.poses(marker, frame), frame
     if tree.rides_on_arm(frame):
-        cause = f"{marker} is seen from {frame}, which rides on the arm."
+        cause = f"The frame {marker} is seen from {frame}, which rides on the arm."
         advice.add(cause, camera_on_hand=True, **({"tracker_frame": marker} if asked else {}))
     elif asked and asked in tree:
         frame = asked
