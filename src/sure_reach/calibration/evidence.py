@@ -18,6 +18,8 @@ from sure_reach.calibration.setup import Setup
 from sure_reach.calibration.touch_screening import joined, screened_touches
 from sure_reach.errors import SureReachError
 
+_OF_ARM = {"last-zero", "level-spots"}
+
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
@@ -108,7 +110,7 @@ def _sorted(
 
 
 def _check_setup(setup: Setup, is_tracked: bool, is_touched: bool) -> None:
-    of_tracker = setup.tracker_frame or setup.camera_on_hand or set(setup.known) - {"last-zero"}
+    of_tracker = setup.tracker_frame or setup.camera_on_hand or set(setup.known) - _OF_ARM
     if of_tracker and not is_tracked:
         raise SureReachError("Touches have no tracker or marker, so leave out the options for one.")
     if setup.hand == "marker" and (is_touched or setup.camera_on_hand):

@@ -21,12 +21,15 @@ _FLIP_COST = 2.5
 _UPSIDE_DOWN_COST = 1.0  # more for the first joint, whose flip a camera's pose can stand in for
 _OTHER_AXIS_COST = 8.0
 _STUBBORNNESS = 0.02  # how many measured values a default spread counts as
+_ZERO = 0.03  # radians, a joint's usual error
+_WIDEST = 4.0  # times a default spread
 _HINT = 2.0
+_LUCK = 1.4  # so many fewer values give a spread's expected size, and not its likeliest
 _SQUARE = 0.02  # radians by which a marker that is mounted parallel to the tip is off
 _NEVER = 1e-9
 _LIKELY = 0.1  # the chance of a blunder from which the uncertainty covers it
 _SCALE_ERRORS = 0.01, 0.04  # a tracker's, as from a tag that is badly measured, or not at all
-_SCALE_ODDS = 0.125  # of each
+_SCALE_ODDS = 0.125, 1.0  # of each: for any tracker, and for a tag that its user has printed
 _SHRINKAGE = 0.002  # of all links alike, as of printed ones
 
 
@@ -56,7 +59,7 @@ class Prior:
             (layout.scale, _SCALE_ERRORS[1], _SCALE_ERRORS[1], 1.0),
             (layout.shifts, 0.002 * size, 0.05 * size, np.where(abs(links) > 1e-3, 0.02, 0.002)),
             (angles, 0.01, 0.7, 0.001),
-            (layout.turns[~slides], 0.03, 1.0, 0.05),
+            (layout.turns[~slides], _ZERO, 1.0, 0.05),
             (layout.hand, 0.002 * size, beside, _NEVER if "marker-place" in known else 1.0),
             (layout.tip, 0.002 * size, beside, 1.0 if layout.spot_names else _NEVER),
             (layout.gain, 0.01, 0.3, 0.01),
@@ -138,23 +141,27 @@ class Prior:
         This is MacKay's evidence rule, except that a spread stops at the measurement's accuracy.
         """
         default, narrow = Prior.default(self.layout).narrow, self.narrow.copy()
-        spreads = np.zeros(len(values))
-        spreads[free] = variances
-        weights = self.is_among(free) * (1 - self.blunders(values))
-        measured = (1 - spreads * self.precisions(values)).clip(0)
-        squares = weights * (self.offsets(values) / default) ** 2
-        accuracies = weights * measured * (spreads / default**2).clip(0, 1)
+        squares, counts, accuracies = self._evidence(values, variances, free)
         for family in self.families:
             total = squares[family].sum() + _STUBBORNNESS
-            count = weights[family] @ measured[family] + _STUBBORNNESS
+            count = counts[family].sum() + _STUBBORNNESS
             if np.isin(family, self._zeros).any():
                 # Few zeros can be measured, and the tilts, refined before, hint at their size.
                 total += _HINT * (narrow[self.layout.tilts[0, 0]] / default[family[0]]) ** 2
                 count += _HINT
             else:
                 total += accuracies[family].sum()
-            narrow[family] = default[family] * min(np.sqrt(total / count), 4.0)
+            narrow[family] = default[family] * min(np.sqrt(total / count), _WIDEST)
         return replace(self, narrow=narrow)
+
+    def _evidence(self, values: Floats, variances: Floats, free: Ints) -> Floats:
+        """Each value's square, how far it is measured, and how well; in default spreads."""
+        default, spreads = Prior.default(self.layout).narrow, np.zeros(len(values))
+        spreads[free] = variances
+        measured = (1 - spreads * self.precisions(values)).clip(0)
+        terms = (self.offsets(values) / default) ** 2, measured
+        weights = self.is_among(free) * (1 - self.blunders(values))
+        return weights * [*terms, measured * (spreads / default**2).clip(0, 1)]
 
     def widened(self, values: Floats, variances: Floats, free: Ints) -> "Prior":
         """Wider where the recording leaves room for a blunder, though the best fit has none.
@@ -174,19 +181,24 @@ class Prior:
         wanted = (1 / moments - 1 / spreads).clip(self.wide[free] ** -2.0)
         is_open = (chances > _LIKELY) & (wanted < self.precisions(values)[free])
         narrow, wide = self.narrow.copy(), self.wide.copy()
-        narrow[free[is_open]] = wide[free[is_open]] = wanted[is_open] ** -0.5
+        # Zeros that are set by eye may be much further off than the links' tilts hint.
+        total, count, _ = self._evidence(values, variances, free)[:, self._zeros].sum(axis=1)
+        spread = _ZERO * min(np.sqrt(total / max(count - _LUCK, 0.5)), _WIDEST)
+        narrow[self._zeros] = narrow[self._zeros].clip(spread)
+        opened = free[is_open]
+        narrow[opened] = wide[opened] = np.maximum(wanted[is_open] ** -0.5, narrow[opened])
         # That a marker fits at the URDF's tip is no proof, where it would fit elsewhere too.
         is_anywhere = self.odds >= 1
         narrow[is_anywhere] = wide[is_anywhere] = self.wide[is_anywhere]
         return replace(self, narrow=narrow, wide=wide)
 
-    def chance_of_scale(self, values: Floats, variance: Floats) -> float:
+    def chance_of_scale(self, values: Floats, variance: Floats, is_tag: bool) -> float:
         """That the tracker's scale is off, and not all links alike."""
         (mean,), (spread,) = self._without_prior(values, variance, self.layout.scale)
         right, *wrong = (
             _log_density(mean, spread + own**2) for own in (_SHRINKAGE, *_SCALE_ERRORS)
         )
-        return float(expit(np.logaddexp(*wrong) - right + np.log(_SCALE_ODDS)))
+        return float(expit(np.logaddexp(*wrong) - right + np.log(_SCALE_ODDS[int(is_tag)])))
 
     def _without_prior(
         self, values: Floats, variances: Floats, free: Ints

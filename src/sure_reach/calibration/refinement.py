@@ -11,6 +11,7 @@ from sure_reach.calibration.guess import Guess, loadings
 from sure_reach.calibration.layout import EFFECTS
 from sure_reach.calibration.levenberg_marquardt import minimise, misfit_of
 from sure_reach.calibration.look_alikes import look_alikes
+from sure_reach.calibration.noise import deviation_of
 from sure_reach.calibration.prior import Prior
 from sure_reach.calibration.registration import registered
 from sure_reach.calibration.samples import Samples
@@ -19,6 +20,7 @@ from sure_reach.calibration.unexplained import Unexplained, unexplained_by
 _IN_MOTION = ("lag", "smoothing")
 _TAKE_UPS = 1.0, 0.001, 3.0  # gears; a drive that drags its link; a soft one
 _JOINT_NOISES = 0.3, 0.8, 0.95, 0.99, 0.998
+_CAMERA_NOISE = 5e-4  # metres
 _FEW = 500  # samples, for choices between a few bodies
 _UNMEASURED = 0.1
 _DOUBTFUL = 0.15  # a chance
@@ -73,7 +75,7 @@ def refine(guess: Guess, samples: Samples, prior: Prior) -> Estimate:
     doubt = np.zeros(layout.count)  # what a scale would change that may be off, but is not kept
     if scale:
         variance = Folds(fit, prior, free).covariance(trust).diagonal()[free == layout.scale]
-        if (chance := prior.chance_of_scale(fit.guess.values, variance)) > 0.5:
+        if (chance := prior.chance_of_scale(fit.guess.values, variance, _is_tag(fit))) > 0.5:
             effects += scale
         else:
             free, scaled = layout.geometry_and(*effects), fit.guess
@@ -91,12 +93,16 @@ def refine(guess: Guess, samples: Samples, prior: Prior) -> Estimate:
     folds.heed(wider)
     covariance = np.outer(doubt, doubt)
     covariance[np.ix_(doubted, doubted)] += folds.covariance(min(trust, unexplained.trust))
-    free, values = np.setdiff1d(free, unmeasured), fit.guess.values
-    guess = fit.guess.with_values(unmeasured, (values - prior.offsets(values))[unmeasured])
+    guess, free = _as_described(fit.guess, prior, unmeasured), np.setdiff1d(free, unmeasured)
     fit = minimise(guess, samples, prior, free, precise=True, trust=trust)
     held_out = fit.unweighted(Folds(fit, prior, free).residuals())
     kept, dropped = tuple(effects), tuple(name for name in tried if name not in effects)
     return Estimate(fit, prior, kept, dropped, covariance, unmeasured, held_out, unexplained, rival)
+
+
+def _is_tag(fit: Comparison) -> bool:
+    """Poses as noisy as a camera's."""
+    return fit.guess.layout.has_orientations and deviation_of(fit.misses) > _CAMERA_NOISE
 
 
 def _unscaled(guess: Guess) -> Guess:
@@ -113,8 +119,24 @@ def _unscaled(guess: Guess) -> Guess:
 
 
 def _with_joint_noise(guess: Guess, samples: Samples, prior: Prior, free: Ints) -> Guess:
-    fits = [minimise(replace(guess, joint_noise=at), samples, prior, free) for at in _JOINT_NOISES]
-    return min(fits, key=lambda fit: misfit_of(fit) + prior.cost_of(fit.guess)).guess
+    """The search knew of none, and may have made up a blunder that lessens it."""
+
+    def best(starts: list[Guess]) -> Guess:
+        fits = [minimise(start, samples, prior, free) for start in starts]
+        return min(fits, key=lambda fit: misfit_of(fit) + prior.cost_of(fit.guess)).guess
+
+    guess = best([replace(guess, joint_noise=share) for share in _JOINT_NOISES])
+    blunders = np.intersect1d(
+        np.flatnonzero(prior.blunders(guess.values) > 0.5), guess.layout.mounts[1:]
+    )
+    for index in blunders[:, None]:
+        guess = best([guess, _as_described(guess, prior, index)])
+    return guess
+
+
+def _as_described(guess: Guess, prior: Prior, indices: Ints) -> Guess:
+    """With the URDF's values there, but for quarter turns."""
+    return guess.with_values(indices, (guess.values - prior.offsets(guess.values))[indices])
 
 
 def _likeliest(

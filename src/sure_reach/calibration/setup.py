@@ -8,6 +8,7 @@ from sure_reach.errors import SureReachError
 HANDS = ("marker", "tip")
 KNOWN = {
     "last-zero": "the last joint's zero is the URDF's",
+    "level-spots": "all spots are at one height, as on the table that the arm stands on",
     "marker-place": "the marker is at the URDF's tip",
     "marker-turn": "the marker's axes are parallel to the tip's",
     "scale": "the tracker's metre is right",

@@ -1,4 +1,4 @@
-"""Places of spots, and distances between them, that were measured with a rule."""
+"""Places of spots, and distances between them, that were measured with a rule or lie on a table."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +15,7 @@ from sure_reach.task.values import number_within
 ACCURACY = 0.0005  # metres, one standard deviation
 _FURTHEST = 100.0  # metres
 _WRONG_SHARE, _WRONG_BY = 0.08, 0.005  # of a distance, and metres more
+_STEEPEST = 0.15  # a slope that wrong zeros can give a table
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,15 +24,19 @@ class Survey:
     indices: Ints  # of the spots' coordinates that are known
     coordinates: Floats
     distances: dict[tuple[int, int], float]
+    is_level: bool
 
     @classmethod
     def of(cls, layout: Layout, setup: Setup) -> "Survey | None":
-        if not (setup.places or setup.distances):
+        is_level = "level-spots" in setup.known
+        if not (setup.places or setup.distances or is_level):
             return None
-        if setup.places and layout.has_tracker_frame:
+        if is_level and len(layout.spots) < 2:
+            raise SureReachError("Only touches of two spots or more can be level.")
+        if (setup.places or is_level) and layout.has_tracker_frame:
             raise SureReachError(
-                "With a tracker's frame the first joint stays as the URDF has it, so places cannot "
-                "be used. Give distances between the spots."
+                "With a tracker's frame the first joint stays as the URDF has it, so places and "
+                "heights cannot be used. Give distances between the spots."
             )
         places, distances = np.full(layout.spots.shape, np.nan), {}
         for name, place in setup.places.items():
@@ -43,7 +48,7 @@ class Survey:
             pair = _spot(layout, one), _spot(layout, other)
             distances[pair] = number_within(what, metres, ACCURACY, _FURTHEST)
         is_known = np.isfinite(places)
-        return cls(layout, layout.spots[is_known], places[is_known], distances)
+        return cls(layout, layout.spots[is_known], places[is_known], distances, is_level)
 
     def equations(self, values: Floats) -> tuple[Floats, Floats]:
         """Measured minus modelled, in standard deviations, and how each value moves the latter."""
@@ -55,6 +60,10 @@ class Survey:
             apart = max(float(np.linalg.norm(way := values[one] - values[other])), 1e-9)
             rows[len(misses), one], rows[len(misses), other] = way / apart, -way / apart
             misses.append(metres - apart)
+        if self.is_level:
+            heights = np.eye(len(values))[self.layout.spots[:, 2]]
+            rows = np.vstack([rows, heights - heights.mean(axis=0)])
+            misses += list(-rows[len(misses) :] @ values)
         return np.array(misses) / ACCURACY, rows / ACCURACY
 
     def check_lengths(self, values: Floats) -> None:
@@ -66,8 +75,13 @@ class Survey:
         given = {(a, b): float(np.linalg.norm(places[a] - places[b])) for a, b in pairs}
         for (one, other), metres in (given | self.distances).items():
             found = np.linalg.norm(spots[one] - spots[other])
+            step, names = abs(spots[one, 2] - spots[other, 2]), self.layout.spot_names
+            if self.is_level and step > _STEEPEST * found + _WRONG_BY:
+                raise SureReachError(
+                    f"The touches put {names[one]!r} and {names[other]!r} {step:.3f} m apart in "
+                    "height, so they are not level. Leave out --known level-spots."
+                )
             if abs(found - metres) > _WRONG_SHARE * found + _WRONG_BY:
-                names = self.layout.spot_names
                 raise SureReachError(
                     f"The touches put {names[one]!r} and {names[other]!r} {found:.4f} m apart, but "
                     f"they are said to be {metres:.4f} m apart. Check the names and the metres."
