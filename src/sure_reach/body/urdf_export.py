@@ -110,7 +110,9 @@ def _document(body: Body) -> Element:
             document, marker_link(body), robot.joints[arm.joint_names[-1]].child, body.marker
         )
     if body.tracker_pose is not None and body.tracker_frame not in robot.links:
-        _add_frame(document, body.tracker_frame, arm.root, body.tracker_pose)
+        # A detector gives its tag a parent in tf, and a frame can have only one.
+        name = f"{body.tracker_frame}_fixed" if body.camera_frame else body.tracker_frame
+        _add_frame(document, name, arm.root, body.tracker_pose)
     return document
 
 

@@ -12,7 +12,8 @@ from sure_reach.arm.description import Arm
 from sure_reach.arrays import Floats
 from sure_reach.calibration.file_options import FileOptions
 from sure_reach.calibration.recording import MAX_ROWS, Recording
-from sure_reach.calibration.tf_tree import TfTree, marker_poses, pose_row
+from sure_reach.calibration.tf_tree import TfTree, marker_poses
+from sure_reach.calibration.tracker_rows import pose_row
 from sure_reach.errors import Advice, SureReachError, require_extra
 
 _JOINT_TYPES = ("sensor_msgs/msg/JointState",)

@@ -12,6 +12,7 @@ from sure_reach.calibration.joint_readings import check_travel, is_number, is_pa
 from sure_reach.calibration.layout import Layout
 from sure_reach.calibration.recording import Recording
 from sure_reach.calibration.samples import BLOCKS, Kind, Samples, interpolated, spread_of
+from sure_reach.calibration.tracker_rows import is_rotation, shows_marker
 from sure_reach.calibration.units import check_units
 from sure_reach.errors import SureReachError
 
@@ -45,7 +46,7 @@ def screened(
     readings[:, arm.continuous] = np.unwrap(readings[:, arm.continuous], axis=0)
     is_smooth = moves_smoothly(readings)
 
-    is_found = is_number(seen) & seen.any(axis=1)
+    is_found = shows_marker(seen)
     if camera_on_hand:
         if turns is None:
             raise SureReachError(
@@ -98,8 +99,7 @@ def _orientations(recording: Recording) -> Floats | None:
     if recording.hand_orientations is None:
         return None
     given = _in_order(recording.hand_times, recording.hand_orientations)[1]
-    is_unit = is_number(given)
-    is_unit[is_unit] = np.abs(np.linalg.norm(given[is_unit], axis=1) - 1) < 0.1
+    is_unit = is_rotation(given)
     if not (is_unit.any() and np.ptp(given[is_unit], axis=0).any()):
         return None
     turns = np.full((len(given), 3), np.nan)

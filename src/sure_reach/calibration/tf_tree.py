@@ -12,8 +12,9 @@ from sure_reach.arm.description import Arm
 from sure_reach.arm.side_joints import robot_of
 from sure_reach.arrays import Bools, Floats
 from sure_reach.calibration.file_options import FileOptions
-from sure_reach.calibration.joint_readings import is_number, is_paired
+from sure_reach.calibration.joint_readings import is_paired
 from sure_reach.calibration.recording import MAX_ROWS
+from sure_reach.calibration.tracker_rows import is_rotation, pose_row, shows_marker, tf_names
 from sure_reach.errors import Advice, SureReachError
 
 MAX_FRAMES = 10_000
@@ -43,10 +44,6 @@ class _Edge:
         return bool((self.table[1:, 2:] != self.table[:1, 2:]).any())
 
 
-def pose_row(position: Any, turn: Any) -> list[float]:
-    return [position.x, position.y, position.z, turn.x, turn.y, turn.z, turn.w]
-
-
 class TfTree:
     def __init__(self, arm: Arm) -> None:
         self._edges: dict[str, _Edge] = {}
@@ -57,7 +54,7 @@ class TfTree:
         self._count = 0
 
     def add(self, stamped: Any, times: tuple[float, float], is_static: bool) -> None:
-        parent, child = stamped.header.frame_id.lstrip("/"), stamped.child_frame_id.lstrip("/")
+        parent, child = tf_names(stamped)
         edge = self._edges.get(child) or self._edges.setdefault(child, _Edge(child))
         if is_static:  # the last one holds
             edge.parents.clear()
@@ -193,8 +190,7 @@ def _stamps(table: Floats) -> Floats:
 
 def _rotations(quaternions: Floats) -> tuple[Bools, Rotation]:
     """Which are any, and those with the identity for the rest."""
-    is_turn = is_number(quaternions)
-    is_turn[is_turn] = np.linalg.norm(quaternions[is_turn], axis=1) > 0.5
+    is_turn = is_rotation(quaternions)
     return is_turn, Rotation.from_quat(np.where(is_turn[:, None], quaternions, [0, 0, 0, 1.0]))
 
 
@@ -202,8 +198,7 @@ def _at(edge: _Edge, times: Floats) -> Floats:
     """Its table at these times, with NaN where it was not measured around them."""
     if not edge.is_measured:
         return np.repeat(edge.table[:1], len(times), axis=0)
-    places = edge.table[:, 2:5]
-    is_whole = _rotations(edge.table[:, 5:])[0] & is_number(places) & places.any(axis=1)
+    is_whole = is_rotation(edge.table[:, 5:]) & shows_marker(edge.table[:, 2:5])
     own, first = np.unique(_stamps(edge.table)[is_whole], return_index=True)
     known, rows = edge.table[is_whole][first], np.full((len(times), 9), np.nan)
     if len(own) > 1 and (near := is_paired(own, times)).any():

@@ -11,6 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--namespace", default="", metavar="N", help="the nodes' namespace")
     add("--model", type=Path, metavar="M", help="for its joints (default: the controller's)")
+    add("--marker-frame", default="", metavar="NAME", help="on tf (default: as at the launch)")
     parser.epilog = "It only listens. The exit code is 1 if it finds a problem."
 
 
@@ -27,7 +28,7 @@ def _report(arguments: argparse.Namespace) -> int:
         from sure_reach.body.model_file import load_model
 
         joints = load_model(arguments.model.expanduser()).arm.joint_names
-    findings = examine(arguments.namespace, joints)
+    findings = examine(arguments.namespace, joints, arguments.marker_frame)
     for finding in findings:
         print(f"{finding.kind:8}{finding.text}")
         if finding.fix:

@@ -23,8 +23,9 @@ class Agreement:
     A learned model knows its error, so a tracker that contradicts it is as suspect as the model.
     One that trusts its URDF does not know its error, and the tracker corrects it.
 
-    A marker beside the hand only checks the model. It cannot tell a shift of the hand from a turn
-    about the marker, nor whether the hand is where the model has it from there.
+    A marker beside the hand corrects it too, but never narrows the promise: it does not show
+    whether the hand is where the model has it from there. A camera on the hand only checks the
+    model, since the least turn of the camera moves the tag as a shift does.
     """
 
     def __init__(self, body: Body, tolerance: float) -> None:
@@ -80,9 +81,15 @@ class Agreement:
                 f"{1000 * explained:.1f} mm. If the tracker or its marker has moved, put it back; "
                 "otherwise, or if the arm or its load has changed, record and learn again."
             )
-        if excess or self._refuted_by or not self._sees_hand:
+        if excess or self._refuted_by or body.camera_frame:
             # Either may be right, so the promise must hold for both.
             return np.zeros(3), max(claimed, either_way)
+        if not self._sees_hand:
+            # The marker may be modelled far better than the hand, so noise must not lead it off.
+            shift = bias * (
+                1 - (tracked.uncertainty / gap) ** 2 if gap > tracked.uncertainty else 0
+            )
+            return shift, claimed + float(np.linalg.norm(shift))
         if tracked.uncertainty < claimed:
             return bias, tracked.uncertainty
         return np.zeros(3), claimed

@@ -64,8 +64,8 @@ class Arrival:
             bias, model_shift = agreement.with_tracker(posture, uncertainties, tracked)
         error, turn = IK(body, _less(self._asked, bias)).misses(posture[None])[0].tolist()
         least, least_turn = IK(body, self._asked).misses(self._goal[None])[0].tolist()
-        if bias.any():  # no correction beats the tracker's noise, or goes along a free axis
-            least += model_shift / 2 + min(self._fitted.free_part(bias), claimed)
+        if tracked and bias.any():  # no correction beats its noise, or goes along a free axis
+            least += tracked.uncertainty / 2 + min(self._fitted.free_part(bias), claimed)
         tolerance, allowed = _tolerance(
             max(settings.tolerance, self._asked.tolerance),
             model_shift,

@@ -21,7 +21,7 @@ _CHECKS = (
 )
 
 
-def examine(namespace: str, joints: Sequence[str] | None) -> list[Finding]:
+def examine(namespace: str, joints: Sequence[str] | None, marker_frame: str) -> list[Finding]:
     with visiting("doctor", namespace) as node:
-        seen = observed(node, joints)
+        seen = observed(node, joints, marker_frame)
         return [finding for check in _CHECKS for finding in check(seen)]

@@ -40,6 +40,7 @@ class Observations:
     joint_states: list[tuple[JointState, dict[str, Any]]] = field(default_factory=list)
     tracker: str = ""  # its topics or its frame, in words
     tracker_samples: list[TrackerSample] = field(default_factory=list)
+    tracker_silence: str = ""
     tracker_ignored: str = ""  # why, by the controller
 
     def name(self, relative: str) -> str:
@@ -50,7 +51,7 @@ class Observations:
         return [topic for topic, types in found if type_name(kind) in types]
 
 
-def observed(node: Node, joints: Sequence[str] | None) -> Observations:
+def observed(node: Node, joints: Sequence[str] | None, marker_frame: str) -> Observations:
     seen = Observations(node, joints)
     beats, drives = (
         Inbox(node, DiagnosticStatus, topic, qos.SENSOR) for topic in ("heartbeat", "drive_status")
@@ -72,8 +73,8 @@ def observed(node: Node, joints: Sequence[str] | None) -> Observations:
         seen.joints = _joints_of_controller(node)
     seen.joint_topic = _joint_topic(seen)
     joint_states = Inbox(node, JointState, seen.joint_topic, qos.SENSOR)
-    has_controller = "motor_controller" in seen.instances
-    marker_frame = visit.text_parameter(node, MARKER_FRAME.name) if has_controller else ""
+    if not marker_frame and "motor_controller" in seen.instances:
+        marker_frame = visit.text_parameter(node, MARKER_FRAME.name)
     tracker = TrackerInbox(node, qos.SENSOR, marker_frame, "motor_controller")
 
     def hear_readings() -> None:
@@ -83,7 +84,7 @@ def observed(node: Node, joints: Sequence[str] | None) -> Observations:
 
     visit.wait(lambda: bool(seen.joint_states), _LISTENING, hear_readings)
     visit.wait(bool, _LISTENING, hear_readings)
-    seen.tracker = tracker.name
+    seen.tracker, seen.tracker_silence = tracker.name, tracker.silence
     return seen
 
 

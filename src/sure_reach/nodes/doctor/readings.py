@@ -56,7 +56,7 @@ def check_tracker(seen: Observations) -> Iterator[Finding]:
             "Only sure-reach record needs one. If yours sees its marker, name it at launch with "
             "marker_frame:=, marker_pose:= or hand_position:=."
         )
-        yield Finding("note", f"No tracker is heard on {seen.tracker}.", fix)
+        yield Finding("note", seen.tracker_silence, fix)
         return
     kind = "points" if samples[-1].orientation is None else "poses"
     rate = _rate([sample.received for sample in samples])

@@ -1,6 +1,6 @@
 """A tracker's samples as `PointStamped`, `PoseStamped`, or transforms in a `TFMessage`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,32 +8,34 @@ from geometry_msgs.msg import PointStamped, PoseStamped, Transform, TransformSta
 from std_msgs.msg import Header
 
 from sure_reach.arrays import Floats
+from sure_reach.calibration.tracker_rows import is_rotation, pose_row, shows_marker, tf_names
 from sure_reach.control.tracker_samples import TrackerSample
-from sure_reach.nodes.messages.basics import BILLION, nanoseconds_of, pose_message, xyz, xyzw
-
-_UNIT_SLACK = 0.1
+from sure_reach.nodes.messages.basics import BILLION, nanoseconds_of, pose_message, xyz
 
 
 def samples_of(message: Any, received: int, marker_frame: str) -> Iterator[TrackerSample]:
-    """`received` is in nanoseconds."""
+    """Those that show the marker. `received` is in nanoseconds."""
+    for header, row in _rows(message, marker_frame):
+        position, turn = np.split(np.array([row]), [3], axis=1)
+        if shows_marker(position)[0]:
+            yield TrackerSample(
+                position[0],
+                np.where(is_rotation(turn), turn[0], np.nan) if turn.size else None,
+                header.frame_id.lstrip("/"),
+                nanoseconds_of(header.stamp) / BILLION,
+                received / BILLION,
+            )
 
-    def sample(header: Header, position: Any, turn: Any = None) -> TrackerSample:
-        return TrackerSample(
-            np.array(xyz(position)),
-            None if turn is None else _rotation_or_nan(np.array(xyzw(turn))),
-            header.frame_id.lstrip("/"),
-            nanoseconds_of(header.stamp) / BILLION,
-            received / BILLION,
-        )
 
+def _rows(message: Any, marker_frame: str) -> Iterator[tuple[Header, Sequence[float]]]:
     if isinstance(message, PointStamped):
-        yield sample(message.header, message.point)
+        yield message.header, xyz(message.point)
     elif isinstance(message, PoseStamped):
-        yield sample(message.header, message.pose.position, message.pose.orientation)
+        yield message.header, pose_row(message.pose.position, message.pose.orientation)
     else:
         for one in message.transforms:
-            if one.child_frame_id.lstrip("/") == marker_frame:
-                yield sample(one.header, one.transform.translation, one.transform.rotation)
+            if tf_names(one)[1] == marker_frame:
+                yield one.header, pose_row(one.transform.translation, one.transform.rotation)
 
 
 def transform_message(
@@ -43,8 +45,3 @@ def transform_message(
     rotation = pose_message(position, orientation).orientation
     transform = Transform(translation=Vector3(x=x, y=y, z=z), rotation=rotation)
     return TransformStamped(header=header, child_frame_id=child, transform=transform)
-
-
-def _rotation_or_nan(quaternion: Floats) -> Floats:
-    length = np.hypot.reduce(quaternion)
-    return quaternion / length if abs(length - 1) < _UNIT_SLACK else np.full(4, np.nan)

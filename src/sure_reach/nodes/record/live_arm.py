@@ -133,7 +133,7 @@ class LiveArm:
             )
         if not self.take.has_hand:
             return (
-                f"No tracker is heard on {self._tracker.name}. See that it has its marker in "
+                f"{self._tracker.silence} See that it has its marker in "
                 "view, and name it at launch with marker_frame:=, marker_pose:= or "
                 "hand_position:=. With no tracker, use --touch."
             )

@@ -78,9 +78,12 @@ def record(body: Body, path: Path, namespace: str, wishes: Wishes) -> None:
 def advice(take: Take, path: Path, tip: str) -> str:
     option = "--camera-on-hand" if take.camera_on_hand else "--tracker-frame"
     frame = [option, take.tracker_frame] if take.tracker_frame else []
-    options = shlex.join(["--recording", str(path), *frame, "--tip", tip])
+    is_tag = take.has_poses and not take.camera_on_hand
+    options = shlex.join(
+        ["--recording", str(path), *frame, "--tip", tip, *["--hand", "tip"] * is_tag]
+    )
     lines = [f"Learn from them with: sure-reach learn {options} --urdf ... --out ..."]
-    if not take.camera_on_hand:
+    if not take.has_poses:
         lines.append(f"Targets then say where the marker goes. For {tip} itself, add --hand tip.")
     if (views := take.views()) is not None and (share := views[1].mean()) < _SELDOM:
         lines.append(
