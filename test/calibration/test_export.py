@@ -8,11 +8,16 @@ import pytest
 import trimesh
 from scipy.spatial.transform import Rotation
 
+from support import desk_arm
 from support.arms import joint, link, public_arm, read_text, source, two_links
+from support.tag_camera import TagCamera
+from support.true_arm import TrueArm
 from support.truth import Truth, World
 from sure_reach.body.model import Model
 from sure_reach.body.model_file import save_model
 from sure_reach.body.urdf_export import export_urdf, hand_link, urdf_text
+from sure_reach.calibration.fit import fit_body
+from sure_reach.calibration.setup import Setup
 from sure_reach.cli.main import main
 from sure_reach.simulation.imperfections import Imperfections, true_body
 
@@ -160,3 +165,18 @@ def test_mesh_paths_can_be_kept(tmp_path):
     )
     assert [path.name for path in tmp_path.iterdir()] == ["a.urdf"]
     assert "package://meshes/collision/link0.obj" in (tmp_path / "a.urdf").read_text()
+
+
+@pytest.mark.parametrize("on_hand", [False, True])
+def test_the_tool_stays_and_the_marker_gets_a_link_of_its_own(on_hand, tmp_path):
+    arm = TrueArm(desk_arm.URDF, desk_arm.TIP, turn_error=0.0, shift_error=0.0)
+    camera = TagCamera(arm, camera_on_hand=on_hand, noise=2e-4, turn_noise=1e-3, scale=1.03)
+    setup = Setup("fixed", "eye" if on_hand else False, "tip")
+    body = fit_body(read_text(tmp_path, desk_arm.URDF, desk_arm.TIP), camera.moving(20), setup)
+    assert body.marker_error < 0.001 < body.hand_error
+    posture = np.array(desk_arm.START)
+    for name, true in [
+        (desk_arm.TIP, arm.frames([posture])[0, -1]),
+        ("eye" if on_hand else "tool_marker", camera.mounts([posture])[0]),
+    ]:
+        np.testing.assert_allclose(Truth(urdf_text(body), name).hand_pose(posture), true, atol=3e-3)

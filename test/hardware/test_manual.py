@@ -5,7 +5,6 @@ import pty
 import select
 import signal
 import subprocess
-import sys
 import time
 from pathlib import Path
 from xml.etree import ElementTree
@@ -15,13 +14,12 @@ import pytest
 
 from support import desk_arm
 from support.hanging import with_hanging_teardown
-from support.hardware import DOMAINS, NODES, POST, TABLE, Hardware
+from support.hardware import DOMAINS, POST, QUICK, SURE_REACH, TABLE, Hardware
 from support.ros import Ros, wait_until
 from support.stack import point
 from support.truth import Truth
 from sure_reach.calibration.recording_files import read_recording
 
-SURE_REACH = [sys.executable, "-m", "sure_reach"]
 WRONG_BODY = {
     "tracker": True,
     "turn_error": 0.017,
@@ -33,11 +31,10 @@ WRONG_BODY = {
 
 @pytest.fixture(scope="module")
 def running(desk_files, tmp_path_factory):
-    quick = {"max_joint_speed": 1.2, "max_joint_acceleration": 6.0, "max_hand_speed": 0.6}
     with Ros(domains=DOMAINS) as ros:
         folder = tmp_path_factory.mktemp("manual")
         yield Hardware(
-            ros, folder, desk_files[1], stand_in_driver=WRONG_BODY, hardware_bridge=quick
+            ros, folder, desk_files[1], stand_in_driver=WRONG_BODY, hardware_bridge=QUICK
         )
 
 
@@ -46,27 +43,7 @@ def hardware(running, desk_files):
     with running.restored():
         yield running
     if running.parameters["motor_controller"]["model"] != desk_files[1]:
-        relaunch(running, desk_files[1])
-
-
-def sure_reach(hardware, *words):
-    return subprocess.run(
-        [*SURE_REACH, *map(str, words)],
-        env={**os.environ, **hardware.ros.environment},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-    )
-
-
-def relaunch(hardware, model):
-    for node in NODES[1:]:
-        hardware.processes[node].send_signal(signal.SIGINT)
-    for node in NODES[1:]:
-        hardware.processes[node].wait()
-        hardware.parameters[node]["model"] = model
-        hardware.start(node)
-    hardware.drive("disabled", "just started")
+        running.relaunch(desk_files[1])
 
 
 class Terminal:
@@ -135,13 +112,9 @@ def test_a_user_confirms_jogs_and_range_and_ctrl_c_keeps_the_recording(
 def test_from_a_wrong_urdf_to_a_click_within_two_millimetres(hardware, desk_files, tmp_path):
     (urdf, first), recording, model = desk_files, tmp_path / "babbling.csv", tmp_path / "arm.npz"
     hardware.go_to(desk_arm.START)
-    doctor = sure_reach(hardware, "doctor")
-    assert doctor.returncode == 0, doctor.stdout + doctor.stderr
+    assert "gives points in the frame of base" in hardware.sure_reach("doctor")
     began = time.monotonic()
-    result = sure_reach(
-        hardware, "record", "--model", first, "--out", recording, "--seconds", 15, "--yes"
-    )
-    assert result.returncode == 0, result.stdout + result.stderr
+    hardware.sure_reach("record", "--model", first, "--out", recording, "--seconds", 15, "--yes")
     babbled, truth = hardware.arm.since(began), Truth(desk_arm.URDF, desk_arm.TIP)
     assert not babbled.contacts.any()
     for posture in babbled.postures[::25]:
@@ -149,17 +122,16 @@ def test_from_a_wrong_urdf_to_a_click_within_two_millimetres(hardware, desk_file
     assert babbled.hands[:, 2].min() > 0.03 + TABLE["position"][2] + TABLE["size"][2] / 2
 
     learned = ["--urdf", urdf, "--tip", desk_arm.TIP, "--recording", recording, "--out", model]
-    result = sure_reach(hardware, "learn", *learned)
-    assert result.returncode == 0, result.stderr
-    hardware.set("tracker", False)
-    relaunch(hardware, model)
+    hardware.sure_reach("learn", *learned)
+    hardware.relaunch(model)
     hardware.enable()
     hardware.go_to(desk_arm.START)
-    for target in ([0.22, 0.12, 0.3], [0.25, -0.1, 0.35]):
+    for is_tracked, target in ((True, [0.22, 0.12, 0.3]), (False, [0.25, -0.1, 0.35])):
+        hardware.set("tracker", is_tracked)
         report = hardware.probe.outcome(hardware.probe.send_target(point(target), "clicked_point"))
         assert report.state == "reached", report
         now = hardware.arm.now()
-        assert np.linalg.norm(now.hands[-1] - target) < 0.002
+        assert np.linalg.norm(now.hands[-1] - target) < min(0.002, report.tolerance)
         assert np.linalg.norm(truth.hand_position(now.postures[-1]) - target) > 0.003
 
 

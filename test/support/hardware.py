@@ -29,6 +29,8 @@ NODES = ("stand_in_driver", "hardware_bridge", "posture_memory", "motor_controll
 POST = {"shape": "box", "name": "post", "position": [0.38, 0, 0.1], "size": [0.06, 0.06, 0.2]}
 TABLE = {"shape": "box", "name": "table", "position": [0, 0, -0.05], "size": [2, 2, 0.1]}
 STILL = 0.01  # rad/s
+QUICK = {"max_joint_speed": 1.2, "max_joint_acceleration": 6.0, "max_hand_speed": 0.6}
+SURE_REACH = [sys.executable, "-m", "sure_reach"]
 
 
 @contextmanager
@@ -156,6 +158,28 @@ class Hardware:
         self.processes[node] = self.ros.start_command(node, self._prefixes.get(node, []) + command)
         if node == "motor_controller":
             self._earlier_reports = len(self.probe.reports)
+
+    def relaunch(self, model):
+        """All but the driver."""
+        for node in NODES[1:]:
+            self.processes[node].send_signal(signal.SIGINT)
+        for node in NODES[1:]:
+            self.processes[node].wait()
+            self.parameters[node]["model"] = model
+            self.start(node)
+        self.drive("disabled", "just started")
+
+    def sure_reach(self, *words):
+        """What the command prints. It must succeed."""
+        result = subprocess.run(
+            [*SURE_REACH, *map(str, words)],
+            env={**os.environ, **self.ros.environment},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+        )
+        assert result.returncode == 0, result.stdout + result.stderr
+        return result.stdout
 
     @contextmanager
     def restored(self):

@@ -47,6 +47,7 @@ class Body:
     # If a camera rides on the hand, its frame. It is the marker, and the tracker's frame the tag's.
     camera_frame: str = ""
     recorded: Recorded | None = None
+    marker_error: float = 0.0  # like `hand_error`, of the positions that a `marker` is seen at
 
     @classmethod
     def as_described(cls, arm: Arm) -> "Body":

@@ -30,7 +30,9 @@ def add_new_fields(stored: Any) -> None:
     """Give the stored JSON the fields that format 2 added, with values that change nothing."""
     try:
         body, arm = stored["body"], stored["body"]["arm"]
-        body.update(tracker_scale=1.0, marker=None, camera_frame="", recorded=None)
+        body.update(
+            tracker_scale=1.0, marker=None, camera_frame="", recorded=None, marker_error=0.0
+        )
         if body["report"] is not None:
             body["report"].update(touches=0, fitted_urdf_error=None, recorded_hand_error=None)
         arm.update(misread="", named_postures={})

@@ -62,6 +62,7 @@ def check_body(body: Body) -> None:
     _require(0 < body.tracker_scale < np.inf, "the tracker's scale")
     if body.marker is not None:
         _check_poses("the marker's pose", body.marker)
+    _require(0 <= body.marker_error < np.inf, "the marker's error")
     if body.camera_frame:
         _require(body.marker is not None and bool(body.tracker_frame), "the camera's frame")
     if body.recorded is not None:

@@ -70,6 +70,7 @@ def fit_body(
         marker=guess.marker if guess.layout.has_own_tip else None,
         camera_frame=evidence.camera_frame,
         recorded=uncertainty.recorded,
+        marker_error=uncertainty.marker_error,
     )
     body, pair_notes = kept_apart(body)
     found = notes(estimate, uncertainty, last_turn, evidence)

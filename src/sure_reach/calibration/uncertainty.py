@@ -32,6 +32,7 @@ class Uncertainty:
     margins: Floats
     recorded: Recorded
     open_places: Floats  # (joints,), how far each link may be from its place by a rival reading
+    marker_error: float
 
 
 def uncertainty_of(estimate: Estimate, last_turn: float, rng: np.random.Generator) -> Uncertainty:
@@ -79,7 +80,25 @@ def uncertainty_of(estimate: Estimate, last_turn: float, rng: np.random.Generato
         margins,
         Recorded(*ends, math.hypot(within, others, loose)),
         open_places,
+        math.hypot(_marker_error(estimate, modelled, bodies, drawn), _MEAN_OVER_RMS * unexplained),
     )
+
+
+def _marker_error(
+    estimate: Estimate, modelled: Floats, bodies: list[Guess], drawn: Floats
+) -> float:
+    """Of the positions that the tracker gives. A tip that it never sees may be far less certain."""
+
+    def seen(guesses: list[Guess], frames: Floats) -> Floats:
+        markers = np.array([guess.marker for guess in guesses])
+        poses = frames[::2, -1].reshape(len(guesses), -1, 4, 4) @ markers[:, None]
+        if estimate.fit.samples.kinds[0] == Kind.EYE_IN_HAND:
+            poses = np.linalg.inv(poses)
+        scales = np.array([guess.scale for guess in guesses])
+        return (scales[:, None, None] * poses[..., :3, 3]).reshape(-1, 3)
+
+    misses = seen(bodies, drawn) - seen([estimate.guess], modelled)
+    return float(np.linalg.norm(misses, axis=1).mean() / _SMALL)
 
 
 def _deviations(covariance: Floats, rng: np.random.Generator) -> Floats:

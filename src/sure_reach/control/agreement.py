@@ -57,11 +57,9 @@ class Agreement:
         bias = tracked.position - modelled[0]
         gap = float(np.linalg.norm(bias))
         blur = tracked.uncertainty + _longest_sum(modelled[1:] - modelled[0])
-        explained, either_way = claimed + blur, gap + tracked.uncertainty
-        if not self._sees_hand:
-            # The claim is of the hand. How well the marker is modelled, the recording has shown.
-            explained += body.report.held_out_error if body.report else 0.0
-            either_way = claimed + max(gap - blur, 0.0)
+        of_marker = claimed if self._sees_hand else WORST_OVER_MEAN * body.marker_error
+        explained = of_marker + blur
+        either_way = gap + (tracked.uncertainty if self._sees_hand else claimed)
         excess = max(gap - explained, 0.0)
         if excess > self.tolerance:
             self._refuted_by = max(self._refuted_by, gap)
@@ -81,17 +79,10 @@ class Agreement:
                 f"{1000 * explained:.1f} mm. If the tracker or its marker has moved, put it back; "
                 "otherwise, or if the arm or its load has changed, record and learn again."
             )
-        if excess or self._refuted_by or body.camera_frame:
-            # Either may be right, so the promise must hold for both.
+        if excess or self._refuted_by:  # either may be right, so the promise must hold for both
             return np.zeros(3), max(claimed, either_way)
-        if not self._sees_hand:
-            # The marker may be modelled far better than the hand, so noise must not lead it off.
-            shift = bias * (
-                1 - (tracked.uncertainty / gap) ** 2 if gap > tracked.uncertainty else 0
-            )
-            return shift, claimed + float(np.linalg.norm(shift))
-        if tracked.uncertainty < claimed:
-            return bias, tracked.uncertainty
+        if tracked.uncertainty < of_marker and not body.camera_frame:
+            return bias, tracked.uncertainty if self._sees_hand else either_way
         return np.zeros(3), claimed
 
 
