@@ -1,17 +1,18 @@
 """Recordings in CSV files and bags."""
 
+import csv
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
-from rosbags.rosbag2 import StoragePlugin, Writer
-from rosbags.typesys import Stores, get_typestore
+from rosbags.rosbag2 import StoragePlugin
 
+from support.bags import joints, point, pose, write_bag
 from sure_reach.calibration import csv_table
 from sure_reach.calibration.csv_recording import write_csv
-from sure_reach.calibration.recording import Recording
+from sure_reach.calibration.recording import Recording, Touches
 from sure_reach.calibration.recording_files import read_recording
 from sure_reach.errors import SureReachError
 
@@ -24,7 +25,6 @@ EXPECTED = Recording(
     np.array([0, 0.5]),
     np.array([[0.1, 0.2, 0.3], [np.nan] * 3]),
 )
-STORE = get_typestore(Stores.ROS2_JAZZY)
 
 
 def assert_same(one, other, atol=0.0):
@@ -46,6 +46,10 @@ def read_text(folder, text, encoding="utf-8"):
         CLEAN.replace(",", "\t").upper(),
         "# " + CLEAN.replace(",", " "),
         CLEAN.replace(",", " , "),
+        CLEAN.replace(",", ",\t"),
+        CLEAN.replace(",", "\t   "),
+        CLEAN.replace(",", ";").replace("z", "z;note, if any"),
+        CLEAN.replace("z\n", "z\n" + "# a remark on how it was set up\n" * 25),
         "Run 3, left arm\n\n" + CLEAN.replace("\n", "\n,,,,,\n\n"),
         CLEAN.replace("nan", ""),
         CLEAN.replace(",nan", ""),
@@ -141,40 +145,49 @@ def test_what_is_written_is_read_back_exactly(tmp_path_factory, seed, own_times,
     assert_same(read_recording(path, names), recording)
 
 
-def message(kind, *fields):
-    return STORE.types[kind.replace("/", "/msg/")](*fields)
+@given(spots=st.lists(st.text("aé10.-=#,; \t\n\r'\""), min_size=1))
+@example(spots=["#1", "=A1", "007", " 7", "1,5", "a\n2,3", "'", "spot", "nan", "a  b"])
+def test_touches_are_read_back_whatever_their_spots_are_called(tmp_path_factory, spots):
+    path = tmp_path_factory.mktemp("csv") / "r.csv"
+    touches = Touches(NAMES, np.random.default_rng(0).normal(size=(len(spots), 2)), tuple(spots))
+    write_csv(touches, path)
+    read = read_recording(path, NAMES)
+    assert (read.spots, read.postures.tolist()) == (touches.spots, touches.postures.tolist())
 
 
-def header(stamp, frame=""):
-    time = message("builtin_interfaces/Time", int(stamp), round(stamp % 1 * 1e9))
-    return message("std_msgs/Header", time, frame)
+def test_spaces_that_nobody_sees_make_no_other_spot(tmp_path):
+    text = "spot,pan,lift\nleft dent,0,1\nleft\xa0dent,1,2\n left  dent ,2,3\n"
+    assert read_text(tmp_path, text).spots == ("left dent",) * 3
 
 
-def joints(stamp, **positions):
-    values, none = np.array(list(positions.values()), float), np.zeros(0)
-    return message("sensor_msgs/JointState", header(stamp), list(positions), values, none, none)
-
-
-def point(stamp, x, frame="camera"):
-    place = message("geometry_msgs/Point", x, 2.0, 3.0)
-    return message("geometry_msgs/PointStamped", header(stamp, frame), place)
-
-
-def pose(stamp, x):
-    turn = message("geometry_msgs/Quaternion", 0.0, 0.0, 0.0, 1.0)
-    place = message("geometry_msgs/Pose", point(stamp, x).point, turn)
-    return message("geometry_msgs/PoseStamped", header(stamp, "camera"), place)
-
-
-def write_bag(path, topics, storage=StoragePlugin.SQLITE3):
-    """`topics` maps each name to (time of receipt, message) pairs."""
-    with Writer(path, version=9, storage_plugin=storage) as writer:
-        for topic, messages in topics.items():
-            kind = messages[0][1].__msgtype__
-            connection = writer.add_connection(topic, kind, typestore=STORE)
-            for time, item in messages:
-                writer.write(connection, round(time * 1e9), STORE.serialize_cdr(item, kind))
-    return path
+@given(
+    order=st.permutations(range(10)),
+    separator=st.sampled_from(",;\t| "),
+    decimal=st.sampled_from(".,"),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    title=st.sampled_from(["", "Run 3, left arm; 2 tags\n\n", "# tracker: an old one\n" * 30]),
+    has_header=st.booleans(),
+    lengths=st.sampled_from([("m", 1), ("mm", 1000), ("in", 1 / 0.0254)]),
+)
+def test_mapped_poses_in_any_dialect_and_unit_give_the_same_values(
+    tmp_path_factory, order, separator, decimal, quoting, title, has_header, lengths
+):
+    true = np.random.default_rng(order).uniform(-1, 1, (25, 10))
+    written = true * [*[180 / np.pi] * 2, *[lengths[1]] * 3, *[1] * 5]
+    names = [*NAMES, "x", "y", "z", "qx", "qy", "qz", "qw"]
+    headers = ["Axis 1", "Axis 2", "E", "N", "U", "i", "j", "k", "real", "Temp"]
+    path = tmp_path_factory.mktemp("csv") / "r.csv"
+    with path.open("w", newline="") as file:
+        file.write(title)
+        rows = [[headers[at] for at in order]] * has_header
+        rows += [[str(value).replace(".", decimal) for value in row] for row in written[:, order]]
+        csv.writer(file, delimiter=separator, quoting=quoting).writerows(rows)
+    labels = headers if has_header else [f"@{order.index(at) + 1}" for at in range(10)]
+    columns = dict(zip(names, labels, strict=False))
+    read = read_recording(path, NAMES, columns=columns, angle_unit="deg", length_unit=lengths[0])
+    values = np.hstack([read.postures, read.hand_positions, read.hand_orientations])
+    np.testing.assert_allclose(values, true[:, :9], rtol=1e-12)
+    assert read.hand_times.tolist() == read.posture_times.tolist() == [*range(25)]
 
 
 FAST, SLOW = 100 + np.arange(20) * 0.01, 100.003 + np.arange(5) * 0.033

@@ -141,10 +141,7 @@ def _hands(bag: Any, arm: Arm | None, options: FileOptions, advice: Advice) -> t
         if options.marker_frame:
             raise SureReachError("a tf frame is read with the arm, and not its joints' names")
     topics = _topics(bag, _HAND_TYPES, options.hand_topic)
-    table, frame = _hand_table(bag, _chosen(topics, "hand_position", "hand_topic", advice))
-    if arm and TfTree(arm).rides_on_arm(frame) and not options.camera_on_hand:
-        advice.add(f"Its positions are in {frame}, which rides on the arm.", camera_on_hand=True)
-    return table, frame
+    return _hand_table(bag, _chosen(topics, "hand_position", "hand_topic", advice))
 
 
 def _tf_tree(bag: Any, arm: Arm) -> TfTree:

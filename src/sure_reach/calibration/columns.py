@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 from sure_reach.calibration.file_options import UNIT_NAMES, FileOptions
 from sure_reach.errors import SureReachError
@@ -27,6 +28,10 @@ class Columns:
     header: Sequence[str]
     joints: Sequence[str]
     options: FileOptions
+
+    def with_options(self, **more: Any) -> "Columns":
+        more["columns"] = {**self.options.columns, **more.get("columns", {})}
+        return replace(self, options=replace(self.options, **more))
 
     def own(self, *names: str) -> list[str]:
         """Where a joint is called x, the hand's is `hand_x`."""

@@ -25,7 +25,7 @@ from sure_reach.files import replacing
 _NO_VALUE = {"", "na", "n/a", "#n/a", "null", "none", "-"}
 _SPREADSHEET_ERROR = re.compile(r"#N/A|#[A-Z/0]+[!?]", re.IGNORECASE)
 _FORMULA_STARTS = ("=", "+", "-", "@")
-_PLAIN_SPOT = re.compile(r"[^\W\d_](.*\S)?|[1-9][0-9]{0,8}")
+_PLAIN_SPOT = re.compile(r"[^\W\d_]\S*( \S+)*|[1-9][0-9]{0,8}")
 
 
 def write_csv(recording: Recording | Touches, path: str | Path) -> None:
@@ -86,13 +86,12 @@ def read_csv(
             return _touches(table, columns, str(path.with_suffix("")))
         (time,) = columns.own("time")
         clock = {} if time in columns.found else likely.get("columns", {})
-        return _recording(table, columns, clock.get(time), advice)
+        return _recording(table, columns, clock.get(time, ""), advice)
 
 
 def _completed(columns: Columns, likely: dict[str, Any], advice: Advice) -> Columns:
     cause = f"it has no column {', '.join(columns.missing)}; {columns.listed()}."
-    mapping = {**columns.options.columns, **likely.get("columns", {})}
-    whole = replace(columns, options=replace(replace(columns.options, **likely), columns=mapping))
+    whole = columns.with_options(**likely)
     if whole.missing:
         raise SureReachError(
             f"{cause} One file holds the joints, and x, y and z or else spot. Name their columns "
@@ -115,26 +114,27 @@ def _touches(table: Table, columns: Columns, file_name: str) -> Touches:
         cell = "".join(row[column : column + 1])
         if not cell.strip():
             raise SureReachError(f"line {line} has no spot")
-        spots.append(cell[1:] if cell.startswith("'") else cell.strip())
+        spots.append(cell[1:] if cell.startswith("'") else " ".join(cell.split()))
     return Touches(tuple(columns.joints), _summed(values, columns, columns.joints), tuple(spots))
 
 
-def _recording(table: Table, columns: Columns, clock: str | None, advice: Advice) -> Recording:
-    """`clock` is the column that likely holds the times, if none is named so."""
+def _recording(table: Table, columns: Columns, likely_clock: str, advice: Advice) -> Recording:
     time = [name for name in columns.own("time") if name in columns.found]
     turn = columns.own(*TURN) * (columns.found.keys() >= set(columns.own(*TURN)))
     names, values = [*time, *columns.joints, *columns.own(*PLACE)], array("d")
-    for _, _, numbers in _numbers(table, columns, names, turn, bool(time)):
+    clock = {columns.own("time")[0]: likely_clock} if likely_clock else {}
+    columns = columns.with_options(columns=clock)
+    for _, _, numbers in _numbers(table, columns, names, [*turn, *clock], bool(time)):
         values.extend(numbers)
-    rows = _summed(values, columns, names + turn)
+    rows = _summed(values, columns, [*names, *turn, *clock])
     times = rows[:, 0] if time else np.arange(float(len(rows)))
     postures, hands = np.hsplit(rows[:, len(time) :], [len(columns.joints)])
     has_joints, is_seen = ~np.isnan(postures).all(axis=1), ~np.isnan(hands[:, 2])
     # Where the hand has rows of its own, a row of joints is no sign that the marker was lost.
     has_own_rows = (~has_joints).sum() > (has_joints & is_seen).sum()
     if clock and (has_own_rows or _is_movement(postures) or advice.options):
-        cause = f"It has no column time, and {clock} may be its clock."
-        advice.add(cause, columns={columns.own("time")[0]: clock})
+        advice.add(f"It has no column time, and {likely_clock} may be its clock.", columns=clock)
+        times = rows[:, -1]  # so that its unit is judged too
     elif has_own_rows and not time:
         raise SureReachError(
             "joints and hand are on rows of their own, and with no column time nothing tells which "
@@ -147,7 +147,7 @@ def _recording(table: Table, columns: Columns, clock: str | None, advice: Advice
         postures[has_joints],
         times[has_hand].copy(),
         hands[has_hand, :3].copy(),
-        hand_orientations=hands[has_hand, 3:].copy() if turn else None,
+        hand_orientations=hands[has_hand, 3:7].copy() if turn else None,
     )
 
 

@@ -108,6 +108,8 @@ def _judge_angles(arm: Arm, readings: Floats, options: FileOptions, advice: Advi
     if options.unit("angle_unit") == "rad" and (excess.max() > 1 or leaps):
         shown = f": {evidence}" if excess.max() > 1 else ""
         advice.add(f"The joint readings seem to be in degrees{shown}.", angle_unit="deg")
+    elif options.unit("angle_unit") == "deg" and 0 < (sizes * ~arm.prismatic).max() < 2 * np.pi:
+        advice.add(f"The joint readings seem to be in radians: {evidence}.", angle_unit="rad")
 
 
 def _slide_unit(arm: Arm, readings: Floats) -> str:
