@@ -35,6 +35,7 @@ def add_new_fields(stored: Any) -> None:
         )
         if body["report"] is not None:
             body["report"].update(touches=0, fitted_urdf_error=None, recorded_hand_error=None)
+            body["report"].update(held_out_spots=[], held_out_turns=None)
         arm.update(misread="", named_postures={})
         for link in arm["links"]:
             link["hulls"] = None

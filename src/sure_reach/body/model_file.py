@@ -159,6 +159,9 @@ def _check_report(report: Report) -> None:
     _check_array("the report", report.held_out_times, count)
     _check_array("the report", report.held_out_residuals, count, 3)
     _check_array("the report", report.urdf_distances, count)
+    _require(len(report.held_out_spots) in (0, count), "the report")
+    if (turns := report.held_out_turns) is not None:
+        _check_array("the report", turns, turns.size // 4, 4)
 
 
 def _check_poses(what: str, poses: Floats, *counts: int) -> None:

@@ -52,6 +52,9 @@ class Report:
     touches: int = 0  # in the recording
     fitted_urdf_error: float | None = None  # the URDF's median distance, with base and tool fitted
     recorded_hand_error: float | None = None  # `hand_error`, within the joints' recorded ranges
+    held_out_spots: tuple[str, ...] = ()  # for each residual, if they are touches'
+    # (count, 4), of orientations: the time, and a rotation vector in the marker's frame
+    held_out_turns: Floats | None = None
 
     def __str__(self) -> str:
         used = self.sightings - self.lost - self.unpaired - self.outliers

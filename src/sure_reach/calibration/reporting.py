@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from sure_reach.arrays import Floats
 from sure_reach.body.report import Report
 from sure_reach.calibration.comparison import Comparison
 from sure_reach.calibration.evidence import Evidence
@@ -13,6 +14,7 @@ from sure_reach.calibration.levenberg_marquardt import minimise
 from sure_reach.calibration.noise import Noise
 from sure_reach.calibration.prior import Prior
 from sure_reach.calibration.refinement import Estimate
+from sure_reach.calibration.samples import Kind
 from sure_reach.calibration.uncertainty import Uncertainty
 
 _MOST_SHOWN = 2000
@@ -31,6 +33,7 @@ def report_of(
     outliers = sum(noise.outliers(fit.misses).sum() for fit in fits)
     shown, is_inlier = slice(None, None, len(fitted) // _MOST_SHOWN + 1), ~noise.outliers(held_out)
     as_it_stands, placed = _described(estimate)
+    spots = [] if guess.layout.is_tracked else fitted.spots[shown].tolist()
     return Report(
         sightings=evidence.tally.tracker_samples,
         lost=evidence.tally.lost,
@@ -46,7 +49,17 @@ def report_of(
         touches=evidence.touches,
         recorded_hand_error=uncertainty.recorded.hand_error,
         fitted_urdf_error=float(np.median(Comparison(placed, fitted.where(shown)).distances)),
+        held_out_spots=tuple(guess.layout.spot_names[spot] for spot in spots),
+        held_out_turns=_turns(estimate),
     )
+
+
+def _turns(estimate: Estimate) -> Floats | None:
+    kind, rows, fitted = estimate.fit.samples.by_kind[-1]
+    if kind != Kind.ORIENTATION:
+        return None
+    table = np.column_stack([fitted.times, estimate.held_out[rows]])
+    return table[:: len(table) // _MOST_SHOWN + 1].copy()
 
 
 def _described(estimate: Estimate) -> tuple[Guess, Guess]:
