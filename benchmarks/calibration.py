@@ -101,11 +101,13 @@ def _described(name, recorded):
 
 
 def _ratio_row(name, recorded, body):
-    measured, expected = np.mean(recorded.errors(body), axis=1) * 1e3
+    errors = np.array(recorded.errors(body)) * 1e3
+    measured, expected = errors.mean(axis=1)
     ratio, least = measured / expected, 0 if isinstance(recorded.test, Touches) else _TIMID
     return Row(
         f"{_described(name, recorded)}: measured over expected",
-        f"{ratio:.2f} ({measured:.3f} over {expected:.3f} mm)",
+        f"{ratio:.2f} ({measured:.3f} over {expected:.3f} mm); "
+        f"the worst of {errors.shape[1]} is {errors[0].max():.2f} mm",
         f"{least} to {_BOLD}" if least else f"{_BOLD} or less",
         least <= ratio <= _BOLD,
     )
@@ -114,7 +116,7 @@ def _ratio_row(name, recorded, body):
 def _few_rows_row(recorded, seeds):
     trials = [recorded.errors(recorded.with_rows(40, seed).learned()) for seed in seeds]
     errors, expected = np.mean(trials, axis=2).T
-    return Row("UR5, 40 random rows", _against(errors, expected), "0.2 mm", errors.mean() <= 2e-4)
+    return Row("UR5, 40 random rows", _against(errors, expected), "0.2 mm", errors.max() <= 2e-4)
 
 
 def _millimetres(errors):
@@ -261,29 +263,40 @@ def _last_zero_rows(seeds):
     arm = sr.load_arm(*source("panda"))
     truths = [TrueArm(*source("panda"), at, zeros={"panda_joint7": 45 * DEGREE}) for at in seeds]
 
-    def row(what, orientations=False, known=()):
-        clearances, margins = [], []
+    def trials(orientations=False, known=()):
         for truth in truths:
             tracker = _tracker(truth, [0.05, 0, -0.03], fixed=np.eye(4), orientations=orientations)
-            model = sr.learn(arm, tracker.moving(), known=known)
-            clearances += _true_clearances(model, truth, 8)
-            margins.append(model.body.margins[0, -1])
-        hits = sum(clearance < 0 for clearance in clearances)
-        measured = f"{hits} of {len(clearances)} paths collide; the hand's margin is "
-        measured += _millimetres(margins)
-        if known:
-            return Row(what, measured)
-        return Row(what, measured, "none", hits == 0 < len(clearances))
+            yield truth, sr.learn(arm, tracker.moving(), known=known)
 
+    unsettled = list(trials())
+    misled = _paths_row(
+        "The same, wrongly told that the zero is right", trials(known=["last-zero"])
+    )
     return [
-        row("4. A Panda's last zero is 45° off, and the marker is off that axis"),
-        row("The same with orientations", orientations=True),
-        row("The same, wrongly told that the zero is right", known=["last-zero"]),
+        _paths_row("4. A Panda's last zero is 45° off, and the marker is off that axis", unsettled),
+        _limits_row("Its limits", [(truth, model.arm) for truth, model in unsettled]),
+        _paths_row("The same with orientations", trials(orientations=True)),
+        Row(misled.what, misled.measured),
     ]
 
 
-def _true_clearances(model, truth, count):
-    """Of planned paths: the least, to the ball and between the links that the model keeps apart."""
+def _paths_row(what, trials):
+    contacts, margins = [], []
+    for truth, model in trials:
+        contacts += _true_contacts(model, truth, 8)
+        margins.append(model.body.margins[0, -1])
+    balls, own = np.reshape(contacts, (-1, 2)).sum(axis=0)
+    return Row(
+        what,
+        f"of {len(contacts)} paths, {balls} hit the ball and {own} the arm itself; the hand's "
+        f"margin is {np.mean(margins) * 1e3:.0f} mm",
+        "no contact",
+        balls + own == 0 < len(contacts),
+    )
+
+
+def _true_contacts(model, truth, count):
+    """For each planned path: with the ball, and between links that the model keeps apart."""
     rng, found = np.random.default_rng(truth.seed), []
     pairs = [tuple(pair) for pair in pair_names(model.arm)]
     for start, goal in model.arm.random_postures(100 * count, rng).reshape(50 * count, 2, -1):
@@ -292,12 +305,11 @@ def _true_clearances(model, truth, count):
             path = sr.plan(model, start, sr.PostureTarget(goal), [ball]).path
         except sr.SureReachError:
             continue
-        found.append(
-            min(
-                min(truth.obstacle_clearance(at, [ball]), truth.self_clearance(at, pairs, None, 0))
-                for at in dense(path, 0.03)
-            )
-        )
+        gaps = [
+            (truth.obstacle_clearance(at, [ball]), truth.self_clearance(at, pairs, within=0))
+            for at in dense(path, 0.03)
+        ]
+        found.append(np.min(gaps, axis=0) < 0)
         if len(found) == count:
             break
     return found
