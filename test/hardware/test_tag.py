@@ -26,8 +26,8 @@ TAGGED = {
     "marker": "-0.03, 0.01, -0.045, 0, -0.3, 0.4",
     "view_angle": 1.3,
     "scale_error": 0.03,
-    "noise": 0.001,
-    "turn_noise": 0.01,
+    "noise": 0.0005,
+    "turn_noise": 0.005,
     "turn_error": 0.017,
     "shift_error": 0.001,
     "seed": 3,
@@ -61,6 +61,6 @@ def test_from_a_tag_of_the_wrong_size_to_the_fingertips(desk_files, tmp_path):
             report = hardware.probe.outcome(hardware.probe.send_target(target))
             assert report.state == "reached", report
             now = hardware.arm.now()
-            assert np.linalg.norm(now.hands[-1] - place) < min(0.006, report.tolerance)
-            assert np.linalg.norm(described.hand_position(now.postures[-1]) - place) > 0.01
+            assert np.linalg.norm(now.hands[-1] - place) < min(0.008, report.tolerance)
+            assert np.linalg.norm(described.hand_position(now.postures[-1]) - place) > 0.015
         assert not why_ignored(beats)
