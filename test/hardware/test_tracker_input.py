@@ -62,8 +62,10 @@ def test_a_camera_on_the_hand_needs_poses_and_is_named_in_the_advice(desk_model)
     take = Take(desk_model.arm, camera_on_hand=True)
     with pytest.raises(SureReachError, match="whole pose"):
         take.add([], [TrackerSample(PLACE, None, "eye", 1.0, time.time())])
-    take.add([], [TrackerSample(PLACE, TURN, "my eye", 1.0, time.time())])
-    assert "--camera-on-hand 'my eye' --tip tool --urdf" in advice(take, "r.csv", "tool")
+    take.add([], [TrackerSample(PLACE, TURN, "my eye", 1.0, time.time(), "tag:0")])
+    assert "--camera-on-hand 'my eye' --tracker-frame tag:0 --tip tool --urdf" in advice(
+        take, "r.csv", "tool"
+    )
 
 
 @pytest.mark.parametrize("is_flipped", [False, True])

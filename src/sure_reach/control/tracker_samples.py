@@ -21,6 +21,7 @@ class TrackerSample:
     frame: str
     stamp: float  # seconds on the tracker's clock, or 0
     received: float = 0.0  # seconds on the wall clock
+    marker_frame: str = ""  # if it came on tf
 
 
 def check_marker_frame(arm: Arm, marker_frame: str, prefix: str) -> None:

@@ -24,6 +24,7 @@ def samples_of(message: Any, received: int, marker_frame: str) -> Iterator[Track
                 header.frame_id.lstrip("/"),
                 nanoseconds_of(header.stamp) / BILLION,
                 received / BILLION,
+                marker_frame,
             )
 
 

@@ -110,7 +110,11 @@ class Recorder:
         if (seen := self._look()) is None:
             return []
         off = np.linalg.norm(np.median(seen, axis=0) - self._body.marker_pose(self._start)[:3, 3])
-        return [f"the tracker sees the hand {off:.2f} m from its place"] if off > _FAR_OFF else []
+        doubt = (
+            f"the tracker sees the hand {off:.2f} m from its place (unless the tracker's own frame "
+            "has the name of a link, such as world; then rename it)"
+        )
+        return [doubt] if off > _FAR_OFF else []
 
     def _jog(self, joint: int) -> str | None:
         """Move one joint and bring it back. Returns a clause if it did not move as modelled."""

@@ -76,12 +76,12 @@ def record(body: Body, path: Path, namespace: str, wishes: Wishes) -> None:
 
 
 def advice(take: Take, path: Path, tip: str) -> str:
-    option = "--camera-on-hand" if take.camera_on_hand else "--tracker-frame"
-    frame = [option, take.tracker_frame] if take.tracker_frame else []
-    is_tag = take.has_poses and not take.camera_on_hand
-    options = shlex.join(
-        ["--recording", str(path), *frame, "--tip", tip, *["--hand", "tip"] * is_tag]
-    )
+    if take.camera_on_hand:
+        setup = {"--camera-on-hand": take.tracker_frame, "--tracker-frame": take.marker_frame}
+    else:
+        setup = {"--tracker-frame": take.tracker_frame, "--hand": "tip" * take.has_poses}
+    given = [word for option in setup.items() if option[1] for word in option]
+    options = shlex.join(["--recording", str(path), *given, "--tip", tip])
     lines = [f"Learn from them with: sure-reach learn {options} --urdf ... --out ..."]
     if not take.has_poses:
         lines.append(f"Targets then say where the marker goes. For {tip} itself, add --hand tip.")

@@ -42,6 +42,7 @@ class Take:
         self._is_rolling = self.has_posture = self.has_hand = self.has_poses = False
         self.posture = np.zeros(len(self._names))
         self.tracker_frame = ""  # empty if positions are in the root frame
+        self.marker_frame = ""
 
     @property
     def tracker_samples(self) -> int:
@@ -109,7 +110,7 @@ class Take:
         if self.has_hand and own_frame != self.tracker_frame:
             raise SureReachError(f"The hand positions have changed their frame, to {frame!r:.80}.")
         self.tracker_frame, self.has_hand = own_frame, True
-        self.has_poses = turn is not None
+        self.has_poses, self.marker_frame = turn is not None, sample.marker_frame
         pose = self._fixed["" if own_frame else frame]
         if turn is not None and np.isfinite(turn).all():
             turn = (Rotation.from_matrix(pose[:3, :3]) * Rotation.from_quat(turn)).as_quat()
