@@ -21,7 +21,7 @@ def check_leverage(fit: Comparison) -> None:
         if kind == Kind.ORIENTATION or not (kind == Kind.TOUCH or is_free):
             continue
         squares, directions = np.linalg.eigh(_tilts(guess, fit.postures[rows], own.spots))
-        could = directions[:, 0] @ _tilts_anywhere(guess) @ directions[:, 0]
+        could = directions[:, 0] @ _tilts_anywhere(guess, kind == Kind.TOUCH) @ directions[:, 0]
         if squares[0] < _LEAST_TILT**2 and could > _AMPLE_TILT**2:
             what, other = ("tip", "spots'") if kind == Kind.TOUCH else ("marker", "tracker's")
             remedy = f" If the marker is at {layout.arm.tip}, add --known marker-place."
@@ -37,8 +37,10 @@ def never_tilts(guess: Guess) -> bool:
     return bool(np.linalg.eigvalsh(_tilts_anywhere(guess))[0] < _LEAST_TILT**2)
 
 
-def _tilts_anywhere(guess: Guess) -> Floats:
+def _tilts_anywhere(guess: Guess, is_held: bool = False) -> Floats:
     postures = guess.layout.arm.random_postures(200, np.random.default_rng(0))
+    if is_held:  # the first joint's turn takes the tip out of its spot, unless others undo it
+        postures[:, 0] = 0.0
     return _tilts(guess, postures, np.zeros(len(postures), np.int64))
 
 
