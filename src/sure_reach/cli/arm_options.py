@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from sure_reach.arm.description import Arm
 
 
-def add_arm_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arm_arguments(parser: "argparse._ActionsContainer") -> None:
     add = parser.add_argument
     add("--urdf", type=Path, metavar="F", help="a URDF or xacro file (default: the bundled arm)")
     add("--tip", metavar="L", help="the link that ends the arm")
@@ -45,6 +45,15 @@ def arm_of(arguments: argparse.Namespace) -> "Arm":
         collisions=not arguments.no_collisions,
         xacro_arguments=dict(arguments.xacro_arg),
     )
+
+
+def arm_words(arguments: argparse.Namespace) -> list[str]:
+    """The options that were given, for another command."""
+    given = [("--urdf", arguments.urdf), ("--tip", arguments.tip), ("--srdf", arguments.srdf)]
+    given += [("--package-path", folder) for folder in arguments.package_path]
+    given += [("--xacro-arg", ":=".join(pair)) for pair in arguments.xacro_arg]
+    words = [str(word) for pair in given if pair[1] for word in pair]
+    return words + ["--no-collisions"] * arguments.no_collisions
 
 
 def _xacro_argument(text: str) -> tuple[str, str]:

@@ -14,7 +14,7 @@ from sure_reach.errors import SureReachError
 COMMANDS = {
     "demo": "start the nodes with a simulated arm, and reach",
     "learn": "learn an arm's body and write a model file",
-    "record": "babble a live arm and write the recording",
+    "record": "record a live arm: babbling with a tracker, or touches",
     "plan": "answer planning requests, one JSON line each",
     "export-urdf": "write a model's URDF with the learned geometry",
     "doctor": "find what is wrong with a running system",

@@ -1,10 +1,12 @@
-"""`sure-reach record`: babble a live arm and write the recording."""
+"""`sure-reach record`: babble a live arm, or guide its touches, and write the recording."""
 
 import argparse
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
+from sure_reach.cli.record_touches import add_touch_arguments, run_touches
 from sure_reach.errors import SureReachError, require_ros
 from sure_reach.nodes.base.ending import EXIT_LIMIT, run_to_exit
 
@@ -14,10 +16,17 @@ _SAVING_SHARE = 0.05  # of a recording's duration, which saving it may take
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--model", type=Path, required=True, metavar="M", help="the model that the nodes run with")
     add("--out", type=Path, required=True, metavar="R.csv", help="a new file for the recording")
-    add("--seconds", type=float, default=120.0, metavar="T", help="of babbling (default: 120)")
     add("--namespace", default="", metavar="N", help="the nodes' namespace")
+    add("--touch", action="store_true", help="you hold the tip in dents; no command is sent")
+    _add_babbling_arguments(parser.add_argument_group("babbling, with a tracker"))
+    add_touch_arguments(parser.add_argument_group("with --touch"))
+
+
+def _add_babbling_arguments(group: "argparse._ActionsContainer") -> None:
+    add = group.add_argument
+    add("--model", type=Path, metavar="M", help="the model that the nodes run with")
+    add("--seconds", type=float, default=120.0, metavar="T", help="of babbling (default: 120)")
     add("--spread", type=float, metavar="RAD", help="to each side of the start (default: 0.8)")
     add(
         "--range",
@@ -38,6 +47,14 @@ def run(arguments: argparse.Namespace) -> int:
         raise SureReachError(
             f"{out} exists, and a recording is never overwritten. Name a new file."
         )
+    if arguments.touch:
+        if given := _given(arguments, _add_babbling_arguments):
+            raise SureReachError(f"--touch takes the arm from --urdf, and takes no {given}.")
+        return run_touches(arguments, out)
+    if given := _given(arguments, add_touch_arguments):
+        raise SureReachError(f"Without --touch this moves the arm, and takes no {given}.")
+    if arguments.model is None:
+        raise SureReachError("Give --model to babble with a tracker, or --touch and --urdf.")
     if not 0 < arguments.seconds <= _LONGEST:
         raise SureReachError(f"--seconds must be above 0 and at most {_LONGEST:g}.")
     if arguments.spread is not None and not 0.1 <= arguments.spread <= 3.15:
@@ -51,6 +68,14 @@ def run(arguments: argparse.Namespace) -> int:
         )
     limit = 2 * EXIT_LIMIT + _SAVING_SHARE * arguments.seconds  # it waits for `stop`, then saves
     return run_to_exit("sure-reach", lambda: _record(arguments, out), limit=limit)
+
+
+def _given(arguments: argparse.Namespace, add: Callable[[argparse.ArgumentParser], None]) -> str:
+    """Those of these options that are not at their defaults."""
+    add(parser := argparse.ArgumentParser())
+    defaults = vars(parser.parse_args([])).items()
+    given = [name for name, default in defaults if getattr(arguments, name) != default]
+    return " or ".join(f"--{name.replace('_', '-')}" for name in given)
 
 
 def _record(arguments: argparse.Namespace, out: Path) -> int:

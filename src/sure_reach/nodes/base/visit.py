@@ -76,6 +76,10 @@ def type_name(kind: type) -> str:
     return f"{kind.__module__.split('.')[0]}/msg/{kind.__name__}"
 
 
+def topics_of_type(node: Node, kind: type) -> list[str]:
+    return [topic for topic, types in node.get_topic_names_and_types() if type_name(kind) in types]
+
+
 def topics_of(node: Node, other: str, kind: type, published: bool = False) -> list[str]:
     """The topics of that type which a node of this one's namespace takes or publishes."""
     look_up = (

@@ -16,7 +16,7 @@ from sure_reach.errors import SureReachError
 from sure_reach.nodes.base import qos, visit
 from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.base.tracker_inbox import MARKER_FRAME, TrackerInbox
-from sure_reach.nodes.base.visit import topics_of, type_name
+from sure_reach.nodes.base.visit import topics_of
 from sure_reach.nodes.messages.statuses import drive_status_of, heartbeat_of
 
 OUR_NODES = ("hardware_bridge", "arm_simulation", "motor_controller", "posture_memory")
@@ -47,8 +47,7 @@ class Observations:
         return f"{self.node.get_namespace().rstrip('/')}/{relative}"
 
     def topics_of_type(self, kind: type) -> list[str]:
-        found = self.node.get_topic_names_and_types()
-        return [topic for topic, types in found if type_name(kind) in types]
+        return visit.topics_of_type(self.node, kind)
 
 
 def observed(node: Node, joints: Sequence[str] | None, marker_frame: str) -> Observations:
