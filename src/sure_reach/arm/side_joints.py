@@ -15,6 +15,7 @@ from sure_reach.arm.robot import Robot, TreeJoint
 from sure_reach.arrays import Floats
 
 GRIPPER_WORDS = re.compile("gripper|finger|jaw|knuckle|claw", re.IGNORECASE)
+_STEPS = 9
 
 Spans = Mapping[str, tuple[float, float]]  # by side joint, the ends between which it stands
 
@@ -60,6 +61,15 @@ def poses_in_segments(arm: Arm, positions: Mapping[str, float]) -> Floats:
         else:
             poses[name] = poses[joint.parent] @ joint.pose(robot.rest_position(joint))
     return np.array([poses[link.name] for link in arm.links])
+
+
+def poses_over_travel(arm: Arm) -> Floats:
+    """(settings, links, 4, 4): the same at rest, and with all side joints from end to end."""
+    sides = side_joints_of(arm).values()
+    ends = {at.name: np.nan_to_num([at.lower, at.upper], neginf=-2, posinf=2) for at in sides}
+    steps = {name: np.linspace(low, high, _STEPS) for name, (low, high) in ends.items()}
+    settings = [{}, *({name: own[at] for name, own in steps.items()} for at in range(_STEPS))]
+    return np.array([poses_in_segments(arm, positions) for positions in settings])
 
 
 @lru_cache(maxsize=16)

@@ -22,6 +22,7 @@ _LARGEST_LINK = 10.0  # metres
 _SHORTEST_ARM = 0.25  # metres; one with a single joint has no length
 _COUNT = 165  # spheres for an arm
 _FINEST = 0.004  # the least tolerance worth more spheres, as a share of the arm's length
+_COARSE = 0.015
 _LOOSER = 1.2  # the step from one tolerance to the next
 _MOST_FOR_A_LINK = 100
 _MOST_ON_THE_BASE = 30  # for a link there, which may be a whole floor
@@ -36,8 +37,15 @@ def with_collision_model(arm: Arm, robot: Robot, allowed: LinkPairs) -> Arm:
     return replace(arm, spheres=replace(spheres, checked_pairs=pairs))
 
 
+def spheres_around(arm: Arm, hulls: list[Floats]) -> Floats:
+    """A few that hold these convex solids of a moving link. Rows are x, y, z and the radius."""
+    return _LinkSpheres([], hulls, False).rows(_COARSE * _length(arm))
+
+
 def _spheres(arm: Arm, robot: Robot) -> Spheres:
-    solid = {at: _LinkSpheres(link, robot) for at, link in enumerate(arm.links) if link.collisions}
+    solid = {
+        at: _LinkSpheres.of(link, robot) for at, link in enumerate(arm.links) if link.collisions
+    }
     tolerance, most = _FINEST * _length(arm), max(_COUNT, 4 * len(solid))
     while (count := sum(link.count_for(tolerance) for link in solid.values())) > most:
         tolerance *= max(1.04, (count / most) ** 0.4)
@@ -49,17 +57,20 @@ def _spheres(arm: Arm, robot: Robot) -> Spheres:
 class _LinkSpheres:
     """The URDF's own spheres, and a cover of the link's other shapes, in its segment's frame."""
 
-    def __init__(self, link: Link, robot: Robot) -> None:
+    def __init__(self, own: list[list[float]], hulls: list[Floats], is_fixed: bool) -> None:
+        self._own, self._cover = np.reshape(own, (-1, 4)), Cover(hulls) if hulls else None
+        self._laxness = _BASE_LAXNESS if is_fixed else 1.0
+        self._most = _MOST_ON_THE_BASE if is_fixed else _MOST_FOR_A_LINK
+
+    @classmethod
+    def of(cls, link: Link, robot: Robot) -> "_LinkSpheres":
         own, hulls = [], []
         for solid in solids_of(link, robot):
             if solid.kind == "sphere":
                 own.append([*(link.pose_in_segment @ solid.pose)[:3, 3], solid.half_sizes[0]])
             else:
                 hulls.append(moved(hull_corners(solid.shape.vertices), link.pose_in_segment))
-        self._own, self._cover = np.reshape(own, (-1, 4)), Cover(hulls) if hulls else None
-        is_fixed = link.rigid and not link.segment
-        self._laxness = _BASE_LAXNESS if is_fixed else 1.0
-        self._most = _MOST_ON_THE_BASE if is_fixed else _MOST_FOR_A_LINK
+        return cls(own, hulls, link.rigid and not link.segment)
 
     def count_for(self, tolerance: float) -> int:
         if self._cover is None:

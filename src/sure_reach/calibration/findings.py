@@ -103,9 +103,9 @@ def notes(
     if last_turn:
         yield (
             f"The recording cannot tell the zero of {names[-1]} from how the marker or the tip "
-            f"sits on its link, which may be turned by {np.degrees(last_turn):.0f}°. Compare it "
-            "with the arm in the viewer. If the URDF has it right, learn again with --known "
-            "last-zero, for narrower margins."
+            f"sits on its link, which may be turned by {np.degrees(last_turn):.0f}°. So the hand "
+            "counts as all that it would sweep in a whole turn, and cannot grasp. Compare it with "
+            "the arm in the viewer, and if the URDF has it right, add --known last-zero."
         )
     if len(narrow := names[_coverage(estimate) < _NARROW]):
         yield (
@@ -173,6 +173,11 @@ def _of_touches(estimate: Estimate) -> Iterator[str]:
         + f" These touches tell little of the zero of {', '.join(blind)}." * bool(blind)
         + " The expected error and the margins cover a URDF that is as far off there as elsewhere."
     )
+    if set(blind) & set(arm.joint_names[1:-1]) and not estimate.prior.survey:
+        yield (
+            "For a better model, add --known level-spots if the spots are at one height on the "
+            "table that the arm stands on, or measure between them for --distance."
+        )
 
 
 def _uncertainties(estimate: Estimate, uncertainty: Uncertainty) -> Iterator[str]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from sure_reach.arm.description import Arm
+from sure_reach.arm.envelope import with_envelope
 from sure_reach.body.body import Body
 from sure_reach.calibration.close_links import kept_apart
 from sure_reach.calibration.comparison import Comparison
@@ -24,7 +25,12 @@ from sure_reach.calibration.samples import Kind
 from sure_reach.calibration.setup import Setup
 from sure_reach.calibration.survey import Survey
 from sure_reach.calibration.uncertainty import uncertainty_of
-from sure_reach.calibration.verdict import check_estimate, check_frame, check_search
+from sure_reach.calibration.verdict import (
+    check_estimate,
+    check_frame,
+    check_handedness,
+    check_search,
+)
 
 MOST_FITTED = 12_000  # samples of a kind; beyond that, noise no longer limits the model
 _WILDEST_TURN = 0.2  # radians, a median residual
@@ -47,8 +53,9 @@ def fit_body(
     check_search(rough, points, rng)
     if evidence.may_be_in_another_frame:
         check_frame(rough)
+    check_handedness(rough, points, rng)
     estimate, last_turn, remarks = _refined(rough, evidence, survey)
-    arm, limit_notes = limited(estimate.guess, estimate.fit.postures, evidence.wraps)
+    arm, limit_notes = limited(estimate.guess, estimate.fit.postures, evidence.wraps, last_turn)
     guess = replace(estimate.guess, layout=replace(estimate.guess.layout, arm=arm))
     estimate = replace(estimate, fit=Comparison(guess, estimate.fit.samples))
     uncertainty = uncertainty_of(estimate, last_turn, rng)
@@ -56,7 +63,7 @@ def fit_body(
     # A scale holds about the tracker's origin, so the model must then know where that is.
     frame = evidence.tracker_frame or (evidence.named_frame if guess.scale != 1 else "")
     body = Body(
-        arm,
+        with_envelope(arm) if last_turn else arm,
         guess.chain._replace(hand=guess.tip),
         # A hand that guides the arm drags the encoders behind the links, and a motor leads them.
         guess.backlash if guess.layout.is_tracked else np.abs(guess.backlash),
@@ -102,7 +109,7 @@ def _refined(
     if survey:
         survey.check_lengths(estimate.guess.values)
         estimate = again(estimate.guess, survey)
-    last_turn = open_turn(estimate.guess, estimate.prior)
+    last_turn = open_turn(estimate.fit, estimate.prior)
     if odd_twist(estimate.guess):
         known = (*rough.layout.known, "marker-turn")
         tip_turn = rough.layout.arm.tip_pose[:3, :3]

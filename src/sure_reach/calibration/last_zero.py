@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from sure_reach.calibration.comparison import Comparison
 from sure_reach.calibration.guess import Guess
 from sure_reach.calibration.layout import IDLE
+from sure_reach.calibration.limits import overruns
 from sure_reach.calibration.prior import QUARTER_TURN, Prior
 from sure_reach.calibration.registration import ambiguities
 
@@ -21,17 +23,19 @@ def odd_twist(guess: Guess) -> float:
     return twist
 
 
-def open_turn(guess: Guess, prior: Prior) -> float:
+def open_turn(fit: Comparison, prior: Prior) -> float:
     """By how many radians the last link may be turned from where the guess has it."""
-    if (twist := _twist(guess)) is not None:
-        return abs(twist) if abs(twist) > _PARALLEL else 0.0
-    return ambiguities(guess, prior)[1] if _is_off_axis(guess) else 0.0
+    guess = fit.guess
+    if (twist := _twist(guess)) is not None and abs(twist) > _PARALLEL:
+        return abs(twist)
+    if guess.layout.is_last_settled:
+        return 0.0
+    turn = ambiguities(guess, prior)[1] if twist is None and _is_off_axis(guess) else 0.0
+    return max(turn, float(overruns(guess, fit.postures)[-1]))
 
 
 def _twist(guess: Guess) -> float | None:
-    layout = guess.layout
-    is_settled = not {"last-zero", "marker-turn"}.isdisjoint(layout.known)
-    if is_settled or not layout.has_orientations or layout.arm.prismatic[-1]:
+    if guess.layout.is_last_settled or not guess.layout.has_orientations:
         return None
     twist, besides = guess.twist_from_tip(guess.marker[:3, :3])
     return twist if besides < _PARALLEL else None

@@ -127,6 +127,12 @@ class Layout:
     def turns(self) -> Ints:
         return self.mounts[1:, 5]
 
+    @property
+    def is_last_settled(self) -> bool:
+        """Whether the last link cannot be turned about its joint, unseen."""
+        is_known = not {"last-zero", "marker-turn"}.isdisjoint(self.known)
+        return is_known or bool(self.arm.prismatic[-1])
+
     def effect(self, name: str) -> Ints:
         indices: Ints = getattr(self, name)
         return indices

@@ -56,7 +56,7 @@ class Prior:
         for indices, narrow, wide, odds in [
             (np.append(layout.mounts[0], layout.spots), 10.0, 10.0, 1.0),
             (layout.marker_turn, marker_turn, marker_turn, 1.0),
-            (layout.scale, _SCALE_ERRORS[1], _SCALE_ERRORS[1], 1.0),
+            (layout.scale, _SCALE_ERRORS[1], 0.3, 0.05),
             (layout.shifts, 0.002 * size, 0.05 * size, np.where(abs(links) > 1e-3, 0.02, 0.002)),
             (angles, 0.01, 0.7, 0.001),
             (layout.turns[~slides], _ZERO, 1.0, 0.05),
@@ -163,11 +163,12 @@ class Prior:
         weights = self.is_among(free) * (1 - self.blunders(values))
         return weights * [*terms, measured * (spreads / default**2).clip(0, 1)]
 
-    def widened(self, values: Floats, variances: Floats, free: Ints) -> "Prior":
+    def widened(self, values: Floats, variances: Floats, free: Ints, overruns: Floats) -> "Prior":
         """Wider where the recording leaves room for a blunder, though the best fit has none.
 
         This is a step of expectation propagation: each value gets the Gaussian that gives it the
-        same second moment as the mixture does, beside all else that is known of it.
+        same second moment as the mixture does, beside all else that is known of it. A joint's
+        overrun of its stops is a clue to its zero.
         """
         means, spreads = self._without_prior(values, variances, free)
         squares, odds = [], np.zeros(len(values))
@@ -185,6 +186,7 @@ class Prior:
         total, count, _ = self._evidence(values, variances, free)[:, self._zeros].sum(axis=1)
         spread = _ZERO * min(np.sqrt(total / max(count - _LUCK, 0.5)), _WIDEST)
         narrow[self._zeros] = narrow[self._zeros].clip(spread)
+        narrow[self.layout.turns] = narrow[self.layout.turns].clip(overruns)
         opened = free[is_open]
         narrow[opened] = wide[opened] = np.maximum(wanted[is_open] ** -0.5, narrow[opened])
         # That a marker fits at the URDF's tip is no proof, where it would fit elsewhere too.

@@ -10,6 +10,7 @@ from sure_reach.calibration.folds import Folds
 from sure_reach.calibration.guess import Guess, loadings
 from sure_reach.calibration.layout import EFFECTS
 from sure_reach.calibration.levenberg_marquardt import minimise, misfit_of
+from sure_reach.calibration.limits import overruns
 from sure_reach.calibration.look_alikes import look_alikes
 from sure_reach.calibration.noise import deviation_of
 from sure_reach.calibration.prior import Prior
@@ -89,7 +90,8 @@ def refine(guess: Guess, samples: Samples, prior: Prior) -> Estimate:
     own = folds.covariance(trust)
     is_usual = prior.blunders(fit.guess.values)[doubted] < 0.5
     unmeasured = np.intersect1d(doubted[(folds.measured(own) < _UNMEASURED) & is_usual], free)
-    wider = prior.widened(folds.optimum(trust), own.diagonal(), doubted)
+    clues = np.append(overruns(fit.guess, fit.postures)[:-1], 0.0)  # `open_turn` heeds the last
+    wider = prior.widened(folds.optimum(trust), own.diagonal(), doubted, clues)
     folds.heed(wider)
     covariance = np.outer(doubt, doubt)
     covariance[np.ix_(doubted, doubted)] += folds.covariance(min(trust, unexplained.trust))
@@ -125,7 +127,8 @@ def _with_joint_noise(guess: Guess, samples: Samples, prior: Prior, free: Ints) 
         fits = [minimise(start, samples, prior, free) for start in starts]
         return min(fits, key=lambda fit: misfit_of(fit) + prior.cost_of(fit.guess)).guess
 
-    guess = best([replace(guess, joint_noise=share) for share in _JOINT_NOISES])
+    starts = [guess] if guess.layout.is_tracked else [guess, Guess.as_described(guess.layout)]
+    guess = best([replace(one, joint_noise=share) for one in starts for share in _JOINT_NOISES])
     blunders = np.intersect1d(
         np.flatnonzero(prior.blunders(guess.values) > 0.5), guess.layout.mounts[1:]
     )

@@ -66,10 +66,7 @@ def _moves(guess: Guess, prior: Prior) -> Iterator[_Move]:
     layout, values = guess.layout, guess.values
     is_blunder = (prior.blunders(values) > 0.2) | (prior.offsets(values) != values)
     is_blunder[np.concatenate([layout.mounts[0], layout.marker_turn, *layout.spots])] = False
-    is_settled = layout.arm.prismatic[-1] or not {"last-zero", "marker-turn"}.isdisjoint(
-        layout.known
-    )
-    if is_blunder[[layout.turns[-1], *layout.points.flat]].any() and not is_settled:
+    if is_blunder[[layout.turns[-1], *layout.points.flat]].any() and not layout.is_last_settled:
         yield _Move(slice(-1, None), True, _TURNS, guess.last_turns(_TURNS))
     yield from _wrist_swings(guess)
     amounts = _SLIDES * layout.size

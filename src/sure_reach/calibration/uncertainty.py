@@ -7,7 +7,7 @@ import numpy as np
 
 from sure_reach.arm.description import Arm
 from sure_reach.arm.poses import moved
-from sure_reach.arm.side_joints import poses_in_segments, side_joints_of
+from sure_reach.arm.side_joints import poses_over_travel
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Recorded
 from sure_reach.body.kinematics import drooped, segment_frames
@@ -39,7 +39,8 @@ def uncertainty_of(estimate: Estimate, last_turn: float, rng: np.random.Generato
     """Draws bodies that fit the recording as well, and compares them with the estimate.
 
     The covariance holds to first order only, so they are drawn nearer and their errors magnified.
-    `last_turn` is how far the last link may be turned about its joint.
+    `last_turn` is how far the last link may be turned about its joint. Its envelope covers that,
+    and not the margins.
     """
     guess, arm = estimate.guess, estimate.guess.layout.arm
     seen = estimate.fit.postures[estimate.fit.samples.groups[0]]
@@ -65,7 +66,7 @@ def uncertainty_of(estimate: Estimate, last_turn: float, rng: np.random.Generato
     loose = is_loose * np.hypot(np.sin(last_turn / 2) * radius, slides[-1] / 2)
     lever = np.linalg.norm(guess.tip[:3, 3] - guess.chain.hand[:3, 3])
     others = _MEAN_OVER_RMS * np.hypot(unexplained, lever * askew)
-    open_places = slides + _open_turns(guess, last_turn, outlines)
+    open_places = slides + _open_turns(guess, outlines)
     margins = _margins(modelled[::2], drawn[::2], outlines)
     # What the model cannot explain builds up along the arm.
     depths = np.linspace(0, _MISFIT_MARGIN * unexplained, len(outlines))
@@ -160,11 +161,8 @@ def _relative(frames: Floats, viewer: int) -> Floats:
 
 
 def _outline(arm: Arm, segment: int) -> Floats:
-    """A segment's outermost corners, with its side joints at rest and at each end."""
-    sides = side_joints_of(arm).values()
-    travels = {at.name: np.nan_to_num([at.lower, at.upper], neginf=-2, posinf=2) for at in sides}
-    settings = [{}, *({name: ends[end] for name, ends in travels.items()} for end in (0, 1))]
-    poses = np.array([poses_in_segments(arm, positions) for positions in settings])
+    """A segment's outermost corners, wherever its side joints stand."""
+    poses = poses_over_travel(arm)
     points = np.zeros((0, 3))
     for index, link in enumerate(arm.links):
         if link.segment == segment and link.hulls is not None:
@@ -176,12 +174,9 @@ def _outline(arm: Arm, segment: int) -> Floats:
     return points[np.unique((points @ directions).argmax(axis=0))]
 
 
-def _open_turns(guess: Guess, last_turn: float, outlines: list[Floats]) -> Floats:
+def _open_turns(guess: Guess, outlines: list[Floats]) -> Floats:
     """A link between two axes that are both far from the URDF's has nothing to line up with."""
     tilts = np.linalg.norm(guess.values[guess.layout.tilts], axis=1)
     askew = np.append(np.minimum(tilts[:-1], tilts[1:]), 0.0)
     reaches = np.array([np.linalg.norm(outline, axis=1).max() for outline in outlines[1:]])
-    places = np.where(askew > _ASKEW, askew.clip(0, 2) * reaches, 0.0)
-    radius = np.linalg.norm(np.cross(outlines[-1], guess.axes[-1]), axis=1).max()
-    places[-1] = 2 * np.sin(last_turn / 2) * radius
-    return places
+    return np.where(askew > _ASKEW, askew.clip(0, 2) * reaches, 0.0)

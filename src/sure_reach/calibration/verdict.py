@@ -13,6 +13,7 @@ from sure_reach.calibration.global_search import Search
 from sure_reach.calibration.guess import Guess
 from sure_reach.calibration.leverage import check_leverage
 from sure_reach.calibration.noise import Noise
+from sure_reach.calibration.prior import Prior
 from sure_reach.calibration.refinement import Estimate
 from sure_reach.calibration.samples import Kind, Samples
 from sure_reach.errors import NeedsOptions, SureReachError
@@ -21,6 +22,9 @@ UNNAMED_FRAME = "tracker"
 _HOPELESS = 0.2  # a median residual, as a share of the hand's spread
 _FLAWED = 0.04  # the same, for the part of it that is not noise
 _MOST_OUTLIERS = 0.3
+_SHORTEST_END = 10  # rows
+_LEFT_HANDED = 4.0  # a cost, in negative log odds
+_AS_GOOD = 1.3  # times a misfit
 _BASE_TILT = 0.1  # radians
 _BASE_SHIFT = 0.04  # of the arm's size, across the first axis
 _BASE_LIFT = 0.12  # along it
@@ -51,6 +55,26 @@ def check_frame(guess: Guess) -> None:
         )
 
 
+def check_handedness(guess: Guess, samples: Samples, rng: np.random.Generator) -> None:
+    """A mirrored arm fits a mirrored tracker, and would go to the wrong side of all else."""
+    prior, few = Prior.default(guess.layout), samples.at_most(500)
+    if not guess.layout.is_tracked or (guess.agreement > 0.99).all():
+        return
+    mirrored = replace(few, seen=few.seen * [1, -1, 1])
+    other = Search(guess.layout, mirrored, rng).run(thorough=False)
+    is_likelier = prior.cost_of(other) + _LEFT_HANDED < prior.cost_of(guess)
+    if is_likelier and _share_missed(other, mirrored) < _AS_GOOD * _share_missed(guess, few):
+        raise SureReachError(
+            "The hand positions are a mirror image of this arm's, as from a left-handed tracker "
+            "or two swapped columns. Negate one coordinate. If they are right, then "
+            f"{_other_ways(guess)} must move the other way: correct the URDF's axes."
+        )
+
+
+def _other_ways(guess: Guess) -> str:
+    return ", ".join(np.array(guess.layout.arm.joint_names)[guess.agreement < 0.99])
+
+
 def check_estimate(estimate: Estimate, points: Samples, rng: np.random.Generator) -> None:
     guess, fit = estimate.guess, estimate.fit
     if estimate.unexplained.shown[0] > _FLAWED * points.spread:
@@ -62,10 +86,13 @@ def check_estimate(estimate: Estimate, points: Samples, rng: np.random.Generator
                 f"{outliers:.0%} of the hand positions do not follow the arm: for that long the "
                 "tracker saw something else, or the marker or the tracker was moved."
             )
-        _check_marker(fit)
+        _check_end(fit)
         _check_scale(guess.scale)
+    _check_marker(fit)
     if guess.layout.spot_names:
         _check_touches(fit)
+    if not guess.layout.is_tracked:
+        _check_signs(guess)
     _check_gains(guess)
     _check_base(guess)
     check_leverage(fit)
@@ -83,6 +110,31 @@ def _check_touches(fit: Comparison) -> None:
         raise SureReachError(
             f"{is_off.mean():.0%} of the touches do not meet in their spots, and most of them are "
             f"of {layout.spot_names[worst]!r}. {_SLIPPED}"
+        )
+
+
+def _check_signs(guess: Guess) -> None:
+    """In a mirror, an arm's first and last joints turn the other way, and its touches meet too."""
+    is_other = guess.agreement < 0.99
+    if is_other[[0, -1]].any() or is_other.sum() > 1:
+        raise SureReachError(
+            f"The touches meet only if {_other_ways(guess)} moves otherwise than in the URDF, or "
+            "if other joints do, since touches cannot tell an arm from its mirror image. Move "
+            "each joint, compare it with the viewer, and correct the URDF's axes."
+        )
+
+
+def _check_end(fit: Comparison) -> None:
+    """The last rows show the arm as it is now, so they cannot be left out as outliers."""
+    count = len(fit.misses)
+    is_outlier = Noise.shaped(fit.misses).outliers(fit.misses)
+    is_shifted = is_outlier & (fit.distances < _HOPELESS * fit.samples.spread)
+    if is_shifted[-max(count // 20, _SHORTEST_END) :].mean() > 0.5:
+        since = count - np.argmax(np.cumsum(is_shifted[::-1] - 0.5)) - 1
+        raise SureReachError(
+            f"The last {1 - since / count:.0%} of the hand positions are about "
+            f"{np.median(fit.distances[since:]) * 1e3:.1f} mm from where the others put them. A "
+            "joint has slipped, or the marker or the tracker was moved. Record again."
         )
 
 
@@ -145,6 +197,12 @@ def _check_marker(fit: Comparison) -> None:
     hand_shift = np.linalg.norm(guess.values[layout.hand])
     is_askew = across > near / 2 or np.linalg.norm(guess.values[layout.tilts[-1]]) > _BASE_TILT
     is_unmoved[-1] |= fit.idle_joints()[-1] and is_askew and hand_shift + along > near
+    if is_unmoved.any() and not layout.is_tracked:
+        raise SureReachError(
+            f"The touches meet only if {layout.arm.joint_names[np.argmax(is_unmoved)]} does not "
+            f"move the tip. Touch with {layout.arm.tip}, or name the tip's link with --tip, and "
+            "check that the columns are the joints' readings."
+        )
     if is_unmoved.any():
         raise SureReachError(
             f"{layout.arm.joint_names[np.argmax(is_unmoved)]} does not move what the tracker saw, "
