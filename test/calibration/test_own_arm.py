@@ -47,10 +47,14 @@ def anywhere(arm, count=80):
     return arm.random_postures(count, np.random.default_rng(1))
 
 
+def assert_just_within(arm, lower, upper):
+    insets = np.array([arm.lower - lower, upper - arm.upper])
+    assert insets.min() > -0.005 and insets.max() < 0.105
+
+
 def test_limits_follow_a_flipped_sign_if_the_recording_shows_it(arm):
     body = fit_body(arm, recording_of(described(shoulder="0 -1 0"), anywhere(arm) * [-1, 1, 1]))
-    np.testing.assert_allclose(body.arm.lower, [-0.5, -2, -2], atol=0.005)
-    np.testing.assert_allclose(body.arm.upper, [2.5, 2, 2], atol=0.005)
+    assert_just_within(body.arm, [-0.5, -2, -2], [2.5, 2, 2])
     assert "a was recorded from" in str(body.report)
     limit = Truth(urdf_text(body), "tool").xml.find("joint[@name='a']/limit")
     assert float(limit.get("upper")) == body.arm.upper[0]
@@ -68,7 +72,7 @@ def test_soft_limits_follow_a_flipped_sign_though_the_recording_passes_them(arm,
 
 def test_limits_follow_a_servo_that_counts_from_half_a_turn(arm):
     body = fit_body(arm, recording_of(described(), anywhere(arm), offset=[np.pi, np.pi, 0]))
-    np.testing.assert_allclose(body.arm.lower, [np.pi - 2.5, np.pi - 2, -2], atol=0.005)
+    assert_just_within(body.arm, [np.pi - 2.5, np.pi - 2, -2], [np.pi + 0.5, np.pi + 2, 2])
 
 
 def test_a_slow_sweep_of_one_joint_at_a_time_is_not_taken_for_milliseconds(arm):

@@ -146,6 +146,7 @@ def _likeliest(
     guess: Guess, samples: Samples, prior: Prior, free: Ints
 ) -> tuple[Guess, Guess | None]:
     """Among bodies that the search cannot tell apart; and the runner-up, if it is close."""
+    is_touched = not guess.layout.is_tracked
 
     def ranked(starts: list[Guess], chance: float = 0.0) -> list[tuple[float, Guess]]:
         """Misfits within `chance` of the least count as equal."""
@@ -155,7 +156,7 @@ def _likeliest(
         costs = [
             max(misfit_of(fit) - least, chance)
             + prior.cost_of(fit.guess)
-            + _CHANCE * (fit.idle_joints() & (fit.guess.agreement < 0.99)).any()
+            + _CHANCE * ((fit.idle_joints() | is_touched) & (fit.guess.agreement < 0.99)).any()
             for fit in fits
         ]
         return [(costs[index], fits[index].guess) for index in np.argsort(costs)]

@@ -58,11 +58,12 @@ def check_frame(guess: Guess) -> None:
 def check_handedness(guess: Guess, samples: Samples, rng: np.random.Generator) -> None:
     """A mirrored arm fits a mirrored tracker, and would go to the wrong side of all else."""
     prior, few = Prior.default(guess.layout), samples.at_most(500)
-    if not guess.layout.is_tracked or (guess.agreement > 0.99).all():
+    if not guess.layout.is_tracked or (flips := (guess.agreement < 0.99).sum()) < 2:
         return
     mirrored = replace(few, seen=few.seen * [1, -1, 1])
     other = Search(guess.layout, mirrored, rng).run(thorough=False)
     is_likelier = prior.cost_of(other) + _LEFT_HANDED < prior.cost_of(guess)
+    is_likelier &= (other.agreement < 0.99).sum() < flips
     if is_likelier and _share_missed(other, mirrored) < _AS_GOOD * _share_missed(guess, few):
         raise SureReachError(
             "The hand positions are a mirror image of this arm's, as from a left-handed tracker "
