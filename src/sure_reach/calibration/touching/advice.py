@@ -25,6 +25,9 @@ _REFIT = 1.1  # times the touches of the last full fit, which takes too long to 
 class Adviser:
     def __init__(self, arm: Arm, directions: int) -> None:
         self._arm, self._least = arm, _LEAST * min(directions, 2)
+        # With few directions the first joint stands still in a dent, which leaves the second's zero
+        # open. Dents that are known to be level fix that, and a raised one tells less.
+        self.wants_level = directions < 3
         self.has_enough = False
         self.wanted: Wider | None = None
         self._asked: Counter[tuple[int, ...]] = Counter()
@@ -32,7 +35,8 @@ class Adviser:
         self._fitted, self._accepted, self._verdict = 0, False, ""
 
     def advice(self, meeting: Meeting, dent: int, touches: Touches) -> str:
-        counts, outlook = np.bincount(meeting.dents[meeting.meets]), Outlook.of(meeting, dent)
+        counts = np.bincount(meeting.dents[meeting.meets])
+        outlook = Outlook.of(meeting, dent, self.wants_level)
         is_sure, self.wanted = outlook.elsewhere <= _ENOUGH, None
         is_checked = (counts >= self._least).sum() >= _FEWEST_DENTS
         if is_checked and meeting.is_poor:
@@ -116,7 +120,9 @@ class Adviser:
         parts += [f"{abs(out)} cm {'further from' if out > 0 else 'nearer to'} the base"] * bool(
             out
         )
-        parts += [f"{abs(up)} cm {'higher' if up > 0 else 'lower'}"] * bool(up)
+        parts += [f"{abs(up)} cm {'higher' if up > 0 else 'lower'}"] * bool(
+            up and not self.wants_level
+        )
         return ", ".join(parts)
 
 

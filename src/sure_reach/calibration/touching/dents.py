@@ -16,7 +16,8 @@ from sure_reach.task.targets.hand import HandTarget
 
 _TILT = 0.8  # radians by which the tool can lean in a dent
 _SWING = 1.2  # radians to each side, of a joint
-_TRIES = 1000
+_TRIES = 2000
+_LEVEL = 0.02  # of the arm's length
 _PLAY = 0.0005  # of the arm's length; a planar arm that is built askew needs some
 _HIGHEST, _NEAREST = 0.3, 0.25  # of the arm's length: above the first dent, and from the base
 
@@ -57,14 +58,17 @@ def postures_in_dent(body: Body, held: Floats, count: int, rng: np.random.Genera
     return found[is_near & _leans_like(body, found, held, _TILT)][:count]
 
 
-def other_dents(body: Body, held: Floats, count: int, rng: np.random.Generator) -> Floats:
-    """A posture for each of at most `count`: on the table that has this dent, or on a block."""
+def other_dents(
+    body: Body, held: Floats, count: int, is_level: bool, rng: np.random.Generator
+) -> Floats:
+    """A posture for each of at most `count`: on this dent's table or, unless level, on a block."""
     arm = body.arm
     postures = _around(arm, held, _TRIES, rng).clip(arm.lower, arm.upper)
     tips, table = body.hand_position(postures), body.hand_position(held)[:, 2].mean()
     heights = (tips[:, 2] - table) / arm.length
     reaches = np.linalg.norm((tips - body.chain.origins[0, :3, 3])[:, :2], axis=1) / arm.length
-    is_likely = (heights > -0.01) & (heights < _HIGHEST) & (reaches > _NEAREST)
+    is_likely = (heights > -_LEVEL) & (heights < (_LEVEL if is_level else _HIGHEST))
+    is_likely &= reaches > _NEAREST
     return postures[is_likely & _leans_like(body, postures, held, _TILT / 2)][:count]
 
 

@@ -21,8 +21,8 @@ _MOST_MISSES = 7  # in a row
 
 class Guide:
     def __init__(self, arm: Arm, earlier: Touches | None = None) -> None:
-        self.arm, (self._directions, self._idle) = arm, free_directions(arm)
-        self._adviser, self._log = Adviser(arm, self._directions), Log(arm, earlier)
+        self.arm, (directions, self._idle) = arm, free_directions(arm)
+        self._adviser, self._log = Adviser(arm, directions), Log(arm, earlier)
         self._warm_up()
         self._dent: int | None = None  # the one that the tip is said to be in
         self._misses, self._insists, self.has_ended = 0, False, False
@@ -40,8 +40,8 @@ class Guide:
             f"Touches cannot fix {', nor '.join(unfixed)}. Those stay as in the URDF, with margins "
             "for them. Known places or distances of the dents help, and are optional."
         )
-        if self._directions < 3:
-            yield "This arm has few ways to move in a dent, so vary their distance and height."
+        if self._adviser.wants_level:
+            yield "This arm learns most from dents at one height on its own table, near and far."
         yield "Keep the tip in the dent, move the elbow and the wrist, and hold still for the bell."
         yield _KEYS
         for dent, name in enumerate(self._log.names):
@@ -99,12 +99,13 @@ class Guide:
         names = list(dict.fromkeys(self.touches.spots))
         options = [f"--place {shlex.quote(names[0])} X Y Z"]
         options += [f"--distance {shlex.join(names[:2])} METRES"] * (len(names) > 1)
-        yield f"If you have measured the dents, add to the command below: {' or '.join(options)}."
+        yield "If the dents are at one height on the arm's table, add --known level-spots below."
+        yield f"If you have measured them, add {' or '.join(options)}."
 
     def _warm_up(self) -> None:
         """Kernels are loaded or compiled now, and not while someone holds the arm."""
         postures = self.arm.random_postures(1, np.random.default_rng(0)).repeat(2, axis=0)
-        Outlook.of(Meeting.of(self.arm, postures, np.zeros(2, np.int64), None), 0)
+        Outlook.of(Meeting.of(self.arm, postures, np.zeros(2, np.int64), None), 0, False)
 
     def _enter_new(self) -> str:
         log = self._log

@@ -40,14 +40,14 @@ class Outlook:
     wider: list[Wider]  # what would help in this dent, the best first
 
     @classmethod
-    def of(cls, meeting: Meeting, dent: int) -> "Outlook":
-        """That dent has a touch that meets."""
+    def of(cls, meeting: Meeting, dent: int, is_level: bool) -> "Outlook":
+        """That dent has a touch that meets. If `is_level`, all are at the first one's height."""
         described = Body.as_described(meeting.guess.layout.arm)
         body = Body(described.arm, meeting.guess.chain, described.backlash, described.margins)
         held = meeting.postures[meeting.meets & (meeting.dents == dent)]
         first = meeting.postures[meeting.meets & (meeting.dents == meeting.dents[meeting.meets][0])]
         rng = np.random.default_rng(0)
-        anchors = other_dents(body, first, _DENTS, rng)
+        anchors = other_dents(body, first, _DENTS, is_level, rng)
         pools = [postures_in_dent(body, anchor[None], _POSTURES, rng) for anchor in anchors]
         pool = postures_in_dent(body, held, 2 * _POSTURES, rng)
         squares = _variances(meeting, pool, held) if len(pool) else np.full(1, np.inf)
