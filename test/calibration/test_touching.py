@@ -102,8 +102,16 @@ def test_an_undone_rest_is_not_taken_again_and_a_session_can_be_resumed(arm, den
 
 def test_slow_and_lost_readings_are_told_once(arm):
     session = Session(arm, 0.2)
+    assert not session.falls_silent(0)
     assert hold(session, START, 0, rate=5).count("5 Hz") == 1
     assert [session.falls_silent(time) for time in (2, 9, 10)] == [False, True, False]
+
+
+def test_two_senders_that_disagree_are_told_once(arm):
+    session, times = Session(arm, 1.0), np.arange(0, 80, 0.1)
+    postures = START + np.outer(np.arange(len(times)) % 2, LIFT)
+    (said,) = (line for lines in map(session.heard, times, postures) for line in lines)
+    assert "lift keeps moving" in said
 
 
 def test_an_arm_that_cannot_move_in_a_dent_is_refused_at_once(tmp_path):

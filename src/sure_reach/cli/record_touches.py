@@ -6,7 +6,7 @@ import shlex
 from pathlib import Path
 
 from sure_reach.cli.arm_options import add_arm_arguments, arm_of, arm_words
-from sure_reach.errors import SureReachError, require_ros
+from sure_reach.errors import NeedsOptions, SureReachError, require_ros
 from sure_reach.nodes.base.ending import run_to_exit
 
 _RESTS = 0.1, 10.0  # seconds
@@ -35,7 +35,12 @@ def _record(arguments: argparse.Namespace, out: Path) -> int:
     from sure_reach.nodes.record.touch_session import record_touches
 
     arm = arm_of(argparse.Namespace(**vars(arguments) | {"no_collisions": True}))
-    earlier = read_recording(arguments.resume, arm) if arguments.resume else None
+    try:
+        earlier = read_recording(arguments.resume, arm) if arguments.resume else None
+    except NeedsOptions as error:
+        raise SureReachError(
+            f"{error.cause} --resume takes a file as `record` writes it."
+        ) from error
     if not isinstance(earlier, Touches | None):
         raise SureReachError(f"{arguments.resume} has no column spot, so it holds no touches.")
 

@@ -108,8 +108,7 @@ class Log:
         self.names = list(dict.fromkeys(earlier.spots))
         if len(postures) >= MOST_RESTS or len(self.names) > MAX_SPOTS:
             raise SureReachError(
-                f"--resume takes fewer than {MOST_RESTS} touches, in at most {MAX_SPOTS} dents. "
-                "Record a file of its own; `learn` takes several."
+                f"--resume takes fewer than {MOST_RESTS} touches, in at most {MAX_SPOTS} dents."
             )
         rows = zip(postures, map(self.names.index, earlier.spots), strict=True)
         self._replace([Rest(*row) for row in rows if np.isfinite(row[0]).all()])

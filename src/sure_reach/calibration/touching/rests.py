@@ -27,9 +27,15 @@ class Rests:
         self._readings.clear()
         self._found = None
 
+    def restless_joint(self) -> int | None:
+        """The one that has moved most of late, unless the arm rests or has hardly been heard."""
+        if self._found is not None or len(self._readings) < _PARTS:
+            return None
+        return int(np.ptp(self._recent(), axis=0).argmax())
+
     def add(self, time: float, posture: Floats) -> Floats | None:
         """The mean posture, if this reading completes a rest. Times rise, in seconds."""
-        readings, scales = self._readings, self._arm.joint_scales
+        readings = self._readings
         if readings and not 0 <= time - readings[-1][0] <= self.longest_gap:
             readings.clear()  # nobody knows what the arm did meanwhile
         readings.append((time, posture))
@@ -42,11 +48,16 @@ class Rests:
         if readings[0][0] > time - self.seconds or abs(time - self._looked) < self.seconds / _LOOKS:
             return None
         self._looked = time
-        ways = _ways(self._arm, np.array([reading for _, reading in readings]), posture)
-        means = [part.mean(axis=0) for part in np.array_split(ways / scales, _PARTS)]
-        if np.ptp(ways / scales, axis=0).max() <= _TREMOR and np.ptp(means, axis=0).max() <= _DRIFT:
-            self._found = posture + ways.mean(axis=0)
+        ways = self._recent()
+        means = [part.mean(axis=0) for part in np.array_split(ways, _PARTS)]
+        if np.ptp(ways, axis=0).max() <= _TREMOR and np.ptp(means, axis=0).max() <= _DRIFT:
+            self._found = posture + ways.mean(axis=0) * self._arm.joint_scales
         return self._found
+
+    def _recent(self) -> Floats:
+        """The readings, in radians from the last."""
+        postures = np.array([posture for _, posture in self._readings])
+        return _ways(self._arm, postures, postures[-1]) / self._arm.joint_scales
 
 
 def separation(arm: Arm, postures: Floats, other: Floats) -> Floats:
