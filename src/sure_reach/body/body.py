@@ -100,14 +100,20 @@ class Body:
         return self._carried(last_segment @ marker)
 
     def expected_error(self, postures: ArrayLike) -> Floats:
-        """(...): the hand's, in metres. It is less within the ranges that were recorded."""
+        """(...): the hand's, in metres. It is less within the ranges that were recorded.
+
+        From there it rises to `hand_error`, until any joint is halfway on to its limit.
+        """
         given = np.asarray(postures, dtype=np.float64)
         if self.recorded is None:
             return np.full(given.shape[:-1], self.hand_error)
         lower, upper, within = self.recorded
-        along = np.where(self.arm.continuous, (given - lower) % (2 * np.pi), given - lower)
-        is_within = ((along >= 0) & (along <= upper - lower)).all(axis=-1)
-        return np.where(is_within, within, self.hand_error)
+        arm, middle, half = self.arm, (lower + upper) / 2, (upper - lower) / 2
+        offsets = given - middle - arm.whole_turns(given - middle)
+        limits = np.where(offsets > 0, arm.upper - middle, middle - arm.lower)
+        unrecorded = np.where(arm.continuous, np.pi, limits) - half
+        shares = (np.abs(offsets) - half) / unrecorded.clip(1e-9)
+        return np.interp(shares.max(axis=-1), [0, 0.5], [within, self.hand_error])
 
     def _carried(self, poses: Floats) -> Floats:
         poses[..., :3, 3] = drooped(self.chain, poses[..., :3, 3])

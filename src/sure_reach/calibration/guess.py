@@ -14,6 +14,9 @@ from sure_reach.body.kinematics import GRAVITY, Chain
 from sure_reach.calibration.layout import Layout, basis_along
 from sure_reach.calibration.rotations import cross_matrices, rotations
 
+_MOST_SHIFT = 0.12  # of the arm's size
+_MOST_TILT = 0.3  # radians
+
 
 class Loading(NamedTuple):
     """Only the proportions matter, since each joint's compliance is learned."""
@@ -154,6 +157,13 @@ class Guess:
     def agreement(self) -> Floats:
         """For each joint: 1 if its axis is the URDF's, -1 if it is flipped, else in between."""
         return (self.axes * [joint.axis for joint in self.layout.arm.joints]).sum(axis=1)
+
+    @property
+    def is_misshapen(self) -> bool:
+        """Whether a joint after the first is further from the URDF's than any build would be."""
+        shifts = np.linalg.norm(self.values[self.layout.shifts[1:]], axis=1) / self.layout.size
+        tilts = np.linalg.norm(self.values[self.layout.tilts[1:]], axis=1)
+        return bool((shifts > _MOST_SHIFT).any() or (tilts > _MOST_TILT).any())
 
     @property
     def tracker_pose(self) -> Floats:

@@ -11,8 +11,7 @@ from sure_reach.calibration.samples import Samples
 
 
 def misfit_of(fit: Comparison) -> float:
-    weights = sum(part.log_weight() for part in fit.measurements)
-    return misfit(fit.residuals, fit.samples.groups) - weights
+    return misfit(fit.residuals, fit.samples.groups)
 
 
 def minimise(

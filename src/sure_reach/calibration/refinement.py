@@ -121,20 +121,24 @@ def _unscaled(guess: Guess) -> Guess:
 
 
 def _with_joint_noise(guess: Guess, samples: Samples, prior: Prior, free: Ints) -> Guess:
-    """The search knew of none, and may have made up a blunder that lessens it."""
+    """The search knew of none, and may have made up a body that lessens it."""
 
     def best(starts: list[Guess]) -> Guess:
         fits = [minimise(start, samples, prior, free) for start in starts]
+        fits = [fit for fit in fits if not fit.guess.is_misshapen] or fits
         return min(fits, key=lambda fit: misfit_of(fit) + prior.cost_of(fit.guess)).guess
 
-    starts = [guess] if guess.layout.is_tracked else [guess, Guess.as_described(guess.layout)]
-    guess = best([replace(one, joint_noise=share) for one in starts for share in _JOINT_NOISES])
-    blunders = np.intersect1d(
-        np.flatnonzero(prior.blunders(guess.values) > 0.5), guess.layout.mounts[1:]
-    )
-    for index in blunders[:, None]:
+    layout = guess.layout
+    starts = [guess] if layout.is_tracked else [guess, Guess.as_described(layout)]
+    guess = best([replace(start, joint_noise=np.median(_JOINT_NOISES)) for start in starts])
+    blunders = np.flatnonzero(prior.blunders(guess.values) > 0.5)
+    for index in np.intersect1d(blunders, layout.mounts[1:])[:, None]:
         guess = best([guess, _as_described(guess, prior, index)])
-    return guess
+    # The weights' own share of the likelihood counts only here: it would favour short levers.
+    fits = [minimise(replace(guess, joint_noise=at), samples, prior, free) for at in _JOINT_NOISES]
+    return min(
+        fits, key=lambda fit: misfit_of(fit) - sum(part.log_weight() for part in fit.measurements)
+    ).guess
 
 
 def _as_described(guess: Guess, prior: Prior, indices: Ints) -> Guess:

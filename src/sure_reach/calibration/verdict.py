@@ -11,6 +11,7 @@ from sure_reach.calibration.comparison import Comparison
 from sure_reach.calibration.file_options import UNIT_NAMES, UNITS
 from sure_reach.calibration.global_search import Search
 from sure_reach.calibration.guess import Guess
+from sure_reach.calibration.layout import Layout
 from sure_reach.calibration.leverage import check_leverage
 from sure_reach.calibration.noise import Noise
 from sure_reach.calibration.prior import Prior
@@ -25,6 +26,7 @@ _MOST_OUTLIERS = 0.3
 _SHORTEST_END = 10  # rows
 _LEFT_HANDED = 4.0  # a cost, in negative log odds
 _AS_GOOD = 1.3  # times a misfit
+_USELESS = 0.15  # an expected error, as a share of the arm's size
 _BASE_TILT = 0.1  # radians
 _BASE_SHIFT = 0.04  # of the arm's size, across the first axis
 _BASE_LIFT = 0.12  # along it
@@ -89,14 +91,22 @@ def check_estimate(estimate: Estimate, points: Samples, rng: np.random.Generator
             )
         _check_end(fit)
         _check_scale(guess.scale)
-    _check_marker(fit)
     if guess.layout.spot_names:
         _check_touches(fit)
     if not guess.layout.is_tracked:
-        _check_signs(guess)
+        _check_shape(guess)
+    _check_marker(fit)
     _check_gains(guess)
     _check_base(guess)
     check_leverage(fit)
+
+
+def check_promise(layout: Layout, hand_error: float) -> None:
+    if not layout.is_tracked and hand_error > _USELESS * layout.size:
+        raise SureReachError(
+            f"The touches fit so loosely that the hand may be {hand_error * 1e3:.0f} mm off. "
+            f"{_SLIPPED} Or the readings are not in radians."
+        )
 
 
 def _check_touches(fit: Comparison) -> None:
@@ -114,8 +124,13 @@ def _check_touches(fit: Comparison) -> None:
         )
 
 
-def _check_signs(guess: Guess) -> None:
-    """In a mirror, an arm's first and last joints turn the other way, and its touches meet too."""
+def _check_shape(guess: Guess) -> None:
+    """Any touches meet on an arm that is folded onto its tip, and on a good arm's mirror image.
+
+    In a mirror, the first and the last joint turn the other way.
+    """
+    if guess.is_misshapen:
+        raise SureReachError(f"The touches meet only on an arm unlike the URDF's. {_SLIPPED}")
     is_other = guess.agreement < 0.99
     if is_other[[0, -1]].any() or is_other.sum() > 1:
         raise SureReachError(
