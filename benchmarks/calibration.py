@@ -27,10 +27,10 @@ from pathlib import Path
 import numpy as np
 
 import sure_reach as sr
-from benchmarks.recorded_arms import RecordedArm, as_tracked
 from benchmarks.table import Row, skipped
 from support.arms import pair_names, source
 from support.dents import touch_dents
+from support.recorded_arms import RecordedArm, as_tracked
 from support.sphere_truth import dense
 from support.tag_camera import TagCamera
 from support.true_arm import DEGREE, SERVO_STEP, TrueArm, pose

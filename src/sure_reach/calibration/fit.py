@@ -29,6 +29,7 @@ from sure_reach.calibration.verdict import (
     check_estimate,
     check_frame,
     check_handedness,
+    check_promise,
     check_search,
 )
 
@@ -60,6 +61,7 @@ def fit_body(
     estimate = replace(estimate, fit=Comparison(guess, estimate.fit.samples))
     uncertainty = uncertainty_of(estimate, last_turn, rng)
     check_estimate(estimate, points, rng)
+    check_promise(guess.layout, uncertainty.hand_error)
     # A scale holds about the tracker's origin, so the model must then know where that is.
     frame = evidence.tracker_frame or (evidence.named_frame if guess.scale != 1 else "")
     body = Body(
