@@ -9,20 +9,26 @@ from hypothesis import strategies as st
 from scipy.interpolate import CubicHermiteSpline
 
 from support.arms import source
+from support.dents import touch_dents
 from support.learned import bare_arm
 from support.other_arm import OtherArm
+from support.tag_camera import TagCamera
+from support.true_arm import TrueArm
 from support.truth import Truth
 from sure_reach.body.body import Body
 from sure_reach.body.kinematics import GRAVITY, gravity_loads
 from sure_reach.calibration.comparison import Comparison
+from sure_reach.calibration.evidence import Evidence
 from sure_reach.calibration.guess import Guess
 from sure_reach.calibration.layout import EFFECTS, Layout
+from sure_reach.calibration.levenberg_marquardt import minimise
 from sure_reach.calibration.look_alikes import look_alikes
 from sure_reach.calibration.motions import point_motions
 from sure_reach.calibration.noise import weighted_sums
 from sure_reach.calibration.prior import Prior
 from sure_reach.calibration.samples import backlash, interpolated
 from sure_reach.calibration.screening import screened
+from sure_reach.calibration.setup import Setup
 
 generators = st.integers(0, 2**32).map(np.random.default_rng)
 
@@ -112,6 +118,32 @@ def test_the_jacobian_matches_differences(name):
     is_lag = free == layout.lag[0]  # its column takes speeds over a window
     assert errors[..., ~is_lag].max() < 1e-5
     assert np.median(errors[..., is_lag]) < 1e-3
+
+
+@pytest.mark.parametrize("joint_noise", [0.0, 0.9])
+@pytest.mark.parametrize("kind", ["touches", "tag and touches", "camera on the hand"])
+def test_each_kinds_jacobian_gives_the_slope_of_its_squares(kind, joint_noise):
+    truth, rng = TrueArm(*source("panda"), turn_error=0.002), np.random.default_rng(0)
+    touches, is_on_hand = touch_dents(truth, 28, 2)[0], kind == "camera on the hand"
+    camera = TagCamera(truth, camera_on_hand=is_on_hand, turn_noise=0.002)
+    poses = camera.resting(truth.anywhere(40, rng))
+    given = {"touches": touches, "tag and touches": [poses, touches]}.get(kind, poses)
+    evidence = Evidence.of(bare_arm("panda"), given, Setup("a" * (kind != "touches"), is_on_hand))
+    layout, samples = evidence.layout, evidence.samples
+    free = layout.geometry_and("gain", "scale")
+    guess = replace(Guess.as_described(layout), joint_noise=joint_noise)
+    guess = guess.with_tracker(camera.fixed) if layout.is_tracked else guess
+    guess = minimise(guess, samples, Prior.default(layout), free).guess
+    guess = guess.with_values(free, guess.values[free] + rng.normal(0, 3e-4, len(free)))
+    fit = Comparison(guess, samples)
+    slopes = np.einsum("nij,ni->j", fit.jacobian(free), fit.residuals)
+
+    def half_squares(index, step):
+        nudged = guess.with_values(index, guess.values[index] + step)
+        return (Comparison(nudged, samples).residuals ** 2).sum() / 2
+
+    differences = [(half_squares(at, -1e-7) - half_squares(at, 1e-7)) / 2e-7 for at in free]
+    np.testing.assert_allclose(slopes, differences, atol=2e-3 * np.abs(slopes).max())
 
 
 @pytest.mark.parametrize("has_tracker_frame", [False, True])

@@ -104,8 +104,9 @@ def check_estimate(estimate: Estimate, points: Samples, rng: np.random.Generator
 def check_promise(layout: Layout, hand_error: float) -> None:
     if not layout.is_tracked and hand_error > _USELESS * layout.size:
         raise SureReachError(
-            f"The touches fit so loosely that the hand may be {hand_error * 1e3:.0f} mm off. "
-            f"{_SLIPPED} Or the readings are not in radians."
+            f"After these touches the hand may still be {hand_error * 1e3:.0f} mm off. Add dents "
+            "near the base and far from it, and give --known level-spots or --distance. Check "
+            "too that no dent was moved, and that each has its own name."
         )
 
 
