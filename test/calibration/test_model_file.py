@@ -48,7 +48,7 @@ def test_format_1_still_opens():
 
 
 def test_format_2_still_opens():
-    """Never write this file anew either."""
+    """Nor this one, once a release has written its format."""
     model = load_model(FORMAT_2)
     np.testing.assert_allclose(model.body.hand_position([0, 0]), [0.6, 0, 0])
     assert model.arm.max_accelerations.tolist() == [3, np.inf]

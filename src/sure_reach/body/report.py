@@ -49,7 +49,7 @@ class Report:
     urdf_distances: Floats  # (shown,), the same samples' distances from the URDF's hand
     differences: tuple[Difference, ...]
     notes: tuple[str, ...]
-    touches: int = 0  # in the recording
+    touches: int = 0  # that were fitted
     fitted_urdf_error: float | None = None  # the URDF's median distance, with base and tool fitted
     recorded_hand_error: float | None = None  # `hand_error`, within the joints' recorded ranges
     held_out_spots: tuple[str, ...] = ()  # for each residual, if they are touches'

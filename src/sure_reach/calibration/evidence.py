@@ -59,6 +59,10 @@ class Evidence:
         if touches is not None:
             touched, spots = screened_touches(layout, touches)
             parts.append(touched)
+            if unused := len(touches.spots) - len(touched):
+                notes.append(
+                    f"{unused:,} more touches are left out: repeated, incomplete, or alone in a spot."
+                )
         samples = joined(*parts) if len(parts) > 1 else parts[0]
         readings, wraps = without_wraps(arm, samples.readings)
         wants_tip = setup.hand == "tip" or (not setup.hand and (on_hand or bool(spots)))
@@ -74,7 +78,7 @@ class Evidence:
             replace(samples, readings=readings),
             wraps,
             tally,
-            len(touches.spots) if touches else 0,
+            len(parts[-1]) if touches else 0,
             "" if is_root else frame,
             named if not frame and named in fixed_frames(arm) else "",
             (camera or named or "camera") * on_hand,
