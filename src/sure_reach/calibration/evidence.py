@@ -61,7 +61,7 @@ class Evidence:
             parts.append(touched)
             if unused := len(touches.spots) - len(touched):
                 notes.append(
-                    f"{unused:,} more touches are left out: repeated, incomplete, or alone in a spot."
+                    f"Left out: {unused:,} rows that repeat, are incomplete or are alone in a spot."
                 )
         samples = joined(*parts) if len(parts) > 1 else parts[0]
         readings, wraps = without_wraps(arm, samples.readings)
