@@ -76,6 +76,15 @@ def test_an_open_last_zero_is_covered_until_the_user_settles_it(turned_hand, kno
     assert model.arm.upper[-1] < truth.upper[-1] + 0.01
 
 
+def test_an_open_last_zero_promises_no_turn_about_that_axis(turned_hand):
+    model = sr.learn(bare_arm("panda"), turned_hand[1])
+    start, place = [0, -0.3, 0, -2, 0, 1.8, 0], [0.45, 0.1, 0.3]
+    for orientation in ([1, 0, 0, 0], sr.Pointing([0, 0, -1], axis=[1, 0, 0])):
+        with pytest.raises(sr.SureReachError, match="--known last-zero"):
+            sr.plan(model, start, sr.HandTarget(place, orientation))
+    assert sr.plan(model, start, sr.HandTarget(place, sr.Pointing([0, 0, -1]))).error < 1e-4
+
+
 def test_a_pose_settles_the_last_zero_if_the_marker_is_square(turned_hand):
     truth, setup = turned_hand[0], Setup(hand="tip", known=["marker-turn"])
     recording = tracker(truth, [0.05, 0, -0.03], orientations=True).moving(40)

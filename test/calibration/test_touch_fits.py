@@ -8,10 +8,12 @@ import numpy as np
 import pytest
 
 from support.arms import source
+from support.data import shared_data
 from support.dents import touch_dents
 from support.learned import bare_arm
 from support.tag_camera import TagCamera
 from support.true_arm import DEGREE, SERVO_STEP, TrueArm
+from sure_reach.arm.urdf import read_arm
 from sure_reach.body.body import Body
 from sure_reach.calibration.fit import fit_body
 from sure_reach.calibration.setup import Setup
@@ -45,6 +47,16 @@ def test_what_is_known_of_the_dents_fixes_the_shoulders_zero(told):
     bodies = fit_body(arm, touches, setups[told]), Body.as_described(arm)
     learned, described = (truth.tip_errors(body, rigid_fit=True).mean() for body in bodies)
     assert learned < described / 3
+
+
+@pytest.mark.parametrize("seed", [31, 35])
+def test_four_joints_do_not_stack_their_dents_on_the_first_axis(seed):
+    urdf = shared_data("arms/open_manipulator_x/open_manipulator_x.expanded.urdf")
+    truth = TrueArm(urdf, "end_effector_link", seed, turn_error=0.008, backlash=0.004)
+    arm, touches = read_arm(urdf, "end_effector_link", collisions=False), touch_dents(truth)[0]
+    assert "--known marker-place" in str(fit_body(arm, touches).report)
+    body = fit_body(arm, touches, Setup(known=["marker-place", "level-spots"]))
+    assert truth.tip_errors(body).mean() < 1.5 * body.hand_error < 0.015
 
 
 def test_the_report_says_what_would_help():

@@ -30,11 +30,11 @@ class _Node(NamedTuple):
     children: Sequence["_Node"] = ()
 
 
-def with_hull_trees(arm: Arm, robot: Robot) -> Arm:
+def with_hull_trees(arm: Arm, robot: Robot, first_segment: int = 0) -> Arm:
     tolerance = _TOLERANCE * max(arm.length, 1.0)
     links = (
         replace(link, hulls=hull_tree(solids_of(link, robot), tolerance))
-        if link.collisions
+        if link.collisions and link.segment >= first_segment
         else link
         for link in arm.links
     )

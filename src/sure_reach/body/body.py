@@ -48,6 +48,8 @@ class Body:
     camera_frame: str = ""
     recorded: Recorded | None = None
     marker_error: float = 0.0  # like `hand_error`, of the positions that a `marker` is seen at
+    # Radians by which the last link may be turned, unseen. Its shapes are then its envelope.
+    open_turn: float = 0.0
 
     @classmethod
     def as_described(cls, arm: Arm) -> "Body":
@@ -70,6 +72,14 @@ class Body:
             droop=np.zeros(3),
         )
         return cls(arm, chain, np.zeros(count), np.zeros((count + 1, count + 1)))
+
+    @property
+    def open_zero(self) -> str:
+        """A clause for messages, if there is an `open_turn`."""
+        return (
+            f"the recording left the zero of {self.arm.joint_names[-1]} open. If the URDF has it "
+            "right, learn again with --known last-zero"
+        )
 
     def segment_poses(self, postures: ArrayLike) -> Floats:
         """(..., segments, 4, 4), before droop."""

@@ -33,6 +33,7 @@ def add_new_fields(stored: Any) -> None:
         body.update(
             tracker_scale=1.0, marker=None, camera_frame="", recorded=None, marker_error=0.0
         )
+        body["open_turn"] = 0.0
         if body["report"] is not None:
             body["report"].update(touches=0, fitted_urdf_error=None, recorded_hand_error=None)
             body["report"].update(held_out_spots=[], held_out_turns=None)

@@ -55,6 +55,7 @@ def check_body(body: Body) -> None:
     _require((body.margins >= 0).all(), "the margins")
     _require(0 <= body.hand_error < np.inf, "the hand's error")
     _require(0 <= body.hand_turn_error < np.inf, "the hand's error")
+    _require(0 <= body.open_turn < np.inf, "the hand's error")
     _require(np.isfinite(body.tracker_lag), "the tracker's lag")
     _require(bool(body.tracker_frame) == (body.tracker_pose is not None), "the tracker's frame")
     if body.tracker_pose is not None:

@@ -24,6 +24,7 @@ _MEASUREMENTS: dict[Kind, type[Measurement]] = {
     Kind.ORIENTATION: Orientation,
 }
 _SPEED_WINDOW = 0.02  # seconds, long enough to smooth an encoder's steps
+_LONG_LEVER = 0.05  # of the arm's size
 _DOWN = np.array([0.0, 0.0, -1.0])
 
 
@@ -81,6 +82,14 @@ class Comparison:
         layout = self.guess.layout
         is_unseen = Kind.ORIENTATION not in self.samples.kinds[-1:]
         return is_unseen & (self.levers() * layout.joint_units < IDLE * layout.size)
+
+    def lever_shares(self) -> Floats:
+        """Each joint's lever over the URDF's; 1 where that is short."""
+        layout, few = self.guess.layout, self.samples.at_most(500)
+        described = Comparison(Guess.as_described(layout), few).levers()
+        is_long = described * layout.joint_units > _LONG_LEVER * layout.size
+        shares = self.levers() * np.abs(self.guess.chain.gains) / described.clip(1e-9)
+        return np.where(is_long, shares, 1.0)
 
     def _fill_motions(
         self, motions: Floats, part: Measurement, rows: slice, free: Ints, columns: Ints

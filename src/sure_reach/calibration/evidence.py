@@ -18,7 +18,7 @@ from sure_reach.calibration.setup import Setup
 from sure_reach.calibration.touch_screening import joined, screened_touches
 from sure_reach.errors import SureReachError
 
-_OF_ARM = {"last-zero", "level-spots"}
+_OF_ARM = {"last-zero", "level-spots", "marker-place"}
 
 
 @dataclass(frozen=True, eq=False)

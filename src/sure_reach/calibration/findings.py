@@ -20,6 +20,7 @@ from sure_reach.calibration.uncertainty import Uncertainty
 _NOT_FIXED = "the recording cannot fix it: the URDF's value stays"
 _ELSEWHERE = 0.1  # of the arm's size
 _HALF_KNOWN = 0.5  # of the prior's variance
+_LOOSE_TIP = 0.03  # of the arm's size
 _NARROW = 0.5  # of a joint's range
 
 
@@ -129,6 +130,11 @@ def _of_tracker(estimate: Estimate, evidence: Evidence) -> Iterator[str]:
             "entered wrongly. The model takes that out of the marker's positions, but not of "
             "targets. If the tracker is right and all links are off alike, add --known scale."
         )
+    elif estimate.is_scale_doubted:
+        yield (
+            "The tracker's scale may be a little off, or else all links are, and the expected "
+            "error covers both. If the tracker's metre is right, add --known scale."
+        )
     distance = np.linalg.norm(guess.values[layout.hand])
     if layout.has_own_tip:
         on_tip, what = inverse(guess.tip) @ guess.marker, evidence.camera_frame or "The marker"
@@ -173,6 +179,11 @@ def _of_touches(estimate: Estimate) -> Iterator[str]:
         + f" These touches tell little of the zero of {', '.join(blind)}." * bool(blind)
         + " The expected error and the margins cover a URDF that is as far off there as elsewhere."
     )
+    if variances[layout.hand].max() > (_LOOSE_TIP * layout.size) ** 2:
+        yield (
+            "These touches do not fix the tip's place on its link. If it is at "
+            f"{arm.tip}, add --known marker-place, for much narrower margins."
+        )
     if set(blind) & set(arm.joint_names[1:-1]) and not estimate.prior.survey:
         yield (
             "For a better model, add --known level-spots if the spots are at one height on the "

@@ -80,6 +80,7 @@ def fit_body(
         camera_frame=evidence.camera_frame,
         recorded=uncertainty.recorded,
         marker_error=uncertainty.marker_error,
+        open_turn=last_turn,
     )
     body, pair_notes = kept_apart(body)
     found = notes(estimate, uncertainty, last_turn, evidence)

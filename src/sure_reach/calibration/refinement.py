@@ -24,7 +24,8 @@ _JOINT_NOISES = 0.3, 0.8, 0.95, 0.99, 0.998
 _CAMERA_NOISE = 5e-4  # metres
 _FEW = 500  # samples, for choices between a few bodies
 _UNMEASURED = 0.1
-_DOUBTFUL = 0.15  # a chance
+_DOUBTFUL = 0.3  # a chance
+_FOLDED = 0.3  # of a joint's lever
 _CHANCE = 12.0  # log odds that a few more values can win by fitting the noise
 _CLOSE_CALL = 2.5  # log odds
 # Of the arm's size, by term. More is a tracker's distortion, and must stay unexplained.
@@ -42,6 +43,7 @@ class Estimate:
     held_out: Floats  # each sample's residual
     unexplained: Unexplained
     rival: Guess | None  # other signs and zeros that are about as likely
+    is_scale_doubted: bool  # though not kept
 
     @property
     def guess(self) -> Guess:
@@ -99,7 +101,8 @@ def refine(guess: Guess, samples: Samples, prior: Prior) -> Estimate:
     fit = minimise(guess, samples, prior, free, precise=True, trust=trust)
     held_out = fit.unweighted(Folds(fit, prior, free).residuals())
     kept, dropped = tuple(effects), tuple(name for name in tried if name not in effects)
-    return Estimate(fit, prior, kept, dropped, covariance, unmeasured, held_out, unexplained, rival)
+    found = covariance, unmeasured, held_out, unexplained, rival, bool(doubt.any())
+    return Estimate(fit, prior, kept, dropped, *found)
 
 
 def _is_tag(fit: Comparison) -> bool:
@@ -123,10 +126,14 @@ def _unscaled(guess: Guess) -> Guess:
 def _with_joint_noise(guess: Guess, samples: Samples, prior: Prior, free: Ints) -> Guess:
     """The search knew of none, and may have made up a body that lessens it."""
 
-    def best(starts: list[Guess]) -> Guess:
+    def fitted(starts: list[Guess]) -> list[Comparison]:
+        """An arm that stacks its spots on an axis has none of that joint's noise."""
         fits = [minimise(start, samples, prior, free) for start in starts]
-        fits = [fit for fit in fits if not fit.guess.is_misshapen] or fits
-        return min(fits, key=lambda fit: misfit_of(fit) + prior.cost_of(fit.guess)).guess
+        sound = [fit for fit in fits if not fit.guess.is_misshapen]
+        return [fit for fit in sound if fit.lever_shares().min() > _FOLDED] or fits
+
+    def best(starts: list[Guess]) -> Guess:
+        return min(fitted(starts), key=lambda fit: misfit_of(fit) + prior.cost_of(fit.guess)).guess
 
     layout = guess.layout
     starts = [guess] if layout.is_tracked else [guess, Guess.as_described(layout)]
@@ -135,7 +142,7 @@ def _with_joint_noise(guess: Guess, samples: Samples, prior: Prior, free: Ints) 
     for index in np.intersect1d(blunders, layout.mounts[1:])[:, None]:
         guess = best([guess, _as_described(guess, prior, index)])
     # The weights' own share of the likelihood counts only here: it would favour short levers.
-    fits = [minimise(replace(guess, joint_noise=at), samples, prior, free) for at in _JOINT_NOISES]
+    fits = fitted([replace(guess, joint_noise=share) for share in _JOINT_NOISES])
     return min(
         fits, key=lambda fit: misfit_of(fit) - sum(part.log_weight() for part in fit.measurements)
     ).guess

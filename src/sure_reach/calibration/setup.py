@@ -9,7 +9,7 @@ HANDS = ("marker", "tip")
 KNOWN = {
     "last-zero": "the last joint's zero is the URDF's",
     "level-spots": "all spots are at one height, as on the table that the arm stands on",
-    "marker-place": "the marker is at the URDF's tip",
+    "marker-place": "the marker or, without a tracker, the tip that touches is at the URDF's tip",
     "marker-turn": "the marker's axes are parallel to the tip's",
     "scale": "the tracker's metre is right",
 }

@@ -79,7 +79,7 @@ def uncertainty_of(estimate: Estimate, last_turn: float, rng: np.random.Generato
         math.hypot(hand_error, others, loose),
         math.hypot(turn_error, last_turn / 2, _MEAN_OVER_RMS * askew),
         margins,
-        Recorded(*ends, math.hypot(within, others, loose)),
+        Recorded(*ends, math.hypot(min(within, hand_error), others, loose)),
         open_places,
         math.hypot(_marker_error(estimate, modelled, bodies, drawn), _MEAN_OVER_RMS * unexplained),
     )

@@ -206,11 +206,8 @@ def _refuse(guess: Guess, samples: Samples, rng: np.random.Generator) -> NoRetur
 def _check_marker(fit: Comparison) -> None:
     """A marker on an earlier link fits a body whose later axes all pass through it."""
     guess, layout = fit.guess, fit.guess.layout
-    described = Comparison(Guess.as_described(layout), fit.samples.at_most(500)).levers()
-    units, near = layout.joint_units / layout.size, 0.02 * layout.size
-    levers = fit.levers() * np.abs(guess.chain.gains)
-    is_unmoved = (levers < 0.1 * described) & (described * units > 0.05)
-    along, across = _parts(guess, len(levers) - 1)
+    is_unmoved, near = fit.lever_shares() < 0.1, 0.02 * layout.size
+    along, across = _parts(guess, len(is_unmoved) - 1)
     hand_shift = np.linalg.norm(guess.values[layout.hand])
     is_askew = across > near / 2 or np.linalg.norm(guess.values[layout.tilts[-1]]) > _BASE_TILT
     is_unmoved[-1] |= fit.idle_joints()[-1] and is_askew and hand_shift + along > near

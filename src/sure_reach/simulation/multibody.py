@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sure_reach.arm.description import Arm, Hull, Link
-from sure_reach.arm.hull_trees import convex_parts
+from sure_reach.arm.hull_trees import convex_parts, with_hull_trees
 from sure_reach.arm.poses import moved
 from sure_reach.arm.side_joints import hand_links, robot_of
 from sure_reach.arm.solids import solids_of
@@ -97,7 +97,7 @@ def _parts_of(client: Client, body: Body) -> tuple[list[_Part], dict[str, int]]:
         _Part(at, chain.origins[at], chain.axes[at], bool(arm.prismatic[at]))
         for at in range(len(arm.joints))
     ]
-    links, hulls = {link.name: link for link in arm.links}, _hulls_of(arm)
+    links, hulls = {link.name: link for link in arm.links}, _hulls_of(body)
     sides: dict[str, int] = {}
     places: dict[str, tuple[int, Floats]] = {}  # by link, what it is fixed to and its pose there
     for name in robot.links:
@@ -126,12 +126,13 @@ def _parts_of(client: Client, body: Body) -> tuple[list[_Part], dict[str, int]]:
     return made, sides
 
 
-def _hulls_of(arm: Arm) -> dict[Link, list[Hull]]:
+def _hulls_of(body: Body) -> dict[Link, list[Hull]]:
     """Of the links that have a mesh. The others keep their exact primitives."""
-    hand, robot = hand_links(arm), robot_of(arm)
+    arm, hand, robot = body.arm, hand_links(body.arm), robot_of(body.arm)
+    shaped = with_hull_trees(arm, robot, len(arm.joints)) if body.open_turn else arm  # no envelope
     trees = {
         at: link.hulls
-        for at, link in enumerate(arm.links)
+        for at, link in enumerate(shaped.links)
         if link.hulls and any(solid.kind == "mesh" for solid in solids_of(link, robot))
     }
     weights = [_HAND_WEIGHT if at in hand else 1.0 for at in trees]

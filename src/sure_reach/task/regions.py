@@ -17,6 +17,7 @@ from sure_reach.task.failure import RejectedError, UnreachableError
 from sure_reach.task.values import UPRIGHT, beyond_limit, check_length
 
 _TYPED_LIMIT = 1e-3  # radians or metres: 3.142 for a limit of pi
+_ALONG = 0.02  # radians between two axes that count as one
 _WOBBLE_PULL = 2000.0  # radians of path per metre
 
 
@@ -76,6 +77,15 @@ class PoseRegion:
         used = min(abs(space.height(self.position)), self.tolerance)
         left = math.sqrt(self.tolerance**2 - used**2)
         return replace(self, bounds=bounds, shift_axes=space.plane_axes, pull=pull, tolerance=left)
+
+    def minds_last_turn(self, body: Body) -> bool:
+        """Whether the hand can leave the region if it is turned by the body's `open_turn`."""
+        if self.bounds[3:].min() + self.turn_tolerance >= body.open_turn:
+            return False
+        axis = body.chain.axes[-1] @ body.chain.hand[:3, :3]
+        if self.hand_axes is not None:
+            axis = Rotation.from_quat(self.hand_axes).inv().apply(axis)
+        return bool(self.bounds[5] < math.pi or math.hypot(*axis[:2]) > _ALONG)
 
     def free_part(self, shift: Floats) -> float:
         """The metres of a shift that lie along free axes."""
@@ -139,7 +149,10 @@ def fitted_region(body: Body, target: Target) -> Region:
     """The region to reach. Raises if it plainly lies beyond this arm."""
     if not isinstance(target, Target):
         raise RejectedError(f"This is no target, such as a HandTarget: {target!r:.80}.")
-    return target.region(body).fitted_to(body)
+    region = target.region(body).fitted_to(body)
+    if body.open_turn and isinstance(region, PoseRegion) and region.minds_last_turn(body):
+        raise RejectedError(f"The hand's orientation cannot be promised, since {body.open_zero}.")
+    return region
 
 
 def target_of(what: str, given: Any) -> Target:

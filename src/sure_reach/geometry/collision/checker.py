@@ -136,8 +136,14 @@ class CollisionChecker:
             if culprit != CLEAR:
                 link, other = self.names_of(culprit)
                 clause = f"{link} {verb} {other}{self._unknown_joints(link, other)}"
+                if self.body.open_turn and {link, other} & self._last_links:
+                    clause += f", at some turn of the hand: {self.body.open_zero}"
                 return Collision.of(clause, link, other, np.ravel(posture))
         return None
+
+    @property
+    def _last_links(self) -> set[str]:
+        return {at.name for at in self.body.arm.links if at.segment == len(self.body.arm.joints)}
 
     def _unknown_joints(self, *links: str) -> str:
         """A clause, if one of these links is taken to be anywhere on some joint's travel."""
