@@ -71,6 +71,9 @@ def test_an_open_last_zero_is_covered_until_the_user_settles_it(turned_hand, kno
             for at in dense(path, 0.1)
         ]
     assert len(clearances) > 200
+    if is_safe:
+        with pytest.raises(sr.SureReachError, match="cannot hold an object"):
+            sr.plan(model, path[0], sr.PostureTarget(path[-1]), [sr.terms.Held([ball])])
     assert (min(clearances) >= 0) == is_safe
     assert (model.body.hand_turn_error > 20 * DEGREE) == is_safe
     assert model.arm.upper[-1] < truth.upper[-1] + 0.01
@@ -83,6 +86,32 @@ def test_an_open_last_zero_promises_no_turn_about_that_axis(turned_hand):
         with pytest.raises(sr.SureReachError, match="--known last-zero"):
             sr.plan(model, start, sr.HandTarget(place, orientation))
     assert sr.plan(model, start, sr.HandTarget(place, sr.Pointing([0, 0, -1]))).error < 1e-4
+    with pytest.raises(sr.SureReachError, match="not with that orientation"):
+        sr.plan(model, start, sr.HandTarget([0.85, 0, 0.4], sr.Pointing([0, 0, -1])))
+
+
+@pytest.mark.parametrize("zero", [0, 20])
+def test_a_marker_beside_the_tip_does_not_turn_the_last_link(zero):
+    urdf = shared_data("arms/open_manipulator_x/open_manipulator_x.expanded.urdf")
+    truth = TrueArm(urdf, "end_effector_link", turn_error=0.003, zeros={"joint4": zero * DEGREE})
+    arm = sr.load_arm(urdf, "end_effector_link", collisions=False)
+    body = fit_body(arm, tracker(truth, [-0.01, 0, 0.04]).moving(40, 0.5), Setup(hand="tip"))
+    assert truth.tip_errors(body).mean() < (body.hand_error if zero else 0.003)
+    assert body.open_turn > 45 * DEGREE
+
+
+@pytest.mark.parametrize(
+    ("setup", "cause"),
+    [
+        (Setup("panda_link3"), "panda_link3 moves"),
+        (Setup("panda_link0", True), "a frame of its own"),
+        (Setup("tag", "panda_link0"), "must ride on the hand"),
+        (Setup(known=["marker-turn"]), "no orientations"),
+    ],
+)
+def test_options_that_cannot_hold_are_refused(turned_hand, setup, cause):
+    with pytest.raises(sr.SureReachError, match=cause):
+        fit_body(bare_arm("panda"), turned_hand[1], setup)
 
 
 def test_a_pose_settles_the_last_zero_if_the_marker_is_square(turned_hand):
@@ -126,6 +155,12 @@ def test_a_joint_that_slips_near_the_end_is_not_left_out_as_outliers():
     recording.postures[int(0.85 * len(recording.postures)) :, 1] += 3 * DEGREE
     with pytest.raises(sr.SureReachError, match=r"The last 1[456]% .* slipped"):
         fit_body(bare_arm("panda"), recording)
+
+
+def test_an_end_that_is_only_noisier_is_left_out():
+    recording = tracker(truth := TrueArm(*source("panda"))).moving(40)
+    recording.hand_positions[-60:] += np.random.default_rng(0).normal(0, 0.008, (60, 3))
+    assert truth.tip_errors(fit_body(bare_arm("panda"), recording)).mean() < 5e-4
 
 
 def test_the_expected_error_rises_beyond_the_recorded_ranges():

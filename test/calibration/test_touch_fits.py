@@ -56,7 +56,7 @@ def test_four_joints_do_not_stack_their_dents_on_the_first_axis(seed):
     arm, touches = read_arm(urdf, "end_effector_link", collisions=False), touch_dents(truth)[0]
     assert "--known marker-place" in str(fit_body(arm, touches).report)
     body = fit_body(arm, touches, Setup(known=["marker-place", "level-spots"]))
-    assert truth.tip_errors(body).mean() < 1.5 * body.hand_error < 0.015
+    assert truth.tip_errors(body).mean() < body.recorded.hand_error < 0.015
 
 
 def test_the_report_says_what_would_help():

@@ -74,6 +74,11 @@ class Body:
         return cls(arm, chain, np.zeros(count), np.zeros((count + 1, count + 1)))
 
     @property
+    def pointing_error(self) -> float:
+        """`hand_turn_error` without the `open_turn`, which no accepted target minds."""
+        return max(self.hand_turn_error**2 - (self.open_turn / 2) ** 2, 0.0) ** 0.5
+
+    @property
     def open_zero(self) -> str:
         """A clause for messages, if there is an `open_turn`."""
         return (

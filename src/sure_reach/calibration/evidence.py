@@ -44,6 +44,7 @@ class Evidence:
         camera = setup.camera_on_hand if isinstance(setup.camera_on_hand, str) else ""
         pose = None if on_hand else base_frames(arm).get(frame)
         frame = frame or "tag" * on_hand
+        _check_frames(arm, frame, on_hand, camera)
         layout = Layout(arm, bool(frame) and pose is None, recording is not None, known=setup.known)
         parts, tally, spots, notes = [], Tally(), tuple[str, ...](), []
         if recording is not None:
@@ -72,6 +73,8 @@ class Evidence:
             has_own_tip=layout.is_tracked and wants_tip,
             spot_names=spots,
         )
+        if "marker-turn" in setup.known and not layout.has_orientations:
+            raise SureReachError("The recording has no orientations for --known marker-turn.")
         is_root = frame == arm.root and not on_hand
         return cls(
             layout,
@@ -111,6 +114,16 @@ def _sorted(
     postures = np.vstack([one.joints(arm.joint_names) for one in touched])
     spots = tuple(spot for one in touched for spot in one.spots)
     return tracked[0] if tracked else None, Touches(arm.joint_names, postures, spots)
+
+
+def _check_frames(arm: Arm, fixed: str, on_hand: bool, camera: str) -> None:
+    segments = {link.name: link.segment for link in arm.links}
+    if segments.get(fixed):
+        raise SureReachError(f"The tracker's frame must be fixed, but the link {fixed} moves.")
+    if on_hand and (fixed == camera or fixed in base_frames(arm)):
+        raise SureReachError(f"The tag needs a frame of its own, and not {fixed}.")
+    if segments.get(camera, len(arm.joints)) != len(arm.joints):
+        raise SureReachError(f"The camera must ride on the hand, but the link {camera} does not.")
 
 
 def _check_setup(setup: Setup, is_tracked: bool, is_touched: bool) -> None:

@@ -32,6 +32,7 @@ from sure_reach.calibration.verdict import (
     check_promise,
     check_search,
 )
+from sure_reach.errors import SureReachError
 
 MOST_FITTED = 12_000  # samples of a kind; beyond that, noise no longer limits the model
 _WILDEST_TURN = 0.2  # radians, a median residual
@@ -103,6 +104,11 @@ def _refined(
     if rough.layout.has_orientations and not evidence.camera_frame:
         turns = np.linalg.norm(estimate.fit.measurements[-1].residuals, axis=1)
         if (missed := np.median(turns)) > _WILDEST_TURN:
+            if "marker-turn" in rough.layout.known:
+                raise SureReachError(
+                    f"The marker's axes are {np.degrees(missed):.0f}° from the tip's, so leave out "
+                    "--known marker-turn."
+                )
             samples = samples.where(samples.kinds != Kind.ORIENTATION)
             estimate = again(rough, has_orientations=False)
             remarks.append(

@@ -26,6 +26,7 @@ _WIDEST = 4.0  # times a default spread
 _HINT = 2.0
 _LUCK = 1.4  # so many fewer values give a spread's expected size, and not its likeliest
 _SQUARE = 0.02  # radians by which a marker that is mounted parallel to the tip is off
+_APART = 3.0
 _NEVER = 1e-9
 _LIKELY = 0.1  # the chance of a blunder from which the uncertainty covers it
 _SCALE_ERRORS = 0.01, 0.04  # a tracker's, as from a tag that is badly measured, or not at all
@@ -53,6 +54,9 @@ class Prior:
         links = np.array([joint.origin[:3, 3] for joint in layout.arm.joints])
         known, beside = layout.known, max(0.07 * size, 0.06)
         marker_turn = _SQUARE if "marker-turn" in known else 10.0
+        # A marker that is said to be beside the tip must not draw the last link towards itself.
+        is_apart = layout.has_own_tip and "marker-place" not in known
+        marker = (_APART * beside,) * 2 if is_apart else (0.002 * size, beside)
         for indices, narrow, wide, odds in [
             (np.append(layout.mounts[0], layout.spots), 10.0, 10.0, 1.0),
             (layout.marker_turn, marker_turn, marker_turn, 1.0),
@@ -60,7 +64,7 @@ class Prior:
             (layout.shifts, 0.002 * size, 0.05 * size, np.where(abs(links) > 1e-3, 0.02, 0.002)),
             (angles, 0.01, 0.7, 0.001),
             (layout.turns[~slides], _ZERO, 1.0, 0.05),
-            (layout.hand, 0.002 * size, beside, _NEVER if "marker-place" in known else 1.0),
+            (layout.hand, *marker, _NEVER if "marker-place" in known else 1.0),
             (layout.tip, 0.002 * size, beside, 1.0 if layout.spot_names else _NEVER),
             (layout.gain, 0.01, 0.3, 0.01),
             (layout.sag, 0.02 * units, 0.2 * units, 0.02),
@@ -72,7 +76,7 @@ class Prior:
             table[:, indices] = [np.full(indices.shape, each) for each in (narrow, wide, odds)]
         pairs = np.vstack([layout.tilts, layout.hand[:2], layout.tip[:2]])
         parts[pairs[:, 1]] = pairs[:, 0]
-        shifts = np.concatenate([*layout.shifts, layout.hand, layout.tip])
+        shifts = np.concatenate([*layout.shifts, layout.tip, *[layout.hand] * (not is_apart)])
         families = shifts, angles, layout.turns[~slides], layout.gain, layout.sag, layout.backlash
         return cls(layout, table[0], table[1], table[2], parts, families)
 

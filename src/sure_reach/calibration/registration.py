@@ -14,7 +14,7 @@ from sure_reach.calibration.guess import Guess, turned_back
 from sure_reach.calibration.layout import IDLE
 from sure_reach.calibration.prior import Prior
 
-_CREDIBLE, _CREDIBLE_TURN = 0.9, 0.975
+_CREDIBLE, _CREDIBLE_TURN = 0.9, 0.99
 _PARALLEL = 0.99
 _SLIDES = np.linspace(-0.15, 0.15, 401)  # of the arm's size
 _SWINGS = np.linspace(-0.6, 0.6, 401)
@@ -51,7 +51,7 @@ def ambiguities(guess: Guess, prior: Prior) -> tuple[Floats, float]:
         mass = np.exp(costs.min() - costs[order]).cumsum()
         credible = _CREDIBLE_TURN if is_turn else _CREDIBLE
         reach = abs(amounts[order][np.searchsorted(mass, credible * mass[-1])])
-        spread = prior.narrow[guess.layout.turns[-1] if is_turn else guess.layout.hand[0]]
+        spread = prior.narrow[guess.layout.turns[-1] if is_turn else guess.layout.shifts[-1, 0]]
         if reach < 3 * spread + 2 * (amounts[1] - amounts[0]):
             continue  # the covariance covers that
         if is_turn:

@@ -71,11 +71,18 @@ class Survey:
         places = np.full(len(values), np.nan)
         places[self.indices] = self.coordinates
         places, spots = places[self.layout.spots], values[self.layout.spots]
+        names = self.layout.spot_names
+        for name, place, spot in zip(names, places, spots, strict=True):
+            if (np.abs(place - spot) > self.layout.size).any():
+                raise SureReachError(
+                    f"The touches put {name!r} near {spot.round(2).tolist()}, and not at "
+                    f"{place.tolist()}. A place is in metres, in the root frame."
+                )
         pairs = combinations(range(len(spots)), 2)
         given = {(a, b): float(np.linalg.norm(places[a] - places[b])) for a, b in pairs}
         for (one, other), metres in (given | self.distances).items():
             found = np.linalg.norm(spots[one] - spots[other])
-            step, names = abs(spots[one, 2] - spots[other, 2]), self.layout.spot_names
+            step = abs(spots[one, 2] - spots[other, 2])
             if self.is_level and step > _STEEPEST * found + _WRONG_BY:
                 raise SureReachError(
                     f"The touches put {names[one]!r} and {names[other]!r} {step:.3f} m apart in "

@@ -146,7 +146,10 @@ def _check_end(fit: Comparison) -> None:
     count = len(fit.misses)
     is_outlier = Noise.shaped(fit.misses).outliers(fit.misses)
     is_shifted = is_outlier & (fit.distances < _HOPELESS * fit.samples.spread)
-    if is_shifted[-max(count // 20, _SHORTEST_END) :].mean() > 0.5:
+    end = slice(-max(count // 20, _SHORTEST_END), None)
+    misses = fit.misses[end][is_shifted[end]]
+    # Noise, however strong, differs from one row to the next.
+    if is_shifted[end].mean() > 0.5 and (misses[1:] * misses[:-1]).sum() > (misses**2).sum() / 2:
         since = count - np.argmax(np.cumsum(is_shifted[::-1] - 0.5)) - 1
         raise SureReachError(
             f"The last {1 - since / count:.0%} of the hand positions are about "

@@ -76,7 +76,7 @@ class Arrival:
             slack = np.maximum(settings.turn_tolerance * body.arm.joint_scales, 2 * uncertainties)
             in_place = bool((np.abs(self._goal - reading) <= slack).all())
             return Verdict(error <= allowed and in_place, error, tolerance, self._goal)
-        model_turn = WORST_OVER_MEAN * body.hand_turn_error
+        model_turn = WORST_OVER_MEAN * body.pointing_error
         _, allowed_turn = _tolerance(
             max(settings.turn_tolerance, self._asked.turn_tolerance),
             model_turn,

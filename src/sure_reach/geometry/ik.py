@@ -144,7 +144,7 @@ class IK:
 
     def near_misses(self, attempts: Attempts) -> Floats:
         """All that is close enough to count as reaching the target."""
-        near = NEAR + np.array([0.0, self._body.hand_turn_error])
+        near = NEAR + np.array([0.0, self._body.pointing_error])
         return attempts.within(np.maximum(near, self._tolerances) - MOST_USED * self._tolerances)
 
     def _using(self, share: float) -> IKProblem:

@@ -29,7 +29,7 @@ from sure_reach.planners.situation import Situation
 from sure_reach.planners.tree.search import BRIEF, connect, no_path, rrt_search
 from sure_reach.task.failure import ReachError, RejectedError
 from sure_reach.task.regions import JointRegion, PostureSet, Target
-from sure_reach.task.steps import Step, placed_failure
+from sure_reach.task.steps import Attach, Step, placed_failure
 from sure_reach.task.targets import HandTarget, PostureTarget
 from sure_reach.task.task import Task
 from sure_reach.task.values import check_length, finite_vector
@@ -115,6 +115,7 @@ class Planner:
     def plan_steps(self, sets: StepSets, task: Task, seed: int = 0) -> Plan:
         """From the task's start. Raises a `ReachError` that names the step."""
         check_length(self.body.arm, "The start", task.start)
+        self._check_holding(task, sets.steps)
         effort = counters_for(seed), list[float]()
 
         def connected(
@@ -152,9 +153,15 @@ class Planner:
                 for planner in (self, Planner(body)):
                     planner.plan(start, self.recall(target), task)
 
+    def _check_holding(self, task: Task, steps: Sequence[Step] = ()) -> None:
+        """The hand's envelope covers an open turn, but not what the hand holds."""
+        if self.body.open_turn and (task.held or any(isinstance(at, Attach) for at in steps)):
+            raise RejectedError(f"The hand cannot hold an object, since {self.body.open_zero}.")
+
     def _problem(
         self, start: Floats, goals: PostureSet, task: Task, seed: int, activation: Any = None
     ) -> tuple[Floats, Problem]:
+        self._check_holding(task)
         base, situation = CollisionChecker(self.body, task.obstacles), Situation.of(task)
         checker = lenient = situation.checker(base)
         if task.leaving:
