@@ -10,8 +10,9 @@ test.csv, and options.json for the `tip` and the options of `sr.learn`.
 
 A simulated arm is made from the URDF's XML by the tests' own code. Each joint is 1° about, and 1 mm
 along, each axis off. The SO-101 also has 0.7° of backlash and 4,096 steps to a turn. It touches
-with 0.1 mm of play, or moves before the camera for two minutes. Errors are means over 1,000
-postures in the whole range, and a row gives their mean and their worst over the seeds. The ratio is
+with 0.1 mm of play, or moves before the camera for two minutes. Zeros that are set by eye are 3°
+further off. All of these are standard deviations, but for the backlash. Errors are means over 1,000
+postures in the whole range, and a row gives their mean and their worst over 16 seeds. The ratio is
 that of the means, and an error counts as covered if that is 1.3 or less.
 
 The numbered cases are recordings that invite a wrong model, seen with 1 mm of noise. In the fourth,
@@ -51,7 +52,7 @@ _COVERED = f"a ratio of {_BOLD} or less"
 def run(quick):
     if not (folder := os.environ.get("SURE_REACH_DATA")):
         return [skipped("Calibration", "SURE_REACH_DATA is unset")]
-    arms, seeds = Path(folder, "arms"), range(2 if quick else 10)
+    arms, seeds = Path(folder, "arms"), range(2 if quick else 16)
     real = {
         name: RecordedArm.read(Path(folder, "recordings", own), tip=tip)
         for name, (own, tip, _) in _SHARED.items()
@@ -140,8 +141,8 @@ def _bare(urdf, tip):
     return sr.load_arm(urdf, tip, collisions=False)
 
 
-def _so101(seed):
-    return TrueArm(*source("so101"), seed, backlash=0.7 * DEGREE, step=SERVO_STEP)
+def _so101(seed, zeros=None):
+    return TrueArm(*source("so101"), seed, zeros=zeros, backlash=0.7 * DEGREE, step=SERVO_STEP)
 
 
 def _tracker(truth, marker, **changes):
@@ -150,26 +151,44 @@ def _tracker(truth, marker, **changes):
 
 
 def _touch_rows(seeds):
-    arm, trials = _bare(*source("so101")), []
-    for truth in map(_so101, seeds):
-        body = _learned(arm, touch_dents(truth, count=60, dents=4)[0])
+    arm = _bare(*source("so101"))
+
+    def touched(truths):
+        return [(truth, touch_dents(truth, count=60, dents=4)[0]) for truth in truths]
+
+    def by_eye(seed):
+        zeros = np.random.default_rng([seed, 4]).normal(0, 3 * DEGREE, len(arm.joints))
+        return _so101(seed, dict(zip(arm.joint_names, zeros, strict=True)))
+
+    plain, rough = touched(map(_so101, seeds)), touched(map(by_eye, seeds))
+    return [
+        *_dent_rows("Simulated SO-101, 60 touches in 4 dents", arm, plain),
+        *_dent_rows("The same with zeros set by eye", arm, rough),
+        *_dent_rows("Zeros set by eye, and `--known level-spots`", arm, rough, ["level-spots"]),
+    ]
+
+
+def _dent_rows(what, arm, touched, known=()):
+    trials = []
+    for truth, touches in touched:
+        try:
+            body = _learned(arm, touches, known=known)
+        except sr.SureReachError:
+            continue
         fitted = (truth.tip_errors(one, True).mean() for one in (body, Body.as_described(arm)))
         trials.append([*fitted, truth.tip_errors(body).mean(), body.hand_error])
     learned, described, errors, expected = np.transpose(trials)
-    share, what = learned.mean() / described.mean(), "Simulated SO-101, 60 touches in 4 dents"
+    share, refused = learned.mean() / described.mean(), len(touched) - len(trials)
     return [
         Row(
-            f"{what}, after a rigid fit",
+            f"{what}: after a rigid fit",
             f"{_millimetres(learned)}; {share:.2f} of the URDF's {described.mean() * 1e3:.1f} mm, "
-            f"at worst {(learned / described).max():.2f}",
+            f"at worst {(learned / described).max():.2f}; {refused} of {len(touched)} refused",
             "a third of the URDF's",
-            share <= 1 / 3,
+            share <= 1 / 3 and not refused,
         ),
         Row(
-            "The same with none",
-            _against(errors, expected),
-            _COVERED,
-            _is_covered(errors, expected),
+            "With no such fit", _against(errors, expected), _COVERED, _is_covered(errors, expected)
         ),
     ]
 
