@@ -300,15 +300,11 @@ def _last_zero_rows(seeds):
 
 
 def _paths_row(what, trials):
-    contacts, margins = [], []
-    for truth, model in trials:
-        contacts += _true_contacts(model, truth, 8)
-        margins.append(model.body.margins[0, -1])
+    contacts = [one for truth, model in trials for one in _true_contacts(model, truth, 8)]
     balls, own = np.reshape(contacts, (-1, 2)).sum(axis=0)
     return Row(
         what,
-        f"of {len(contacts)} paths, {balls} hit the ball and {own} the arm itself; the hand's "
-        f"margin is {np.mean(margins) * 1e3:.0f} mm",
+        f"of {len(contacts)} paths, {balls} hit the ball and {own} the arm itself",
         "no contact",
         balls + own == 0 < len(contacts),
     )
@@ -359,8 +355,8 @@ def _limits_row(what, trials):
     kept = np.min([(arm.upper - arm.lower) / (t.upper - t.lower) for t, arm in trials])
     return Row(
         what,
-        f"at worst {max(past.max(), 0) / DEGREE:.1f}° past a stop, at "
-        f"{trials[0][0].joint_names[past.argmax()]}; each joint keeps {kept:.0%} of its travel",
+        f"at worst {max(past.max(), 0) / DEGREE:.1f}° past a stop; each joint keeps {kept:.0%} of "
+        "its travel or more",
         f"{_PAST_A_STOP / DEGREE}°",
         past.max() <= _PAST_A_STOP,
     )
