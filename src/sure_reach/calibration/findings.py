@@ -107,6 +107,8 @@ def notes(
             f"sits on its link, which may be turned by {np.degrees(last_turn):.0f}°. So the hand "
             "counts as all that it would sweep in a whole turn, and cannot grasp. Compare it with "
             "the arm in the viewer, and if the URDF has it right, add --known last-zero."
+            + " If the marker's axes are parallel to the tip's, add --known marker-turn instead."
+            * estimate.guess.layout.has_orientations
         )
     if len(narrow := names[_coverage(estimate) < _NARROW]):
         yield (
