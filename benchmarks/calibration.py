@@ -17,8 +17,8 @@ that of the means, and an error counts as covered if that is 1.3 or less.
 
 The numbered cases are recordings that invite a wrong model, seen with 1 mm of noise. In the fourth,
 each path must pass a ball that lies on the hand's straight way, and PyBullet judges it on the true
-arm's meshes. To show that this can fail, the same is planned with a model that was wrongly told
-that the last zero is right.
+arm's meshes, for four seeds. To show that this can fail, the same is planned with a model that was
+wrongly told that the last zero is right.
 """
 
 import os
