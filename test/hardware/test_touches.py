@@ -5,7 +5,6 @@ import re
 import shlex
 import signal
 import subprocess
-import sys
 from xml.etree import ElementTree
 
 import numpy as np
@@ -15,7 +14,7 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from support import desk_arm
 from support.dents import touch_dents
-from support.hardware import DOMAINS, Hardware
+from support.hardware import DOMAINS, SURE_REACH, Hardware
 from support.ros import PATIENCE, START_PATIENCE, Ros, wait_until
 from support.stack import point
 from support.touching import spread_out
@@ -33,7 +32,7 @@ class User:
         self._probe, self._log, self._read = ros.probe, folder / "said.txt", 0
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "sure_reach", "record", "--touch", *map(str, words)],
+                [*SURE_REACH, "record", "--touch", *map(str, words)],
                 env={**os.environ, **ros.environment},
                 stdin=subprocess.PIPE,
                 stdout=log,

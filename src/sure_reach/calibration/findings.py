@@ -42,7 +42,7 @@ def differences(estimate: Estimate) -> Iterator[Difference]:
 
     for index, joint in enumerate(layout.arm.joints):
         own, slides = slice(index, index + 1), joint.kind == "prismatic"
-        if guess.agreement[index] < 0.99:
+        if guess.changed_axes[index]:
             angle = float(np.arccos(guess.agreement[index].clip(-1, 1)))
             note = "flipped sign" if angle > 3 else f"moves about {guess.axes[index].round(2) + 0}"
             yield Difference(joint.name, "direction", angle, 0.0, "rad", note)

@@ -8,7 +8,7 @@ import numpy as np
 
 from sure_reach.arm.description import Arm
 from sure_reach.arm.poses import motion
-from sure_reach.arrays import Floats, Ints
+from sure_reach.arrays import Bools, Floats, Ints
 from sure_reach.body.body import Body
 from sure_reach.body.kinematics import GRAVITY, Chain
 from sure_reach.calibration.layout import Layout, basis_along
@@ -157,6 +157,11 @@ class Guess:
     def agreement(self) -> Floats:
         """For each joint: 1 if its axis is the URDF's, -1 if it is flipped, else in between."""
         return (self.axes * [joint.axis for joint in self.layout.arm.joints]).sum(axis=1)
+
+    @property
+    def changed_axes(self) -> Bools:
+        """For each joint, whether it is flipped or moves about another axis than the URDF's."""
+        return self.agreement < 0.99
 
     @property
     def is_misshapen(self) -> bool:

@@ -75,10 +75,8 @@ def _stated_and_stops(arm: Arm, index: int) -> tuple[Floats, Floats]:
 
 def _limits(guess: Guess, index: int, seen: Floats, doubt: float) -> tuple[Floats, str]:
     """And the end of a sentence, with a place for them."""
-    (stated, stops), unit = (
-        _stated_and_stops(guess.layout.arm, index),
-        guess.layout.joint_units[index],
-    )
+    stated, stops = _stated_and_stops(guess.layout.arm, index)
+    unit = guess.layout.joint_units[index]
     if not np.isfinite(stated).all():
         return stated, ""
     sign, zero = _sign_and_zero(guess, index, stated.mean(), seen.mean())

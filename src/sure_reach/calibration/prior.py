@@ -103,7 +103,7 @@ class Prior:
         """Whether its geometry has no flip, no quarter turn and no other blunder."""
         geometry = np.append(self.layout.mounts[1:], self.layout.hand)
         return bool(
-            (guess.agreement > 0.99).all()
+            not guess.changed_axes.any()
             and not self._quarter_turns(guess.values).any()
             and (self.blunders(guess.values)[geometry] < 0.5).all()
         )

@@ -167,7 +167,7 @@ def _likeliest(
         costs = [
             max(misfit_of(fit) - least, chance)
             + prior.cost_of(fit.guess)
-            + _CHANCE * ((fit.idle_joints() | is_touched) & (fit.guess.agreement < 0.99)).any()
+            + _CHANCE * ((fit.idle_joints() | is_touched) & fit.guess.changed_axes).any()
             for fit in fits
         ]
         return [(costs[index], fits[index].guess) for index in np.argsort(costs)]

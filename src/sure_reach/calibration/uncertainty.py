@@ -58,7 +58,8 @@ def uncertainty_of(estimate: Estimate, last_turn: float, rng: np.random.Generato
     hand_error, within = np.linalg.norm(misses[:, :3, 3], axis=1).reshape(-1, 2).mean(axis=0)
     turn_error = np.linalg.norm(misses[::2, :3, :3], axis=(1, 2)).mean() / np.sqrt(2)
 
-    outlines = [_outline(arm, segment) for segment in range(len(arm.joints) + 1)]
+    poses = poses_over_travel(arm)
+    outlines = [_outline(arm, poses, segment) for segment in range(len(arm.joints) + 1)]
     slides = ambiguities(guess, estimate.prior)[0]
     # A tip that nothing has measured goes with the last link, wherever that is.
     is_loose = guess.layout.has_own_tip and not guess.layout.spot_names
@@ -160,9 +161,8 @@ def _relative(frames: Floats, viewer: int) -> Floats:
     return np.linalg.inv(frames[:, viewer])[:, None] @ frames
 
 
-def _outline(arm: Arm, segment: int) -> Floats:
-    """A segment's outermost corners, wherever its side joints stand."""
-    poses = poses_over_travel(arm)
+def _outline(arm: Arm, poses: Floats, segment: int) -> Floats:
+    """A segment's outermost corners, over all these poses of its links."""
     points = np.zeros((0, 3))
     for index, link in enumerate(arm.links):
         if link.segment == segment and link.hulls is not None:

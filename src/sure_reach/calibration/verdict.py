@@ -5,7 +5,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from sure_reach.arrays import Floats
+from sure_reach.arrays import Bools, Floats
 from sure_reach.calibration.base_frames import likelier_frame
 from sure_reach.calibration.comparison import Comparison
 from sure_reach.calibration.file_options import UNIT_NAMES, UNITS
@@ -59,13 +59,13 @@ def check_frame(guess: Guess) -> None:
 
 def check_handedness(guess: Guess, samples: Samples, rng: np.random.Generator) -> None:
     """A mirrored arm fits a mirrored tracker, and would go to the wrong side of all else."""
-    prior, few = Prior.default(guess.layout), samples.at_most(500)
-    if not guess.layout.is_tracked or (flips := (guess.agreement < 0.99).sum()) < 2:
+    if not guess.layout.is_tracked or (flips := guess.changed_axes.sum()) < 2:
         return
+    prior, few = Prior.default(guess.layout), samples.at_most(500)
     mirrored = replace(few, seen=few.seen * [1, -1, 1])
     other = Search(guess.layout, mirrored, rng).run(thorough=False)
     is_likelier = prior.cost_of(other) + _LEFT_HANDED < prior.cost_of(guess)
-    is_likelier &= (other.agreement < 0.99).sum() < flips
+    is_likelier &= other.changed_axes.sum() < flips
     if is_likelier and _share_missed(other, mirrored) < _AS_GOOD * _share_missed(guess, few):
         raise SureReachError(
             "The hand positions are a mirror image of this arm's, as from a left-handed tracker "
@@ -75,21 +75,21 @@ def check_handedness(guess: Guess, samples: Samples, rng: np.random.Generator) -
 
 
 def _other_ways(guess: Guess) -> str:
-    return ", ".join(np.array(guess.layout.arm.joint_names)[guess.agreement < 0.99])
+    return ", ".join(np.array(guess.layout.arm.joint_names)[guess.changed_axes])
 
 
 def check_estimate(estimate: Estimate, points: Samples, rng: np.random.Generator) -> None:
     guess, fit = estimate.guess, estimate.fit
     if estimate.unexplained.shown[0] > _FLAWED * points.spread:
         _refuse(guess, points.at_most(500), rng)
-    outliers = Noise.shaped(fit.misses).outliers(fit.misses).mean()
     if guess.layout.is_tracked:
-        if outliers > _MOST_OUTLIERS:
+        is_outlier = Noise.shaped(fit.misses).outliers(fit.misses)
+        if (outliers := is_outlier.mean()) > _MOST_OUTLIERS:
             raise SureReachError(
                 f"{outliers:.0%} of the hand positions do not follow the arm: for that long the "
                 "tracker saw something else, or the marker or the tracker was moved."
             )
-        _check_end(fit)
+        _check_end(fit, is_outlier)
         _check_scale(guess.scale)
     if guess.layout.spot_names:
         _check_touches(fit)
@@ -132,8 +132,7 @@ def _check_shape(guess: Guess) -> None:
     """
     if guess.is_misshapen:
         raise SureReachError(f"The touches meet only on an arm unlike the URDF's. {_SLIPPED}")
-    is_other = guess.agreement < 0.99
-    if is_other[[0, -1]].any() or is_other.sum() > 1:
+    if guess.changed_axes[[0, -1]].any() or guess.changed_axes.sum() > 1:
         raise SureReachError(
             f"The touches meet only if {_other_ways(guess)} moves otherwise than in the URDF, or "
             "if other joints do, since touches cannot tell an arm from its mirror image. Move "
@@ -141,10 +140,9 @@ def _check_shape(guess: Guess) -> None:
         )
 
 
-def _check_end(fit: Comparison) -> None:
+def _check_end(fit: Comparison, is_outlier: Bools) -> None:
     """The last rows show the arm as it is now, so they cannot be left out as outliers."""
-    count = len(fit.misses)
-    is_outlier = Noise.shaped(fit.misses).outliers(fit.misses)
+    count = len(is_outlier)
     is_shifted = is_outlier & (fit.distances < _HOPELESS * fit.samples.spread)
     end = slice(-max(count // 20, _SHORTEST_END), None)
     misses = fit.misses[end][is_shifted[end]]

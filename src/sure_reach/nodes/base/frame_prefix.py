@@ -63,5 +63,5 @@ def driver_prefix(node: Node, joint_topic: str, joints: Sequence[str]) -> str:
 
 def controllers_prefixes(node: Node) -> tuple[str, str]:
     """For a visiting node: the prefix that the controller was given, and the one it has found."""
-    given, found = (visit.text_parameter(node, name) for name in ("frame_prefix", FOUND_PREFIX))
+    given, found = visit.text_parameters(node, "frame_prefix", FOUND_PREFIX)
     return given.lstrip("/"), found

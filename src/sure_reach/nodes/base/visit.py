@@ -59,11 +59,11 @@ def call(node: Node, client: Any, request: Any, seconds: float = 3.0) -> Any:
     return future.result()
 
 
-def text_parameter(node: Node, name: str) -> str:
-    """The controller's parameter of that name, or empty if it has none."""
+def text_parameters(node: Node, *names: str) -> list[str]:
+    """The controller's parameters of these names, each empty if it has none."""
     client = node.create_client(GetParameters, "motor_controller/get_parameters")
-    response = call(node, client, GetParameters.Request(names=[name]))
-    return str(response.values[0].string_value) if response and response.values else ""
+    replies = [call(node, client, GetParameters.Request(names=[name])) for name in names]
+    return [str(one.values[0].string_value) if one and one.values else "" for one in replies]
 
 
 def full_name(endpoint: Any) -> str:

@@ -73,7 +73,7 @@ def observed(node: Node, joints: Sequence[str] | None, marker_frame: str) -> Obs
     seen.joint_topic = _joint_topic(seen)
     joint_states = Inbox(node, JointState, seen.joint_topic, qos.SENSOR)
     if not marker_frame and "motor_controller" in seen.instances:
-        marker_frame = visit.text_parameter(node, MARKER_FRAME.name)
+        marker_frame = visit.text_parameters(node, MARKER_FRAME.name)[0]
     tracker = TrackerInbox(node, qos.SENSOR, marker_frame, "motor_controller")
 
     def hear_readings() -> None:

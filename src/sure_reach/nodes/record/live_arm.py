@@ -53,7 +53,7 @@ class LiveArm:
             )
         visit.wait(lambda: _is_discovered(node), _START_PATIENCE)
         given, found = controllers_prefixes(node)
-        marker_frame = marker_frame or visit.text_parameter(node, MARKER_FRAME.name)
+        marker_frame = marker_frame or visit.text_parameters(node, MARKER_FRAME.name)[0]
         self._tracker = TrackerInbox(node, _EVERY_READING, marker_frame, "motor_controller")
         check_marker_frame(arm, self._tracker.marker_frame, given or found)
         joint_topic = (topics_of(node, "motor_controller", JointState) or ["joint_states"])[0]
