@@ -43,12 +43,12 @@ def ompl_path(body, start, goal, obstacles, proves_motions=False):
 
     util.setLogLevel(util.LOG_NONE)
     count, world = len(start), CollisionChecker(body, obstacles).world
-    postures, clearance, work = np.empty((2, count)), np.empty(1), np.zeros(1, np.int64)
+    postures, clearance, work = np.empty((2, count)), np.empty(1), np.zeros(2, np.int64)
     single, other = postures[:1], postures[1]
 
     def is_valid(state):
         single[0] = state[0:count]
-        return fill_clearances(world, single, 0.0, clearance) == CLEAR
+        return fill_clearances(world, single, 0.0, 0, clearance) == CLEAR
 
     class Proof(base.MotionValidator):
         def checkMotion(self, a, b):

@@ -133,6 +133,10 @@ class Arm:
         return np.array([joint.kind == "continuous" for joint in self.joints])
 
     @cached_property
+    def has_continuous(self) -> bool:
+        return bool(self.continuous.any())
+
+    @cached_property
     def joint_scales(self) -> Floats:
         """What a figure in radians is multiplied by, to hold for each joint."""
         return np.where(self.prismatic, METRES_PER_RADIAN, 1.0)

@@ -32,9 +32,9 @@ from sure_reach.geometry.simd import (
     where,
 )
 
-_ROWS = 6
-_JACOBIAN = SEGMENTS * _ROWS
-_SQUARE = _ROWS * _ROWS
+ROWS = 6
+JACOBIAN = SEGMENTS * ROWS
+_SQUARE = ROWS * ROWS
 _CONVERGED = 1e-6  # of the arm's size
 _LEAST_DAMPING = 1e-6
 _PULL = 0.5  # of the way to the anchor, per step
@@ -105,7 +105,7 @@ def _fill_residual(
 ) -> tuple[Lanes, Lanes]:
     """Returns the squared miss in metres, and in twice the sine of half the angle."""
     shift = _beyond_bounds(problem, 0, axes, goal.origin - hand.origin, 1 / problem.size, residual)
-    if problem.rows < _ROWS:
+    if problem.rows < ROWS:
         return shift, spread(0)
     if problem.bounds[5] >= 2:
         goal = _twisted_towards(goal, hand)
@@ -119,42 +119,43 @@ def _fill_residual(
 
 
 @inline_kernel
-def _fill_jacobian(
-    problem: IKProblem, frames: Scratch, hand: Frame, axes: Scratch, jacobian: Scratch
+def fill_jacobian(
+    joints: Table, rows: int, frames: Scratch, hand: Frame, axes: Scratch, jacobian: Scratch
 ) -> None:
-    for index in range(len(problem.lower)):
-        joint, frame = problem.joints[index], frames[index + 1]
+    """Joint after joint, `ROWS` each: the hand's shifts, then its turns, along the rows' axes."""
+    for index in range(len(joints) - 1):
+        joint, frame = joints[index], frames[index + 1]
         axis = frame.z * joint.gain
         shift = axis if joint.prismatic else cross(axis, hand.origin - frame.origin)
         turn = axis * (0.0 if joint.prismatic else 1.0)
-        for row in range(problem.rows):
-            jacobian[_ROWS * index + row] = dot(axes[row], shift if row < 3 else turn)
+        for row in range(rows):
+            jacobian[ROWS * index + row] = dot(axes[row], shift if row < 3 else turn)
 
 
 @inline_kernel
-def _solve(
-    problem: IKProblem, jacobian: Scratch, weights: Scratch, damping: Lanes, error: Scratch
+def solve_damped(
+    joints: int, rows: int, jacobian: Scratch, weights: Scratch, damping: Lanes, error: Scratch
 ) -> None:
     """Replace `error` with the solution of (J W Jᵀ + damping) y = error, by Cholesky's method."""
     factor = scratch(damping, _SQUARE)  # with reciprocals on the diagonal
-    for row in range(problem.rows):
+    for row in range(rows):
         for column in range(row + 1):
             entry = spread(0)
-            for joint in range(len(problem.lower)):
-                at = _ROWS * joint
+            for joint in range(joints):
+                at = ROWS * joint
                 entry += jacobian[at + row] * weights[joint] * jacobian[at + column]
             for k in range(column):
-                entry -= factor[_ROWS * row + k] * factor[_ROWS * column + k]
+                entry -= factor[ROWS * row + k] * factor[ROWS * column + k]
             if column < row:
-                factor[_ROWS * row + column] = entry * factor[_ROWS * column + column]
-                error[row] -= factor[_ROWS * row + column] * error[column]
+                factor[ROWS * row + column] = entry * factor[ROWS * column + column]
+                error[row] -= factor[ROWS * row + column] * error[column]
             else:
-                factor[_ROWS * row + row] = 1 / sqrt(maximum(entry, 0) + damping)
-                error[row] *= factor[_ROWS * row + row]
-    for row in range(problem.rows - 1, -1, -1):
-        error[row] *= factor[_ROWS * row + row]
+                factor[ROWS * row + row] = 1 / sqrt(maximum(entry, 0) + damping)
+                error[row] *= factor[ROWS * row + row]
+    for row in range(rows - 1, -1, -1):
+        error[row] *= factor[ROWS * row + row]
         for k in range(row):
-            error[k] -= factor[_ROWS * row + k] * error[row]
+            error[k] -= factor[ROWS * row + k] * error[row]
 
 
 class _Joints(NamedTuple):
@@ -187,12 +188,12 @@ def _step(
         weights[joint] = at.free[joint] * (1.0 if fair else problem.mobility[joint])
         pulls[joint] *= share
         for row in range(problem.rows):
-            error[row] -= jacobian[_ROWS * joint + row] * pulls[joint] * at.free[joint]
-    _solve(problem, jacobian, weights, damping, error)
+            error[row] -= jacobian[ROWS * joint + row] * pulls[joint] * at.free[joint]
+    solve_damped(len(problem.lower), problem.rows, jacobian, weights, damping, error)
     for joint in range(len(problem.lower)):
         step = spread(0)
         for row in range(problem.rows):
-            step += jacobian[_ROWS * joint + row] * error[row]
+            step += jacobian[ROWS * joint + row] * error[row]
         step = step * (1.0 if fair else problem.mobility[joint]) + pulls[joint]
         moved = at.moved[joint] + step * at.free[joint]
         moved = at.moved[joint] = minimum(maximum(moved, at.lower[joint]), at.upper[joint])
@@ -243,8 +244,8 @@ def solve_ik(
     """
     zero, count, axes = spread(0), len(problem.lower), frame_of(problem.axes)
     seeds, motions, best = scratch(zero, SEGMENTS), scratch(zero, SEGMENTS), scratch(zero, SEGMENTS)
-    frames, jacobian = scratch(root_frame(), SEGMENTS), scratch(zero, _JACOBIAN)
-    residual = _Residual(scratch(zero, _ROWS), scratch(axes.x, _ROWS))
+    frames, jacobian = scratch(root_frame(), SEGMENTS), scratch(zero, JACOBIAN)
+    residual = _Residual(scratch(zero, ROWS), scratch(axes.x, ROWS))
     error = residual.error
     at = _Joints(
         scratch(zero, SEGMENTS),
@@ -276,7 +277,7 @@ def solve_ik(
             if step > pulls:  # damp a lane that overshoots, as at the edge of the workspace
                 caution = where(miss < last, maximum(caution * 0.7, 1), minimum(caution * 5, 1e5))
             last, damping = miss, caution * (0.3 * miss + _LEAST_DAMPING)
-            _fill_jacobian(problem, frames, hand, residual.axes, jacobian)
+            fill_jacobian(problem.joints, problem.rows, frames, hand, residual.axes, jacobian)
             pull = _PULL if step < pulls else 0.0
             _step(problem, at, jacobian, error, damping, pull, step > pulls + 3 or pulls == 0)
         for lane in range(WIDTH):

@@ -41,7 +41,8 @@ def distance_to(body: Body, target: Target, posture: Floats) -> float:
     """Metres from the hand to the nearest place that the target asks for, tolerances aside."""
     region = target.region(body)
     if isinstance(region, JointRegion):
-        return math.dist(*body.hand_position([posture, region.posture]))
+        is_there = posture.tolist() == region.posture.tolist()
+        return 0.0 if is_there else math.dist(*body.hand_position([posture, region.posture]))
     if not region.bounds[:3].any():  # with all its digits
         return math.dist(body.hand_position(posture), region.position)
     return float(IK(body, region).misses(posture[None])[0, 0])

@@ -100,7 +100,7 @@ def none_free(checker: CollisionChecker, best: Floats, task: Task) -> BlockedErr
 def bounded_posture(body: Body, start: Floats, region: JointRegion, task: Task) -> Floats:
     """(1, joints). Raises if a lock or a range keeps the arm from it."""
     arm, goal = body.arm, region.posture[None]
-    if arm.continuous.any():
+    if arm.has_continuous:
         goal = wound_near(goal, start, region.periods(body), task)
     if task.restrictions:
         allowed = goal.clip(task.lower, task.upper)

@@ -13,9 +13,10 @@ from numpy.typing import ArrayLike
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.errors import SureReachError
-from sure_reach.geometry.collision.checker import CollisionChecker
+from sure_reach.geometry.collision.checker import CollisionChecker, checker_of
 from sure_reach.geometry.postures import distance_to, resting_posture
 from sure_reach.planners.departure import departure
+from sure_reach.planners.free_postures import bounded_posture
 from sure_reach.planners.goals import OWN_SHARE, on_own_branch, ranked, refine_goals
 from sure_reach.planners.grid.search import NetworkSearch
 from sure_reach.planners.plan import Plan
@@ -26,13 +27,13 @@ from sure_reach.planners.sequence.planning import plan_steps
 from sure_reach.planners.sequence.posture_sets import StepSets, recall_steps
 from sure_reach.planners.shortening import EFFORT, cost_of, counters_for
 from sure_reach.planners.situation import Situation
-from sure_reach.planners.tree.search import BRIEF, connect, no_path, rrt_search
+from sure_reach.planners.tree.search import BRIEF, at_once, connect, no_path, rrt_search
 from sure_reach.task.failure import ReachError, RejectedError
 from sure_reach.task.regions import JointRegion, PostureSet, Target
 from sure_reach.task.steps import Attach, Step, placed_failure
 from sure_reach.task.targets import HandTarget, PostureTarget
 from sure_reach.task.task import Task
-from sure_reach.task.values import check_length, finite_vector
+from sure_reach.task.values import check_length, finite_vector, is_within_limits
 
 # Metres that a path for a moving arm keeps from obstacles where it can: the arm slows near them.
 PREFERRED_ROOM = 0.02
@@ -97,6 +98,8 @@ class Planner:
 
         With the `activation` of a plan for the same goals and terms, the networks go on from it.
         """
+        if plan := self._at_once(start, goals, task, seed):
+            return plan
         lead_in, problem = self._problem(start, goals, task, seed, activation)
         choices = problem.goals
         near = on_own_branch(problem.checker, problem.start, problem.ik, task)
@@ -153,6 +156,25 @@ class Planner:
                 for planner in (self, Planner(body)):
                     planner.plan(start, self.recall(target), task)
 
+    def _at_once(self, start: Floats, goals: PostureSet, task: Task, seed: int) -> Plan | None:
+        """Most plans to a posture take one call of a kernel, and less time than their checks."""
+        body, target = self.body, goals.target
+        is_plain = isinstance(target, PostureTarget) and task.is_plain and not self._first
+        if self._room or not (
+            is_plain
+            and start.shape == goals.postures.shape[1:]
+            and is_within_limits(body.arm, start)
+        ):
+            return None
+        self._check_holding(task)
+        checker = Situation.of(task).checker(checker_of(body, task.obstacles))
+        goal = bounded_posture(body, start, target.region(body).fitted_to(body), task)
+        if (path := at_once(checker, start, goal, task, seed)) is None:
+            return None
+        return Plan(
+            path, PostureSet(target, goal, goals.weights), distance_to(body, target, goal[0]), "rrt"
+        )
+
     def _check_holding(self, task: Task, steps: Sequence[Step] = ()) -> None:
         """The hand's envelope covers an open turn, but not what the hand holds."""
         if self.body.open_turn and (task.held or any(isinstance(at, Attach) for at in steps)):
@@ -162,7 +184,7 @@ class Planner:
         self, start: Floats, goals: PostureSet, task: Task, seed: int, activation: Any = None
     ) -> tuple[Floats, Problem]:
         self._check_holding(task)
-        base, situation = CollisionChecker(self.body, task.obstacles), Situation.of(task)
+        base, situation = checker_of(self.body, task.obstacles), Situation.of(task)
         checker = lenient = situation.checker(base)
         if task.leaving:
             check_let_go(task.leaving, task.pressing, task.held)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sure_reach.arrays import Floats, Ints
-from sure_reach.geometry.collision.checker import ROUNDING, CollisionChecker
+from sure_reach.geometry.collision.checker import HAIR, CollisionChecker
 from sure_reach.geometry.collision.continuous_check import CLEAR, obstruction
 from sure_reach.geometry.collision.world import World
 from sure_reach.geometry.ik import IK
@@ -44,10 +44,14 @@ class Problem:
 
     @cached_property
     def world(self) -> World:
-        """With a hair more margin, so that rounding cannot fail a later check of part of a path."""
+        """As strict as the start and the best goal allow."""
         world, ends = self.checker.world, [self.start, self.goals.postures[0]]
-        hair = min(self.checker.clearance(ends, 4 * ROUNDING)) / 2
-        return world._replace(margins=world.margins + hair)
+        hair = min(self.checker.clearance(ends, 4 * HAIR)) / 2
+        return (
+            self.checker.strict_world
+            if hair >= HAIR
+            else world._replace(margins=world.margins + hair)
+        )
 
     @cached_property
     def ik(self) -> IK | None:

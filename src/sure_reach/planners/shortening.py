@@ -3,19 +3,21 @@
 import numpy as np
 
 from sure_reach.arrays import Floats, Ints
-from sure_reach.geometry.collision.continuous_check import CLEAR, obstruction
+from sure_reach.geometry.collision.continuous_check import CLEAR, LEFT_OUT, obstruction
+from sure_reach.geometry.collision.swept_clearance import ITSELF, OBSTACLES
 from sure_reach.geometry.collision.world import World
 from sure_reach.geometry.simd import inline_kernel, inner_kernel, leaf_kernel
+from sure_reach.shared_kernels import shared
 
-CHECKS, _STATE = 0, 1
-EFFORT = 100  # changes tried
-_SPARE_ROWS = 32
+_STATE = 2
+EFFORT = 40  # changes tried
+SPARE_ROWS = 32
 _WORTHWHILE = 0.002  # of the path's cost
 
 
 def counters_for(seed: int) -> Ints:
-    """A count of collision checks, by which kernels measure their work, and the random state."""
-    return np.array([0, int(seed) * 0x2545F4914F6CDD1D % 2**63], np.int64)
+    """The `work` of collision checks, by which kernels measure theirs, and the random state."""
+    return np.array([0, 0, int(seed) * 0x2545F4914F6CDD1D % 2**63], np.int64)
 
 
 @inline_kernel
@@ -30,9 +32,8 @@ def draw(counters: Ints) -> float:
 
 def shortened(world: World, path: Floats, costs: Floats, counters: Ints, effort: int) -> Floats:
     """A path between the same ends that costs no more. No joint leaves the range that it spans."""
-    rows = np.empty((len(path) + _SPARE_ROWS, path.shape[1]))
-    rows[: len(path)] = path
-    return rows[: _shorten(world, rows, len(path), costs, counters, effort)]
+    rows = np.empty((len(path) + SPARE_ROWS, path.shape[1]))
+    return rows[: _shorten_copy(world, np.ascontiguousarray(path), rows, costs, counters, effort)]
 
 
 def cost_of(path: Floats, costs: Floats) -> float:
@@ -116,11 +117,44 @@ def _straighten(
         blend(moved, moved, 0.0, corner)
 
 
-@leaf_kernel
-def _shorten(
+@shared
+@inner_kernel
+def shorten(
     world: World, path: Floats, count: int, costs: Floats, counters: Ints, effort: int
 ) -> int:
-    """Works in place on the first `count` rows; the last two are scratch. Returns the new count."""
+    """Works in place on the first `count` rows; the last two are scratch. Returns the new count.
+
+    An arm seldom touches itself. So the checks may have left that out, and then it is proven only
+    of the result. If that fails, the count is 0. Either way, no more is left out afterwards.
+    """
+    if effort:
+        count = _pull_taut(world, path, count, costs, counters, effort)
+    if counters[LEFT_OUT]:
+        counters[LEFT_OUT] = OBSTACLES
+        for index in range(count - 1):
+            if obstruction(world, path[index], path[index + 1], counters) != CLEAR:
+                count = 0
+                break
+    counters[LEFT_OUT] = 0
+    return count
+
+
+@leaf_kernel
+def _shorten_copy(
+    world: World, path: Floats, rows: Floats, costs: Floats, counters: Ints, effort: int
+) -> int:
+    counters[LEFT_OUT], count = ITSELF, 0
+    while not count:
+        for index in range(len(path)):
+            blend(path[index], path[index], 0.0, rows[index])
+        count = shorten(world, rows, len(path), costs, counters, effort)
+    return count
+
+
+@inline_kernel
+def _pull_taut(
+    world: World, path: Floats, count: int, costs: Floats, counters: Ints, effort: int
+) -> int:
     count = _skip_waypoints(world, path, count, counters)
     least_gain = 0.0
     for index in range(count - 1):

@@ -14,7 +14,7 @@ from sure_reach.body.body import Body
 from sure_reach.body.workspace import workspace_of
 from sure_reach.task.codec import Kind, fields_of
 from sure_reach.task.failure import RejectedError, UnreachableError
-from sure_reach.task.values import UPRIGHT, beyond_limit, check_length
+from sure_reach.task.values import UPRIGHT, beyond_limit, check_length, is_within_limits
 
 _TYPED_LIMIT = 1e-3  # radians or metres: 3.142 for a limit of pi
 _ALONG = 0.02  # radians between two axes that count as one
@@ -109,7 +109,7 @@ class JointRegion:
     def fitted_to(self, body: Body) -> "JointRegion":
         """Within the limits."""
         check_length(arm := body.arm, "The target's posture", self.posture)
-        if beyond_limit(arm, self.posture, 0.0) is None:
+        if is_within_limits(arm, self.posture):
             return self
         if fault := beyond_limit(arm, self.posture, _TYPED_LIMIT):
             raise UnreachableError(f"The target has {fault}.")

@@ -77,6 +77,11 @@ class Task:
         """The locks and ranges, as the end of a sentence."""
         return f" under {' and '.join(self.restrictions)}" if self.restrictions else ""
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether no term has a say in the goal or in the cost of a path."""
+        return not (self.restrictions or self.next_weight) and set(self.costs.tolist()) == {1.0}
+
     def index_of(self, joint: str) -> int:
         try:
             return self.arm.joint_index(joint)

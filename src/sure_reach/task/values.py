@@ -1,5 +1,6 @@
 """The numbers in targets and task terms: their checks, and a change of frame."""
 
+import math
 import reprlib
 from copy import copy
 from typing import Any, TypeVar
@@ -32,7 +33,10 @@ def finite_vector(what: str, values: ArrayLike, length: int | None = None) -> Fl
         wanted = f"{length} numbers" if length and is_flat else "a list of numbers"
         raise RejectedError(f"{what} must be {wanted}, not {reprlib.repr(values):.80}.")
     vector = given.astype(np.float64)
-    if not (np.abs(vector) <= MAX_MAGNITUDE).all():
+    # The length of a list is quickly had, and mostly settles it.
+    if not (
+        math.hypot(*vector.tolist()) <= MAX_MAGNITUDE or (np.abs(vector) <= MAX_MAGNITUDE).all()
+    ):
         raise RejectedError(
             f"{what} must be finite and within {MAX_MAGNITUDE:g}, not {vector.tolist()!r:.80}."
         )
@@ -89,6 +93,14 @@ def check_length(arm: Arm, what: str, posture: Floats) -> None:
             f"{what} has {posture.size} numbers, but the arm has {len(arm.joints)} joints: "
             f"{', '.join(arm.joint_names)}."
         )
+
+
+def is_within_limits(arm: Arm, posture: Floats) -> bool:
+    """For so few numbers, Python is quicker than NumPy."""
+    for joint, position in zip(arm.joints, posture.tolist(), strict=True):
+        if not joint.lower <= position <= joint.upper:
+            return False
+    return True
 
 
 def beyond_limit(arm: Arm, posture: Floats, slack: Floats | float) -> str | None:

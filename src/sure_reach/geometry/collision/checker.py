@@ -6,6 +6,7 @@ from copy import copy
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,15 +26,17 @@ from sure_reach.geometry.collision.parts import (
     part_tables,
     shapes_of,
 )
-from sure_reach.geometry.collision.swept_clearance import CULPRITS
+from sure_reach.geometry.collision.swept_clearance import CULPRITS, ITSELF, OBSTACLES
 from sure_reach.geometry.collision.world import World
 from sure_reach.geometry.forward_kinematics import joint_table
 from sure_reach.geometry.path_constraint import NO_CONES
 from sure_reach.task.failure import Collision
 from sure_reach.task.shapes.obstacle import Primitive, primitives_of
+from sure_reach.task.shapes.scene import Scene
 from sure_reach.task.task import Term
 
 ROUNDING = 1e-5  # metres, always kept, which covers the kernels' float32
+HAIR = 2 * ROUNDING
 _WAY_OUT = np.linspace(0.0, 1.0, 65)[1:, None] ** 2
 
 
@@ -49,6 +52,7 @@ class CollisionChecker:
         self.held: Sequence[Primitive] = ()
         self.may_touch = self.without = frozenset[str]()
         self._spans: SpanItems = ()
+        self._strict: tuple[Any, Any] = None, None
         self._standing = self._tables = ObstacleTables.of(primitives_of(obstacles))
         shapes = shapes_of(body)
         self.world = World(
@@ -102,6 +106,13 @@ class CollisionChecker:
         return other
 
     @property
+    def strict_world(self) -> World:
+        """With a hair more margin, so that rounding cannot fail a later check of part of a path."""
+        if self._strict[0] is not self.world:
+            self._strict = self.world, self.world._replace(margins=self.world.margins + HAIR)
+        return self._strict[1]
+
+    @property
     def obstacles(self) -> list[Primitive]:
         """Those that are there, in the root frame."""
         excuses = self.world.excuses.tolist()
@@ -124,10 +135,10 @@ class CollisionChecker:
         return self._measure(self.world, postures, enough)[0]
 
     def obstacle_clearance(self, postures: ArrayLike, enough: float = np.inf) -> Floats:
-        return self._measure(self.world._replace(pairs=self.world.pairs[:0]), postures, enough)[0]
+        return self._measure(self.world, postures, enough, ITSELF)[0]
 
     def own_clearance(self, postures: ArrayLike, enough: float = np.inf) -> Floats:
-        return self._measure(self.world._replace(roots=self.world.roots[:0]), postures, enough)[0]
+        return self._measure(self.world, postures, enough, OBSTACLES)[0]
 
     def contact(self, posture: ArrayLike) -> Collision | None:
         """What is not clear at this posture, as a clause, or None."""
@@ -202,13 +213,15 @@ class CollisionChecker:
         return tuple(sorted((name, (min(ends), max(ends))) for name, ends in spans.items()))
 
     def _legs_are_clear(self, waypoints: Floats) -> bool:
-        work = np.zeros(1, np.int64)
+        work = np.zeros(2, np.int64)
         return all(obstruction(self.world, a, b, work) == CLEAR for a, b in pairwise(waypoints))
 
-    def _measure(self, world: World, postures: ArrayLike, enough: float) -> tuple[Floats, int]:
+    def _measure(
+        self, world: World, postures: ArrayLike, enough: float, left_out: int = 0
+    ) -> tuple[Floats, int]:
         rows = self._postures(postures)
         clearances = np.empty(len(rows))
-        return clearances, fill_clearances(world, rows, float(enough), clearances)
+        return clearances, fill_clearances(world, rows, float(enough), left_out, clearances)
 
     def _postures(self, postures: ArrayLike) -> Floats:
         count = len(self.body.arm.joints)
@@ -219,6 +232,20 @@ class CollisionChecker:
         if rows.shape[1:] != (count,) or not np.isfinite(rows).all():
             raise SureReachError(f"A posture must be {count} finite numbers, one per joint.")
         return rows
+
+
+def checker_of(body: Body, obstacles: Sequence[Primitive]) -> CollisionChecker:
+    """That of a prepared scene, or of no obstacles, is made once."""
+    scene = Scene.at_head_of(obstacles) if obstacles else _NOTHING
+    if scene is None or len(scene) < len(obstacles):
+        return CollisionChecker(body, obstacles)
+    if (checker := _PREPARED.get(scene)) is None or checker.body is not body:
+        checker = _PREPARED[scene] = CollisionChecker(body, obstacles)
+    return checker
+
+
+_NOTHING = Scene([])
+_PREPARED = WeakKeyDictionary[Scene, CollisionChecker]()
 
 
 @lru_cache(maxsize=64)

@@ -24,6 +24,7 @@ from sure_reach.geometry.simd import (
 
 CLEAR = -1
 TILTED = -2  # in place of a culprit, where a movement leaves the path constraint
+CHECKS, LEFT_OUT = 0, 1  # in `work`: the checks so far, and what they leave out
 _GAIN_PER_RADIAN = 0.06  # metres; how fast a path must gain clearance as it leaves an end
 _FINEST = 1e-7  # of a movement; what is not proven by then counts as touching
 _MOST_ROUNDS = 2000
@@ -31,7 +32,9 @@ _PENDING = 512
 
 
 @leaf_kernel
-def fill_clearances(world: World, postures: Floats, enough: float, clearances: Floats) -> int:
+def fill_clearances(
+    world: World, postures: Floats, enough: float, left_out: int, clearances: Floats
+) -> int:
     """Write each posture's clearance, up to `enough`. Returns the culprit of a single posture."""
     motions, steps, culprit = scratch(spread(0), FRAMES), scratch(spread(0), FRAMES), CLEAR
     for joint in range(FRAMES):
@@ -41,7 +44,9 @@ def fill_clearances(world: World, postures: Floats, enough: float, clearances: F
         for index in range(len(world.mimics)):
             mimic = world.mimics[index]
             motions[SEGMENTS + index] = gathered(mimic, postures, first, mimic.leader)
-        least, culprit = swept_clearance(world, motions, steps, spread(0), enough, np.bool_(False))
+        least, culprit = swept_clearance(
+            world, motions, steps, spread(0), enough, np.bool_(False), left_out
+        )
         for lane in range(WIDTH):
             if first + lane < len(postures):
                 clearances[first + lane] = least[lane]
@@ -76,12 +81,12 @@ def _motions(
 
 @leaf_kernel
 def obstruction(world: World, start: Floats, end: Floats, work: Ints) -> int:
-    """The culprit that blocks a straight movement, or `CLEAR`. Adds its checks to `work[0]`.
+    """The culprit that blocks a straight movement, or `CLEAR`.
 
     The movement is cut into `WIDTH` parts, and those that stay in doubt are cut again.
     """
     if len(world.cones) and not stays_in_cone(world.joints, world.cones[0], start, end):
-        work[0] += 1
+        work[CHECKS] += 1
         return TILTED
     motions, steps = scratch(spread(0), FRAMES), scratch(spread(0), FRAMES)
     pending = scratch((0.0, 0.0), _PENDING)  # parts, each as its middle and half its width
@@ -104,9 +109,9 @@ def obstruction(world: World, start: Floats, end: Floats, work: Ints) -> int:
             motions[at], steps[at] = _motions(joint, first, last, middle, half)
         extra_clearance = _wanted_clearance(world, start, end, middle, half)
         least, culprit = swept_clearance(
-            world, motions, steps, extra_clearance, 0.0, np.bool_(True)
+            world, motions, steps, extra_clearance, 0.0, np.bool_(True), work[LEFT_OUT]
         )
-        work[0] += 1
+        work[CHECKS] += 1
         unproven = (least < 0) & ((1 << lanes) - 1)
         if least[0] == -np.inf or unproven & (half < _FINEST) or count + WIDTH > _PENDING:
             break

@@ -35,6 +35,7 @@ from sure_reach.geometry.simd import (
 from sure_reach.shared_kernels import shared
 
 CULPRITS = 1 << 20  # a culprit is `link * CULPRITS + other`; obstacles first, then links
+OBSTACLES, ITSELF = 1, 2  # what a check may leave out
 _SEGMENT_PAIRS = SEGMENTS * SEGMENTS
 
 
@@ -160,6 +161,7 @@ def swept_clearance(
     extra_clearance: Lanes,
     enough: float,
     hasty: np.bool_,
+    left_out: np.int64,
 ) -> tuple[Lanes, int]:
     """Each lane's bound, up to `enough`, and the culprit that last lowered one (-1 if none).
 
@@ -177,7 +179,9 @@ def swept_clearance(
     )
     forward_kinematics(world.joints, motions, motion.frames)
     _fill_motion(world, motions, steps, motion)
-    least, culprit = _obstacle_gaps(world, motion, extra_clearance, spread(enough), hasty)
-    if least[0] == -np.inf:
+    least, culprit = spread(enough), -1
+    if left_out != OBSTACLES:
+        least, culprit = _obstacle_gaps(world, motion, extra_clearance, least, hasty)
+    if least[0] == -np.inf or left_out == ITSELF:
         return least, culprit
     return _own_gaps(world, motion, least, culprit, hasty)

@@ -4,14 +4,24 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sure_reach.arm.description import METRES_PER_RADIAN
 from sure_reach.arrays import Bools, Floats, Ints
-from sure_reach.geometry.collision.continuous_check import CLEAR, TILTED, obstruction
+from sure_reach.geometry.by_reference import by_reference
+from sure_reach.geometry.collision.continuous_check import (
+    CHECKS,
+    CLEAR,
+    LEFT_OUT,
+    TILTED,
+    obstruction,
+)
+from sure_reach.geometry.collision.swept_clearance import ITSELF
 from sure_reach.geometry.collision.world import World
 from sure_reach.geometry.forward_kinematics import Table
 from sure_reach.geometry.path_constraint import project_into_cone
 from sure_reach.geometry.simd import (
     WIDTH,
     first_lane,
+    inline_kernel,
     inner_kernel,
     leaf_kernel,
     load,
@@ -20,10 +30,19 @@ from sure_reach.geometry.simd import (
     spread,
     where,
 )
-from sure_reach.planners.shortening import CHECKS, blend, draw
+from sure_reach.planners.shortening import SPARE_ROWS, blend, draw, shorten
+from sure_reach.planners.tree.retreat import retreat
 
 _Index = int | np.int64  # numba compiles a kernel anew for each literal, but not for an np.int64
+Limits = tuple[Floats, Floats, Floats]  # the joints' lower and upper bounds, and their costs
+GOAL = 2  # in `Trees.counts`
 _NO_PARENT = -1
+_ENDLESS_SPAN = 1.25 * np.pi  # to either side of the start, for a continuous joint
+_LEAST_LEVER = 0.05  # of the arm's size
+_ASIDE = 2.0  # radians, the furthest that a joint is sampled from the straight way
+_RETREATS = 0.5  # their share of the steps
+_RETREAT = 4.0  # its length in arm's sizes, for each stride
+_DRIFT = 0.3  # of the usual step, towards the sample
 _BLAMED = 256
 _MOST_VIAS = 64
 _VIA_STEP = 3.0  # radians of all joints together, times the root of the cone's chord
@@ -33,6 +52,7 @@ _DOMAIN = 0.28  # of the bounds' diagonal
 _BEYOND_DOMAIN = 0.02
 
 
+@by_reference
 class Trees(NamedTuple):
     """Tree 0 grows from the start. The last two postures of each tree are scratch."""
 
@@ -40,22 +60,33 @@ class Trees(NamedTuple):
     points: Table  # the same, scaled and in float32: (2, blocks, joints, WIDTH)
     parents: Ints  # (2, capacity)
     hemmed: Bools  # (2, capacity): whether a node has failed to grow
-    counts: Ints  # (2,)
+    counts: Ints  # the two trees' nodes, and the goal that the path ends at
     bounds: Floats  # (3, joints): lower, upper, and a scale that makes the diagonal 1
     blamed: Ints  # the latest culprits
+    path: Floats
 
 
-def new_trees(bounds: Floats, capacity: int) -> Trees:
-    joints, blamed = bounds.shape[1], np.empty(_BLAMED, np.int64)
-    blamed.fill(CLEAR)
+class Run(NamedTuple):
+    """How one pair of trees grows."""
+
+    stride: float  # of the bounds' diagonal
+    nearness: float  # the share of samples that lie near the straight way
+    size: float  # the arm's, in metres
+    longest: float  # the cost of a path that is still of use
+    shortcuts: int  # to try on the path
+    is_hopeful: bool  # if so, the arm is checked against itself only on the finished path
+
+
+def new_trees(joints: int, capacity: int) -> Trees:
     return Trees(
         np.empty((2, capacity, joints)),
         np.empty((2, capacity // WIDTH, joints, WIDTH), np.float32),
         np.empty((2, capacity), np.int64),
         np.empty((2, capacity), np.bool_),
-        np.zeros(2, np.int64),
-        bounds,
-        blamed,
+        np.zeros(3, np.int64),
+        np.empty((3, joints)),
+        np.empty(_BLAMED, np.int64),
+        np.empty((2 * capacity + SPARE_ROWS, joints)),
     )
 
 
@@ -132,37 +163,75 @@ def _link(
     return culprit == CLEAR
 
 
-@leaf_kernel
-def grow(
-    world: World,
-    trees: Trees,
-    start: Floats,
-    goals: Floats,
-    stride: float,
-    counters: Ints,
-    until: int,
+@inline_kernel
+def _fill_bounds(
+    world: World, trees: Trees, start: Floats, goals: Floats, limits: Limits, run: Run
+) -> None:
+    """A joint that starts outside its range goes no further out, and a long lever less far."""
+    (lowers, uppers, costs), square = limits, 0.0
+    for joint in range(len(start)):
+        here = start[joint]
+        lowest = highest = goals[0, joint]
+        for index in range(len(goals)):
+            lowest, highest = min(lowest, goals[index, joint]), max(highest, goals[index, joint])
+        lower, upper = min(lowers[joint], here), max(uppers[joint], here)
+        if lower == -np.inf:
+            lower = min(here - _ENDLESS_SPAN, lowest - 1)
+            upper = max(here + _ENDLESS_SPAN, highest + 1)
+        lower = max(lower, (here + lowest - run.longest / costs[joint]) / 2)
+        upper = min(upper, (here + highest + run.longest / costs[joint]) / 2)
+        unit = _unit(world, joint)
+        lever = min(max(world.levers[-1, joint] * unit / run.size, _LEAST_LEVER), 1.0)
+        trees.bounds[0, joint], trees.bounds[1, joint] = lower, upper
+        trees.bounds[2, joint] = np.sqrt(lever) / unit
+        square += ((upper - lower) * trees.bounds[2, joint]) ** 2
+    for joint in range(len(start)):
+        trees.bounds[2, joint] /= max(np.sqrt(square), 1e-9)
+
+
+@inline_kernel
+def _unit(world: World, joint: int) -> float:
+    return METRES_PER_RADIAN if world.joints[joint].prismatic else 1.0
+
+
+@inline_kernel
+def _sample(
+    world: World, trees: Trees, start: Floats, goals: Floats, run: Run, counters: Ints, into: Floats
+) -> None:
+    """Near the straight way to one of the better goals, where short paths lie, or anywhere."""
+    is_near, along = draw(counters) < run.nearness, draw(counters)
+    blend(start, goals[int(draw(counters) ** 2 * len(goals))], along, into)
+    for joint in range(len(into)):
+        lower, upper, share = trees.bounds[0, joint], trees.bounds[1, joint], draw(counters)
+        if is_near:
+            aside = _ASIDE * _unit(world, joint) * (share - draw(counters))
+            into[joint] = min(max(into[joint] + aside, lower), upper)
+        else:
+            into[joint] = lower + share * (upper - lower)
+
+
+@inline_kernel
+def _grow(
+    world: World, trees: Trees, start: Floats, goals: Floats, run: Run, counters: Ints, until: int
 ) -> bool:
     """Whether the trees have met, in their newest nodes. Stops at `until` checks, or when full."""
     outward, inward, counts = np.int64(0), np.int64(1), trees.counts
-    if counts[outward] == 0:
-        _add(trees, outward, start, np.int64(_NO_PARENT))
-        for index in range(len(goals)):
-            _add(trees, inward, goals[index], np.int64(_NO_PARENT))
-        if _link(world, trees, inward, np.int64(0), start, counters):  # straight from the best goal
-            return True
-    capacity = trees.parents.shape[1] - 1 - (1 + _MOST_VIAS) * len(world.cones)
+    capacity = trees.parents.shape[1] - 3 - (1 + _MOST_VIAS) * len(world.cones)
     while counters[CHECKS] < until and counts[outward] < capacity and counts[inward] < capacity:
         tree = inward if counts[inward] - len(goals) < counts[outward] else outward
         sample = trees.postures[tree, -1]
-        for joint in range(len(start)):
-            lower, upper = trees.bounds[0, joint], trees.bounds[1, joint]
-            sample[joint] = lower + draw(counters) * (upper - lower)
+        _sample(world, trees, start, goals, run, counters, sample)
         node, distance = _nearest_node(trees, tree, sample)
         if trees.hemmed[tree, node] and distance > _DOMAIN and draw(counters) > _BEYOND_DOMAIN:
             continue
-        share = stride * _SHORTEST ** draw(counters) / distance
-        if share < 1:
-            blend(trees.postures[tree, node], sample, share, sample)
+        here, share = trees.postures[tree, node], _SHORTEST ** draw(counters)
+        step = min(run.stride * share / (distance + 1e-12), 1.0)
+        if draw(counters) < _RETREATS:
+            blend(here, sample, _DRIFT * step, sample)
+            metres = _RETREAT * run.size * run.stride * share
+            retreat(world.joints, trees.bounds, here, metres, run.size, counters, sample)
+        else:
+            blend(here, sample, step, sample)
         if len(world.cones) and not project_into_cone(
             world.joints, world.cones[0], trees.bounds, sample
         ):
@@ -177,13 +246,58 @@ def grow(
     return False
 
 
-def joined_path(trees: Trees) -> tuple[Floats, int]:
-    """The path through trees that have met, and the index of its goal."""
-    branches = []
-    for parents, count in zip(trees.parents, trees.counts.tolist(), strict=True):
-        branches.append([count - 1])
-        while (parent := parents.item(branches[-1][-1])) != _NO_PARENT:
-            branches[-1].append(parent)
-    outward, inward = branches
-    postures = trees.postures
-    return np.concatenate([postures[0, outward[::-1]], postures[1, inward[1:]]]), inward[-1]
+@inline_kernel
+def _join(trees: Trees) -> int:
+    """Write the path through trees that have met, and its goal. Returns its length."""
+    count, node = 0, trees.counts[0] - 1
+    while node != _NO_PARENT:
+        count, node = count + 1, trees.parents[0, node]
+    node = trees.counts[0] - 1
+    for row in range(count - 1, -1, -1):
+        blend(trees.postures[0, node], trees.postures[0, node], 0.0, trees.path[row])
+        node = trees.parents[0, node]
+    node = trees.counts[1] - 1
+    while trees.parents[1, node] != _NO_PARENT:
+        node = trees.parents[1, node]
+        blend(trees.postures[1, node], trees.postures[1, node], 0.0, trees.path[count])
+        count += 1
+    trees.counts[GOAL] = node
+    return count
+
+
+@leaf_kernel
+def rrt_connect(
+    world: World,
+    trees: Trees,
+    start: Floats,
+    goals: Floats,
+    limits: Limits,
+    run: Run,
+    counters: Ints,
+    until: int,
+    is_new: bool,
+) -> int:
+    """The number of waypoints in `trees.path`, or 0 if the trees have not met by `until` checks.
+
+    A run that is not hopeful can then go on. The start and the first goal need not be clear.
+    """
+    outward, inward = np.int64(0), np.int64(1)
+    counters[LEFT_OUT] = ITSELF * run.is_hopeful
+    while True:
+        have_met = False
+        if is_new:
+            trees.counts[outward] = trees.counts[inward] = 0
+            _fill_bounds(world, trees, start, goals, limits, run)
+            for index in range(_BLAMED):
+                trees.blamed[index] = CLEAR
+            _add(trees, outward, start, np.int64(_NO_PARENT))
+            for index in range(len(goals)):
+                _add(trees, inward, goals[index], np.int64(_NO_PARENT))
+            have_met = _link(world, trees, inward, np.int64(0), start, counters)
+        if not (have_met or _grow(world, trees, start, goals, run, counters, until)):
+            counters[LEFT_OUT] = 0
+            return 0
+        count = shorten(world, trees.path, _join(trees), limits[2], counters, run.shortcuts)
+        if count:
+            return count
+        is_new = True

@@ -4,6 +4,7 @@ Work is counted in collision checks, so that the machine's load never changes a 
 processor time only ends a search that is slow for its work, as in a huge scene.
 """
 
+import threading
 import time
 from collections import Counter
 from itertools import cycle
@@ -12,24 +13,27 @@ from typing import NamedTuple
 import numpy as np
 
 from sure_reach.arrays import Floats
+from sure_reach.body.workspace import workspace_of
 from sure_reach.geometry.collision.checker import CollisionChecker
-from sure_reach.geometry.collision.continuous_check import CLEAR
+from sure_reach.geometry.collision.continuous_check import CHECKS, CLEAR
 from sure_reach.geometry.collision.world import World
 from sure_reach.geometry.ik import EXACT
 from sure_reach.geometry.simd import WIDTH
 from sure_reach.planners.free_postures import long_ways, many_free_postures
 from sure_reach.planners.goals import drawbacks, ranked
 from sure_reach.planners.problem import Problem, Way
-from sure_reach.planners.shortening import CHECKS, EFFORT, cost_of
-from sure_reach.planners.tree.rrt_connect import grow, joined_path, new_trees
+from sure_reach.planners.shortening import EFFORT, cost_of, counters_for
+from sure_reach.planners.tree.rrt_connect import GOAL, Run, Trees, new_trees, rrt_connect
 from sure_reach.task.failure import BlockedError, Collision
 from sure_reach.task.regions import JointRegion, PoseRegion
+from sure_reach.task.task import Task
 
 _MOST_GOALS = 512
 _GROWING_TIME = 1.5  # seconds
-_STRIDES = (0.11, 0.04, 0.11, 0.015)  # of the bounds' diagonal
+_RUNS = (0.11, 0.9), (0.11, 0.5), (0.04, 0.5), (0.11, 0.0), (0.015, 0.5)  # stride and nearness
+_SMALL = 2 * _MOST_GOALS  # nodes per tree
+_KEPT = threading.local()
 _MOST_CAPACITY = 32768  # nodes per tree
-_ENDLESS_SPAN = 1.25 * np.pi  # to either side of the start, for a continuous joint
 _MOST_RETRIES = 6
 _FAVOURITES = 6
 _STRAIGHT_TRIES = 24
@@ -38,7 +42,6 @@ _ROUGH, _FINE = 60, 250  # efforts of shortening
 _SLIDES = np.linspace(1, 0, WIDTH, endpoint=False)[:, None] ** 2  # of the last leg
 # Budgets, in collision checks.
 _SLICE = 512  # between looks at the clock
-_FIRST_RUN = 2048
 _RETRY = 400
 BRIEF = 3_000
 _IMPROVEMENT = 2_000
@@ -51,6 +54,17 @@ class _Candidate(NamedTuple):
     surcharge: float  # its goal's
 
 
+def at_once(
+    checker: CollisionChecker, start: Floats, goal: Floats, task: Task, seed: int
+) -> Floats | None:
+    """A short path to a (1, joints) goal, if the first run finds one. Neither end need be free."""
+    trees, limits = _small_trees(len(start)), (task.lower, task.upper, task.costs)
+    run = Run(*_RUNS[0], workspace_of(checker.body).size, np.inf, EFFORT, True)
+    world, counters = checker.strict_world, counters_for(seed)
+    count = rrt_connect(world, trees, start, goal, limits, run, counters, _SLICE, True)
+    return trees.path[:count].copy() if count else None
+
+
 def rrt_search(problem: Problem) -> Way | None:
     """The cheapest path found. Unless the problem is brief, it raises if there is none."""
     if problem.is_brief:
@@ -58,7 +72,7 @@ def rrt_search(problem: Problem) -> Way | None:
         return None if found is None else Way(found[0], "rrt", shortcuts=EFFORT)
     first = _first(problem)
     if isinstance(problem.goals.region, JointRegion) and (problem.task.costs == 1).all():
-        return Way(first.path, "rrt", shortcuts=EFFORT)
+        return Way(first.path, "rrt", shortcuts=_FINE)
     return Way(_improved(problem, first), "rrt", shortcuts=_FINE)
 
 
@@ -69,50 +83,56 @@ def connect(
     budget: int,
     longest: float = np.inf,
     blamed: list[int] | None = None,
+    shortcuts: int = 0,
 ) -> tuple[Floats, int] | None:
     """A path to one of the goals and that goal's index, if `budget` checks find one.
 
     Only postures that a path of cost `longest` could pass are sampled. Each fresh start gets twice
     the work and another stride, since narrow passages need short ones.
     """
-    counters, goals = problem.counters, goals[:_MOST_GOALS].copy()
-    until, bounds, run = counters[CHECKS] + budget, _bounds(problem, goals, longest), _FIRST_RUN
-    for stride in cycle(_STRIDES):
-        if (pause := int(counters[CHECKS])) >= until or _is_late(problem):
+    counters, goals, start = problem.counters, goals[:_MOST_GOALS].copy(), problem.start
+    task, size = problem.task, workspace_of(problem.checker.body).size
+    until, work, limits = (
+        int(counters[CHECKS]) + budget,
+        _SLICE,
+        (task.lower, task.upper, task.costs),
+    )
+    for settings in cycle(_RUNS):
+        first = pause = int(counters[CHECKS])
+        if first >= until or _is_late(problem):
             break
-        trees = new_trees(bounds, min(max(run // 2, 2 * _MOST_GOALS), _MOST_CAPACITY))
-        end, run = min(int(until), pause + run), 2 * run
+        run = Run(*settings, size, longest, shortcuts, work == _SLICE)
+        is_small = work // 2 <= _SMALL
+        trees = (
+            _small_trees(len(start))
+            if is_small
+            else new_trees(len(start), min(work // 2, _MOST_CAPACITY))
+        )
+        end, work = min(until, first + work), 2 * work
         # Short of a pause, a tree is full.
-        while pause <= (work := int(counters[CHECKS])) < end and not _is_late(problem):
-            pause, began = min(end, work + _SLICE), time.thread_time()
-            have_met = grow(world, trees, problem.start, goals, stride, counters, pause)
+        while pause <= (done := int(counters[CHECKS])) < end and not _is_late(problem):
+            pause, began = min(end, done + _SLICE), time.thread_time()
+            count = rrt_connect(
+                world, trees, start, goals, limits, run, counters, pause, done == first
+            )
             problem.seconds.append(time.thread_time() - began)
-            if have_met:
-                return joined_path(trees)
+            if count:
+                return trees.path[:count].copy(), int(trees.counts[GOAL])
         if blamed is not None:
             blamed[:] = trees.blamed[trees.blamed > CLEAR].tolist()
     return None
 
 
+def _small_trees(joints: int) -> Trees:
+    """Each thread keeps its own, since to make them would take a tenth of a usual plan's time."""
+    if (trees := vars(_KEPT).get(key := str(joints))) is None:
+        trees = vars(_KEPT)[key] = new_trees(joints, _SMALL)
+    return trees
+
+
 def _is_late(problem: Problem) -> bool:
     """The first slice does not count, since it may have had to compile its kernels."""
     return sum(problem.seconds[1:]) > _GROWING_TIME
-
-
-def _bounds(problem: Problem, goals: Floats, longest: float) -> Floats:
-    """A joint that starts outside its range goes no further out."""
-    start, task = problem.start, problem.task
-    lower, upper = np.minimum(task.lower, start), np.maximum(task.upper, start)
-    if longest < np.inf or task.arm.continuous.any():
-        lowest, highest = goals.min(axis=0), goals.max(axis=0)
-        is_endless = np.isinf(lower)
-        lower = np.where(is_endless, np.minimum(start - _ENDLESS_SPAN, lowest - 1), lower)
-        upper = np.where(is_endless, np.maximum(start + _ENDLESS_SPAN, highest + 1), upper)
-        lower = np.maximum(lower, (start + lowest - longest / task.costs) / 2)
-        upper = np.minimum(upper, (start + highest + longest / task.costs) / 2)
-    diagonal = (upper - lower) / task.arm.joint_scales
-    scales = 1 / task.arm.joint_scales / max(np.sqrt(diagonal @ diagonal), 1e-9)
-    return np.array([lower, upper, scales])
 
 
 def _first(problem: Problem) -> _Candidate:
