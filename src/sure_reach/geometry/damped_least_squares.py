@@ -209,10 +209,10 @@ def _begin(problem: IKProblem, postures: Floats, anchors: Floats, first: int, at
         lower = upper = anchor = spread(0)
         for lane in range(WIDTH):
             if first + lane < len(postures):
-                seed = postures[first + lane, joint]
+                seed, row = postures[first + lane, joint], min(first + lane, len(anchors) - 1)
                 lower = where(-1 << lane, problem.lower[joint] - seed, lower)
                 upper = where(-1 << lane, problem.upper[joint] - seed, upper)
-                anchor = where(-1 << lane, anchors[first + lane, joint] - seed, anchor)
+                anchor = where(-1 << lane, anchors[row, joint] - seed, anchor)
         at.moved[joint], at.lower[joint], at.upper[joint] = spread(0), lower, upper
         at.anchor[joint], at.free[joint] = anchor, where(lower < upper, 1, 0)
 
@@ -227,6 +227,14 @@ def _goals(poses: Floats, first: int) -> Frame:
     return frame_of(numbers)
 
 
+@inline_kernel
+def _clip(problem: IKProblem, postures: Floats) -> None:
+    for row in range(len(postures)):
+        for joint in range(len(problem.lower)):
+            lower, upper = problem.lower[joint], problem.upper[joint]
+            postures[row, joint] = min(max(postures[row, joint], lower), upper)
+
+
 @leaf_kernel
 def solve_ik(
     problem: IKProblem,
@@ -239,8 +247,8 @@ def solve_ik(
 ) -> None:
     """Move each posture into the region, and write how far it stays out, as the residual does.
 
-    The first `pulls` of the `steps` also draw it towards its anchor. If `hasty`, the lanes stop
-    as soon as one of them is there.
+    The first `pulls` of the `steps` also draw it towards its anchor, or the only one. If `hasty`,
+    the lanes stop as soon as one of them is there. One step only measures, even past the bounds.
     """
     zero, count, axes = spread(0), len(problem.lower), frame_of(problem.axes)
     seeds, motions, best = scratch(zero, SEGMENTS), scratch(zero, SEGMENTS), scratch(zero, SEGMENTS)
@@ -254,6 +262,8 @@ def solve_ik(
         scratch(zero, SEGMENTS),
         scratch(zero, SEGMENTS),
     )
+    if steps > 1:
+        _clip(problem, postures)
     for first in range(0, len(postures), WIDTH):
         gather(problem.joints, postures, first, seeds)
         _begin(problem, postures, anchors, first, at)
@@ -286,3 +296,5 @@ def solve_ik(
                 misses[first + lane, 1] = sqrt(least_turn)[lane]
                 for joint in range(count):
                     postures[first + lane, joint] += best[joint][lane]
+    if steps > 1:
+        _clip(problem, postures)

@@ -76,6 +76,8 @@ class IK:
 
     def spread_over_bounds(self, shares: Floats) -> Floats:
         """Postures for (count, joints) numbers from 0 to 1."""
+        if not self._body.arm.has_continuous:
+            return self._lower + shares * (self._upper - self._lower)
         is_endless = np.isinf(self._lower)
         lower = np.where(is_endless, -np.pi, self._lower)
         return lower + shares * (np.where(is_endless, np.pi, self._upper) - lower)
@@ -93,7 +95,11 @@ class IK:
         """
         postures, misses = found = self._descend(seeds, anchors, steps, MOST_USED)
         is_exact = found.are_within(EXACT)
-        if self._problem.rows == 6 and not self.region.turn_tolerance and not is_exact.any():
+        if (
+            self._problem.rows == 6
+            and not self.region.turn_tolerance
+            and not np.count_nonzero(is_exact)
+        ):
             self._favour_position(postures, misses)
         for share in _SHARES if self._is_loose and not loosely else ():
             rows = np.flatnonzero(is_exact)
@@ -119,12 +125,12 @@ class IK:
 
     def first_exact(self, seeds: Floats) -> Floats | None:
         """The seeds stop as soon as one of them is there."""
-        postures, misses = self._bounded(seeds), np.empty((len(seeds), 2))
+        postures, misses = seeds.copy(), np.empty((len(seeds), 2))
         solve_ik(self._using(MOST_USED), postures, postures, 0, _STEPS, True, misses)
         metres, radians = EXACT.tolist()
         for row, (shift, turn) in enumerate(misses.tolist()):
             if shift <= metres and turn <= radians:
-                return self._bounded(postures[row])
+                return postures[row]
         return None
 
     def nearest(self, start: Floats) -> Floats:
@@ -161,17 +167,19 @@ class IK:
         share: float,
         poses: Floats | None = None,
     ) -> Attempts:
-        problem, postures = self._using(share), self._bounded(seeds)
+        problem, postures = self._using(share), np.array(seeds, np.float64, order="C")
         problem = problem if poses is None else problem._replace(poses=poses)
         misses, pulls = np.empty((len(postures), 2)), 0 if anchors is None else _PULLS
-        drawn_to = postures if anchors is None else np.broadcast_to(anchors, postures.shape).copy()
+        drawn_to = (
+            postures if anchors is None else np.array(anchors, np.float64, order="C", ndmin=2)
+        )
         solve_ik(problem, postures, drawn_to, pulls, pulls + steps, False, misses)
-        return Attempts(self._bounded(postures), misses)
+        return Attempts(postures, misses)
 
     def _favour_position(self, postures: Floats, misses: Floats) -> None:
         """Where a pose is just out of reach, leave the miss to its orientation."""
         almost = (misses < [_ALMOST * _TURN_LEVER * self._problem.size, _ALMOST]).all(axis=1)
-        again, new_misses = self._bounded(postures[almost]), misses[almost]
+        again, new_misses = postures[almost], misses[almost]
         solve_ik(
             self._using(MOST_USED)._replace(turn_lever=_SHORT_LEVER),
             again,
@@ -181,10 +189,7 @@ class IK:
             False,
             new_misses,
         )
-        postures[almost], misses[almost] = self._bounded(again), new_misses
-
-    def _bounded(self, postures: Floats) -> Floats:
-        return np.minimum(np.maximum(postures, self._lower), self._upper, order="C")
+        postures[almost], misses[almost] = again, new_misses
 
 
 def chord_of(angle: float) -> float:
@@ -206,4 +211,6 @@ def _joints_to(body: Body, hand_axes: tuple[float, ...] | None) -> Table:
 
 def _mobility(costs: Floats) -> Floats:
     """Bounded, because float32 cannot solve for weights that are further apart."""
+    if len(set(costs.tolist())) == 1:
+        return _EVEN[: len(costs)]
     return (np.sort(costs)[len(costs) // 2] / costs).clip(0.03, 4.0) ** 2

@@ -56,9 +56,8 @@ def refine_goals(
 
 
 def drawbacks(checker: CollisionChecker, region: Region, postures: Floats, room: float) -> Floats:
-    return cramped_surcharges(checker, postures, room) + aim_surcharges(
-        checker.body, region, postures
-    )
+    surcharges = aim_surcharges(checker.body, region, postures)
+    return surcharges + cramped_surcharges(checker, postures, room) if room else surcharges
 
 
 def cramped_surcharges(checker: CollisionChecker, postures: Floats, room: float) -> Floats:
@@ -99,9 +98,8 @@ def on_own_branch(
     """
     if ik is None or task.next_weight:
         return None
-    if (
-        ik.misses(start[None]) > (_NEAR_THE_HAND * workspace_of(checker.body).size, _NEAR_TURN)
-    ).any():
+    ((metres, radians),) = ik.misses(start[None]).tolist()
+    if metres > _NEAR_THE_HAND * workspace_of(checker.body).size or radians > _NEAR_TURN:
         return None
     found = ik.nearest(start)
     if not len(found) or checker.clearance(found, 2 * LEAST_CLEARANCE)[0] <= LEAST_CLEARANCE:

@@ -31,12 +31,14 @@ from sure_reach.planners.tree.search import BRIEF, at_once, connect, no_path, rr
 from sure_reach.task.failure import ReachError, RejectedError
 from sure_reach.task.regions import JointRegion, PostureSet, Target
 from sure_reach.task.steps import Attach, Step, placed_failure
-from sure_reach.task.targets import HandTarget, PostureTarget
+from sure_reach.task.targets import HandTarget, NamedTarget, PostureTarget
 from sure_reach.task.task import Task
 from sure_reach.task.values import check_length, finite_vector, is_within_limits
 
 # Metres that a path for a moving arm keeps from obstacles where it can: the arm slows near them.
 PREFERRED_ROOM = 0.02
+_NO_POSTURES, _ONLY = np.empty(0), np.ones(1)
+_ONLY.flags.writeable = False
 _AT_AN_END = 1e-6  # radians
 # For keeping room.
 _SHARES = (1.0, 0.5, 0.2)  # of the room, tried in turn
@@ -86,7 +88,13 @@ class Planner:
         """All of it, from the task's start."""
         try:
             if isinstance(goal, Target):
-                return self.plan(task.start, self.recall(goal, seed), task, seed)
+                unrecalled = PostureSet(goal, _NO_POSTURES, _NO_POSTURES)
+                goals = (
+                    self.recall(goal, seed)
+                    if self.networks or isinstance(goal, NamedTarget)
+                    else unrecalled
+                )
+                return self.plan(task.start, goals, task, seed)
             return self.plan_steps(StepSets(tuple(goal), {}), task, seed)
         except ReachError as error:
             raise placed_failure(self.body, error, goal) from None
@@ -161,9 +169,7 @@ class Planner:
         body, target = self.body, goals.target
         is_plain = isinstance(target, PostureTarget) and task.is_plain and not self._first
         if self._room or not (
-            is_plain
-            and start.shape == goals.postures.shape[1:]
-            and is_within_limits(body.arm, start)
+            is_plain and start.shape == body.arm.lower.shape and is_within_limits(body.arm, start)
         ):
             return None
         self._check_holding(task)
@@ -172,7 +178,7 @@ class Planner:
         if (path := at_once(checker, start, goal, task, seed)) is None:
             return None
         return Plan(
-            path, PostureSet(target, goal, goals.weights), distance_to(body, target, goal[0]), "rrt"
+            path, PostureSet(target, goal, _ONLY), distance_to(body, target, goal[0]), "rrt"
         )
 
     def _check_holding(self, task: Task, steps: Sequence[Step] = ()) -> None:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sure_reach.arm.description import Arm
+from sure_reach.arm.description import MAX_JOINTS, Arm
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.geometry.collision.checker import ROUNDING, CollisionChecker
@@ -16,6 +16,7 @@ from sure_reach.task.targets import NamedTarget, PostureTarget
 _ROUNDS = ((256, 40), (1024, 60), (2048, 150))  # seeds and steps, until a round finds enough
 _ENOUGH = 16
 _SAME = 0.02  # radians
+_UNRELATED = np.exp(np.sqrt(np.arange(MAX_JOINTS) + 0.5))
 _NEAR_A_LIMIT = 0.1  # of a joint's range
 
 
@@ -51,8 +52,8 @@ def search_everywhere(ik: IK, joints: int, rng: np.random.Generator) -> Attempts
 
 def distinct(postures: Floats) -> Floats:
     """The first of the postures in each small cell of joint space, in their order."""
-    keys = np.rint(postures / _SAME) @ np.exp(np.sqrt(np.arange(postures.shape[1]) + 0.5))
-    return postures[np.sort(np.unique(keys, return_index=True)[1])]
+    keys = (np.rint(postures / _SAME) @ _UNRELATED[: postures.shape[1]]).tolist()
+    return postures[sorted(dict(zip(keys[::-1], range(len(keys))[::-1], strict=True)).values())]
 
 
 def _ease(arm: Arm, postures: Floats) -> Floats:

@@ -9,15 +9,16 @@ from sure_reach.geometry.collision.world import World
 from sure_reach.geometry.simd import inline_kernel, inner_kernel, leaf_kernel
 from sure_reach.shared_kernels import shared
 
-_STATE = 2
+_STATE, GOAL = 2, 3
+Ends = tuple[Floats, Floats]  # postures that a path may end at, and their surcharges
 EFFORT = 40  # changes tried
 SPARE_ROWS = 32
 _WORTHWHILE = 0.002  # of the path's cost
 
 
 def counters_for(seed: int) -> Ints:
-    """The `work` of collision checks, by which kernels measure theirs, and the random state."""
-    return np.array([0, 0, int(seed) * 0x2545F4914F6CDD1D % 2**63], np.int64)
+    """The collision checks' `work`, the random state, and the index of the end that a path has."""
+    return np.array([0, 0, int(seed) * 0x2545F4914F6CDD1D % 2**63, 0], np.int64)
 
 
 @inline_kernel
@@ -117,10 +118,36 @@ def _straighten(
         blend(moved, moved, 0.0, corner)
 
 
+@inner_kernel
+def _change_end(
+    world: World,
+    path: Floats,
+    count: int,
+    costs: Floats,
+    ends: Ends,
+    least_gain: float,
+    counters: Ints,
+) -> int:
+    """Go from one of the last corners straight to another end, likelier one that gains much."""
+    (postures, surcharges), corner = ends, count - 2 - int(draw(counters) ** 2 * (count - 1))
+    cost, best, most = surcharges[counters[GOAL]] - least_gain, 0, 0.0
+    for index in range(corner, count - 1):
+        cost += _distance(path[index], path[index + 1], costs)
+    for index in range(len(postures)):
+        gain = cost - surcharges[index] - _distance(path[corner], postures[index], costs)
+        if gain > most:
+            gain *= draw(counters) ** 2
+            best, most = (index, gain) if gain > most else (best, most)
+    if most > 0 and obstruction(world, path[corner], postures[best], counters) == CLEAR:
+        blend(postures[best], postures[best], 0.0, path[corner + 1])
+        count, counters[GOAL] = corner + 2, best
+    return count
+
+
 @shared
 @inner_kernel
 def shorten(
-    world: World, path: Floats, count: int, costs: Floats, counters: Ints, effort: int
+    world: World, path: Floats, count: int, costs: Floats, ends: Ends, counters: Ints, effort: int
 ) -> int:
     """Works in place on the first `count` rows; the last two are scratch. Returns the new count.
 
@@ -128,7 +155,7 @@ def shorten(
     of the result. If that fails, the count is 0. Either way, no more is left out afterwards.
     """
     if effort:
-        count = _pull_taut(world, path, count, costs, counters, effort)
+        count = _pull_taut(world, path, count, costs, ends, counters, effort)
     if counters[LEFT_OUT]:
         counters[LEFT_OUT] = OBSTACLES
         for index in range(count - 1):
@@ -147,21 +174,23 @@ def _shorten_copy(
     while not count:
         for index in range(len(path)):
             blend(path[index], path[index], 0.0, rows[index])
-        count = shorten(world, rows, len(path), costs, counters, effort)
+        count = shorten(world, rows, len(path), costs, (path[:0], costs), counters, effort)
     return count
 
 
 @inline_kernel
 def _pull_taut(
-    world: World, path: Floats, count: int, costs: Floats, counters: Ints, effort: int
+    world: World, path: Floats, count: int, costs: Floats, ends: Ends, counters: Ints, effort: int
 ) -> int:
     count = _skip_waypoints(world, path, count, counters)
     least_gain = 0.0
     for index in range(count - 1):
         least_gain += _WORTHWHILE * _distance(path[index], path[index + 1], costs)
     for attempt in range(effort):
+        if len(ends[0]) > 1 and (attempt % 3 == 0 or count < 3):
+            count = _change_end(world, path, count, costs, ends, least_gain, counters)
         if count < 3:
-            return count
+            continue
         if attempt % 4 == 3:
             count = _cut_across(world, path, count, costs, least_gain, counters)
         else:

@@ -30,12 +30,11 @@ from sure_reach.geometry.simd import (
     spread,
     where,
 )
-from sure_reach.planners.shortening import SPARE_ROWS, blend, draw, shorten
+from sure_reach.planners.shortening import GOAL, SPARE_ROWS, Ends, blend, draw, shorten
 from sure_reach.planners.tree.retreat import retreat
 
 _Index = int | np.int64  # numba compiles a kernel anew for each literal, but not for an np.int64
 Limits = tuple[Floats, Floats, Floats]  # the joints' lower and upper bounds, and their costs
-GOAL = 2  # in `Trees.counts`
 _NO_PARENT = -1
 _ENDLESS_SPAN = 1.25 * np.pi  # to either side of the start, for a continuous joint
 _LEAST_LEVER = 0.05  # of the arm's size
@@ -60,7 +59,7 @@ class Trees(NamedTuple):
     points: Table  # the same, scaled and in float32: (2, blocks, joints, WIDTH)
     parents: Ints  # (2, capacity)
     hemmed: Bools  # (2, capacity): whether a node has failed to grow
-    counts: Ints  # the two trees' nodes, and the goal that the path ends at
+    counts: Ints  # (2,)
     bounds: Floats  # (3, joints): lower, upper, and a scale that makes the diagonal 1
     blamed: Ints  # the latest culprits
     path: Floats
@@ -73,6 +72,7 @@ class Run(NamedTuple):
     nearness: float  # the share of samples that lie near the straight way
     size: float  # the arm's, in metres
     longest: float  # the cost of a path that is still of use
+    roots: int  # how many of the ends the trees grow from; shortening may go to any
     shortcuts: int  # to try on the path
     is_hopeful: bool  # if so, the arm is checked against itself only on the finished path
 
@@ -83,7 +83,7 @@ def new_trees(joints: int, capacity: int) -> Trees:
         np.empty((2, capacity // WIDTH, joints, WIDTH), np.float32),
         np.empty((2, capacity), np.int64),
         np.empty((2, capacity), np.bool_),
-        np.zeros(3, np.int64),
+        np.zeros(2, np.int64),
         np.empty((3, joints)),
         np.empty(_BLAMED, np.int64),
         np.empty((2 * capacity + SPARE_ROWS, joints)),
@@ -247,7 +247,7 @@ def _grow(
 
 
 @inline_kernel
-def _join(trees: Trees) -> int:
+def _join(trees: Trees, counters: Ints) -> int:
     """Write the path through trees that have met, and its goal. Returns its length."""
     count, node = 0, trees.counts[0] - 1
     while node != _NO_PARENT:
@@ -261,7 +261,7 @@ def _join(trees: Trees) -> int:
         node = trees.parents[1, node]
         blend(trees.postures[1, node], trees.postures[1, node], 0.0, trees.path[count])
         count += 1
-    trees.counts[GOAL] = node
+    counters[GOAL] = node
     return count
 
 
@@ -270,7 +270,7 @@ def rrt_connect(
     world: World,
     trees: Trees,
     start: Floats,
-    goals: Floats,
+    ends: Ends,
     limits: Limits,
     run: Run,
     counters: Ints,
@@ -281,7 +281,7 @@ def rrt_connect(
 
     A run that is not hopeful can then go on. The start and the first goal need not be clear.
     """
-    outward, inward = np.int64(0), np.int64(1)
+    outward, inward, goals = np.int64(0), np.int64(1), ends[0][: run.roots]
     counters[LEFT_OUT] = ITSELF * run.is_hopeful
     while True:
         have_met = False
@@ -297,7 +297,9 @@ def rrt_connect(
         if not (have_met or _grow(world, trees, start, goals, run, counters, until)):
             counters[LEFT_OUT] = 0
             return 0
-        count = shorten(world, trees.path, _join(trees), limits[2], counters, run.shortcuts)
+        count = shorten(
+            world, trees.path, _join(trees, counters), limits[2], ends, counters, run.shortcuts
+        )
         if count:
             return count
         is_new = True

@@ -6,6 +6,7 @@ processor time only ends a search that is slow for its work, as in a huge scene.
 
 import threading
 import time
+from bisect import bisect
 from collections import Counter
 from itertools import cycle
 from typing import NamedTuple
@@ -22,8 +23,8 @@ from sure_reach.geometry.simd import WIDTH
 from sure_reach.planners.free_postures import long_ways, many_free_postures
 from sure_reach.planners.goals import drawbacks, ranked
 from sure_reach.planners.problem import Problem, Way
-from sure_reach.planners.shortening import EFFORT, cost_of, counters_for
-from sure_reach.planners.tree.rrt_connect import GOAL, Run, Trees, new_trees, rrt_connect
+from sure_reach.planners.shortening import EFFORT, GOAL, Ends, cost_of, counters_for
+from sure_reach.planners.tree.rrt_connect import Run, Trees, new_trees, rrt_connect
 from sure_reach.task.failure import BlockedError, Collision
 from sure_reach.task.regions import JointRegion, PoseRegion
 from sure_reach.task.task import Task
@@ -32,17 +33,18 @@ _MOST_GOALS = 512
 _GROWING_TIME = 1.5  # seconds
 _RUNS = (0.11, 0.9), (0.11, 0.5), (0.04, 0.5), (0.11, 0.0), (0.015, 0.5)  # stride and nearness
 _SMALL = 2 * _MOST_GOALS  # nodes per tree
+_FREE = np.zeros(_MOST_GOALS)  # of surcharges
 _KEPT = threading.local()
 _MOST_CAPACITY = 32768  # nodes per tree
-_MOST_RETRIES = 6
+_MOST_RETRIES = 2
 _FAVOURITES = 6
-_STRAIGHT_TRIES = 24
+_WORTH_A_RETRY = 0.03
 _CLOSE_ENOUGH = 0.01  # of the path's cost
-_ROUGH, _FINE = 60, 250  # efforts of shortening
+_ROUGH, _FINE = 40, 80  # efforts of shortening
 _SLIDES = np.linspace(1, 0, WIDTH, endpoint=False)[:, None] ** 2  # of the last leg
 # Budgets, in collision checks.
 _SLICE = 512  # between looks at the clock
-_RETRY = 400
+_RETRY = 150
 BRIEF = 3_000
 _IMPROVEMENT = 2_000
 _USUAL = 30_000
@@ -52,6 +54,7 @@ _PATIENT = 250_000
 class _Candidate(NamedTuple):
     path: Floats
     surcharge: float  # its goal's
+    cost: float  # with that
 
 
 def at_once(
@@ -59,9 +62,9 @@ def at_once(
 ) -> Floats | None:
     """A short path to a (1, joints) goal, if the first run finds one. Neither end need be free."""
     trees, limits = _small_trees(len(start)), (task.lower, task.upper, task.costs)
-    run = Run(*_RUNS[0], workspace_of(checker.body).size, np.inf, EFFORT, True)
+    run = Run(*_RUNS[0], workspace_of(checker.body).size, np.inf, 1, EFFORT, True)
     world, counters = checker.strict_world, counters_for(seed)
-    count = rrt_connect(world, trees, start, goal, limits, run, counters, _SLICE, True)
+    count = rrt_connect(world, trees, start, (goal, _FREE), limits, run, counters, _SLICE, True)
     return trees.path[:count].copy() if count else None
 
 
@@ -84,13 +87,16 @@ def connect(
     longest: float = np.inf,
     blamed: list[int] | None = None,
     shortcuts: int = 0,
+    others: Ends | None = None,
 ) -> tuple[Floats, int] | None:
     """A path to one of the goals and that goal's index, if `budget` checks find one.
 
     Only postures that a path of cost `longest` could pass are sampled. Each fresh start gets twice
-    the work and another stride, since narrow passages need short ones.
+    the work and another stride, since narrow passages need short ones. The goals may be the first
+    of `others`, at any of which the path can end as `shortcuts` are tried.
     """
-    counters, goals, start = problem.counters, goals[:_MOST_GOALS].copy(), problem.start
+    counters, start, roots = problem.counters, problem.start, min(len(goals), _MOST_GOALS)
+    ends = others or (goals[:roots].copy(), _FREE)
     task, size = problem.task, workspace_of(problem.checker.body).size
     until, work, limits = (
         int(counters[CHECKS]) + budget,
@@ -101,7 +107,7 @@ def connect(
         first = pause = int(counters[CHECKS])
         if first >= until or _is_late(problem):
             break
-        run = Run(*settings, size, longest, shortcuts, work == _SLICE)
+        run = Run(*settings, size, longest, roots, shortcuts, work == _SLICE)
         is_small = work // 2 <= _SMALL
         trees = (
             _small_trees(len(start))
@@ -113,11 +119,11 @@ def connect(
         while pause <= (done := int(counters[CHECKS])) < end and not _is_late(problem):
             pause, began = min(end, done + _SLICE), time.thread_time()
             count = rrt_connect(
-                world, trees, start, goals, limits, run, counters, pause, done == first
+                world, trees, start, ends, limits, run, counters, pause, done == first
             )
             problem.seconds.append(time.thread_time() - began)
             if count:
-                return trees.path[:count].copy(), int(trees.counts[GOAL])
+                return trees.path[:count].copy(), int(counters[GOAL])
         if blamed is not None:
             blamed[:] = trees.blamed[trees.blamed > CLEAR].tolist()
     return None
@@ -142,15 +148,15 @@ def _first(problem: Problem) -> _Candidate:
     blamed: list[int] = []
     stages = [(_FAVOURITES, _RETRY)] if len(postures) > _FAVOURITES else []
     for count, budget in [*stages, (len(postures), _USUAL)]:
-        if found := connect(problem, problem.world, postures[:count], budget, blamed=blamed):
-            return _Candidate(found[0], choices.surcharges[found[1]])
+        if found := _attempt(problem, count, budget, blamed=blamed):
+            return found
     if isinstance(region, PoseRegion):
         more = many_free_postures(checker, start, region, task, problem.seed)
         postures = np.vstack([postures[: _MOST_GOALS // 8], more[: _MOST_GOALS * 3 // 4]])
     others = long_ways(postures, start, region.periods(checker.body), task)
     for goals, budget in [(postures, _USUAL), (np.vstack([postures, others]), _PATIENT)]:
         if found := connect(problem, problem.world, goals, budget, blamed=blamed):
-            return _Candidate(found[0], choices.surcharges.max())
+            return _candidate(problem, found[0], choices.surcharges.max())
     raise no_path(problem, blamed)
 
 
@@ -170,43 +176,47 @@ def _blame(checker: CollisionChecker, culprits: list[int]) -> Collision | None:
     return Collision.of(f"{other} is in the way of {link}", link, other)
 
 
-def _improved(problem: Problem, first: _Candidate) -> Floats:
+def _candidate(problem: Problem, path: Floats, surcharge: float) -> _Candidate:
+    return _Candidate(path, surcharge, cost_of(path, problem.task.costs) + surcharge)
+
+
+def _attempt(
+    problem: Problem,
+    roots: int,
+    budget: int,
+    longest: float = np.inf,
+    blamed: list[int] | None = None,
+) -> _Candidate | None:
+    """Search from the best goals, and shorten towards any."""
+    ends = postures, surcharges = problem.goals.postures, problem.goals.surcharges
+    found = connect(problem, problem.world, postures[:roots], budget, longest, blamed, _ROUGH, ends)
+    return found and _candidate(problem, found[0], surcharges.item(found[1]))
+
+
+def _improved(problem: Problem, best: _Candidate) -> Floats:
     """Search again, each time among the goals that could still do better."""
-    world, start, choices = problem.world, problem.start, problem.goals
-
-    def total(candidate: _Candidate) -> float:
-        return cost_of(candidate.path, problem.task.costs) + candidate.surcharge
-
-    def polished(candidate: _Candidate, effort: int) -> _Candidate:
-        return _slid(problem, problem.shortened(world, candidate.path, effort), candidate.surcharge)
-
-    best, until = polished(first, _ROUGH), problem.counters[CHECKS] + _IMPROVEMENT
-    for index in np.flatnonzero(choices.costs[:_STRAIGHT_TRIES] < total(best)):
-        if problem.is_clear(world, start, choices.postures[index]):
-            best = _Candidate(np.array([start, choices.postures[index]]), choices.surcharges[index])
-            break
+    choices, until = problem.goals, problem.counters[CHECKS] + _IMPROVEMENT
+    costs, least_surcharge = choices.costs.tolist(), min(choices.surcharges.tolist())
     for retry in range(_MOST_RETRIES):
-        least = total(best)
-        hopeful = np.count_nonzero(choices.costs < least - _CLOSE_ENOUGH * (least - best.surcharge))
+        hopeful = bisect(costs, best.cost - _WORTH_A_RETRY * (best.cost - best.surcharge))
         if hopeful == 0 or problem.counters[CHECKS] > until or _is_late(problem):
             break
-        count = hopeful if retry % 2 == 0 else min(hopeful, _FAVOURITES)
-        longest = least - choices.surcharges.min()
-        if found := connect(problem, world, choices.postures[:count], _RETRY, longest):
-            other = polished(_Candidate(found[0], choices.surcharges[found[1]]), _ROUGH)
-            best = min(best, other, key=total)
-    return polished(best, _FINE).path
+        roots = hopeful if retry % 2 == 0 else min(hopeful, _FAVOURITES)
+        other = _attempt(problem, roots, _RETRY, best.cost - least_surcharge)
+        best = other if other and other.cost < best.cost else best
+    return best.path if best.cost <= costs[0] * (1 + _CLOSE_ENOUGH) else _slid(problem, best)
 
 
-def _slid(problem: Problem, path: Floats, surcharge: float) -> _Candidate:
+def _slid(problem: Problem, best: _Candidate) -> Floats:
     """With its end moved towards the last corner, among the postures that reach the target."""
-    checker, task, region = problem.checker, problem.task, problem.goals.region
+    checker, task, region, path = problem.checker, problem.task, problem.goals.region, best.path
     if (ik := problem.ik) is None or task.next_weight:
-        return _Candidate(path, surcharge)
+        return path
     anchors = path[-1] + _SLIDES * (path[-2] - path[-1])
     ends = ik.attempt(path[-1:].repeat(WIDTH, 0), anchors, steps=8).within(EXACT)
     options = ranked(region, ends, drawbacks(checker, region, ends, problem.room), path[-2], task)
-    for index in np.flatnonzero(options.costs < cost_of(path[-2:], task.costs) + surcharge):
-        if problem.is_clear(problem.world, path[-2], end := options.postures[index]):
-            return _Candidate(np.vstack([path[:-1], end]), options.surcharges[index])
-    return _Candidate(path, surcharge)
+    better = bisect(options.costs.tolist(), cost_of(path[-2:], task.costs) + best.surcharge)
+    for end in options.postures[:better:2]:
+        if problem.is_clear(problem.world, path[-2], end):
+            return np.concatenate([path[:-1], end[None]])
+    return path
