@@ -185,7 +185,7 @@ def test_a_world_outlives_its_checker_and_obstacles():
     del checker
     gc.collect()
     litter = [np.full(100_000 * size, np.nan, np.float32) for size in (6, 6, 18, 18)]
-    fill_clearances(world, np.zeros((1, 5)), 1.0, found)
+    fill_clearances(world, np.zeros((1, 5)), 1.0, 0, found)
     assert found == expected and len(litter)
 
 

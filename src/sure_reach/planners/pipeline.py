@@ -167,10 +167,9 @@ class Planner:
     def _at_once(self, start: Floats, goals: PostureSet, task: Task, seed: int) -> Plan | None:
         """Most plans to a posture take one call of a kernel, and less time than their checks."""
         body, target = self.body, goals.target
-        is_plain = isinstance(target, PostureTarget) and task.is_plain and not self._first
-        if self._room or not (
-            is_plain and start.shape == body.arm.lower.shape and is_within_limits(body.arm, start)
-        ):
+        if self._room or self._first or not (isinstance(target, PostureTarget) and task.is_plain):
+            return None
+        if start.shape != body.arm.lower.shape or not is_within_limits(body.arm, start):
             return None
         self._check_holding(task)
         checker = Situation.of(task).checker(checker_of(body, task.obstacles))

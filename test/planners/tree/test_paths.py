@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from sure_reach.body.body import Body
 from sure_reach.body.model import Model
 from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.planners.shortening import EFFORT, counters_for, shortened
-from sure_reach.planners.tree import rrt_connect
+from sure_reach.planners.tree.rrt_connect import Run, new_trees, rrt_connect
 from sure_reach.simulation.imperfections import Imperfections, true_body
 from sure_reach.task.shapes import Box, Cylinder
 from sure_reach.task.targets import HandTarget, PostureTarget
@@ -100,21 +101,35 @@ def test_shortening_pulls_a_detour_taut():
     assert sphere_arm.truth().least_clearance(path, [POST]) > 0
 
 
-def test_each_node_hangs_on_its_nearest_by_a_clear_leg():
+def test_each_node_hangs_on_an_older_one_by_a_clear_leg():
     arm, post = sphere_arm.model().arm, Cylinder([0.25, 0.3, 0], 0.05, 9)
-    bounds = np.array([arm.lower.clip(-3), arm.upper.clip(None, 3), np.full(7, 1 / 14)])
-    trees, world = (
-        rrt_connect.new_trees(bounds, 64),
-        CollisionChecker(sphere_arm.model().body, [post]).world,
-    )
-    rrt_connect.grow(world, trees, START, (START + 1.6 * PAN)[None], 0.02, np.array([0, 1]), 5000)
+    trees, world = new_trees(7, 64), CollisionChecker(sphere_arm.model().body, [post]).world
+    ends, limits = ((START + 1.6 * PAN)[None], np.zeros(1)), (arm.lower, arm.upper, np.ones(7))
+    run = Run(0.01, 0.5, 1.0, np.inf, 1, 0, False)
+    rrt_connect(world, trees, START, ends, limits, run, counters_for(1), 5000, True)
     assert trees.counts.max() > 20
     for nodes, parents, count in zip(trees.postures, trees.parents, trees.counts, strict=True):
         for node in range(1, count):
-            assert parents[node] == np.linalg.norm(nodes[:node] - nodes[node], axis=1).argmin()
+            assert 0 <= parents[node] < node
             assert (
                 sphere_arm.truth().least_clearance(nodes[[parents[node], node]], [post], 0.02) > 0
             )
+
+
+def test_a_path_avoids_the_arm_itself_where_the_straight_way_does_not():
+    model, truth, rng = scenes.model_of("panda"), scenes.truth_of("panda"), np.random.default_rng(2)
+    free = model.arm.random_postures(300, rng)
+    free = free[truth.clearances(free) > 1e-3]
+    folded = [
+        (start, goal)
+        for start, goal in pairwise(free)
+        if truth.clearances(np.linspace(start, goal, 12)).min() < 0
+    ][:12]
+    assert len(folded) == 12
+    for index, (start, goal) in enumerate(folded):
+        target = PostureTarget(goal) if index % 2 else scenes.pose_target(truth, goal)
+        path = plan(model, start, target, room=0.02 * (index % 3 == 0)).path
+        assert truth.least_clearance(path, [], 0.01) > 0
 
 
 def test_the_posture_set_covers_all_branches():

@@ -155,8 +155,8 @@ def _first(problem: Problem) -> _Candidate:
         postures = np.vstack([postures[: _MOST_GOALS // 8], more[: _MOST_GOALS * 3 // 4]])
     others = long_ways(postures, start, region.periods(checker.body), task)
     for goals, budget in [(postures, _USUAL), (np.vstack([postures, others]), _PATIENT)]:
-        if found := connect(problem, problem.world, goals, budget, blamed=blamed):
-            return _candidate(problem, found[0], choices.surcharges.max())
+        if way := connect(problem, problem.world, goals, budget, blamed=blamed):
+            return _candidate(problem, way[0], choices.surcharges.max())
     raise no_path(problem, blamed)
 
 
