@@ -117,8 +117,9 @@ def test_each_node_hangs_on_an_older_one_by_a_clear_leg():
 
 
 def test_a_path_avoids_the_arm_itself_where_the_straight_way_does_not():
-    model, truth, rng = scenes.model_of("panda"), scenes.truth_of("panda"), np.random.default_rng(2)
-    free = model.arm.random_postures(300, rng)
+    model, truth, rng = scenes.model_of("ur5"), scenes.truth_of("ur5"), np.random.default_rng(2)
+    free = model.arm.random_postures(600, rng)
+    free[:, 1] = -np.abs(free[:, 1])  # the upper arm cannot pass the base
     free = free[truth.clearances(free) > 1e-3]
     folded = [
         (start, goal)
