@@ -18,7 +18,7 @@ from sure_reach.arm.touching import hull_distances
 from sure_reach.arrays import Bools, Floats, Ints
 from sure_reach.body.body import Body
 from sure_reach.body.kinematics import drooped
-from sure_reach.geometry.collision.box_trees import LEAF_SIZE, NODE, Pieces, box_tree, cloud_of
+from sure_reach.geometry.collision.box_trees import NODE, Pieces, box_tree, cloud_of
 from sure_reach.geometry.forward_kinematics import Table
 from sure_reach.geometry.simd import inline_kernel, inner_kernel, leaf_kernel
 from sure_reach.task.shapes.cloud import Cloud
@@ -150,7 +150,7 @@ def _fill_marks(
                 for voxel in range(node.first, node.first + node.count):
                     marks[voxel] = True
             elif radius > 4 * padding or _is_within(work, upright, size, shape, padding + radius):
-                if node.count > LEAF_SIZE:
+                if at != child:
                     at = child
                     continue
                 for voxel in range(node.first, node.first + node.count):
@@ -211,7 +211,7 @@ def _is_near_pieces(
             at = int(node.after)
             continue
         at += 1
-        for piece in range(node.first, node.first + node.count * (node.count <= LEAF_SIZE)):
+        for piece in range(node.first, node.first + node.count * (node.after == at)):
             own = shape.pieces[piece]
             if len(own) == 2:
                 if _is_near_box(point, own[0], own[1], enough):

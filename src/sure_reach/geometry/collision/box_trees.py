@@ -11,22 +11,25 @@ from numpy.typing import NDArray
 
 from sure_reach.arrays import Bools, Ints
 from sure_reach.geometry.forward_kinematics import Table
-from sure_reach.geometry.simd import inline_kernel
+from sure_reach.geometry.simd import inline_kernel, leaf_kernel
 from sure_reach.kernels import kernel
 from sure_reach.task.shapes.cloud import Boxes, Cloud
 from sure_reach.task.shapes.compound import Compound
 
 LARGEST_VOXEL = 0.005  # metres; it is half a cloud's radius if that is less
 DEEPEST = 64  # levels: one for each bit of a key
-# In depth-first order. A node's first child follows it, and `after` skips all below it.
+# In depth-first order. A node's first child follows it, and `after` skips all below it, so a
+# leaf's `after` is the next node.
 NODE = np.dtype(
     [("low", "f4", 3), ("high", "f4", 3), ("after", "i4"), ("first", "i4"), ("count", "i4")],
     align=True,
 )
-LEAF_SIZE = 8  # pieces, at most
+_LEAF_SIZES = {2: 16, 3: 8}  # the most boxes, and triangles
 _INDEX_BITS, _AXIS_BITS = 24, 13  # of a key, which is a Morton code and then a piece's index
+_INDEX = 2**_INDEX_BITS - 1
 
 Pieces = NDArray[np.float32]
+_Point = tuple[Any, Any, Any]
 
 
 class BoxTree(NamedTuple):
@@ -47,8 +50,7 @@ def box_tree(obstacle: Compound) -> BoxTree:
 
 def cloud_of(tree: BoxTree, like: Cloud) -> Cloud:
     """A cloud that is avoided as all of the tree's voxels, and shown as a point in each."""
-    centres = tree.pieces.reshape(-1, 6) @ np.tile(np.eye(3, dtype=np.float32) / 2, (2, 1))
-    cloud = Cloud(centres, like.radius, like.position, like.orientation, like.name)
+    cloud = Cloud(_centres(tree.pieces), like.radius, like.position, like.orientation, like.name)
     cloud.derived(_built, tree)
     return cloud
 
@@ -63,61 +65,102 @@ def _built(obstacle: Any) -> BoxTree:
         pieces = obstacle.triangles.astype(np.float32, order="C")
     if not len(pieces):
         return _tree(np.empty((0, 2, 3), np.float32), np.empty(0, np.int64))
+    centres = pieces[:, 0] if voxel else _centres(pieces)
     # A few stray points must not squeeze all the others into one cell of the curve.
     sample = np.sort(pieces[:: len(pieces) // 500 + 1].reshape(-1, 3), axis=0).astype(np.float64)
     low, middle, high = sample[[len(sample) // 100, len(sample) // 2, -1 - len(sample) // 100]]
     cell = max(3 * (high - low).max() / 2**_AXIS_BITS, voxel, 1e-10)
     cell = min(cell, LARGEST_VOXEL) if voxel else cell
-    keys = _morton_keys(pieces, middle - cell * 2 ** (_AXIS_BITS - 1), 1 / cell)
+    keys = np.empty(len(pieces), np.int64)
+    _fill_keys(centres.ravel(), *middle.astype(np.float32), np.float32(1 / cell), keys)
     keys.sort()
-    pieces = pieces.take(keys & (2**_INDEX_BITS - 1), axis=0)
     if not voxel:
-        return _tree(pieces, keys)
+        return _tree(pieces.take(keys & _INDEX, axis=0), keys)
     boxes = np.empty((len(pieces), 2, 3), np.float32)
-    count = _fill_voxels(pieces.reshape(-1, 3), keys, voxel, boxes)
+    count = _fill_voxels(centres.ravel(), keys, voxel, boxes.ravel())
     return _tree(boxes[:count], keys[:count])
+
+
+def _centres(pieces: Pieces) -> Pieces:
+    """Of their boxes."""
+    centres = np.empty((len(pieces), 3), np.float32)
+    _fill_centres(pieces.ravel(), pieces.shape[1], centres)
+    centres.flags.writeable = False  # as a cloud's points are, or a kernel is compiled once more
+    return centres
 
 
 def _tree(pieces: Pieces, keys: Ints) -> BoxTree:
     nodes = np.empty(2 * len(pieces), NODE)
-    return BoxTree(nodes[: _fill_nodes(pieces, keys, nodes)], pieces, keys)
+    count = _fill_nodes(pieces.ravel(), pieces.shape[1], _LEAF_SIZES[pieces.shape[1]], keys, nodes)
+    return BoxTree(nodes[:count], pieces, keys)
 
 
-@kernel()
+# These kernels take flat arrays of x, y and z, since numba knows no array's width as it compiles.
+@leaf_kernel
 def _fill_voxels(points: Pieces, keys: Ints, size: float, boxes: Pieces) -> int:
     """The least box about each run of sorted points in one cell. Returns how many there are.
 
     Their keys move up with them. A cell at the curve's rim may be wider than `size`, but no box is.
     """
     count, last = 0, -1
-    for index in range(len(points)):
-        is_new, last = keys[index] >> _INDEX_BITS != last, keys[index] >> _INDEX_BITS
-        for axis in range(0 if is_new else 3):
-            at = points[index, axis]
-            is_new |= max(at - boxes[count - 1, 0, axis], boxes[count - 1, 1, axis] - at) > size
-        if is_new:
-            keys[count], count = keys[index], count + 1
+    low = high = _point(points, 0)
+    for index in range(len(keys)):
+        key = keys[index]
+        point = _point(points, key & _INDEX)
+        low, high = _lower(low, point), _higher(high, point)
+        width = max(high[0] - low[0], high[1] - low[1], high[2] - low[2])
+        if key >> _INDEX_BITS != last or width > size:
+            low, high, last, keys[count], count = point, point, key >> _INDEX_BITS, key, count + 1
         for axis in range(3):
-            at = points[index, axis]
-            boxes[count - 1, 0, axis] = at if is_new else min(boxes[count - 1, 0, axis], at)
-            boxes[count - 1, 1, axis] = at if is_new else max(boxes[count - 1, 1, axis], at)
+            boxes[np.uint64(6 * count - 6 + axis)] = low[axis]
+            boxes[np.uint64(6 * count - 3 + axis)] = high[axis]
     return count
 
 
-@kernel()
-def _morton_keys(pieces: Pieces, origin: Any, scale: float) -> Ints:
-    keys, corners = np.empty(len(pieces), np.int64), pieces.shape[1]
-    for index in range(len(pieces)):
-        code = 0
-        for axis in range(3):
-            low = high = pieces[index, corners - 1, axis]
-            for corner in range(corners - 1):
-                low = min(low, pieces[index, corner, axis])
-                high = max(high, pieces[index, corner, axis])
-            cell = ((low + high) / 2 - origin[axis]) * scale
-            code = code << 1 | _spaced(int(min(max(cell, 0.0), 2.0**_AXIS_BITS - 1)))
+@leaf_kernel
+def _fill_keys(points: Pieces, x: float, y: float, z: float, scale: float, keys: Ints) -> None:
+    """The middle of the curve's cube is at x, y and z."""
+    half = np.float32(2 ** (_AXIS_BITS - 1))
+    for index in range(len(keys)):
+        point, code = _point(points, index), 0
+        for offset in (point[0] - x, point[1] - y, point[2] - z):
+            cell = min(max(offset * scale + half, np.float32(0)), np.float32(2**_AXIS_BITS - 1))
+            code = code << 1 | _spaced(np.int64(np.int32(cell)))
         keys[index] = code << _INDEX_BITS | index
-    return keys
+
+
+@leaf_kernel
+def _fill_centres(points: Pieces, corners: int, centres: Pieces) -> None:
+    for index in range(len(centres)):
+        low, high = _bounds(points, corners * index, corners)
+        for axis in range(3):
+            centres[index, axis] = (low[axis] + high[axis]) / 2
+
+
+@inline_kernel
+def _bounds(points: Pieces, first: int, count: int) -> tuple[_Point, _Point]:
+    low = high = _point(points, first)
+    for index in range(first + 1, first + count):
+        point = _point(points, index)
+        low, high = _lower(low, point), _higher(high, point)
+    return low, high
+
+
+@inline_kernel
+def _point(points: Pieces, index: int) -> _Point:
+    """An index with no sign spares the test for a negative one."""
+    first = 3 * index
+    return points[np.uint64(first)], points[np.uint64(first + 1)], points[np.uint64(first + 2)]
+
+
+@inline_kernel
+def _lower(a: _Point, b: _Point) -> _Point:
+    return min(a[0], b[0]), min(a[1], b[1]), min(a[2], b[2])
+
+
+@inline_kernel
+def _higher(a: _Point, b: _Point) -> _Point:
+    return max(a[0], b[0]), max(a[1], b[1]), max(a[2], b[2])
 
 
 @inline_kernel
@@ -130,7 +173,7 @@ def _spaced(bits: int) -> int:
 
 
 @kernel()
-def _fill_nodes(pieces: Pieces, keys: Ints, nodes: Table) -> int:
+def _fill_nodes(points: Pieces, corners: int, leaf_size: int, keys: Ints, nodes: Table) -> int:
     """Returns how many there are."""
     stack, height, count = np.empty((DEEPEST + 1, 2), np.int64), min(len(keys), 1), 0
     stack[0, 0], stack[0, 1] = 0, len(keys)
@@ -139,13 +182,13 @@ def _fill_nodes(pieces: Pieces, keys: Ints, nodes: Table) -> int:
         first, end = stack[height, 0], stack[height, 1]
         nodes[count].first, nodes[count].count = first, end - first
         count += 1
-        if end - first > LEAF_SIZE:
+        if end - first > leaf_size:
             middle = _split(keys, first, end - 1)
             stack[height, 0], stack[height + 1, 0], stack[height + 1, 1] = middle, first, middle
             height += 2
     for index in range(count - 1, -1, -1):
         node = nodes[index]
-        if node.count > LEAF_SIZE:
+        if node.count > leaf_size:
             one = nodes[index + 1]
             other = nodes[one.after]
             node.after = other.after
@@ -154,13 +197,9 @@ def _fill_nodes(pieces: Pieces, keys: Ints, nodes: Table) -> int:
                 node.high[axis] = max(one.high[axis], other.high[axis])
             continue
         node.after = index + 1
+        low, high = _bounds(points, corners * node.first, corners * node.count)
         for axis in range(3):
-            low = high = pieces[node.first, 0, axis]
-            for piece in range(node.first, node.first + node.count):
-                for corner in range(pieces.shape[1]):
-                    low = min(low, pieces[piece, corner, axis])
-                    high = max(high, pieces[piece, corner, axis])
-            node.low[axis], node.high[axis] = low, high
+            node.low[axis], node.high[axis] = low[axis], high[axis]
     return count
 
 

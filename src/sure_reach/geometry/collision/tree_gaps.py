@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numba.extending import intrinsic
 
-from sure_reach.geometry.collision.box_trees import DEEPEST, LEAF_SIZE, NODE
+from sure_reach.geometry.collision.box_trees import DEEPEST, NODE
 from sure_reach.geometry.collision.convex import BOX, TRIANGLE, Convex, triangle
 from sure_reach.geometry.collision.part_gaps import Mover, link_gaps, node_gaps
 from sure_reach.geometry.collision.primitives import convex_of
@@ -29,7 +29,9 @@ from sure_reach.shared_kernels import shared
 
 _NODES, _ROWS = np.zeros(2, NODE), np.zeros((2, 3), np.float32)
 _STACK = 2 * DEEPEST
-_SMALL = 0.5  # of a part's radius; a larger box is nearly always opened, so its hulls are not asked
+_SMALL = (
+    0.25  # of a part's radius; a larger box is nearly always opened, so its hulls are not asked
+)
 
 
 @intrinsic
@@ -125,7 +127,7 @@ def tree_gaps(world: World, mover: Mover, obstacle: Record, least: Lanes, hasty:
                 if least[0] == -np.inf:
                     break
                 continue
-        if node.count <= LEAF_SIZE:
+        if node.after == at + 1:
             for index in range(node.first, node.first + node.count):
                 stack[height], height = ~np.int64(index), height + 1
             continue
