@@ -141,8 +141,10 @@ def _planning(real, problems, rng):
             path, seconds = timed_plan(*asked, [scene])
             outcomes.append((path is not None, 1000 * seconds, 1000 * plain))
             if path is not None and name == "spherized":
-                touching[kind] += _touches(
-                    truth, path, points if kind == "cloud" else None, problem
+                touching[kind] += (
+                    touches_points(truth, path, KDTree(points), _RADIUS)
+                    if kind == "cloud"
+                    else truth.least_clearance(path, problem.obstacles) <= 0
                 )
     rows = []
     for (kind, name), outcomes in results.items():
@@ -165,9 +167,11 @@ def _surface(obstacle):
     return unit.apply_transform(pose_matrix(obstacle.position, obstacle.orientation))
 
 
-def _touches(truth, path, points, problem):
-    if points is None:
-        return truth.least_clearance(path, problem.obstacles) <= 0
+def touches_points(truth, path, tree, radius):
+    """Whether a spherized arm comes within `radius` of a point of the `KDTree`."""
     moves = truth._depths > 0
-    centres, radii = truth.centres(dense(path, 0.004))[:, moves], truth._radii[moves] + _RADIUS
-    return (KDTree(points).query(centres, distance_upper_bound=radii.max())[0] <= radii).any()
+    centres, radii = truth.centres(dense(path, 0.004))[:, moves], truth._radii[moves] + radius
+    return any(
+        tree.query(own, distance_upper_bound=reach)[0].min() <= reach
+        for own, reach in zip(centres.swapaxes(0, 1), radii, strict=True)
+    )
