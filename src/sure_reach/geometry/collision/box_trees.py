@@ -72,7 +72,7 @@ def _built(obstacle: Any) -> BoxTree:
     cell = max(3 * (high - low).max() / 2**_AXIS_BITS, voxel, 1e-10)
     cell = min(cell, LARGEST_VOXEL) if voxel else cell
     keys = np.empty(len(pieces), np.int64)
-    _fill_keys(centres.ravel(), *middle.astype(np.float32), np.float32(1 / cell), keys)
+    _fill_keys(centres.ravel(), tuple(middle.astype(np.float32)), np.float32(1 / cell), keys)
     keys.sort()
     if not voxel:
         return _tree(pieces.take(keys & _INDEX, axis=0), keys)
@@ -118,14 +118,14 @@ def _fill_voxels(points: Pieces, keys: Ints, size: float, boxes: Pieces) -> int:
 
 
 @leaf_kernel
-def _fill_keys(points: Pieces, x: float, y: float, z: float, scale: float, keys: Ints) -> None:
-    """The middle of the curve's cube is at x, y and z."""
-    half = np.float32(2 ** (_AXIS_BITS - 1))
+def _fill_keys(points: Pieces, middle: _Point, scale: Any, keys: Ints) -> None:
+    """`middle` is that of the cube which the curve fills."""
+    (x, y, z), half = middle, np.float32(2 ** (_AXIS_BITS - 1))
     for index in range(len(keys)):
         point, code = _point(points, index), 0
         for offset in (point[0] - x, point[1] - y, point[2] - z):
             cell = min(max(offset * scale + half, np.float32(0)), np.float32(2**_AXIS_BITS - 1))
-            code = code << 1 | _spaced(np.int64(np.int32(cell)))
+            code = code << 1 | _spaced(int(np.int32(cell)))
         keys[index] = code << _INDEX_BITS | index
 
 
