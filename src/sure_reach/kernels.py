@@ -5,34 +5,55 @@ import logging
 import pickle
 import sys
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from filelock import FileLock
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.serialize import dumps
 
 from sure_reach.errors import SureReachError
 from sure_reach.files import cache_folder, replacing
+from sure_reach.kernel_compiler import KernelDispatcher
 from sure_reach.shared_kernels import define_all, needs_of
 from sure_reach.source_hash import source_hash
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# numba would take those that are unset from whichever caller comes first.
+_OPTIONS = {
+    "nopython": True,
+    "error_model": "numpy",
+    "_nrt": True,
+    "fastmath": False,
+    "forceinline": False,
+}
+_PATIENCE = 30.0  # seconds to wait for another process that compiles the same kernel
 
-def kernel(cache: bool = True, **options: Any) -> Callable[[Function], Function]:
-    """Compile with `numba.njit`, free of the GIL and cached in the user's cache folder."""
+
+def kernel(**options: Any) -> Callable[[Function], Function]:
+    """As `numba.njit`, but free of the GIL and cached in the user's cache folder."""
 
     def compile_lazily(function: Function) -> Function:
-        dispatcher = numba.njit(**{"nogil": True, "error_model": "numpy"} | options)(function)
-        if cache:
-            dispatcher._cache = _KernelCache(function)
-        return cast(Function, dispatcher)
+        return cast(Function, _Kernel(function, _OPTIONS | options))
 
     return compile_lazily
+
+
+class _Kernel(KernelDispatcher):
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        super().__init__(function, options)
+        self._cache = _KernelCache(function)
+
+    def compile(self, sig: Any) -> Any:
+        with global_compiler_lock, self._cache.turn(sig, self.targetctx):
+            return super().compile(sig)
 
 
 class _KernelCache(NullCache):
@@ -44,10 +65,21 @@ class _KernelCache(NullCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         if function.__closure__:
-            raise TypeError(f"{function.__qualname__} has a closure, so it needs cache=False")
+            raise TypeError(f"{function.__qualname__} has a closure, which cannot be cached")
         # Hashed on import, since the files may be upgraded under a running process.
         self._folder = cache_folder() / "kernels" / source_hash(function.__module__)
         self._name = f"{function.__name__}-{function.__code__.co_firstlineno}"
+
+    @contextmanager
+    def turn(self, sig: Any, context: Any) -> Iterator[None]:
+        """Of the processes that lack this code, one compiles it and the others then load it."""
+        path = self._path(sig, context)
+        with ExitStack() as stack:
+            with suppress(OSError):  # as is a timeout
+                if not path.exists():
+                    lock = FileLock(path.parents[2] / "locks" / path.name)
+                    stack.enter_context(lock.acquire(_PATIENCE, poll_interval=0.01))
+            yield
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:

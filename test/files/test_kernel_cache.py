@@ -1,12 +1,15 @@
 """Whatever becomes of the cache, kernels give the answer of today's code."""
 
+import gc
 import resource
 import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
 from pathlib import Path
+from subprocess import PIPE
 
+import numpy as np
 import pytest
 
 import sure_reach
@@ -110,6 +113,47 @@ def test_a_cached_caller_finds_its_shared_kernel_even_if_that_was_lost(tmp_path,
     lost, _ = cache.glob("kernels/*/twice-*")
     lost.unlink()
     assert subprocess.check_output([sys.executable, "-c", program]).split() == [b"2.5", b"1"]
+
+
+def test_of_processes_that_start_together_one_compiles(tmp_path, cache):
+    (tmp_path / "own.py").write_text(
+        "from sure_reach.kernels import kernel\n@kernel()\ndef twice(x):\n    return 2 * x\n"
+    )
+    program = (
+        f"import sys; sys.path[:0] = {[str(tmp_path), *sys.path]!r}; from own import twice; "
+        "print(flush=True); input(); print(twice(4), len(twice.stats.cache_misses))"
+    )
+    pair = [
+        subprocess.Popen([sys.executable, "-c", program], stdin=PIPE, stdout=PIPE, bufsize=0)
+        for _ in range(2)
+    ]
+    for process in pair:
+        process.stdout.readline()
+    for process in pair:
+        process.stdin.write(b"\n")
+    assert sorted(process.communicate()[0] for process in pair) == [b"8 0\n", b"8 1\n"]
+
+
+@kernel()
+def share_of(numbers, index):
+    if index >= len(numbers):
+        raise ValueError("beyond the end")
+    return numbers[index : index + 1] / numbers.sum()
+
+
+@kernel()
+def shares_of(numbers, index):
+    return share_of(numbers, 0) + share_of(numbers, index)
+
+
+def test_a_called_kernel_becomes_part_of_its_caller():
+    numbers = np.array([1.0, 3.0, 4.0])
+    assert shares_of(numbers, 2) == [0.625]
+    with pytest.raises(ValueError, match="beyond the end"):
+        shares_of(numbers, 3)
+    assert not share_of.signatures
+    assert share_of(numbers, 1) == [0.375]
+    assert gc.isenabled()
 
 
 def test_the_hash_of_the_collision_kernels_covers_the_simd_types(tmp_path, monkeypatch):

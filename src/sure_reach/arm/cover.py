@@ -45,7 +45,7 @@ def grow_to_enclose(tetrahedra: Floats, centres: Floats, radii: Floats, slack: f
             top += 1
 
 
-@kernel()
+@kernel(_nrt=False)
 def _squared_distance(these: Floats, one: int, those: Floats, other: int) -> float:
     total = 0.0
     for axis in range(3):
@@ -53,7 +53,7 @@ def _squared_distance(these: Floats, one: int, those: Floats, other: int) -> flo
     return total
 
 
-@kernel()
+@kernel(_nrt=False)
 def _is_held(cell: Floats, centres: Floats, radii: Floats) -> bool:
     for sphere in range(len(radii)):
         for corner in range(4):
@@ -64,7 +64,7 @@ def _is_held(cell: Floats, centres: Floats, radii: Floats) -> bool:
     return False
 
 
-@kernel()
+@kernel(_nrt=False)
 def _hold_corners(cell: Floats, centres: Floats, radii: Floats, slack: float) -> None:
     for corner in range(4):
         nearest, least = 0, np.inf
@@ -75,7 +75,7 @@ def _hold_corners(cell: Floats, centres: Floats, radii: Floats, slack: float) ->
         radii[nearest] += max(least + slack, 0.0)
 
 
-@kernel()
+@kernel(_nrt=False)
 def _halve(cell: Floats, other_half: Floats) -> None:
     """Cut across the longest edge."""
     start, end, longest = 0, 1, 0.0

@@ -26,9 +26,8 @@ Scratch: TypeAlias = Any
 
 # For kernels that allocate nothing, where counting references would cost more than the arithmetic.
 leaf_kernel = kernel(_nrt=False)
-_INNER = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-inner_kernel = kernel(**_INNER)  # only other kernels can call it
-inline_kernel = kernel(**_INNER, cache=False, forceinline=True)
+inner_kernel = kernel(_nrt=False, no_cpython_wrapper=True)  # only other kernels can call it
+inline_kernel = kernel(_nrt=False, no_cpython_wrapper=True, forceinline=True)
 
 _ROW = ir.VectorType(ir.FloatType(), WIDTH)
 _ROWS = ir.ArrayType(_ROW, 3)
