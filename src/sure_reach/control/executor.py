@@ -20,7 +20,7 @@ from sure_reach.control.motion import Motion
 from sure_reach.control.previews import Previews
 from sure_reach.control.program import Program, Stretch
 from sure_reach.control.reach import ON_A_PATH, Job, Phase, Reach
-from sure_reach.control.readings import REST_WINDOW, Readings
+from sure_reach.control.readings import Readings
 from sure_reach.control.scene import Scene
 from sure_reach.control.signals import (
     CANCELLED,
@@ -599,7 +599,7 @@ class Executor:
         assert reach.arrival is not None
         if reach.phase is not Phase.SETTLING:
             self._enter(now, reach, Phase.SETTLING)
-            reach.resting_since = now - REST_WINDOW
+            reach.resting_since = self._readings.resting_since()
         tracked, since = None, reach.resting_since
         if reach.arrival.uses_tracker:
             if self._tracker.worth_waiting(now, since, self._settings.tolerance / 3):

@@ -9,6 +9,8 @@ from sure_reach.body.body import Body
 
 REST_WINDOW = 0.12  # seconds
 _FEWEST_IN_WINDOW = 5
+# An arm that stays on the very place that its servos aim at has nothing left to swing or creep by.
+_WINDOW_ON_AIM, _FEWEST_ON_AIM = 0.035, 3
 _SPACING = 0.008  # seconds between the readings that are kept
 _STILL = 1e-4  # radians within the window
 _LOUDEST_NOISE = 1e-3
@@ -28,6 +30,8 @@ class Readings:
         self._gaps: deque[float] = deque([0.0], maxlen=5)
         self._recent: deque[tuple[float, Floats]] = deque(maxlen=20)
         self._steps = np.full(len(self._scales), np.inf)
+        self._aim: Floats | None = None
+        self._on_aim = 0  # how many of the recent readings in a row
         # The least and most that each reading can be off the middle of its backlash.
         self._backlash_bounds = np.outer([-0.5, 0.5], np.abs(body.backlash))
 
@@ -35,6 +39,7 @@ class Readings:
         """Take a reading. Returns what is wrong with it, if anything."""
         if not np.isfinite(reading).all():
             self._recent.clear()
+            self._on_aim = 0
             return f"The reading of {self._name(~np.isfinite(reading))} is not a number."
         if self.time == -np.inf:
             self.posture, self.time = reading.copy(), now
@@ -53,9 +58,15 @@ class Readings:
         if not self._recent or now - self._recent[-1][0] >= _SPACING:
             self._recent.append((now, self.posture))
             self._refine_steps(np.abs(change))
+            self._on_aim = self._on_aim + 1 if self._is_on_aim() else 0
         if jumped.any():
             return f"The reading of {self._name(jumped)} jumped by {change[jumped][0]:.3f}."
         return None
+
+    def expect(self, aim: Floats | None) -> None:
+        """Take the reading at which a resting setpoint should hold the arm; None if it moves."""
+        if aim is not self._aim:
+            self._aim, self._on_aim = aim, 0
 
     def shortest(self, change: Floats) -> Floats:
         """A change of posture without whole turns of continuous joints."""
@@ -72,7 +83,12 @@ class Readings:
             return False
         times = self._window()[0]
         is_whole = times[0] <= times[-1] - REST_WINDOW  # rounded as in `_window`
+        is_whole = is_whole or self._has_stayed_on_aim()
         return bool(is_whole and times[0] >= since and not self.moving_joints().any())
+
+    def resting_since(self) -> float:
+        """For an arm at rest, when that window began."""
+        return float(self._window()[0][0])
 
     def resting_posture(self) -> Floats:
         """The reading of an arm at rest, with its noise averaged out."""
@@ -95,12 +111,25 @@ class Readings:
         times = np.array([time for time, _ in recent])
         first = np.searchsorted(times, times[-1] - REST_WINDOW, side="right") - 1
         first = max(min(first, len(times) - _FEWEST_IN_WINDOW), 0)
+        if self._has_stayed_on_aim():
+            first = max(first, len(times) - self._on_aim)
         return times[first:], np.array([posture for _, posture in recent])[first:]
+
+    def _is_on_aim(self) -> bool:
+        """Within a band as wide as `_STILL`, which coarse encoders cannot tell."""
+        if self._aim is None:
+            return False
+        off = np.abs(self.posture - self._aim) + self._encoder_steps() / 2
+        return bool((off <= _STILL / 2 * self._scales).all())
+
+    def _has_stayed_on_aim(self) -> bool:
+        count, recent = min(self._on_aim, len(self._recent)), self._recent
+        return count >= _FEWEST_ON_AIM and recent[-1][0] - recent[-count][0] >= _WINDOW_ON_AIM
 
     def _noise(self) -> Floats:
         """Its standard deviation, from second differences, which smooth movement hardly has."""
         window = self._window()[1]
-        if len(window) < _FEWEST_IN_WINDOW:
+        if len(window) < _FEWEST_ON_AIM:
             return np.zeros_like(self._scales)
         deviation = np.median(np.abs(np.diff(window, 2, axis=0)), axis=0) / 1.65
         return np.minimum(deviation, _LOUDEST_NOISE * self._scales)

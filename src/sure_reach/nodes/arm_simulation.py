@@ -41,6 +41,7 @@ PARAMETERS = (
 
 _PERIOD = 0.012  # three physics steps
 _STATUS_PERIOD = 0.1
+_END_OF_COMMANDS = 0.03  # seconds without one, after which the controller awaits the setpoint
 _LONGEST_CATCH_UP = 0.25  # seconds; after a longer pause, simulated time falls behind
 
 
@@ -65,7 +66,7 @@ class ArmSimulation(BaseNode):
         self._joint_states = self.create_publisher(JointState, "joint_states", qos.RELIABLE)
         self._tracker = TrackerTopic(self, self._simulated)
         self._status = self.create_publisher(DiagnosticStatus, "drive_status", qos.RELIABLE)
-        self._advanced_at = time.monotonic()
+        self._advanced_at, self._status_due = time.monotonic(), np.inf
         self.every(_PERIOD, self._cycle)
         self.every(_STATUS_PERIOD, self._publish_status)
 
@@ -83,6 +84,9 @@ class ArmSimulation(BaseNode):
             )
         )
         self._tracker.publish(stamp)
+        if self._advanced_at > self._status_due:
+            self._status_due = np.inf
+            self._publish_status()
 
     def _advance(self) -> None:
         """Commands that have piled up share the time, so that the arm keeps to their path."""
@@ -99,6 +103,7 @@ class ArmSimulation(BaseNode):
             except SureReachError as error:
                 self.complain(f"A motor command is ignored. {error}")
             self._simulated.advance(elapsed / len(commands))
+            self._status_due = now + _END_OF_COMMANDS
         if not commands:
             self._simulated.advance(elapsed)
 
