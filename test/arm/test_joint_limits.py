@@ -6,7 +6,7 @@ import pytest
 import sure_reach as sr
 from support import scenes
 from support.arms import LIMIT, read_text, two_links
-from sure_reach.arm.joint_limits import jerk_notes
+from sure_reach.arm.joint_limits import max_jerks
 from sure_reach.body.urdf_export import export_urdf
 from sure_reach.errors import SureReachError
 
@@ -85,7 +85,7 @@ def test_the_limits_outlast_saving_and_export_and_bound_the_motion(tmp_path):
     exported = sr.load_arm(tmp_path / "out.urdf", collisions=False)
     assert (exported.upper[0], exported.max_accelerations[0]) == (1.2, 0.5)
     assert 'jerk="900"' in exported.urdf
-    assert jerk_notes(exported) == ["Motion does not keep to the jerk limit of a."]
+    assert max_jerks(exported).tolist() == [900, np.inf]
     with pytest.raises(SureReachError, match=r"1\.2"):
         sr.plan(model, [0, 0], sr.PostureTarget([1.5, 0]))
     movement = sr.reach(model, sr.PostureTarget([1.0, 0]), start=[0, 0])

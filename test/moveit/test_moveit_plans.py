@@ -100,8 +100,8 @@ def test_scaling_factors_and_a_link_s_speed_hold(desk, truth):
     def peaks(**fields):
         times, path = planned(desk.plan(joints_at(NAMES[:1], [2.0]), **fields))
         speeds = np.diff(path[:, 0]) / np.diff(times)
-        hands = np.array([truth.hand_position(posture) for posture in path[::10]])
-        hand = np.linalg.norm(np.diff(hands, axis=0), axis=1) / np.diff(times[::10])
+        hands = np.array([truth.hand_position(posture) for posture in path])
+        hand = np.linalg.norm(np.diff(hands, axis=0), axis=1) / np.diff(times)
         return np.array(
             [speeds.max(), np.abs(np.diff(speeds) / np.diff(times)[1:]).max(), hand.max()]
         )

@@ -1,11 +1,12 @@
 """A joint of the chain, with all the limits that its URDF states."""
 
-from xml.etree import ElementTree
+from functools import lru_cache
 
 import numpy as np
 
 from sure_reach.arm.description import Arm, Joint
 from sure_reach.arm.robot import TreeJoint
+from sure_reach.arm.side_joints import robot_of
 from sure_reach.arrays import Floats
 from sure_reach.errors import SureReachError
 
@@ -16,6 +17,7 @@ def arm_joint(joint: TreeJoint, origin_in_segment: Floats) -> Joint:
     limit = joint.attributes.child("limit")
     speed, effort = limit.number("velocity", 0.0), limit.number("effort", 0.0)
     lower, upper = _soft_travel(joint)
+    _max_jerk(joint)  # so that a bad one is refused on reading
     return Joint(
         name=joint.name,
         kind="revolute" if joint.kind == "continuous" and upper < np.inf else joint.kind,  # type: ignore[arg-type]
@@ -61,7 +63,12 @@ def _max_acceleration(joint: TreeJoint) -> float:
     return min(stated.values())
 
 
-def jerk_notes(arm: Arm) -> list[str]:
-    limited = ElementTree.fromstring(arm.urdf).findall("joint/limit[@jerk]/..")
-    names = [name for joint in limited if (name := joint.attrib["name"]) in arm.joint_names]
-    return [f"Motion does not keep to the jerk limit of {', '.join(names)}."] if names else []
+@lru_cache(maxsize=16)
+def max_jerks(arm: Arm) -> Floats:
+    """Inf where the URDF states none."""
+    return np.array([_max_jerk(robot_of(arm).joints[name]) for name in arm.joint_names])
+
+
+def _max_jerk(joint: TreeJoint) -> float:
+    jerk = joint.attributes.child("limit").number("jerk", 0.0)
+    return jerk if jerk > 0 else np.inf

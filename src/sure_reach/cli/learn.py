@@ -38,7 +38,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from sure_reach.api.learning import learn
     from sure_reach.arm.bare_links import covering_notes
-    from sure_reach.arm.joint_limits import jerk_notes
     from sure_reach.body.model_file import save_model
     from sure_reach.calibration.recording import Recording
 
@@ -69,7 +68,7 @@ def run(arguments: argparse.Namespace) -> int:
             print("Learned from a simulation of the URDF. For a real arm, give --recording.")
         print(report)
         written += _write_report(report, arguments.out)
-    for note in covering_notes(model.arm) + jerk_notes(model.arm):
+    for note in covering_notes(model.arm):
         print(note)
     print(f"Wrote {', '.join(map(str, written))}.")
     return 0

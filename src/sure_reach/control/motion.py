@@ -9,6 +9,7 @@ from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.control.following_error import FollowingError
 from sure_reach.control.jam_clearance import share_clear_of_sinking
+from sure_reach.control.path import SAME_PLACE
 from sure_reach.control.readings import Readings
 from sure_reach.control.signals import Drive, DriveState, PathAhead, Settings
 from sure_reach.control.speed_profile import MotionLimits
@@ -79,6 +80,7 @@ class Motion:
             self.trajectory = self._trail = self._commanded = self._before_yield = None
             self.error.offset = self.error.steady = np.zeros_like(self._scales)
             self._must_yield = False
+            self._readings.expect(None)
 
     def set_out(self, checker: CollisionChecker, correcting: bool = False) -> Trajectory:
         """Begin a path where the settled arm is."""
@@ -132,6 +134,7 @@ class Motion:
         self._must_yield |= self._before_yield is not None
         self.trajectory = self._trail = self._before_yield = None
         self.moved_at = now
+        self._readings.expect(None)
         return had_path
 
     def give_way(self) -> None:
@@ -172,13 +175,14 @@ class Motion:
         if trajectory is None or self._commanded is None:
             return None, None
         if self._must_brake:
-            trajectory.pace = 0.0
+            trajectory.brake()
         elif self._trail is not None:
             trajectory.leeway = self._trail.leeway(trajectory, self._readings, checker)
         if not self.drive.hardware:
             trajectory.advance(self._settings.period)
-        step = trajectory.posture - self._commanded
-        if trajectory.still and np.abs(step).max() < 1e-12:
+        step, is_still = trajectory.posture - self._commanded, trajectory.still
+        self._readings.expect(trajectory.posture if is_still else None)
+        if is_still and np.abs(step).max() < 1e-12:
             self._last_end = trajectory.posture
             self.trajectory = self.on_path
             return None, None
@@ -200,7 +204,16 @@ class Motion:
 
     @property
     def _has_drive_stopped(self) -> bool:
-        return self.drive_time > self.moved_at + _DRIVE_DELAY and not self.drive.moving
+        if self.drive.moving or self.drive_time <= self.moved_at:
+            return False
+        return self.drive_time > self.moved_at + _DRIVE_DELAY or self._has_last_command
+
+    @property
+    def _has_last_command(self) -> bool:
+        if self.drive.setpoint is None or self._commanded is None:
+            return False
+        gaps = self.drive.setpoint - self.error.offset - self._commanded
+        return bool(np.abs(gaps).max() < SAME_PLACE)
 
     def _yield_to_arm(self, checker: CollisionChecker) -> None:
         """A joint that only sags will come along, so near an obstacle this goes in short slides."""

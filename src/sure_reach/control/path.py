@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sure_reach.arrays import Floats, Ints
+from sure_reach.control.smoothing import Smoothing
 from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.task.follow import marks_of
 
@@ -95,10 +96,12 @@ class BlendedPath:
         depths = self.radii[corners] - np.abs(distances - self.marks[corners])
         return corners, np.maximum(depths, 0.0)
 
-    def slack_in_corners(self, checker: CollisionChecker) -> Floats:
-        """Per waypoint, a clearance that its parabola surely has. Most need no closer look."""
-        rates = np.abs(self._directions) @ checker.sweep
-        travel = self.radii * np.maximum(rates, np.roll(rates, 1))
+    def slack_in_corners(self, checker: CollisionChecker, smoothing: Smoothing) -> Floats:
+        """Per waypoint, a clearance that its corner surely has. Most need no closer look."""
+        sweep = checker.sweep
+        rates = np.abs(self._directions) @ sweep
+        travel = (self.radii + smoothing.span) * np.maximum(rates, np.roll(rates, 1))
+        travel += sweep @ smoothing.cuts
         return checker.clearance(self.waypoints, travel.max() + 2 * _AMPLE_CLEARANCE) - travel
 
     def until(self, leg: int, distance: float) -> "BlendedPath":
@@ -121,6 +124,7 @@ def continued(
     distance: float,
     onward: Floats,
     checker: CollisionChecker,
+    smoothing: Smoothing,
     styles: Styles | None = None,
 ) -> BlendedPath:
     """`path` followed by waypoints that start at its end, for an arm that is at `distance`."""
@@ -139,49 +143,65 @@ def continued(
     widest[corners] = np.minimum(np.minimum(legs[:-1], legs[1:] / 2), largest[1:-1])[
         corners.start - 1 :
     ]
-    slack = BlendedPath(waypoints, widest).slack_in_corners(checker) if corners else widest
+    widened = BlendedPath(waypoints, widest)
+    slack = widened.slack_in_corners(checker, smoothing) if corners else widest
     for corner in corners:
         before = marks[corner] - max(marks[corner - 1] + radii[corner - 1], distance)
         radii[corner] = radius = min(before, widest[corner])
         if slack[corner] <= _AMPLE_CLEARANCE or radius <= _SMALLEST_RADIUS:
-            radii[corner] = clear_radius(waypoints[corner - 1 : corner + 2], radius, checker)
+            radii[corner] = clear_radius(
+                waypoints[corner - 1 : corner + 2], radius, checker, smoothing
+            )
     return BlendedPath(waypoints, radii, speeds)
 
 
-def is_clear_from(path: BlendedPath, distance: float, checker: CollisionChecker) -> bool:
+def is_clear_from(
+    path: BlendedPath, distance: float, checker: CollisionChecker, smoothing: Smoothing
+) -> bool:
     """Whether the rest of a path is clear, rounded corners included."""
     rest, distance = path.without_past(distance)
     here = BlendedPath(rest.waypoints, np.zeros_like(rest.radii)).postures_at(np.array([distance]))
     return checker.is_clear(np.vstack([here, rest.waypoints[rest.marks > distance]])) and all(
-        _corner_is_clear(rest.waypoints[corner - 1 : corner + 2], rest.radii[corner], checker, 0.0)
-        for corner in np.flatnonzero(rest.radii * (rest.slack_in_corners(checker) <= 0))
+        _corner_is_clear(
+            rest.waypoints[corner - 1 : corner + 2], rest.radii[corner], checker, smoothing, 0.0
+        )
+        for corner in np.flatnonzero(rest.radii * (rest.slack_in_corners(checker, smoothing) <= 0))
     )
 
 
-def clear_radius(legs: Floats, radius: float, checker: CollisionChecker) -> float:
+def clear_radius(
+    legs: Floats, radius: float, checker: CollisionChecker, smoothing: Smoothing | None = None
+) -> float:
     # A corner cut so tight that the arm must creep is slower than a smaller one.
     clearance = np.clip(checker.clearance(legs[1:2])[0] / 2, 0.0, _AMPLE_CLEARANCE)
     for _ in range(_HALVINGS):
-        if radius > _SMALLEST_RADIUS and _corner_is_clear(legs, radius, checker, clearance):
+        if radius > _SMALLEST_RADIUS and _corner_is_clear(
+            legs, radius, checker, smoothing, clearance
+        ):
             return radius
         radius /= 2
     return 0.0
 
 
 def _corner_is_clear(
-    legs: Floats, radius: float, checker: CollisionChecker, clearance: float
+    legs: Floats,
+    radius: float,
+    checker: CollisionChecker,
+    smoothing: Smoothing | None,
+    clearance: float,
 ) -> bool:
-    corner = BlendedPath(legs, np.array([0.0, radius, 0.0]))
-    ends = corner.marks[1] + np.array([-radius, radius]).clip(-corner.marks[1])
+    corner, sweep = BlendedPath(legs, np.array([0.0, radius, 0.0])), checker.sweep
+    span, cut = (0.0, 0.0) if smoothing is None else (smoothing.span, sweep @ smoothing.cuts)
+    ends = (corner.marks[1] + np.array([-1, 1]) * (radius + span)).clip(0.0, corner.length)
 
     def least_clearance(steps: int) -> float:
         distances = np.linspace(ends[0], ends[1], steps + 1)
-        return float(checker.clearance(corner.postures_at(distances)).min())
+        return float(checker.clearance(corner.postures_at(distances)).min() - cut)
 
     estimate = least_clearance(8)
-    if estimate <= clearance:
+    if estimate <= max(clearance - cut, 0.0):
         return False
     # No point of the arm moves further than this, so it cannot touch between samples.
-    travel = 2 * radius * (np.abs(corner.tangents_at(ends)) @ checker.sweep).max()
+    travel = (ends[1] - ends[0]) * (np.abs(corner.tangents_at(ends)) @ sweep).max()
     steps = int(travel / estimate) + 1
     return steps <= _MOST_SAMPLES and least_clearance(steps) > travel / steps / 2

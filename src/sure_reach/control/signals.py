@@ -34,6 +34,7 @@ class Settings:
     turn_tolerance: float = 0.01  # radians; likewise
     max_joint_speed: float = 1.5
     max_joint_acceleration: float = 6.0
+    max_joint_jerk: float = 500.0
     max_hand_speed: float = 1.5  # m/s
     reading_timeout: float = LONGEST_SILENCE  # without a joint reading, before a reach is stopped
     stall_timeout: float = 2.0  # seconds without progress before a reach is stalled

@@ -55,6 +55,7 @@ _SETTINGS = (
         10,
     ),
     _setting("max_joint_acceleration", "The same for acceleration.", "rad/s²", 0.05, 100),
+    _setting("max_joint_jerk", "The same for jerk. A stop does not keep to it.", "rad/s³", 10, 1e5),
     _setting("max_hand_speed", "The drive may allow less.", "m/s", 0.005, 10),
     _setting("reading_timeout", "The age of `joint_states` that ends a reach.", "s", 0.05, 2),
     _setting("stall_timeout", "The time without progress that ends a reach.", "s", 0.5, 60),
