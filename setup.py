@@ -87,7 +87,7 @@ setup(
         **EXTRAS,
         "all": ALL,
         "test": TEST,
-        "bench": ["ompl", "pytracik"],
+        "bench": ["ompl", "pytracik", "toppra"],
         "lint": ["ruff", "mypy", "import-linter", "types-PyYAML"],
     },
     entry_points={
