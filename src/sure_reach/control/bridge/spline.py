@@ -33,7 +33,9 @@ class Spline:
 
     def states(self, times: Floats) -> tuple[Floats, Floats]:
         """The postures and velocities at these times."""
-        return hermite_states(*self._arrays, np.ascontiguousarray(times))
+        postures, velocities = np.empty((2, len(times), self.path.postures.shape[1]))
+        _fill_states(*self._arrays, np.ascontiguousarray(times), postures, velocities)
+        return postures, velocities
 
     def state_at(self, time: float) -> tuple[Floats, Floats]:
         postures, velocities = self.states(np.array([time]))
@@ -121,11 +123,10 @@ def spliced(
 
 
 @kernel()
-def hermite_states(
-    times: Floats, postures: Floats, velocities: Floats, at: Floats
-) -> tuple[Floats, Floats]:
+def _fill_states(
+    times: Floats, postures: Floats, velocities: Floats, at: Floats, values: Floats, rates: Floats
+) -> None:
     """The cubic Hermite spline and its derivative, (len(at), joints). It rests at both ends."""
-    values, rates = np.empty((len(at), postures.shape[1])), np.zeros((len(at), postures.shape[1]))
     row = 0
     for index, time in enumerate(at):
         while row > 0 and times[row] > time:
@@ -133,7 +134,7 @@ def hermite_states(
         while row + 1 < len(times) and times[row + 1] <= time:
             row += 1
         for joint in range(postures.shape[1]):
-            values[index, joint] = postures[row, joint]
+            values[index, joint], rates[index, joint] = postures[row, joint], 0.0
             if time >= times[0] and row + 1 < len(times):
                 length, since = times[row + 1] - times[row], time - times[row]
                 first, last = velocities[row, joint], velocities[row + 1, joint]
@@ -142,7 +143,6 @@ def hermite_states(
                 cube = (first + last - 2 * mean) / length**2
                 values[index, joint] += since * (first + since * (square + since * cube))
                 rates[index, joint] = first + since * (2 * square + 3 * since * cube)
-    return values, rates
 
 
 @kernel()
@@ -158,12 +158,13 @@ def paced_times(
     """A row of time and pace for each `STEP` until rest. The pace aims at 1, after `steps` at 0."""
     marks = np.empty((_MOST_STEPS + 1, 2))
     marks[0, 0], marks[0, 1] = along, pace
+    at = np.empty(2)
+    values, rates = np.empty((2, len(accelerations))), np.empty((2, len(accelerations)))
     for step in range(_MOST_STEPS):
         if along >= times[-1] or (step >= steps and pace == 0.0):
             return marks[: step + 1]
-        at = np.empty(2)
         at[0], at[1] = along, along + pace * STEP
-        rates = hermite_states(times, postures, velocities, at)[1]
+        _fill_states(times, postures, velocities, at, values, rates)
         lowest, highest = 0.0, 1.0
         for joint in range(len(accelerations)):
             if abs(rates[1, joint]) > 1e-9:
