@@ -211,7 +211,12 @@ def _with_triangles(count, rng, folder):
 
 def _written(folder, text, tip):
     (folder / "arm.urdf").write_text(text)
-    return lambda: sr.learn(sr.load_arm(folder / "arm.urdf", tip), trust_urdf=True, planner="tree")
+
+    def job():
+        with arms.empty_shape_cache():
+            return sr.learn(sr.load_arm(folder / "arm.urdf", tip), trust_urdf=True, planner="tree")
+
+    return job
 
 
 def _with_model(learning, use):

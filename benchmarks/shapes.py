@@ -23,6 +23,7 @@ import xacro
 
 import sure_reach as sr
 from benchmarks.table import Row, skipped
+from support.arms import empty_shape_cache
 from support.mesh_truth import MeshTruth
 from sure_reach.body.body import Body
 from sure_reach.geometry.collision.checker import CollisionChecker
@@ -55,7 +56,8 @@ def run(quick: bool) -> list[Row]:
 def _rows(name: str, folder: Path, options: dict[str, Any], count: int) -> Iterator[Row]:
     options = options | {key: folder / options[key] for key in ("path", "srdf") if key in options}
     started = time.thread_time()
-    arm = sr.load_arm(**options, package_paths=[folder])
+    with empty_shape_cache():
+        arm = sr.load_arm(**options, package_paths=[folder])
     seconds = time.thread_time() - started
     truth, rng = MeshTruth(arm.urdf, arm.tip, options["path"].parent), np.random.default_rng(1)
     srdf = options.get("srdf") and xacro.process_file(

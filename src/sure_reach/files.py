@@ -13,7 +13,7 @@ from sure_reach.errors import SureReachError
 
 
 def cache_folder() -> Path:
-    """The folder for compiled kernels and the bundled arm's model. It is safe to delete."""
+    """The folder for compiled kernels, arms' shapes and the bundled model. It is safe to delete."""
     return Path(os.environ.get("SURE_REACH_CACHE") or user_cache_path("sure_reach"))
 
 

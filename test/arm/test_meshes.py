@@ -3,7 +3,7 @@ import pytest
 import trimesh
 from scipy.spatial import ConvexHull
 
-from support.arms import link, read_text, two_links
+from support.arms import empty_shape_cache, link, read_text, two_links
 from sure_reach.arm.convex import hull_corners
 from sure_reach.errors import SureReachError
 
@@ -65,7 +65,7 @@ def test_the_hull_of_a_dense_mesh_is_coarser_and_still_holds_it(count):
 def test_a_lack_of_memory_is_named(tmp_path, monkeypatch, place, cause):
     write_box(tmp_path / "a.stl")
     monkeypatch.setattr(place, lambda *_, **__: np.empty(2**59))
-    with pytest.raises(SureReachError, match=cause):
+    with empty_shape_cache(), pytest.raises(SureReachError, match=cause):
         read_text(tmp_path, with_mesh("a.stl"))
 
 

@@ -1,7 +1,10 @@
 """Arms for tests: small written ones, and public ones that are read once."""
 
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import pybullet_data
 
@@ -28,6 +31,16 @@ def source(name):
 @cache
 def public_arm(name):
     return read_arm(*source(name))
+
+
+@contextmanager
+def empty_shape_cache():
+    """Yields the folder of its files. Compiled kernels stay where they are."""
+    with (
+        TemporaryDirectory() as folder,
+        patch("sure_reach.arm.shape_cache.cache_folder", lambda: Path(folder)),
+    ):
+        yield Path(folder) / "shapes"
 
 
 def link(name, geometry=None, xyz="0.1 0 0", tag="collision"):

@@ -113,18 +113,20 @@ class Cover:
         self._points = samples(_POINTS)
         self._dense_points = np.vstack([self._points, samples(_DENSE_POINTS)])
         self._candidates = self._deepened(_points_in(self._tetrahedra, _CANDIDATES, rng))
-        depths = self._depths(self._candidates)[:, None]
-        self._needs = (cdist(self._candidates, self._points) - depths).astype(np.float32)
+        depths = self._depths(self._candidates).astype(np.float32)
+        # A row for each point, and a column for each candidate.
+        self._needs = cdist(self._points, self._candidates).astype(np.float32) - depths
+        self._least_needs = self._needs.min(axis=1, keepdims=True)
 
     def centres(self, tolerance: float, most: int) -> Floats:
         """A greedy choice that covers all points, or the first `most` + 1 of it."""
-        covers = self._needs <= np.maximum(tolerance, self._needs.min(axis=0)).astype(np.float32)
-        gains, left = covers.sum(axis=1), np.ones(len(self._points), bool)
+        covers = self._needs <= np.maximum(np.float32(tolerance), self._least_needs)
+        gains, left = covers.sum(axis=0, dtype=np.int16), np.ones(len(self._points), bool)
         chosen: list[int] = []
         while left.any() and len(chosen) <= most:
             chosen.append(int(gains.argmax()))
-            newly = left & covers[chosen[-1]]
-            gains -= covers[:, newly].sum(axis=1)
+            newly = left & covers[:, chosen[-1]]
+            gains -= covers[newly].sum(axis=0, dtype=np.int16)
             left &= ~newly
         return self._candidates[chosen]
 

@@ -2,7 +2,8 @@
 
 A piece is the part of the solid within a box. Its outermost points lie on the mesh's triangles, as
 clipped to that box, or are corners of the box that lie in the solid. So the hull of those holds it
-all. Random points only steer where the cuts go.
+all. Random points and rough hulls only steer where the cuts go, and a piece's exact hull is found
+once it is cut no more.
 """
 
 import heapq
@@ -28,18 +29,22 @@ _WALLS = 4  # tried across each axis
 _ROUNDING = 1e-9  # metres
 _BOX = np.indices((2, 2, 2)).reshape(3, -1).T
 _GRID = np.indices((5, 5, 5)).reshape(3, -1).T - 2
-_DIRECTIONS = _GRID[np.gcd.reduce(_GRID, axis=1) == 1].astype(np.float64)
+_DIRECTIONS = _GRID[np.gcd.reduce(_GRID, axis=1) == 1].astype(np.float64)  # opposites mirrored
+_BLOCK = 2048  # points whose heights fit the processor's cache
 
 
 @dataclass(eq=False)
 class Piece:
-    corners: Floats  # of its hull
-    parts: list["Piece"] = field(default_factory=list)  # which together hold all of it
+    """It has either points whose hull holds it, or parts that together do."""
+
+    points: Floats
+    parts: list["Piece"] = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False)
 class _Cell:
     piece: Piece
+    corners: Floats  # of its rough hull
     mesh: Floats  # (f, 3, 3), all of it
     box: Floats  # (2, 3), its low and high corner
     triangles: Floats  # clipped to the box
@@ -54,22 +59,22 @@ def pieces_of(meshes: list[Shape], tolerance: float) -> list[Piece]:
         return []
     axes = _axes_of(meshes)
     meshes = [Shape(mesh.vertices @ axes.T, mesh.faces) for mesh in meshes]
-    pieces = [Piece(hull_corners(mesh.vertices)) for mesh in meshes]
+    pieces = [Piece(mesh.vertices) for mesh in meshes]
     cuts = min(MOST_CUTS, _MOST_WORK // sum(len(mesh.faces) for mesh in meshes))
     queue: list[tuple[float, int, _Cell]] = []
     order = count()
     cells = _whole_cells(pieces, meshes, tolerance) if cuts else []
     for _ in range(cuts):
         for cell in cells:
-            is_wide = np.sort(np.ptp(cell.piece.corners, axis=0))[1] > 2 * tolerance
+            is_wide = np.sort(np.ptp(cell.corners, axis=0))[1] > 2 * tolerance
             if _hollowness(cell) > tolerance / 2 and is_wide and cell.depth < _DEEPEST:
                 heapq.heappush(queue, (-_hollowness(cell), next(order), cell))
         if not queue:
             break
         worst = heapq.heappop(queue)[2]
         cells = _halves(worst, *_best_cut(worst, tolerance))
-        worst.piece.parts = [cell.piece for cell in cells]
-    return [_turned(piece, axes) for piece in pieces]
+        worst.piece.points, worst.piece.parts = np.empty((0, 3)), [cell.piece for cell in cells]
+    return [_finished(piece, axes) for piece in pieces]
 
 
 def _axes_of(meshes: list[Shape]) -> Floats:
@@ -88,8 +93,21 @@ def _axes_of(meshes: list[Shape]) -> Floats:
     return np.asarray(np.linalg.qr(np.column_stack([first, second]), mode="complete")[0].T)
 
 
-def _turned(piece: Piece, axes: Floats) -> Piece:
-    return Piece(piece.corners @ axes, [_turned(part, axes) for part in piece.parts])
+def _finished(piece: Piece, axes: Floats) -> Piece:
+    """Turned back, and with only the corners of its hull."""
+    corners = piece.points if piece.parts else hull_corners(piece.points) @ axes
+    return Piece(corners, [_finished(part, axes) for part in piece.parts])
+
+
+def _rough_corners(points: Floats, size: Floats) -> Floats:
+    """The outermost in each direction, the axes' included, in a box of that size made a cube."""
+    directions = _DIRECTIONS[: len(_DIRECTIONS) // 2] / (size + _ROUNDING)
+    found = []
+    for first in range(0, len(points), _BLOCK):
+        heights = directions @ points[first : first + _BLOCK].T
+        found += [first + heights.argmin(axis=1), first + heights.argmax(axis=1)]
+    corners = points[sorted(set(np.concatenate(found).tolist()))]
+    return corners if len(points) <= _BLOCK else _rough_corners(corners, size)
 
 
 def _hollowness(cell: _Cell) -> float:
@@ -99,7 +117,10 @@ def _hollowness(cell: _Cell) -> float:
 def _whole_cells(pieces: list[Piece], meshes: list[Shape], tolerance: float) -> list[_Cell]:
     rng = np.random.default_rng(0)
     triangles = [mesh.vertices[mesh.faces] for mesh in meshes]
-    boxes = np.array([[piece.corners.min(axis=0), piece.corners.max(axis=0)] for piece in pieces])
+    boxes = np.array([[piece.points.min(axis=0), piece.points.max(axis=0)] for piece in pieces])
+    hulls = [
+        _rough_corners(at.points, box[1] - box[0]) for at, box in zip(pieces, boxes, strict=True)
+    ]
     boxes += [[-tolerance], [tolerance]]
     volumes = np.prod(boxes[:, 1] - boxes[:, 0], axis=1)
     tried = [
@@ -107,7 +128,7 @@ def _whole_cells(pieces: list[Piece], meshes: list[Shape], tolerance: float) -> 
         for box, share in zip(boxes, volumes / volumes.sum(), strict=True)
     ]
     owners = np.repeat(np.arange(len(tried)), [len(points) for points in tried])
-    is_air = np.concatenate([_in_hull(*both) for both in zip(pieces, tried, strict=True)])
+    is_air = np.concatenate([_in_hull(*both) for both in zip(hulls, tried, strict=True)])
     air = np.concatenate(tried)
     is_air[is_air] = _is_outside(triangles, air[is_air])
     if not is_air.any():
@@ -123,7 +144,7 @@ def _whole_cells(pieces: list[Piece], meshes: list[Shape], tolerance: float) -> 
     distances = _distances(air, np.concatenate(skins), np.concatenate(drawn), density)
     air = np.column_stack([air, distances - tolerance])
     return [
-        _Cell(piece, own, box, own, skin, air[(owners == index) & (air[:, 3] > 0)])
+        _Cell(piece, hulls[index], own, box, own, skin, air[(owners == index) & (air[:, 3] > 0)])
         for index, (piece, own, box, skin) in enumerate(
             zip(pieces, triangles, boxes, skins, strict=True)
         )
@@ -140,23 +161,11 @@ def _distances(points: Floats, skin: Floats, triangles: Floats, density: float) 
     return np.maximum(heights.min(axis=1), np.sqrt((distances[:, 0] ** 2 - 2 / density).clip(0)))
 
 
-def _in_hull(piece: Piece, points: Floats) -> Bools:
-    if len(piece.corners) < 5 or not len(points):
+def _in_hull(corners: Floats, points: Floats) -> Bools:
+    if len(corners) < 5 or not len(points):
         return np.zeros(len(points), bool)
-    planes = ConvexHull(piece.corners, qhull_options="QJ").equations
-    return _behind_all(planes, np.ascontiguousarray(points[:, :3]))
-
-
-@kernel()
-def _behind_all(planes: Floats, points: Floats) -> Bools:
-    behind = np.ones(len(points), np.bool_)
-    for index in range(len(points)):
-        x, y, z = points[index, 0], points[index, 1], points[index, 2]
-        for at in range(len(planes)):
-            if planes[at, 0] * x + planes[at, 1] * y + planes[at, 2] * z + planes[at, 3] > 0:
-                behind[index] = False
-                break
-    return behind
+    planes = ConvexHull(corners, qhull_options="QJ").equations
+    return np.asarray((planes[:, :3] @ points[:, :3].T <= -planes[:, 3:]).all(axis=0))
 
 
 def _is_outside(meshes: list[Floats], points: Floats) -> Bools:
@@ -203,7 +212,7 @@ def _count_crossings(triangles: Floats, points: Floats, axis: int, found: Ints) 
 
 def _best_cut(cell: _Cell, tolerance: float) -> tuple[int, float]:
     """An axis, and the place across it that leaves the least air in the halves' hulls."""
-    corners = cell.piece.corners
+    corners = cell.corners
     low, size = corners.min(axis=0), np.ptp(corners, axis=0) + _ROUNDING
     sources = corners, cell.skin, cell.triangles[:, 0]
     skin = np.vstack([points[:: len(points) // _STEERING_SKIN + 1] for points in sources])
@@ -262,7 +271,7 @@ def _halves(cell: _Cell, axis: int, place: float) -> list[_Cell]:
     boxes = np.array([cell.box, cell.box])
     boxes[0, 1, axis] = boxes[1, 0, axis] = place
     corners = np.unique(boxes[:, _BOX, np.arange(3)].reshape(-1, 3), axis=0)
-    low, high = cell.piece.corners.min(axis=0), cell.piece.corners.max(axis=0)
+    low, high = cell.corners.min(axis=0), cell.corners.max(axis=0)
     corners = corners[((low - _ROUNDING <= corners) & (corners <= high + _ROUNDING)).all(axis=1)]
     if len(corners):
         corners = corners[~_is_outside([cell.mesh], corners)]
@@ -274,9 +283,11 @@ def _halves(cell: _Cell, axis: int, place: float) -> list[_Cell]:
             for points in (corners, cell.skin, cell.air)
         )
         if len(points := np.vstack([triangles.reshape(-1, 3), own])):
-            piece = Piece(hull_corners(points))
-            air = air[_in_hull(piece, air)]
-            halves.append(_Cell(piece, cell.mesh, box, triangles, skin, air, cell.depth + 1))
+            rough = _rough_corners(points, np.minimum(high, box[1]) - np.maximum(low, box[0]))
+            air = air[_in_hull(rough, air)]
+            halves.append(
+                _Cell(Piece(points), rough, cell.mesh, box, triangles, skin, air, cell.depth + 1)
+            )
     return halves
 
 

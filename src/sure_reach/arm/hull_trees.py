@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +13,13 @@ from sure_reach.arm.description import Arm, Hull, HullTree
 from sure_reach.arm.hollows import Piece, pieces_of
 from sure_reach.arm.poses import moved
 from sure_reach.arm.robot import Robot
+from sure_reach.arm.shape_cache import Arrays, cached_arrays
 from sure_reach.arm.solids import Solid, solids_of
 from sure_reach.arm.touching import spanning_corners
 from sure_reach.arrays import Floats
+from sure_reach.source_hash import source_hash
 
+_CODE = source_hash(__name__)
 _TOLERANCE = 0.001  # metres that a leaf may stand proud, and as much per metre of a longer arm
 _PIECE_PADDING = 2e-4  # metres, around a leaf that was cut from a mesh
 _WHOLE_PADDING = 2e-5  # and around a convex mesh, since another link may slide along it
@@ -32,12 +35,17 @@ class _Node(NamedTuple):
 
 def with_hull_trees(arm: Arm, robot: Robot, first_segment: int = 0) -> Arm:
     tolerance = _TOLERANCE * max(arm.length, 1.0)
-    links = (
-        replace(link, hulls=hull_tree(solids_of(link, robot), tolerance))
-        if link.collisions and link.segment >= first_segment
-        else link
-        for link in arm.links
-    )
+    solid = [link for link in arm.links if link.collisions and link.segment >= first_segment]
+
+    def fields() -> Arrays:
+        trees = (hull_tree(solids_of(link, robot), tolerance) for link in solid)
+        return [array for tree in trees for array in astuple(tree)]
+
+    arrays, count = cached_arrays(fields, _CODE, arm, first_segment), len(HullTree.__annotations__)
+    trees = {
+        link: HullTree(*arrays[count * at : count * (at + 1)]) for at, link in enumerate(solid)
+    }
+    links = (replace(link, hulls=trees.get(link, link.hulls)) for link in arm.links)
     return replace(arm, links=tuple(links))
 
 
@@ -76,11 +84,9 @@ def _primitive(solid: Solid) -> Hull:
 
 
 def _node(piece: Piece, tolerance: float, padding: float) -> _Node:
-    hull = Hull(piece.corners)
     if not piece.parts:
-        return _leaf(_simplified(hull, _MOST_CORNERS, padding))
-    children = [_node(part, tolerance, _PIECE_PADDING) for part in piece.parts]
-    return _Node(_simplified(hull, _FEW_CORNERS, tolerance / 2), children)
+        return _leaf(_simplified(Hull(piece.points), _MOST_CORNERS, padding))
+    return _grouped([_node(part, tolerance, _PIECE_PADDING) for part in piece.parts], tolerance / 2)
 
 
 def _leaf(hull: Hull, corners: int = _FEW_CORNERS) -> _Node:

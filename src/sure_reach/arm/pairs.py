@@ -1,12 +1,14 @@
 """Which links must be kept from touching each other, found by trying postures."""
 
 from collections.abc import Callable, Collection
+from dataclasses import replace
+from functools import cache, lru_cache
 from itertools import combinations
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from sure_reach.arm.description import Arm
+from sure_reach.arm.description import Arm, HullTree
 from sure_reach.arm.documents import LinkPairs
 from sure_reach.arm.poses import inverse, motions, moved
 from sure_reach.arm.side_joints import robot_of, side_joints_of
@@ -44,6 +46,13 @@ class SampledPostures:
             self._positions[name][:] = self._robot.rest_position(joint)
         postures = np.column_stack([self._positions[name] for name in arm.joint_names])
         self._segments = segment_poses(postures) if segment_poses else self._described()
+        # Many links may share a segment, so what holds for all of them is worked out once.
+        firsts: dict[int, int] = {}
+        self._carriers = [
+            firsts.setdefault(link.segment, index) if link.rigid else index
+            for index, link in enumerate(arm.links)
+        ]
+        self._between, self._hulls = lru_cache(64)(self._carried), cache(self._hulls_in_segment)
 
     def _described(self) -> Floats:
         frames = [np.tile(np.eye(4), (_MANY, 1, 1))]
@@ -75,9 +84,23 @@ class SampledPostures:
         """The second link in the first's frame."""
         return inverse(self.frames(pair[0], count)) @ self.frames(pair[1], count)
 
+    def segment_poses(self, pair: Pair, count: int) -> Floats:
+        """Likewise for their segments' frames. That of a link on a side joint moves with it."""
+        return self._between(self._carriers[pair[0]], self._carriers[pair[1]], count)
+
+    def _carried(self, one: int, other: int, count: int) -> Floats:
+        inner, outer = (self.arm.links[link].pose_in_segment for link in (one, other))
+        return inner @ self.poses((one, other), count) @ inverse(outer)
+
+    def _hulls_in_segment(self, index: int) -> HullTree:
+        link = self.arm.links[index]
+        assert link.hulls is not None
+        return replace(link.hulls, corners=moved(link.hulls.corners, link.pose_in_segment))
+
     def gaps(self, pair: Pair, enough: float, count: int = FEW) -> Floats:
         """Between the links' hulls, from 0 to `enough`."""
-        return link_gaps(self.arm, pair, self.poses(pair, count), enough)
+        one, other = map(self._hulls, pair)
+        return tree_gaps(one, other, self.segment_poses(pair, count), enough)
 
     def touching(self, pair: Pair, count: int = FEW) -> Bools:
         return self.gaps(pair, 1e-9, count) <= 0
@@ -173,12 +196,9 @@ def pair_array(pairs: Collection[Pair]) -> Ints:
 
 
 def _spheres_rarely_meet(sampled: SampledPostures, pair: Pair) -> bool:
-    arm, spheres = sampled.arm, sampled.arm.spheres
+    spheres = sampled.arm.spheres
     assert spheres is not None
-    these, those = (
-        moved(spheres.centres[spheres.links == link], inverse(arm.links[link].pose_in_segment))
-        for link in pair
-    )
-    reach = spheres.radii[spheres.links == pair[0], None] + spheres.radii[spheres.links == pair[1]]
-    places = moved(those, sampled.poses(pair, GLANCE))
-    return not any((cdist(these, place) < reach + NEAR).any() for place in places)
+    these, those = (spheres.links == link for link in pair)
+    places = moved(spheres.centres[those], sampled.segment_poses(pair, GLANCE))
+    gaps = cdist(places.reshape(-1, 3), spheres.centres[these]) - spheres.radii[these]
+    return bool((gaps.reshape(GLANCE, those.sum(), -1) >= spheres.radii[those, None] + NEAR).all())

@@ -1,6 +1,6 @@
 """The arm's collision model: its links' spheres and hull trees, and the pairs to keep apart."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 
@@ -13,10 +13,13 @@ from sure_reach.arm.hull_trees import with_hull_trees
 from sure_reach.arm.pairs import checked_pairs, pair_array
 from sure_reach.arm.poses import moved
 from sure_reach.arm.robot import Robot
+from sure_reach.arm.shape_cache import Arrays, cached_arrays
 from sure_reach.arm.solids import solids_of
 from sure_reach.arrays import Floats
 from sure_reach.errors import SureReachError
+from sure_reach.source_hash import source_hash
 
+_CODE = source_hash(__name__)
 MAX_SOLID_LINKS = 150
 _LARGEST_LINK = 10.0  # metres
 _SHORTEST_ARM = 0.25  # metres; one with a single joint has no length
@@ -32,9 +35,15 @@ _BASE_LAXNESS = 1.7  # the base never moves towards an obstacle
 def with_collision_model(arm: Arm, robot: Robot, allowed: LinkPairs) -> Arm:
     """The arm with its hull trees, spheres and pairs. `allowed` holds an SRDF's pairs."""
     _check_shapes(arm)
-    arm, spheres = with_hull_trees(arm, robot), _spheres(arm, robot)
-    pairs = checked_pairs(replace(arm, spheres=spheres), allowed)
-    return replace(arm, spheres=replace(spheres, checked_pairs=pairs))
+    shaped = with_hull_trees(arm, robot)
+
+    def fields() -> Arrays:
+        spheres = _spheres(shaped, robot)
+        pairs = checked_pairs(replace(shaped, spheres=spheres), allowed)
+        return list(astuple(replace(spheres, checked_pairs=pairs)))
+
+    arrays = cached_arrays(fields, _CODE, arm, sorted(map(sorted, allowed)))
+    return replace(shaped, spheres=Spheres(*arrays))
 
 
 def spheres_around(arm: Arm, hulls: list[Floats]) -> Floats:

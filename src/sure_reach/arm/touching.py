@@ -1,5 +1,7 @@
 """Distances between convex hulls, and between trees of them, by GJK."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from sure_reach.arm.description import HullTree
@@ -15,9 +17,12 @@ _Tree = tuple[Floats, Ints, Floats, Ints, Floats]  # a HullTree, and a ball arou
 
 def tree_gaps(one: HullTree, other: HullTree, poses: Floats, enough: float) -> Floats:
     """Distances from 0 to `enough`. `poses` holds the frame of `other` in the frame of `one`."""
-    return _tree_gaps(_with_balls(one), _with_balls(other), poses.copy(), float(enough))
+    return _tree_gaps(
+        _with_balls(one), _with_balls(other), np.ascontiguousarray(poses), float(enough)
+    )
 
 
+@lru_cache(maxsize=512)
 def _with_balls(tree: HullTree) -> _Tree:
     corners, firsts = tree.corners, tree.starts[:-1]
     centres = (np.minimum.reduceat(corners, firsts) + np.maximum.reduceat(corners, firsts)) / 2

@@ -205,8 +205,13 @@ def model_bytes(model: Model, path: str | Path = "The model") -> bytes:
     """What its file holds."""
     arrays: Arrays = {}
     header = json.dumps({"format": FORMAT, "model": _pack(model, "model", arrays)}, indent=1)
-    np.savez_compressed(file := io.BytesIO(), **arrays)  # type: ignore[arg-type]
-    with zipfile.ZipFile(file, "a", zipfile.ZIP_DEFLATED) as archive:
+    # As `np.savez_compressed`, whose level takes three times as long for meshes and saves little.
+    with zipfile.ZipFile(
+        file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1
+    ) as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
+                np.lib.format.write_array(entry, array)
         archive.writestr(_HEADER, header)
         _check_size(archive, path)
     return file.getvalue()
