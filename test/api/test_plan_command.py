@@ -1,3 +1,4 @@
+import io
 import json
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 from support import sphere_arm
 from sure_reach.api.planning import plan
+from sure_reach.api.replies import replies
 from sure_reach.body.model_file import save_model
 from sure_reach.cli.main import main
 from sure_reach.errors import SureReachError
@@ -59,6 +61,26 @@ def test_a_request_takes_every_term(answer):
     assert list(reply) == ["name", "status", "reason", "path", "search", "seconds"]
     assert (reply["name"], reply["status"], reply["path"]) == ("good", "planned", path.tolist())
     assert sphere_arm.truth().hand_position(path[-1]) == pytest.approx([0, 0.4, 0.4], abs=2e-5)
+
+
+def test_a_line_is_answered_as_if_it_came_alone(answer):
+    """Though obstacles that repeat are prepared once."""
+    hand = {"shape": "sphere", "radius": 0.1, "position": GOOD["target"]["position"]}
+    far, true = (hand | {"position": [x, 0, 2]} for x in (1, True))
+    scenes = [FULL["obstacles"]] * 3 + [[hand], [hand], [far], [far], [true], []]
+    lines = [json.dumps(FULL | {"obstacles": scene}).encode() for scene in scenes]
+    together, alone = answer(b"\n".join(lines)), [answer(line)[0] for line in lines]
+    assert [at | {"seconds": 0} for at in together] == [at | {"seconds": 0} for at in alone]
+    assert {at["status"] for at in together} == {"planned", "blocked", "rejected"}
+
+
+def test_a_repeated_file_is_read_again_once_it_has_changed(tmp_path):
+    line = json.dumps(GOOD | {"obstacles": [{"shape": "cloud", "file": str(tmp_path / "a.npy")}]})
+    answers = replies(sphere_arm.model(), io.StringIO(f"{line}\n" * 3), 0.0, 0)
+    np.save(tmp_path / "a.npy", [[2.0, 0, 0]])
+    assert [next(answers)["status"] for _ in range(2)] == ["planned"] * 2
+    np.save(tmp_path / "a.npy", [[2.0, 0, 0], GOOD["target"]["position"]])
+    assert next(answers)["status"] == "blocked"
 
 
 def test_a_timed_reply_runs_the_path_from_rest_to_rest_within_the_limits(answer):

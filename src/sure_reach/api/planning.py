@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sure_reach.body.model import Model
-from sure_reach.geometry.collision.checker import ROUNDING, CollisionChecker
+from sure_reach.geometry.collision.checker import ROUNDING, checker_of
 from sure_reach.planners.choice import planner_of
 from sure_reach.planners.free_postures import free_postures
 from sure_reach.planners.pipeline import OwnSearch, Planner
@@ -45,7 +45,7 @@ def postures(model: Model, target: Target | ArrayLike, *, seed: int = 0) -> Post
 
 def _free_postures(model: Model, target: Target, seed: int) -> PostureSet:
     goals = _planner(model, 0.0).recall(target, seed)
-    checker, first = CollisionChecker(model.body), goals.postures[0]
+    checker, first = checker_of(model.body, ()), goals.postures[0]
     is_free = checker.clearance(goals.postures, ROUNDING) > 0
     if is_free.any():
         free, weights = goals.postures[is_free], goals.weights[is_free]
@@ -86,9 +86,7 @@ def clearance(model: Model, posture: ArrayLike, terms: Iterable[Term] = ()) -> A
     kinds = Obstacle, Held, SideJoints
     solid = [at for at in terms if isinstance(at, kinds) or not isinstance(at, Term)]
     task = Task.of(model.arm, model.arm.lower, solid)  # which refuses what is no term
-    found = (
-        Situation.of(task).checker(CollisionChecker(model.body, task.obstacles)).clearance(posture)
-    )
+    found = Situation.of(task).checker(checker_of(model.body, task.obstacles)).clearance(posture)
     return found if np.ndim(posture) > 1 else float(found[0])
 
 

@@ -1,7 +1,9 @@
 """Answering planning requests, one line of JSON at a time."""
 
+import marshal
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, TextIO
 
 from sure_reach.api.planning import plan
@@ -12,7 +14,9 @@ from sure_reach.planners.choice import planner_of
 from sure_reach.planners.plan import Plan
 from sure_reach.task.codec import MAX_CHARACTERS, parse_json
 from sure_reach.task.failure import ReachError, RejectedError
-from sure_reach.task.request import field_of, request_of
+from sure_reach.task.request import Request, field_of, request_of
+from sure_reach.task.shapes.obstacle import Obstacle
+from sure_reach.task.shapes.scene import Scene
 from sure_reach.task.task import Task
 
 
@@ -21,6 +25,7 @@ def replies(
 ) -> Iterator[dict[str, Any]]:
     """A reply to each line that is not blank, as soon as it is read."""
     planner_of(model, room).warm_up()
+    reader = _RequestReader()
     for place, line in enumerate(_lines(requests), start=1):
         if line.isspace() and len(line) <= MAX_CHARACTERS:
             continue
@@ -30,7 +35,7 @@ def replies(
         try:
             given = _parsed(line)
             name = found if isinstance(found := field_of(given, "name"), str | int) else name
-            request = request_of(given, "name", "start")
+            request = reader.read(given)
             if (start := field_of(given, "start")) is None:
                 raise RejectedError("A request lacks the field 'start'.")
             own_seed = seed if request.seed is None else request.seed
@@ -42,6 +47,27 @@ def replies(
             outcome = error if isinstance(error, ReachError) else RejectedError(str(error))
         reply = {"name": name} | reply_of(outcome)
         yield reply | {"seconds": round(time.perf_counter() - began, 6)}
+
+
+class _RequestReader:
+    """Obstacles that repeat from line to line are prepared once, unless a file may change them."""
+
+    def __init__(self) -> None:
+        self._key: bytes | None = None
+        self._obstacles: list[Obstacle] | Scene = []
+
+    def read(self, given: Any) -> Request:
+        items = given.get(Obstacle.key) if isinstance(given, dict) else None
+        key = marshal.dumps(items, 2)  # since `==` would take true for 1
+        if items and key == self._key:
+            request = request_of(given | {Obstacle.key: []}, "name", "start")
+            if not isinstance(self._obstacles, Scene):
+                self._obstacles = Scene(self._obstacles)
+            return replace(request, terms=(self._obstacles, *request.terms))
+        request = request_of(given, "name", "start")
+        self._obstacles = [term for term in request.terms if isinstance(term, Obstacle)]
+        self._key = None if any(getattr(at, "file", None) for at in self._obstacles) else key
+        return request
 
 
 def _lines(file: TextIO) -> Iterator[str]:

@@ -23,8 +23,11 @@ _CYLINDER_SIDES = 32
 _GLOBE_CORNERS = 200
 
 
-def read_mesh(path: Path) -> list[Shape]:
-    """The file's parts in metres, each with its own colour if it has one."""
+def read_mesh(path: Path, merged: bool = True) -> list[Shape]:
+    """The file's parts in metres, each with its own colour if it has one.
+
+    To have equal corners `merged` takes most of the time.
+    """
     import trimesh
 
     if path.suffix.lower() not in _FORMATS:
@@ -37,7 +40,7 @@ def read_mesh(path: Path) -> list[Shape]:
         scene: Any = trimesh.load(path, force="scene", process=False)
         placed = [scene.graph[node] for node in sorted(scene.graph.nodes_geometry)]
         parts = [
-            _shape(scene.geometry[name], upright @ pose)
+            _shape(scene.geometry[name], upright @ pose, merged)
             for pose, name in placed
             if len(getattr(scene.geometry[name], "faces", ()))
         ]
@@ -52,12 +55,13 @@ def read_mesh(path: Path) -> list[Shape]:
     return parts
 
 
-def _shape(mesh: Any, pose: Any) -> Shape:
+def _shape(mesh: Any, pose: Any, merged: bool) -> Shape:
     from trimesh.units import unit_conversion
 
     metres = unit_conversion(mesh.units, "meters") if mesh.units else 1.0
     colour = _colour(mesh.visual)
-    mesh.merge_vertices(merge_tex=True, merge_norm=True)
+    if merged:
+        mesh.merge_vertices(merge_tex=True, merge_norm=True)
     return Shape(metres * moved(np.array(mesh.vertices), pose), np.array(mesh.faces), colour)
 
 

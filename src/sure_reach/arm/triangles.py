@@ -15,7 +15,8 @@ _REFUSED = 3  # an exit code; the reason is then in place of the triangles
 
 def read_triangles(path: Path) -> Floats:
     """(count, 3, 3)."""
-    return np.concatenate([part.vertices[part.faces] for part in read_mesh(path)], dtype=np.float64)
+    parts = read_mesh(path, merged=False)
+    return np.concatenate([at.vertices.take(at.faces, axis=0) for at in parts], dtype=np.float64)
 
 
 def read_apart(path: Path) -> Floats:

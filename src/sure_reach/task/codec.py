@@ -3,7 +3,8 @@
 import inspect
 import json
 import reprlib
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from functools import cache
 from typing import Any, ClassVar, Self
 
@@ -79,20 +80,18 @@ def parse_json(text: str, longest: int = MAX_CHARACTERS) -> Any:
         raise RejectedError("This JSON is nested too deeply, or a number is too long.") from error
 
 
-def without_repeats(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, Any]:
+def without_repeats(pairs: Sequence[tuple[Any, Any]]) -> dict[Any, Any]:
     """A parser would keep the last of two fields `obstacles`, and lose the first."""
-    mapping = {}
-    for key, value in pairs:
-        if key in mapping:
-            raise RejectedError(f"The field {reprlib.repr(key)} is given twice.")
-        mapping[key] = value
+    if len(mapping := dict(pairs)) < len(pairs):
+        key = next(key for key, uses in Counter(key for key, _ in pairs).items() if uses > 1)
+        raise RejectedError(f"The field {reprlib.repr(key)} is given twice.")
     return mapping
 
 
 def any_fields(what: str, given: Any) -> dict[str, Any]:
     """By lower-case name."""
     items = mapping(what, given).items()
-    return without_repeats((str(key).strip().lower(), value) for key, value in items)
+    return without_repeats([(str(key).strip().lower(), value) for key, value in items])
 
 
 def fields_of(

@@ -111,7 +111,7 @@ class _Loader(yaml.SafeLoader):
 
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
         node = super().compose_mapping_node(anchor)
-        without_repeats((key.value, None) for key, _ in node.value if isinstance(key.value, str))
+        without_repeats([(key.value, None) for key, _ in node.value if isinstance(key.value, str)])
         return node
 
 

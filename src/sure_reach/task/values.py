@@ -32,7 +32,7 @@ def finite_vector(what: str, values: ArrayLike, length: int | None = None) -> Fl
     if given.dtype.kind not in "iuf" or given.ndim != 1 or len(given) != (length or len(given)):
         wanted = f"{length} numbers" if length and is_flat else "a list of numbers"
         raise RejectedError(f"{what} must be {wanted}, not {reprlib.repr(values):.80}.")
-    vector = given.astype(np.float64)
+    vector = given.astype(float)
     # The length of a list is quickly had, and mostly settles it.
     if not (
         math.hypot(*vector.tolist()) <= MAX_MAGNITUDE or (np.abs(vector) <= MAX_MAGNITUDE).all()
@@ -72,8 +72,10 @@ def checked_name(what: str, name: str) -> str:
 
 
 def unit_quaternion(what: str, values: ArrayLike) -> Floats:
+    if values is UPRIGHT:
+        return np.array(UPRIGHT)
     quaternion = finite_vector(what, values, 4)
-    length = float(np.sqrt(quaternion @ quaternion))
+    length = math.hypot(*quaternion.tolist())
     if abs(length - 1.0) > _UNIT_SLACK:
         raise RejectedError(
             f"{what} must be a unit quaternion (x, y, z, w), but its length is {length:.3g}."

@@ -1,7 +1,7 @@
 """Obstacles as kernels read them, prepared once for many checkers."""
 
 import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import Any, cast
 
@@ -22,8 +22,11 @@ _TREE = -1  # in place of a shape's code
 class ObstacleTables:
     """`fields` holds their part of a `World`."""
 
-    def __init__(self, obstacles: Sequence[Primitive], numbers: Floats) -> None:
-        self.obstacles, self._numbers = obstacles, numbers
+    def __init__(
+        self, obstacles: Sequence[Primitive], numbers: Floats, head: "ObstacleTables | None" = None
+    ) -> None:
+        """`head` holds the first of them, and knows their names already."""
+        self.obstacles, self._numbers, self._head = obstacles, numbers, head
         primitives, boxes = primitive_tables(numbers)
         for index in (numbers[:, -1] == _TREE).nonzero()[0].tolist():
             _link_tree(primitives, boxes, index, cast(Compound, obstacles[index]))
@@ -41,15 +44,17 @@ class ObstacleTables:
         if not more:
             return self
         numbers = np.concatenate([self._numbers, _numbers(more)])
-        return ObstacleTables([*self.obstacles, *more], numbers)
+        return ObstacleTables([*self.obstacles, *more], numbers, self)
 
-    def named(self, names: Iterable[str]) -> list[int]:
-        return [index for name in names for index in self._by_name.get(name, ())]
+    def named(self, names: Collection[str]) -> list[int]:
+        first = self._head.named(names) if self._head else []
+        return first + [index for name in names for index in self._by_name.get(name, ())]
 
     @cached_property
     def _by_name(self) -> dict[str, list[int]]:
         indices: dict[str, list[int]] = {}
-        for index, obstacle in enumerate(self.obstacles):
+        first = len(self._head.obstacles) if self._head else 0
+        for index, obstacle in enumerate(self.obstacles[first:], first):
             indices.setdefault(obstacle.name, []).append(index)
         return indices
 

@@ -2,6 +2,7 @@
 
 import reprlib
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any, ClassVar
 
 from numpy.typing import ArrayLike
@@ -125,6 +126,6 @@ def _decoded(given: Any, place: int) -> Obstacle:
         name = f"obstacle {place} ({shape})"
     elif not isinstance(name, str | int):
         raise RejectedError(f"The name of obstacle {place} must be text, not {reprlib.repr(name)}.")
-    if not any("orientation" in names for names in SHAPES[shape].field_names()):
-        fields.pop("orientation", None)  # it looks the same from all sides
+    if "orientation" in fields and "orientation" not in chain(*SHAPES[shape].field_names()):
+        del fields["orientation"]  # it looks the same from all sides
     return SHAPES[shape].from_fields(what, fields | {"name": str(name)})

@@ -18,7 +18,7 @@ class Box(Primitive):
     ) -> None:
         super().__init__(position, orientation, name)
         self.size = finite_vector(f"The size of {self.name}", size, 3)
-        self.checked_length("size", self.size.min())
+        self.checked_length("size", min(self.size.tolist()))
 
     @property
     def extents(self) -> tuple[float, ...]:

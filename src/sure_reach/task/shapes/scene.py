@@ -59,5 +59,5 @@ def frozen(part: Primitive) -> Primitive:
     for name, value in vars(part).items():
         if isinstance(value, np.ndarray) and value.flags.writeable:
             setattr(other, name, own := value.copy())
-            own.flags.writeable = False
+            own.setflags(write=False)
     return other
