@@ -44,7 +44,7 @@ def postures(model: Model, target: Target | ArrayLike, *, seed: int = 0) -> Post
 
 
 def _free_postures(model: Model, target: Target, seed: int) -> PostureSet:
-    goals = _planner(model, 0.0).recall(target, seed)
+    goals = _planner(model, 0.0).recall(target, seed, dense=True)
     checker, first = checker_of(model.body, ()), goals.postures[0]
     is_free = checker.clearance(goals.postures, ROUNDING) > 0
     if is_free.any():

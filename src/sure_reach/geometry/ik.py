@@ -74,6 +74,11 @@ class IK:
             _EVEN[: len(self._lower)] if costs is None else _mobility(costs),
         )
 
+    @property
+    def is_redundant(self) -> bool:
+        """If not, the region has only a few postures, far apart, unless it is singular."""
+        return self._is_loose or len(self._lower) > self.region.bounds.tolist().count(0.0)
+
     def spread_over_bounds(self, shares: Floats) -> Floats:
         """Postures for (count, joints) numbers from 0 to 1."""
         if not self._body.arm.has_continuous:

@@ -1,13 +1,11 @@
 """The postures that reach a target under a task's bounds and obstacles, or why none does."""
 
-from functools import lru_cache
-
 import numpy as np
 
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.geometry.collision.checker import ROUNDING, CollisionChecker
-from sure_reach.geometry.ik import EXACT, IK
+from sure_reach.geometry.ik import IK
 from sure_reach.planners.posture_memory import distinct, recall_postures, search_everywhere
 from sure_reach.task.failure import BlockedError
 from sure_reach.task.regions import JointRegion, PoseRegion, PostureSet, Region, fitted_region
@@ -16,11 +14,8 @@ from sure_reach.task.task import AT_THE_LOCK, Task
 LEAST_CLEARANCE = 4 * ROUNDING
 _MOST_SEEDS = 256
 _DENSE = 8192
-_PULLED = 63
-_ENOUGH = 8
-# For a set that is yet to be recalled.
-_QUICK_SEEDS, _QUICK_STEPS, _FEW_PULLED, _FEW = 96, 16, 15, 4
-_NEARNESS = 0.7
+_PULLED, _SETTLING = 31, 10  # postures drawn towards the start, and their steps after that
+_ENOUGH = 4
 _NUDGES = (0.5, 0.3, 0.15, 0.1, 0.05, 0.02)  # radians
 _PARENTS = 16
 
@@ -28,10 +23,7 @@ _PARENTS = 16
 def free_postures(
     checker: CollisionChecker, start: Floats, goals: PostureSet, task: Task, seed: int
 ) -> tuple[Region, Floats]:
-    """The region to reach, and a posture or more. Joints go the short way round from `start`.
-
-    If `goals` is empty, a few postures near the start may spare the recall of all.
-    """
+    """The region to reach, and a posture or more. Joints go the short way round from `start`."""
     body, region = checker.body, fitted_region(checker.body, goals.target)
     if task.conflict is not None:
         raise BlockedError(task.conflict)
@@ -42,52 +34,30 @@ def free_postures(
             raise BlockedError(f"The target's posture is not free: {contact}.", contact)
         return region, goal
     ik, periods = IK(body, region, task.lower, task.upper, task.costs), region.periods(body)
-    if not len(goals.postures) and not (task.restrictions or region.pull):
-        found = _with_pulled(ik, _near_seeds(ik, start, seed), start, periods, task, _FEW_PULLED)
-        if len(free := _free(checker, found)) >= _FEW:
-            return region, free
-    if not len(goals.postures):
-        goals = recall_postures(body, goals.target, seed)
-    rng = np.random.default_rng([seed, 1])
-    seeds = goals.postures[np.argsort(-goals.weights, kind="stable")[:_MOST_SEEDS]]
-    found = ik.solutions(ik.attempt(wound_near(seeds, start, periods, task)))
-    # Under a pull, only a short stretch of the set is good.
-    if task.restrictions or not len(found) or region.pull:
-        found = np.vstack([found, ik.solutions(search_everywhere(ik, len(start), rng))])
-    found = _with_pulled(ik, found, start, periods, task, _PULLED)
-    if not len(found):
+    winds = np.count_nonzero(task.upper - task.lower > periods) or task.restrictions
+
+    def wound(postures: Floats) -> Floats:
+        if not winds:
+            return postures
+        return wound_near(postures, start, periods, task).clip(task.lower, task.upper)
+
+    seeds = goals.postures
+    if len(seeds) > _MOST_SEEDS:
+        seeds = seeds[np.argsort(-goals.weights, kind="stable")[:_MOST_SEEDS]]
+    found = ik.solutions(ik.attempt(wound(seeds)))
+    # Under a pull or a next target, only a short stretch of the set is good.
+    if task.restrictions or not len(found) or region.pull or task.next_weight:
+        attempts = search_everywhere(ik, len(start), np.random.default_rng([seed, 1]))
+        found = np.vstack([found, wound(ik.solutions(attempts))])
+    nearest = found[((found - start) ** 2 @ task.costs**2).argsort()[: _PULLED * ik.is_redundant]]
+    pulled = ik.solutions(ik.attempt(np.concatenate([start[None], nearest]), start, _SETTLING))
+    if not len(found := distinct(np.concatenate([wound(pulled), found]))):
         recall_postures(body, goals.target, seed)  # raises if the task is not to blame
         raise BlockedError(f"No posture reaches the target{task.under}.")
-    if len(free := _free(checker, found)) >= _ENOUGH:
+    if len(free := _free(checker, found)) >= (_ENOUGH if ik.is_redundant else 1):
         return region, free
-    more = wound_near(_search_for_clearance(checker, ik, found, task, rng), start, periods, task)
-    return region, distinct(np.vstack([free, more.clip(task.lower, task.upper)]))
-
-
-def _near_seeds(ik: IK, start: Floats, seed: int) -> Floats:
-    """Exact postures from a few seeds, which crowd round the start since a near goal is best."""
-    shares, nearness = _shares(len(start), seed)
-    seeds = ik.spread_over_bounds(shares)
-    return ik.attempt(seeds + nearness * (start - seeds), steps=_QUICK_STEPS).within(EXACT)
-
-
-@lru_cache(maxsize=16)
-def _shares(joints: int, seed: int) -> tuple[Floats, Floats]:
-    rng = np.random.default_rng([seed, 3])
-    return rng.random((_QUICK_SEEDS, joints)), _NEARNESS * rng.random((_QUICK_SEEDS, 1))
-
-
-def _with_pulled(
-    ik: IK, found: Floats, start: Floats, periods: Floats, task: Task, count: int
-) -> Floats:
-    """And the start, and the `count` postures nearest to it, each drawn as near as it can be."""
-    winds = np.count_nonzero(task.upper - task.lower > periods)
-    found = wound_near(found, start, periods, task) if winds else found
-    nearest = found[((found - start) ** 2 @ task.costs**2).argsort()[:count]]
-    pulled = ik.solutions(ik.attempt(np.concatenate([start[None], nearest]), start))
-    pulled = wound_near(pulled, start, periods, task) if winds else pulled
-    found = distinct(np.concatenate([pulled, found]))
-    return found.clip(task.lower, task.upper) if winds else found
+    more = _search_for_clearance(checker, ik, found, task, np.random.default_rng([seed, 4]))
+    return region, distinct(np.vstack([free, wound(more)]))
 
 
 def _free(checker: CollisionChecker, postures: Floats) -> Floats:

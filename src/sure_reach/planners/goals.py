@@ -66,7 +66,7 @@ def cramped_surcharges(checker: CollisionChecker, postures: Floats, room: float)
         return np.zeros(len(postures))
     own = checker.own_clearance(postures, OWN_SHARE * room) / OWN_SHARE
     lack = 1 - np.minimum(checker.obstacle_clearance(postures, room), own) / room
-    return _CRAMPED * lack.clip(0.0, 1.0) ** 2
+    return _CRAMPED * np.minimum(np.maximum(lack, 0.0), 1.0) ** 2
 
 
 def aim_surcharges(body: Body, region: Region, postures: Floats) -> Floats:

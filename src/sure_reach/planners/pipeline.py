@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -17,34 +16,28 @@ from sure_reach.geometry.collision.checker import CollisionChecker, checker_of
 from sure_reach.geometry.postures import distance_to, resting_posture
 from sure_reach.planners.departure import departure
 from sure_reach.planners.free_postures import bounded_posture
-from sure_reach.planners.goals import OWN_SHARE, on_own_branch, ranked, refine_goals
+from sure_reach.planners.goals import on_own_branch, ranked, refine_goals
 from sure_reach.planners.grid.search import NetworkSearch
 from sure_reach.planners.plan import Plan
 from sure_reach.planners.posture_memory import recall_postures
 from sure_reach.planners.problem import Problem, Search, Way
+from sure_reach.planners.room import with_room
 from sure_reach.planners.sequence.outline import check_let_go
 from sure_reach.planners.sequence.planning import plan_steps
 from sure_reach.planners.sequence.posture_sets import StepSets, recall_steps
-from sure_reach.planners.shortening import EFFORT, cost_of, counters_for
+from sure_reach.planners.shortening import EFFORT, counters_for
 from sure_reach.planners.situation import Situation
-from sure_reach.planners.tree.search import BRIEF, at_once, connect, no_path, rrt_search
+from sure_reach.planners.tree.search import at_once, connect, no_path, rrt_search
 from sure_reach.task.failure import ReachError, RejectedError
 from sure_reach.task.regions import JointRegion, PostureSet, Target
 from sure_reach.task.steps import Attach, Step, placed_failure
-from sure_reach.task.targets import HandTarget, NamedTarget, PostureTarget
+from sure_reach.task.targets import HandTarget, PostureTarget
 from sure_reach.task.task import Task
 from sure_reach.task.values import check_length, finite_vector, is_within_limits
 
 # Metres that a path for a moving arm keeps from obstacles where it can: the arm slows near them.
 PREFERRED_ROOM = 0.02
-_NO_POSTURES, _ONLY = np.empty(0), np.ones(1)
-_ONLY.flags.writeable = False
 _AT_AN_END = 1e-6  # radians
-# For keeping room.
-_SHARES = (1.0, 0.5, 0.2)  # of the room, tried in turn
-_DETOURS = 3
-_DETOUR = 1.3  # times the path's cost
-_SMALL_DETOUR = 0.1  # radians
 
 OwnSearch = Callable[[Problem], ArrayLike | None]
 
@@ -71,10 +64,10 @@ class Planner:
         self._first = first = networks if search is None else partial(_checked_way, search)
         self._searches: list[Search] = [rrt_search] if first is None else [first, rrt_search]
 
-    def recall(self, target: Target, seed: int = 0) -> PostureSet:
+    def recall(self, target: Target, seed: int = 0, dense: bool = False) -> PostureSet:
         """The posture memory. Raises `UnreachableError` or `RejectedError`."""
         remembered = self.networks and self.networks.recall(target)
-        return remembered or recall_postures(self.body, target, seed)
+        return remembered or recall_postures(self.body, target, seed, dense)
 
     def recall_goal(self, goal: Target | Sequence[Step], seed: int = 0) -> PostureSet | StepSets:
         if not isinstance(goal, Target):
@@ -88,13 +81,7 @@ class Planner:
         """All of it, from the task's start."""
         try:
             if isinstance(goal, Target):
-                unrecalled = PostureSet(goal, _NO_POSTURES, _NO_POSTURES)
-                goals = (
-                    self.recall(goal, seed)
-                    if self.networks or isinstance(goal, NamedTarget)
-                    else unrecalled
-                )
-                return self.plan(task.start, goals, task, seed)
+                return self.plan(task.start, self.recall(goal, seed), task, seed)
             return self.plan_steps(StepSets(tuple(goal), {}), task, seed)
         except ReachError as error:
             raise placed_failure(self.body, error, goal) from None
@@ -177,7 +164,10 @@ class Planner:
         if (path := at_once(checker, start, goal, task, seed)) is None:
             return None
         return Plan(
-            path, PostureSet(target, goal, _ONLY), distance_to(body, target, goal[0]), "rrt"
+            path,
+            PostureSet(target, goal, goals.weights[:1]),
+            distance_to(body, target, goal[0]),
+            "rrt",
         )
 
     def _check_holding(self, task: Task, steps: Sequence[Step] = ()) -> None:
@@ -206,7 +196,7 @@ def _finished(problem: Problem, way: Way) -> Floats:
     if not way.shortcuts:
         return way.path
     path = problem.shortened(problem.world, way.path, way.shortcuts)
-    return _with_room(problem, path) if problem.room else path
+    return with_room(problem, path) if problem.room else path
 
 
 def _checked_way(search: OwnSearch, problem: Problem) -> Way | None:
@@ -231,27 +221,3 @@ def _checked_way(search: OwnSearch, problem: Problem) -> Way | None:
     if not problem.checker.is_clear(path):
         raise RejectedError(f"{what} is not clear.")
     return Way(path, name, shortcuts=EFFORT)
-
-
-def _with_room(problem: Problem, path: Floats) -> Floats:
-    """A path between the same ends that keeps what it can of the room without a long detour.
-
-    An end may have less. The path then has to gain clearance steadily as it leaves that end.
-    """
-    checker, costs, room, ends = problem.checker, problem.task.costs, problem.room, path[[0, -1]]
-    anchors = np.column_stack([ends, 0.7 * checker.obstacle_clearance(ends, 2 * room)])
-    own = 0.5 * checker.own_clearance(ends, room).min()
-    longest = _DETOUR * cost_of(path, costs) + _SMALL_DETOUR * np.median(costs)
-    for share in _SHARES:
-        margins = problem.world.margins.copy()
-        margins[1:] += min(own, OWN_SHARE * share * room)
-        world = problem.world._replace(margins=margins, extra_clearance=share * room, ends=anchors)
-        if all(problem.is_clear(world, a, b) for a, b in pairwise(path)):
-            return path
-        others: list[Floats] = []
-        while len(others) < _DETOURS and (found := connect(problem, world, ends[1:], BRIEF)):
-            others.append(problem.shortened(world, found[0]))
-        best = min(others, key=lambda other: cost_of(other, costs), default=None)
-        if best is not None and cost_of(best := problem.shortened(world, best), costs) <= longest:
-            return best
-    return path

@@ -1,18 +1,20 @@
 """The posture memory of any arm: a diverse set of postures for a target, from the body model."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
 from sure_reach.arm.description import MAX_JOINTS, Arm
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
-from sure_reach.geometry.collision.checker import ROUNDING, CollisionChecker
-from sure_reach.geometry.ik import IK, NEAR, Attempts
+from sure_reach.geometry.collision.checker import ROUNDING, checker_of
+from sure_reach.geometry.ik import EXACT, IK, NEAR, Attempts
 from sure_reach.task.failure import UnreachableError
 from sure_reach.task.regions import JointRegion, PostureSet, Target, fitted_region
 from sure_reach.task.targets import NamedTarget, PostureTarget
 
+_QUICK_SEEDS, _QUICK_STEPS = 128, 16
 _ROUNDS = ((256, 40), (1024, 60), (2048, 150))  # seeds and steps, until a round finds enough
 _ENOUGH = 16
 _SAME = 0.02  # radians
@@ -20,9 +22,9 @@ _UNRELATED = np.exp(np.sqrt(np.arange(MAX_JOINTS) + 0.5))
 _NEAR_A_LIMIT = 0.1  # of a joint's range
 
 
-def recall_postures(body: Body, target: Target, seed: int = 0) -> PostureSet:
+def recall_postures(body: Body, target: Target, seed: int = 0, dense: bool = False) -> PostureSet:
     """Postures near a joint's limit weigh less. Those in which the arm touches itself are left
-    out, unless all do."""
+    out, unless all do. A plan needs no `dense` set, since it samples more where few are free."""
     region = fitted_region(body, target)
     if isinstance(region, JointRegion):
         named = isinstance(target, NamedTarget)  # displays need not look it up again
@@ -30,14 +32,21 @@ def recall_postures(body: Body, target: Target, seed: int = 0) -> PostureSet:
             PostureTarget(region.posture) if named else target, region.posture[None], np.ones(1)
         )
     ik = IK(body, region)
-    attempts = search_everywhere(ik, len(body.arm.joints), np.random.default_rng(seed))
-    postures = distinct(ik.solutions(attempts))
-    if not len(postures):
-        raise UnreachableError(_why_unreachable(body, ik, attempts))
-    is_free = CollisionChecker(body).clearance(postures, ROUNDING) > 0
-    postures = postures[is_free] if is_free.any() else postures
+    seeds = ik.spread_over_bounds(_quick_shares(len(body.arm.joints), seed))
+    if dense or len(found := ik.attempt(seeds, steps=_QUICK_STEPS).within(EXACT)) < _ENOUGH:
+        attempts = search_everywhere(ik, len(body.arm.joints), np.random.default_rng(seed))
+        if not len(found := ik.solutions(attempts)):
+            raise UnreachableError(_why_unreachable(body, ik, attempts))
+    postures = distinct(found)
+    free = postures[checker_of(body, ()).clearance(postures, ROUNDING) > 0]
+    postures = free if len(free) else postures
     weights = _ease(body.arm, postures)
     return PostureSet(target, postures, weights / weights.sum())
+
+
+@lru_cache(maxsize=16)
+def _quick_shares(joints: int, seed: int) -> Floats:
+    return np.random.default_rng([seed, 3]).random((_QUICK_SEEDS, joints))
 
 
 def search_everywhere(ik: IK, joints: int, rng: np.random.Generator) -> Attempts:
@@ -57,9 +66,13 @@ def distinct(postures: Floats) -> Floats:
 
 
 def _ease(arm: Arm, postures: Floats) -> Floats:
-    spans = np.where(arm.continuous, 1.0, arm.upper - arm.lower).clip(1e-9)
-    slack = (np.minimum(postures - arm.lower, arm.upper - postures) / spans).min(axis=1)
-    return (slack / _NEAR_A_LIMIT).clip(0.1, 1.0)
+    slack = np.minimum(postures - arm.lower, arm.upper - postures) / _near_limits(arm)
+    return np.maximum(slack.min(axis=1, initial=1.0), 0.1)
+
+
+@lru_cache(maxsize=16)
+def _near_limits(arm: Arm) -> Floats:
+    return _NEAR_A_LIMIT * np.where(arm.continuous, 1.0, arm.upper - arm.lower).clip(1e-9)
 
 
 def _why_unreachable(body: Body, ik: IK, attempts: Attempts) -> str:

@@ -31,20 +31,20 @@ from sure_reach.task.task import Task
 
 _MOST_GOALS = 512
 _GROWING_TIME = 1.5  # seconds
-_RUNS = (0.11, 0.9), (0.11, 0.5), (0.04, 0.5), (0.11, 0.0), (0.015, 0.5)  # stride and nearness
+_RUNS = (0.11, 1.0), (0.11, 0.5), (0.04, 0.5), (0.11, 0.0), (0.015, 0.5)  # stride and nearness
 _SMALL = 2 * _MOST_GOALS  # nodes per tree
 _FREE = np.zeros(_MOST_GOALS)  # of surcharges
 _KEPT = threading.local()
 _MOST_CAPACITY = 32768  # nodes per tree
-_MOST_RETRIES = 2
-_FAVOURITES = 6
-_WORTH_A_RETRY = 0.03
+_MOST_RETRIES = 7
+_FAVOURITES = 4
+_WORTH_A_RETRY = 0.1
 _CLOSE_ENOUGH = 0.01  # of the path's cost
-_ROUGH, _FINE = 40, 80  # efforts of shortening
+_ROUGH, _FINE = 40, 140  # efforts of shortening
 _SLIDES = np.linspace(1, 0, WIDTH, endpoint=False)[:, None] ** 2  # of the last leg
 # Budgets, in collision checks.
 _SLICE = 512  # between looks at the clock
-_RETRY = 150
+_RETRY = 250
 BRIEF = 3_000
 _IMPROVEMENT = 2_000
 _USUAL = 30_000
@@ -73,10 +73,10 @@ def rrt_search(problem: Problem) -> Way | None:
     if problem.is_brief:
         found = connect(problem, problem.world, problem.goals.postures, BRIEF)
         return None if found is None else Way(found[0], "rrt", shortcuts=EFFORT)
-    first = _first(problem)
+    first, shortcuts = _first(problem), 1 if problem.room else _FINE  # room undoes most of them
     if isinstance(problem.goals.region, JointRegion) and (problem.task.costs == 1).all():
-        return Way(first.path, "rrt", shortcuts=_FINE)
-    return Way(_improved(problem, first), "rrt", shortcuts=_FINE)
+        return Way(first.path, "rrt", shortcuts=shortcuts)
+    return Way(_improved(problem, first), "rrt", shortcuts=shortcuts)
 
 
 def connect(
@@ -210,7 +210,7 @@ def _improved(problem: Problem, best: _Candidate) -> Floats:
 def _slid(problem: Problem, best: _Candidate) -> Floats:
     """With its end moved towards the last corner, among the postures that reach the target."""
     checker, task, region, path = problem.checker, problem.task, problem.goals.region, best.path
-    if (ik := problem.ik) is None or task.next_weight:
+    if (ik := problem.ik) is None or task.next_weight or not ik.is_redundant:
         return path
     anchors = path[-1] + _SLIDES * (path[-2] - path[-1])
     ends = ik.attempt(path[-1:].repeat(WIDTH, 0), anchors, steps=8).within(EXACT)
