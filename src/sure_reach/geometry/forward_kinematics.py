@@ -1,5 +1,6 @@
 """Forward kinematics for `WIDTH` postures at once."""
 
+import math
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
@@ -29,6 +30,7 @@ Record: TypeAlias = Any
 
 SEGMENTS = MAX_JOINTS + 1
 TURN = 2 * np.pi
+_TAYLOR = tuple(1 / math.factorial(order) for order in range(14))  # to float32's precision
 POSE_FIELDS = [(name, "f4", 3) for name in ("x", "y", "z", "origin")]
 JOINT = np.dtype(
     [
@@ -161,10 +163,9 @@ def gathered(joint: Record, postures: Floats, first: int, column: int) -> Lanes:
 @inline_kernel
 def _sin_cos(angle: Lanes) -> tuple[Lanes, Lanes]:
     half = (angle - TURN * rint(angle * (1 / TURN))) * 0.5
-    square, sin, cos = half * half, spread(1), spread(1)
-    for order in range(12, 0, -2):  # Taylor's series, to float32's precision
-        sin = 1 - sin * (square * (1 / (order * (order + 1))))
-        cos = 1 - cos * (square * (1 / (order * (order - 1))))
+    square, sin, cos = half * half, spread(_TAYLOR[13]), spread(_TAYLOR[12])
+    for order in range(10, -1, -2):
+        sin, cos = _TAYLOR[order + 1] - sin * square, _TAYLOR[order] - cos * square
     sin *= half
     return 2 * sin * cos, cos * cos - sin * sin
 

@@ -39,7 +39,7 @@ class Attempts(NamedTuple):
         return (self.misses[:, 0] <= tolerance[0]) & (self.misses[:, 1] <= tolerance[1])
 
     def within(self, tolerance: Floats) -> Floats:
-        return self.postures[self.are_within(tolerance)]
+        return self.postures.compress(self.are_within(tolerance), 0)
 
 
 class IK:

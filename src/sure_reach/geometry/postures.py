@@ -18,7 +18,7 @@ from sure_reach.task.regions import JointRegion, Target
 from sure_reach.task.targets import HandTarget, NamedTarget
 from sure_reach.task.task import Term
 
-_HASTY_BATCHES, _MOST_BATCHES = 16, 64
+_HASTY_BATCHES, _MOST_BATCHES = 256 // WIDTH, 1024 // WIDTH
 _PATIENT_STEPS = 150
 _CANDIDATES = 1024
 _AMPLE = 0.05  # of the arm's size

@@ -12,12 +12,15 @@ from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, config
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from sure_reach.kernels import kernel
 
-WIDTH = 16
+# Lanes that take two registers each run out of registers, which costs more than a second pass.
+_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+WIDTH = 16 if "+avx512f" in _FEATURES else 8
 ALL = 2**WIDTH - 1
 
 Lanes: TypeAlias = Any

@@ -61,7 +61,7 @@ def free_postures(
 
 
 def _free(checker: CollisionChecker, postures: Floats) -> Floats:
-    return postures[checker.clearance(postures, 2 * LEAST_CLEARANCE) > LEAST_CLEARANCE]
+    return postures.compress(checker.clearance(postures, 2 * LEAST_CLEARANCE) > LEAST_CLEARANCE, 0)
 
 
 def many_free_postures(

@@ -85,7 +85,7 @@ def ranked(
 ) -> Choices:
     costs = np.sqrt((postures - start) ** 2 @ task.costs**2) + surcharges
     order = costs.argsort(kind="stable")
-    return Choices(region, postures[order], costs[order], surcharges[order])
+    return Choices(region, postures.take(order, 0), costs[order], surcharges[order])
 
 
 def on_own_branch(

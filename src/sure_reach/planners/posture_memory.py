@@ -38,7 +38,7 @@ def recall_postures(body: Body, target: Target, seed: int = 0, dense: bool = Fal
         if not len(found := ik.solutions(attempts)):
             raise UnreachableError(_why_unreachable(body, ik, attempts))
     postures = distinct(found)
-    free = postures[checker_of(body, ()).clearance(postures, ROUNDING) > 0]
+    free = postures.compress(checker_of(body, ()).clearance(postures, ROUNDING) > 0, 0)
     postures = free if len(free) else postures
     weights = _ease(body.arm, postures)
     return PostureSet(target, postures, weights / weights.sum())
@@ -62,7 +62,8 @@ def search_everywhere(ik: IK, joints: int, rng: np.random.Generator) -> Attempts
 def distinct(postures: Floats) -> Floats:
     """The first of the postures in each small cell of joint space, in their order."""
     keys = (np.rint(postures / _SAME) @ _UNRELATED[: postures.shape[1]]).tolist()
-    return postures[sorted(dict(zip(keys[::-1], range(len(keys))[::-1], strict=True)).values())]
+    firsts = dict(zip(keys[::-1], range(len(keys))[::-1], strict=True))
+    return postures if len(firsts) == len(keys) else postures.take(sorted(firsts.values()), 0)
 
 
 def _ease(arm: Arm, postures: Floats) -> Floats:

@@ -1,5 +1,7 @@
 """Making a clear path short, by changes that are each proven clear."""
 
+import math
+
 import numpy as np
 
 from sure_reach.arrays import Floats, Ints
@@ -13,7 +15,7 @@ _STATE, GOAL = 2, 3
 Ends = tuple[Floats, Floats]  # postures that a path may end at, and their surcharges
 EFFORT = 40  # changes tried
 SPARE_ROWS = 32
-_WORTHWHILE = 0.002  # of the path's cost
+_WORTHWHILE = 0.3  # of the path's cost, shared among the changes that are tried
 
 
 def counters_for(seed: int) -> Ints:
@@ -38,7 +40,8 @@ def shortened(world: World, path: Floats, costs: Floats, counters: Ints, effort:
 
 
 def cost_of(path: Floats, costs: Floats) -> float:
-    return float(np.sqrt((path[1:] - path[:-1]) ** 2 @ costs**2).sum())
+    rows = (path * costs).tolist()
+    return sum(map(math.dist, rows, rows[1:]))
 
 
 @inner_kernel
@@ -185,7 +188,7 @@ def _pull_taut(
     count = _skip_waypoints(world, path, count, counters)
     least_gain = 0.0
     for index in range(count - 1):
-        least_gain += _WORTHWHILE * _distance(path[index], path[index + 1], costs)
+        least_gain += _WORTHWHILE / effort * _distance(path[index], path[index + 1], costs)
     for attempt in range(effort):
         if len(ends[0]) > 1 and (attempt % 3 == 0 or count < 3):
             count = _change_end(world, path, count, costs, ends, least_gain, counters)

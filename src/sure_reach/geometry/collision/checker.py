@@ -229,7 +229,7 @@ class CollisionChecker:
             rows = np.array(postures, np.float64, order="C", ndmin=2)
         except (TypeError, ValueError):
             rows = np.empty(0)
-        if rows.shape[1:] != (count,) or not np.isfinite(rows).all():
+        if rows.shape[1:] != (count,) or np.count_nonzero(np.isfinite(rows)) < rows.size:
             raise SureReachError(f"A posture must be {count} finite numbers, one per joint.")
         return rows
 

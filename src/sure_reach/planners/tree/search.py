@@ -19,7 +19,6 @@ from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.geometry.collision.continuous_check import CHECKS, CLEAR
 from sure_reach.geometry.collision.world import World
 from sure_reach.geometry.ik import EXACT
-from sure_reach.geometry.simd import WIDTH
 from sure_reach.planners.free_postures import long_ways, many_free_postures
 from sure_reach.planners.goals import drawbacks, ranked
 from sure_reach.planners.problem import Problem, Way
@@ -40,8 +39,8 @@ _MOST_RETRIES = 7
 _FAVOURITES = 4
 _WORTH_A_RETRY = 0.1
 _CLOSE_ENOUGH = 0.01  # of the path's cost
-_ROUGH, _FINE = 40, 140  # efforts of shortening
-_SLIDES = np.linspace(1, 0, WIDTH, endpoint=False)[:, None] ** 2  # of the last leg
+_ROUGH, _FINE = 60, 120  # efforts of shortening
+_SLIDES = np.linspace(1, 0, 16, endpoint=False)[:, None] ** 2  # of the last leg
 # Budgets, in collision checks.
 _SLICE = 512  # between looks at the clock
 _RETRY = 250
@@ -63,7 +62,7 @@ def at_once(
     """A short path to a (1, joints) goal, if the first run finds one. Neither end need be free."""
     trees, limits = _small_trees(len(start)), (task.lower, task.upper, task.costs)
     run = Run(*_RUNS[0], workspace_of(checker.body).size, np.inf, 1, EFFORT, True)
-    world, counters = checker.strict_world, counters_for(seed)
+    world, counters = checker.strict_world, counters_for(seed + 1)  # a run that is not tried again
     count = rrt_connect(world, trees, start, (goal, _FREE), limits, run, counters, _SLICE, True)
     return trees.path[:count].copy() if count else None
 
@@ -213,7 +212,7 @@ def _slid(problem: Problem, best: _Candidate) -> Floats:
     if (ik := problem.ik) is None or task.next_weight or not ik.is_redundant:
         return path
     anchors = path[-1] + _SLIDES * (path[-2] - path[-1])
-    ends = ik.attempt(path[-1:].repeat(WIDTH, 0), anchors, steps=8).within(EXACT)
+    ends = ik.attempt(path[-1:].repeat(len(anchors), 0), anchors, steps=8).within(EXACT)
     options = ranked(region, ends, drawbacks(checker, region, ends, problem.room), path[-2], task)
     better = bisect(options.costs.tolist(), cost_of(path[-2:], task.costs) + best.surcharge)
     for end in options.postures[:better:2]:
