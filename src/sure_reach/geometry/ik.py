@@ -75,9 +75,11 @@ class IK:
         )
 
     @property
-    def is_redundant(self) -> bool:
-        """If not, the region has only a few postures, far apart, unless it is singular."""
-        return self._is_loose or len(self._lower) > self.region.bounds.tolist().count(0.0)
+    def redundancy(self) -> int:
+        """The dimension of the region's postures. At 0 they are few and far apart, or singular."""
+        return max(
+            len(self._lower) - self.region.bounds.tolist().count(0.0) * (not self._is_loose), 0
+        )
 
     def spread_over_bounds(self, shares: Floats) -> Floats:
         """Postures for (count, joints) numbers from 0 to 1."""

@@ -14,7 +14,7 @@ from sure_reach.task.task import AT_THE_LOCK, Task
 LEAST_CLEARANCE = 4 * ROUNDING
 _MOST_SEEDS = 256
 _DENSE = 8192
-_PULLED, _SETTLING = 31, 10  # postures drawn towards the start, and their steps after that
+_PULLED, _SETTLING = 15, 10  # postures drawn towards the start, and their steps after that
 _ENOUGH = 4
 _NUDGES = (0.5, 0.3, 0.15, 0.1, 0.05, 0.02)  # radians
 _PARENTS = 16
@@ -49,12 +49,13 @@ def free_postures(
     if task.restrictions or not len(found) or region.pull or task.next_weight:
         attempts = search_everywhere(ik, len(start), np.random.default_rng([seed, 1]))
         found = np.vstack([found, wound(ik.solutions(attempts))])
-    nearest = found[((found - start) ** 2 @ task.costs**2).argsort()[: _PULLED * ik.is_redundant]]
+    is_redundant = ik.redundancy > 0
+    nearest = found[((found - start) ** 2 @ task.costs**2).argsort()[: _PULLED * is_redundant]]
     pulled = ik.solutions(ik.attempt(np.concatenate([start[None], nearest]), start, _SETTLING))
     if not len(found := distinct(np.concatenate([wound(pulled), found]))):
         recall_postures(body, goals.target, seed)  # raises if the task is not to blame
         raise BlockedError(f"No posture reaches the target{task.under}.")
-    if len(free := _free(checker, found)) >= (_ENOUGH if ik.is_redundant else 1):
+    if len(free := _free(checker, found)) >= (_ENOUGH if is_redundant else 1):
         return region, free
     more = _search_for_clearance(checker, ik, found, task, np.random.default_rng([seed, 4]))
     return region, distinct(np.vstack([free, wound(more)]))

@@ -36,10 +36,10 @@ _FREE = np.zeros(_MOST_GOALS)  # of surcharges
 _KEPT = threading.local()
 _MOST_CAPACITY = 32768  # nodes per tree
 _MOST_RETRIES = 7
-_FAVOURITES = 4
+_FAVOURITES = 2
 _WORTH_A_RETRY = 0.1
 _CLOSE_ENOUGH = 0.01  # of the path's cost
-_ROUGH, _FINE = 60, 120  # efforts of shortening
+_ROUGH, _FINE = 60, 150  # efforts of shortening
 _SLIDES = np.linspace(1, 0, 16, endpoint=False)[:, None] ** 2  # of the last leg
 # Budgets, in collision checks.
 _SLICE = 512  # between looks at the clock
@@ -209,7 +209,9 @@ def _improved(problem: Problem, best: _Candidate) -> Floats:
 def _slid(problem: Problem, best: _Candidate) -> Floats:
     """With its end moved towards the last corner, among the postures that reach the target."""
     checker, task, region, path = problem.checker, problem.task, problem.goals.region, best.path
-    if (ik := problem.ik) is None or task.next_weight or not ik.is_redundant:
+    if (
+        (ik := problem.ik) is None or task.next_weight or ik.redundancy < 2
+    ):  # a curve is sampled well
         return path
     anchors = path[-1] + _SLIDES * (path[-2] - path[-1])
     ends = ik.attempt(path[-1:].repeat(len(anchors), 0), anchors, steps=8).within(EXACT)
