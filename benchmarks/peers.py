@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from support import scenes
 from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.geometry.collision.continuous_check import CLEAR, fill_clearances, obstruction
-from sure_reach.task.shapes import Box
+from sure_reach.task.shapes import Box, Sphere
 
 _PATIENCE = 10.0  # seconds
 
@@ -80,28 +80,39 @@ def ompl_path(body, start, goal, obstacles, proves_motions=False):
     return path, seconds
 
 
-def vamp_path(problem):
-    """Its own Panda, with the settings and obstacle shapes of its MotionBenchMaker script."""
-    import vamp
+class Vamp:
+    """Its own model of an arm, with the settings and shapes of its MotionBenchMaker script."""
 
-    robot, planner, settings, simplifying = vamp.configure_robot_and_planner_with_kwargs(
-        "panda", "rrtc"
-    )
-    environment, sampler = vamp.Environment(), robot.halton()
-    for item in problem.obstacles:
-        place = (
-            item.position.tolist(),
-            Rotation.from_quat(item.orientation).as_euler("xyz").tolist(),
+    def __init__(self, name, problem, iterations=None):
+        import vamp
+
+        self._parts = vamp.configure_robot_and_planner_with_kwargs(name, "rrtc")
+        if iterations:
+            self._parts[2].max_iterations = iterations
+        self._ends, self._scene = (
+            (problem.start.tolist(), problem.goal.tolist()),
+            vamp.Environment(),
         )
-        if isinstance(item, Box):
-            environment.add_cuboid(vamp.Cuboid(*place, (item.size / 2).tolist()))
-        elif problem.name.startswith("box/"):
-            environment.add_cuboid(vamp.Cuboid(*place, [item.radius, item.radius, item.length / 2]))
-        else:
-            environment.add_capsule(vamp.Cylinder(*place, item.radius, item.length))
-    start, goal = problem.start.tolist(), problem.goal.tolist()
-    found = planner(start, goal, environment, settings, sampler)
-    if not found.solved:
-        return None, found.nanoseconds / 1e9
-    simple = robot.simplify(found.path, environment, simplifying, sampler)
-    return np.array(simple.path.numpy(), float), (found.nanoseconds + simple.nanoseconds) / 1e9
+        for item in problem.obstacles:
+            turn = Rotation.from_quat(item.orientation).as_euler("xyz").tolist()
+            place = item.position.tolist(), turn
+            if isinstance(item, Sphere):
+                self._scene.add_sphere(vamp.Sphere(place[0], item.radius))
+            elif isinstance(item, Box):
+                self._scene.add_cuboid(vamp.Cuboid(*place, (item.size / 2).tolist()))
+            elif problem.name.startswith("box/"):
+                half = [item.radius, item.radius, item.length / 2]
+                self._scene.add_cuboid(vamp.Cuboid(*place, half))
+            else:
+                self._scene.add_capsule(vamp.Cylinder(*place, item.radius, item.length))
+
+    def plan(self):
+        robot, planner, settings, simplifying = self._parts
+        if not all(robot.validate(end, self._scene) for end in self._ends):
+            return None, np.nan
+        sampler = robot.halton()
+        found = planner(*self._ends, self._scene, settings, sampler)
+        if not found.solved:
+            return None, np.nan
+        simple = robot.simplify(found.path, self._scene, simplifying, sampler)
+        return np.array(simple.path.numpy(), float), (found.nanoseconds + simple.nanoseconds) / 1e9

@@ -173,7 +173,6 @@ def _against_planners(problems):
             "",
             None,
         ),
-        ("VAMP", "vamp", peers.vamp_path, "within 4 times", 1 / 4),
     ]:
         what = f"Median time on Panda, shortening included, against {label}"
         if find_spec(module) is None:

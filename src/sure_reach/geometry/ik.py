@@ -38,6 +38,9 @@ class Attempts(NamedTuple):
     def are_within(self, tolerance: Floats) -> Bools:
         return (self.misses[:, 0] <= tolerance[0]) & (self.misses[:, 1] <= tolerance[1])
 
+    def joined(self, others: "Attempts") -> "Attempts":
+        return Attempts(*map(np.concatenate, zip(self, others, strict=True)))
+
     def within(self, tolerance: Floats) -> Floats:
         return self.postures.compress(self.are_within(tolerance), 0)
 

@@ -44,15 +44,16 @@ def free_postures(
     seeds = goals.postures
     if len(seeds) > _MOST_SEEDS:
         seeds = seeds[np.argsort(-goals.weights, kind="stable")[:_MOST_SEEDS]]
-    found = ik.solutions(ik.attempt(wound(seeds)))
+    found = ik.solutions(attempts := ik.attempt(wound(seeds)))
     # Under a pull or a next target, only a short stretch of the set is good.
     if task.restrictions or not len(found) or region.pull or task.next_weight:
-        attempts = search_everywhere(ik, len(start), np.random.default_rng([seed, 1]))
-        found = np.vstack([found, wound(ik.solutions(attempts))])
+        rng = np.random.default_rng([seed, 1])
+        attempts = attempts.joined(search_everywhere(ik, len(start), rng))
+        found = wound(ik.solutions(attempts))
     is_redundant = ik.redundancy > 0
-    nearest = found[((found - start) ** 2 @ task.costs**2).argsort()[: _PULLED * is_redundant]]
-    pulled = ik.solutions(ik.attempt(np.concatenate([start[None], nearest]), start, _SETTLING))
-    if not len(found := distinct(np.concatenate([wound(pulled), found]))):
+    nearest = ((found - start) ** 2 @ task.costs**2).argsort()[: _PULLED * is_redundant]
+    pulled = ik.attempt(np.concatenate([start[None], found.take(nearest, 0)]), start, _SETTLING)
+    if not len(found := distinct(wound(ik.solutions(pulled.joined(attempts))))):
         recall_postures(body, goals.target, seed)  # raises if the task is not to blame
         raise BlockedError(f"No posture reaches the target{task.under}.")
     if len(free := _free(checker, found)) >= (_ENOUGH if is_redundant else 1):

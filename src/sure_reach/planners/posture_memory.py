@@ -53,7 +53,7 @@ def search_everywhere(ik: IK, joints: int, rng: np.random.Generator) -> Attempts
     attempts = Attempts(np.empty((0, joints)), np.empty((0, 2)))
     for count, steps in _ROUNDS:
         more = ik.attempt(ik.spread_over_bounds(rng.random((count, joints))), steps=steps)
-        attempts = Attempts(*map(np.vstack, zip(attempts, more, strict=True)))
+        attempts = attempts.joined(more)
         if len(ik.solutions(attempts)) >= _ENOUGH:
             break
     return attempts

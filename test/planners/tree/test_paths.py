@@ -36,6 +36,14 @@ def test_public_problems_are_solved_with_no_contact(name):
         assert truth.least_clearance(path, problem.obstacles) > 0
 
 
+def test_a_pose_that_can_be_reached_exactly_is_never_nearly_missed():
+    model, truth = scenes.model_of("ur5"), scenes.truth_of("ur5")
+    for problem in scenes.problems_of("ur5"):
+        pose = scenes.pose_target(truth, problem.goal)
+        end = plan(model, problem.start, pose).path[-1]
+        assert np.all(np.less(scenes.misses(truth, end, pose), (2e-5, 1e-4))), problem.name
+
+
 def test_paths_of_a_worn_arm_keep_its_margins_in_clutter():
     rng, body = np.random.default_rng(0), sphere_arm.worn_body()
     for _ in range(8):

@@ -30,7 +30,7 @@ from sure_reach.task.task import Task
 
 _MOST_GOALS = 512
 _GROWING_TIME = 1.5  # seconds
-_RUNS = (0.11, 1.0), (0.11, 0.5), (0.04, 0.5), (0.11, 0.0), (0.015, 0.5)  # stride and nearness
+_RUNS = (0.11, 0.9), (0.11, 0.5), (0.04, 0.5), (0.11, 0.0), (0.015, 0.5)  # stride and nearness
 _SMALL = 2 * _MOST_GOALS  # nodes per tree
 _FREE = np.zeros(_MOST_GOALS)  # of surcharges
 _KEPT = threading.local()
