@@ -1,6 +1,6 @@
 """A goal set as the task leaves it: exact, free, within bounds, and ranked."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -45,14 +45,21 @@ class Choices:
 
 def refine_goals(
     checker: CollisionChecker, start: Floats, goals: PostureSet, task: Task, seed: int, room: float
-) -> Choices:
-    """Raises `BlockedError`, naming the obstacle or the term, if no posture is left."""
+) -> tuple[Choices, Task]:
+    """Raises `BlockedError`, naming the obstacle or the term, if no posture is left.
+
+    The task loses a next target that cannot be reached: its own reach will say why.
+    """
+    following = _next_postures(checker, start, task, seed) if task.next_weight else None
+    if task.next_weight and following is None:
+        task = replace(task, next_target=None, next_weight=0.0)
     region, postures = free_postures(checker, start, goals, task, seed)
-    surcharges = np.zeros(len(postures))
-    if task.next_weight:
-        postures, surcharges = _anticipated(checker, start, region, postures, task, seed)
-    surcharges = surcharges + drawbacks(checker, region, postures, room)
-    return ranked(region, postures, surcharges, start, task)
+    if following is None:
+        surcharges = drawbacks(checker, region, postures, room)
+    else:
+        postures, surcharges = _anticipated(checker, start, region, postures, task, *following)
+        surcharges += drawbacks(checker, region, postures, room)
+    return ranked(region, postures, surcharges, start, task), task
 
 
 def drawbacks(checker: CollisionChecker, region: Region, postures: Floats, room: float) -> Floats:
@@ -107,26 +114,33 @@ def on_own_branch(
     return ranked(ik.region, found, np.zeros(1), start, task)
 
 
+def _next_postures(
+    checker: CollisionChecker, start: Floats, task: Task, seed: int
+) -> tuple[Region, Floats] | None:
+    wanted = task.next_target
+    assert wanted is not None
+    try:
+        if not isinstance(wanted, PostureSet):
+            wanted = recall_postures(checker.body, wanted, seed)
+        return free_postures(checker, start, wanted, task, seed)
+    except (UnreachableError, BlockedError):
+        return None
+
+
 def _anticipated(
     checker: CollisionChecker,
     start: Floats,
     region: Region,
     postures: Floats,
     task: Task,
-    seed: int,
+    later: Region,
+    afterwards: Floats,
 ) -> tuple[Floats, Floats]:
     """The postures, with better ones added, and what the next movement costs from each.
 
-    That cost is in units of this movement's. A next target that cannot be reached changes nothing:
-    its own reach will say why.
+    That cost is in units of this movement's, and leads to one of the postures `afterwards`.
     """
-    assert task.next_target is not None
-    body, wanted, weight = checker.body, task.next_target, task.next_weight
-    try:
-        wanted = wanted if isinstance(wanted, PostureSet) else recall_postures(body, wanted, seed)
-        later, afterwards = free_postures(checker, start, wanted, task, seed)
-    except (UnreachableError, BlockedError):
-        return postures, np.zeros(len(postures))
+    body, weight = checker.body, task.next_weight
     postures, afterwards, periods = postures[:_MOST], afterwards[:_MOST], later.periods(body)
     ratio = weight / max(1 - weight, _LEAST_SHARE)
     partners, distances = _nearest(postures, afterwards, periods, task)

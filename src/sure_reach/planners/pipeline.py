@@ -97,7 +97,7 @@ class Planner:
             return plan
         lead_in, problem = self._problem(start, goals, task, seed, activation)
         choices = problem.goals
-        near = on_own_branch(problem.checker, problem.start, problem.ik, task)
+        near = on_own_branch(problem.checker, problem.start, problem.ik, problem.task)
         problems = [] if near is None else [replace(problem, goals=near, is_brief=True)]
         ways = (search(each) for each in (*problems, problem) for search in self._searches)
         way = next(filter(None, ways))  # the last search raises if it fails
@@ -185,7 +185,7 @@ class Planner:
             check_let_go(task.leaving, task.pressing, task.held)
             lenient = situation.checker(base, task.leaving)
         lead_in, room = departure(checker, lenient, start, task), self._room
-        choices = refine_goals(checker, lead_in[-1], goals, task, seed, room)
+        choices, task = refine_goals(checker, lead_in[-1], goals, task, seed, room)
         effort = counters_for(seed), list[float]()
         return lead_in, Problem(
             checker, task, lead_in[-1], choices, room, seed, *effort, activation

@@ -77,4 +77,4 @@ def test_a_next_target_out_of_reach_changes_nothing():
     start, target = trials(1)[0]
     alone = plan(sphere_arm.model(), start, target).path
     path = plan(sphere_arm.model(), start, target, [NextTarget(HandTarget([9, 0, 0]))]).path
-    assert path[-1] == pytest.approx(alone[-1], abs=0.05)
+    assert np.array_equal(path, alone)

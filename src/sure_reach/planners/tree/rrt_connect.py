@@ -33,8 +33,8 @@ from sure_reach.geometry.simd import (
 from sure_reach.planners.shortening import GOAL, SPARE_ROWS, Ends, blend, draw, shorten
 from sure_reach.planners.tree.retreat import retreat
 
-_Index = int | np.int64  # numba compiles a kernel anew for each literal, but not for an np.int64
 Limits = tuple[Floats, Floats, Floats]  # the joints' lower and upper bounds, and their costs
+_OUTWARD, _INWARD = 0, 1  # the trees from the start and from the goals
 _NO_PARENT = -1
 _ENDLESS_SPAN = 1.25 * np.pi  # to either side of the start, for a continuous joint
 _LEAST_LEVER = 0.05  # of the arm's size
@@ -53,7 +53,7 @@ _BEYOND_DOMAIN = 0.02
 
 @by_reference
 class Trees(NamedTuple):
-    """Tree 0 grows from the start. The last two postures of each tree are scratch."""
+    """The last two postures of each tree are scratch."""
 
     postures: Floats  # (2, capacity, joints)
     points: Table  # the same, scaled and in float32: (2, blocks, joints, WIDTH)
@@ -91,7 +91,7 @@ def new_trees(joints: int, capacity: int) -> Trees:
 
 
 @inner_kernel
-def _add(trees: Trees, tree: _Index, posture: Floats, parent: _Index) -> int:
+def _add(trees: Trees, tree: int, posture: Floats, parent: int) -> int:
     node = trees.counts[tree]
     trees.counts[tree] += 1
     trees.parents[tree, node], trees.hemmed[tree, node] = parent, False
@@ -103,7 +103,7 @@ def _add(trees: Trees, tree: _Index, posture: Floats, parent: _Index) -> int:
 
 
 @inner_kernel
-def _nearest_node(trees: Trees, tree: _Index, posture: Floats) -> tuple[int, float]:
+def _nearest_node(trees: Trees, tree: int, posture: Floats) -> tuple[int, float]:
     count, joints = trees.counts[tree], len(posture)
     least, blocks = spread(1e30), spread(0)
     for block in range((count + WIDTH - 1) // WIDTH):
@@ -136,9 +136,7 @@ def _via_point(world: World, trees: Trees, start: Floats, end: Floats, via: Floa
 
 
 @inner_kernel
-def _link(
-    world: World, trees: Trees, tree: _Index, node: _Index, end: Floats, counters: Ints
-) -> bool:
+def _link(world: World, trees: Trees, tree: int, node: int, end: Floats, counters: Ints) -> bool:
     """Add `end` to a tree as a child of `node`, if the way is clear.
 
     Where it leaves the path constraint, it goes by way of postures that are projected into that.
@@ -215,10 +213,10 @@ def _grow(
     world: World, trees: Trees, start: Floats, goals: Floats, run: Run, counters: Ints, until: int
 ) -> bool:
     """Whether the trees have met, in their newest nodes. Stops at `until` checks, or when full."""
-    outward, inward, counts = np.int64(0), np.int64(1), trees.counts
+    counts = trees.counts
     capacity = trees.parents.shape[1] - 3 - (1 + _MOST_VIAS) * len(world.cones)
-    while counters[CHECKS] < until and counts[outward] < capacity and counts[inward] < capacity:
-        tree = inward if counts[inward] - len(goals) < counts[outward] else outward
+    while counters[CHECKS] < until and counts[_OUTWARD] < capacity and counts[_INWARD] < capacity:
+        tree = _INWARD if counts[_INWARD] - len(goals) < counts[_OUTWARD] else _OUTWARD
         sample = trees.postures[tree, -1]
         _sample(world, trees, start, goals, run, counters, sample)
         node, distance = _nearest_node(trees, tree, sample)
@@ -279,21 +277,21 @@ def rrt_connect(
 ) -> int:
     """The number of waypoints in `trees.path`, or 0 if the trees have not met by `until` checks.
 
-    A run that is not hopeful can then go on. The start and the first goal need not be clear.
+    A run that is not hopeful can then go on. An end that is not clear just finds no path.
     """
-    outward, inward, goals = np.int64(0), np.int64(1), ends[0][: run.roots]
+    goals = ends[0][: run.roots]
     counters[LEFT_OUT] = ITSELF * run.is_hopeful
     while True:
         have_met = False
         if is_new:
-            trees.counts[outward] = trees.counts[inward] = 0
+            trees.counts[_OUTWARD] = trees.counts[_INWARD] = 0
             _fill_bounds(world, trees, start, goals, limits, run)
             for index in range(_BLAMED):
                 trees.blamed[index] = CLEAR
-            _add(trees, outward, start, np.int64(_NO_PARENT))
+            _add(trees, _OUTWARD, start, _NO_PARENT)
             for index in range(len(goals)):
-                _add(trees, inward, goals[index], np.int64(_NO_PARENT))
-            have_met = _link(world, trees, inward, np.int64(0), start, counters)
+                _add(trees, _INWARD, goals[index], _NO_PARENT)
+            have_met = _link(world, trees, _INWARD, 0, start, counters)
         if not (have_met or _grow(world, trees, start, goals, run, counters, until)):
             counters[LEFT_OUT] = 0
             return 0

@@ -209,9 +209,8 @@ def _improved(problem: Problem, best: _Candidate) -> Floats:
 def _slid(problem: Problem, best: _Candidate) -> Floats:
     """With its end moved towards the last corner, among the postures that reach the target."""
     checker, task, region, path = problem.checker, problem.task, problem.goals.region, best.path
-    if (
-        (ik := problem.ik) is None or task.next_weight or ik.redundancy < 2
-    ):  # a curve is sampled well
+    # A mere curve of postures is sampled closely enough.
+    if (ik := problem.ik) is None or task.next_weight or ik.redundancy < 2:
         return path
     anchors = path[-1] + _SLIDES * (path[-2] - path[-1])
     ends = ik.attempt(path[-1:].repeat(len(anchors), 0), anchors, steps=8).within(EXACT)
