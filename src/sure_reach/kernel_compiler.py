@@ -8,6 +8,7 @@ and become machine code when Python calls a kernel that needs them, which takes 
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 from typing import Any
 
 from llvmlite import binding
@@ -15,6 +16,7 @@ from numba import types
 from numba.core import compiler, typing
 from numba.core.codegen import JITCodeLibrary
 from numba.core.dispatcher import _FunctionCompiler  # type: ignore[attr-defined]
+from numba.core.environment import Environment
 from numba.core.registry import CPUDispatcher
 
 
@@ -64,15 +66,24 @@ class _Linker(_FunctionCompiler):
     def _compile_core(self, kinds: Any, _: Any) -> Any:
         with _collecting_no_garbage():
             result = self._lowerer.compile(tuple(kinds), None)
-            context, function = result.target_context, result.fndesc
+            context, function = result.target_context, copy(result.fndesc)
+            environment = result.environment
             whole = _Whole(result.library, function.llvm_func_name)
             if not self.targetoptions.get("no_cpython_wrapper"):
+                # The wrapper's constants are kept apart, since callers are cached without them.
+                function.env_name += "_wrapper"
+                environment = Environment.from_fndesc(function)
                 with context.push_code_library(whole):
                     context.create_cpython_wrapper(
-                        whole, function, result.environment, result.call_helper, release_gil=True
+                        whole, function, environment, result.call_helper, release_gil=True
                     )
-            entry_point = context.get_executable(whole, function, result.environment)
-        return result._replace(library=whole, entry_point=entry_point)
+            entry_point = context.get_executable(whole, function, environment)
+        result = result._replace(
+            library=whole, entry_point=entry_point, fndesc=function, environment=environment
+        )
+        for used in result._find_referenced_environments():
+            whole.codegen.set_env(used.env_name, used)
+        return result
 
 
 class _Library(JITCodeLibrary):

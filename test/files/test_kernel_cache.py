@@ -115,6 +115,20 @@ def test_a_cached_caller_finds_its_shared_kernel_even_if_that_was_lost(tmp_path,
     assert subprocess.check_output([sys.executable, "-c", program]).split() == [b"2.5", b"1"]
 
 
+def test_a_kernel_returns_arrays_after_its_caller_was_loaded(tmp_path, cache):
+    (tmp_path / "own.py").write_text(
+        "from sure_reach.kernels import kernel\n"
+        "@kernel()\ndef same(x):\n    print(len(x))\n    return x[:]\n"
+        "@kernel()\ndef caller(x):\n    return same(x)[0]\n"
+    )
+    program = (
+        f"import sys; sys.path[:0] = {[str(tmp_path), *sys.path]!r}; import own, numpy; "
+        "print(own.caller(numpy.ones(1)), own.same(numpy.ones(2)))"
+    )
+    for _ in ("compiled", "loaded"):
+        assert subprocess.check_output([sys.executable, "-c", program]) == b"1\n2\n1.0 [1. 1.]\n"
+
+
 def test_of_processes_that_start_together_one_compiles(tmp_path, cache):
     (tmp_path / "own.py").write_text(
         "from sure_reach.kernels import kernel\n@kernel()\ndef twice(x):\n    return 2 * x\n"
