@@ -1,0 +1,29 @@
+"""`python empty_node.py NODE`: a plain rclpy node that takes what that one takes, and drops it."""
+
+import sys
+import time
+from contextlib import suppress
+from importlib import import_module
+
+import rclpy
+from rclpy.executors import ExternalShutdownException
+from rclpy.qos import qos_profile_sensor_data
+
+
+def main(other: str) -> None:
+    rclpy.init(args=[])
+    node = rclpy.create_node(f"empty_{other}")
+    while other not in node.get_node_names():
+        time.sleep(0.1)
+    time.sleep(1.0)  # for its subscriptions to be discovered
+    for topic, (kind, *_) in node.get_subscriber_names_and_types_by_node(other, "/"):
+        module, name = kind.replace("/", ".").rsplit(".", 1)
+        kind = getattr(import_module(module), name)
+        node.create_subscription(kind, topic, lambda _: None, qos_profile_sensor_data)
+    print("Listening.", flush=True)
+    with suppress(KeyboardInterrupt, ExternalShutdownException):
+        rclpy.spin(node)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
