@@ -16,7 +16,6 @@ from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.clock import Clock, ClockType
 from rclpy.context import Context
 from rclpy.event_handler import PublisherEventCallbacks
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.logging import get_logger
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
@@ -26,6 +25,7 @@ from sure_reach.errors import SureReachError
 from sure_reach.nodes.base.compiling import announcing_compilation
 from sure_reach.nodes.base.ending import WIND_DOWN_LIMIT, at_teardown, note_signals
 from sure_reach.nodes.base.parameters import Parameter
+from sure_reach.nodes.base.spinner import Spinner
 from sure_reach.task.values import sendable
 
 _REPEAT_AFTER = 5.0  # seconds before the same complaint is logged again
@@ -173,9 +173,8 @@ def _spin(node: BaseNode) -> None:
             sign.publish(String(data=json.dumps(known_endpoints(node))))
 
     node.every(0.2, tell)  # also as Python handles a signal only once the executor wakes
-    executor = SingleThreadedExecutor()
+    executor = Spinner(node)
     at_teardown(executor.shutdown)
-    executor.add_node(node)
     gc.freeze()  # a full collection over numba's objects would take several control cycles
     while not (signals and _may_exit(node, signals[0].time)):
         try:

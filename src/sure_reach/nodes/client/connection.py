@@ -10,7 +10,6 @@ from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 from diagnostic_msgs.msg import DiagnosticStatus
-from rclpy.executors import SingleThreadedExecutor
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String, UInt8MultiArray
 from std_srvs.srv import SetBool, Trigger
@@ -25,6 +24,7 @@ from sure_reach.errors import SureReachError
 from sure_reach.nodes.base import qos, visit
 from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.base.runtime import BaseNode, start_context
+from sure_reach.nodes.base.spinner import Spinner
 from sure_reach.nodes.client.state import Joints, SceneEditor
 from sure_reach.nodes.messages.body_model import model_of
 from sure_reach.nodes.messages.requests import request_message
@@ -85,7 +85,7 @@ class Connection:
         self._stop = node.create_client(Trigger, "stop")
         self._enable = node.create_client(SetBool, "enable")
         self._scene = SceneEditor(node, self._hearers.check)
-        self._executor = SingleThreadedExecutor(context=self._context)
+        self._executor = Spinner(node)
         self._thread = threading.Thread(target=self._spin, daemon=True)
         try:
             self._find_nodes(deadline, timeout)
@@ -93,7 +93,6 @@ class Connection:
             self._leave()
             raise
         node.every(HEARTBEAT_PERIOD, self._tick)
-        self._executor.add_node(node)
         self._thread.start()
 
     def joints(self) -> dict[str, float]:
@@ -283,6 +282,8 @@ class Connection:
             future = client.call_async(request)
             if threading.current_thread() is self._thread:
                 raise CannotWaitError
-            if visit.wait(future.done, _SERVICE_TIME):
+            answered = threading.Event()
+            future.add_done_callback(lambda _: answered.set())
+            if answered.wait(_SERVICE_TIME):
                 return future.result()
         raise SureReachError(f"The service {client.srv_name} does not answer. The arm may move.")
