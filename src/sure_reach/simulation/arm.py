@@ -32,6 +32,8 @@ from sure_reach.task.task import Term
 from sure_reach.task.values import finite_vector
 
 LEASH = 0.3  # radians by which muscle commands can put the setpoint ahead of a joint
+_STILL = 1e-10  # radians or metres in one step
+_FALLING_ASLEEP = 50  # steps
 
 
 class SimulatedArm:
@@ -74,7 +76,9 @@ class SimulatedArm:
         self._positions = self._multibody.positions()
         self._levers = np.max(list(self._multibody.levers.values()), axis=0)
         self._push, self._push_ends = np.zeros(3), 0.0
-        self._steps, self._due = 0, 0.0
+        self._steps, self._due, self._still_steps = 0, 0.0, 0
+        self._setpoints: object = None  # the arm's and the side joints', in the last step
+        self._seen: tuple[Floats, Floats] | None = None  # by the tracker, since physics last ran
         lag_steps = round(max(body.tracker_lag, 0.0) / TIME_STEP)
         self._past_poses = deque([self._last_segment()], maxlen=lag_steps + 1)
 
@@ -133,6 +137,7 @@ class SimulatedArm:
         """
         layout = obstacles if isinstance(obstacles, Layout) else Layout(primitives_of(obstacles))
         self._objects.show(layout, held)
+        self._still_steps = 0
 
     def advance(self, seconds: float) -> None:
         """Let time pass. What is left of a physics step is carried over to the next call."""
@@ -161,10 +166,13 @@ class SimulatedArm:
 
     def tracked(self) -> tuple[Floats, Floats] | None:
         """The position and quaternion that the tracker reports; None if it has lost the marker."""
+        if self._seen is not None and self._is_asleep and not self._imperfections.is_tracker_random:
+            return self._seen
         last = self._past_poses[0] if self.body.tracker_lag > 0 else self._last_segment()
         marker = self.body.marker_on(last[None])
         (position,), (turn,) = tracker_samples(marker, self.body, self._imperfections, self._rng)
-        return None if np.isnan(position).any() else (position, turn)
+        self._seen = None if np.isnan(position).any() else (position, turn)
+        return self._seen
 
     def objects(self) -> list[Primitive]:
         """The obstacles' parts, where they really are in the root frame."""
@@ -187,7 +195,27 @@ class SimulatedArm:
         return self._contacts.take()
 
     def _step(self) -> None:
-        client = self._client
+        self._fingers.step(self.time)
+        self._sides.move_to(self._fingers.setpoints)
+        setpoints = self._drive.setpoint.tolist(), self._sides.setpoints
+        if setpoints != self._setpoints or self.time < self._push_ends or self._objects.moving:
+            self._setpoints, self._still_steps = setpoints, 0
+        changes = np.zeros(len(self._positions)) if self._is_asleep else self._step_physics()
+        self._steps += 1
+        self._fingers.observe(self.time, self.side_positions())
+        self._contacts.step(changes)
+        self._objects.step(self.time, float(self._levers @ changes))
+        if self.body.tracker_lag > 0:
+            self._past_poses.append(self._last_segment())
+
+    @property
+    def _is_asleep(self) -> bool:
+        """Whether all has stood still for so long that a step of physics would change nothing."""
+        return self._still_steps > _FALLING_ASLEEP + len(self._past_poses)
+
+    def _step_physics(self) -> Floats:
+        """Returns how far each joint has moved."""
+        client, goal = self._client, self._drive.link_goal
         self._drive.step()
         client.setJointMotorControlArray(
             self._id,
@@ -197,8 +225,6 @@ class SimulatedArm:
             forces=self._forces,
             positionGains=[POSITION_GAIN] * len(self._joints),
         )
-        self._fingers.step(self.time)
-        self._sides.move_to(self._fingers.setpoints)
         self._sides.drive(self._drive.link_goal)
         if self.time < self._push_ends:
             hand = self.hand_pose()[:3, 3]
@@ -206,14 +232,12 @@ class SimulatedArm:
                 self._id, self._joints[-1], self._push, hand, client.WORLD_FRAME
             )
         client.stepSimulation()
-        self._steps += 1
         self._sides.read()
-        self._fingers.observe(self.time, self.side_positions())
         before, self._positions = self._positions, self._multibody.positions()
-        self._contacts.step(changes := np.abs(self._positions - before))
-        self._objects.step(self.time, float(self._levers @ changes))
-        if self.body.tracker_lag > 0:
-            self._past_poses.append(self._last_segment())
+        changes = np.abs(self._positions - before)
+        is_still = changes.max() < _STILL and np.abs(self._drive.link_goal - goal).max() < _STILL
+        self._still_steps, self._seen = (self._still_steps + 1) * bool(is_still), None
+        return changes
 
     def _last_segment(self) -> Floats:
         return self._multibody.pose_of(self._joints[-1])

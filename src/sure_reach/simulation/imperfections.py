@@ -62,6 +62,10 @@ class Imperfections:
         if self.camera_on_hand and self.tracker_pose is None:
             raise SureReachError("A camera on the hand needs a tracker_pose, which is its tag's.")
 
+    @property
+    def is_tracker_random(self) -> bool:
+        return bool(self.noise or self.turn_noise or self.outliers or self.dropouts)
+
 
 PERFECT = Imperfections()
 

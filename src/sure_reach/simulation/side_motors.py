@@ -103,6 +103,10 @@ class SideMotors:
             self.positions, self.velocities = np.array([state[:2] for state in states]).T
 
     @property
+    def setpoints(self) -> dict[str, float]:
+        return dict(self._setpoints)
+
+    @property
     def opening(self) -> float:
         """The fingers', as a share of their travel."""
         return self._opening_of(dict(zip(self.names, self.positions.tolist(), strict=True)))
