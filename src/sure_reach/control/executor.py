@@ -54,6 +54,7 @@ from sure_reach.task.failure import (
 )
 from sure_reach.task.regions import JointRegion, PoseRegion, PostureSet, Target, fitted_region
 from sure_reach.task.request import KeptPlan, Request
+from sure_reach.task.shapes.obstacle import Obstacle
 from sure_reach.task.steps import placed_failure
 from sure_reach.task.task import Term
 from sure_reach.task.terms import NextTarget
@@ -211,7 +212,11 @@ class Executor:
                 self._take(now, request)
             except RejectedError as error:
                 self._reject(request, str(error), error.step)
-        if self._reach not in (None, before) and self._heeded is self._scene:
+        if self._reach in (None, before):
+            return
+        if self._motion.trajectory is None or self._motion.trajectory.still:
+            self._heed_scene()  # else the next step does, from where the arm has got to
+        if self._heeded is self._scene:
             with suppress(ReachError):  # the next step meets it again, and answers
                 self._ask_for_plan(now, self._reach)
 
@@ -291,7 +296,7 @@ class Executor:
         *_, following = self._next_target, *(term for term in own if isinstance(term, NextTarget))
         others = tuple(term for term in own if not isinstance(term, NextTarget))
         changes_terms = not is_refused and bool(own or self._own)
-        scene = self._scene_with(self._standing + others) if changes_terms else self._scene
+        scene = self._scene_for(others)() if changes_terms else self._scene
         if isinstance(outcome, StepSets):
             self._stepper.check(outcome, scene, given)
         if changes_terms:
@@ -378,15 +383,17 @@ class Executor:
     def _scene_with(self, terms: tuple[Term, ...], deleted: Collection[str] = ()) -> Scene:
         return self._scene.with_terms(self._readings.posture, terms, deleted)
 
-    def _preview_next(self, now: float) -> None:
-        def scene_with(own: tuple[Term, ...]) -> Callable[[], Scene]:
-            scene, terms = self._scene, self._standing + own
-            if not (own or self._own):
-                return scene.for_new_request
-            return lambda: scene.with_terms(posture, terms).for_new_request()
+    def _scene_for(self, own: tuple[Term, ...]) -> Callable[[], Scene]:
+        """What makes it, on any thread. A caller may move its own obstacles between requests."""
+        scene, posture = self._scene, self._readings.posture
+        if not (own or self._own):
+            return lambda: scene
+        are_unchanged = not any(isinstance(term, Obstacle) for term in own)
+        return partial(scene.with_terms, posture, self._standing + own, are_unchanged=are_unchanged)
 
-        posture, trouble = self._readings.posture, self.interlocks.trouble(now)
-        self._previews.go_on(now, trouble, self._reach is not None, scene_with)
+    def _preview_next(self, now: float) -> None:
+        trouble = self.interlocks.trouble(now)
+        self._previews.go_on(now, trouble, self._reach is not None, self._scene_for)
 
     def _set_scene(self, scene: Scene, standing: tuple[Term, ...], own: tuple[Term, ...]) -> None:
         old, self._scene = self._scene, scene

@@ -107,7 +107,7 @@ class Previews:
         assert asked.start is not None
         check_length(body.arm, "The start", asked.start)
         following = [term for term in request.terms if isinstance(term, NextTarget)]
-        task = scene().task(asked.start, *following[-1:])
+        task = scene().for_new_request().task(asked.start, *following[-1:])
         task = self._motion.attainable_for(request.target, task)
         seed = self._settings.seed if request.seed is None else request.seed
         plan = self._planner.plan_goal(request.target, task, seed)

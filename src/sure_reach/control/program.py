@@ -14,7 +14,7 @@ from sure_reach.body.body import Body
 from sure_reach.body.workspace import workspace_of
 from sure_reach.control.path import LARGEST_RADIUS, SAME_PLACE, Styles, clear_radius
 from sure_reach.control.scene import Scene
-from sure_reach.geometry.collision.checker import CollisionChecker
+from sure_reach.geometry.collision.checker import CollisionChecker, checker_of
 from sure_reach.geometry.ik import chord_of
 from sure_reach.planners.departure import is_clear_once_left
 from sure_reach.planners.keeping import bend_of
@@ -182,7 +182,7 @@ class Program:
             return False
         if scene.base is before.base:
             return True
-        base, gripper = CollisionChecker(body, scene.obstacles), gripper_of(body.arm)
+        base, gripper = checker_of(body, scene.obstacles), gripper_of(body.arm)
         own = () if gripper is None else gripper.joints
         others = {name: at for name, at in scene.situation.side_joints.items() if name not in own}
         for stage in self.stages:

@@ -1,6 +1,7 @@
 """What the arm must respect just now."""
 
 from collections.abc import Collection, Mapping
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -8,7 +9,7 @@ from sure_reach.arm.side_joints import Spans, gripper_of
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.control.marker_scene import are_same
-from sure_reach.geometry.collision.checker import CollisionChecker
+from sure_reach.geometry.collision.checker import CollisionChecker, PreparedObstacles, checker_of
 from sure_reach.planners.departure import is_clear_once_left
 from sure_reach.planners.situation import (
     IN_THE_HAND,
@@ -40,7 +41,9 @@ class Scene:
     """
 
     terms: tuple[Term, ...]
-    base: CollisionChecker  # of the terms' obstacles alone
+    base: (
+        CollisionChecker  # of the terms' obstacles alone; another object after each change of terms
+    )
     stated: Spans  # the side joints, as the terms have them
     stated_held: Mapping[str, Parts]  # as the terms have them, until they are released
     reported: Spans = field(default_factory=dict)
@@ -50,12 +53,18 @@ class Scene:
     pressing: float | None = None  # as in a `Task`
 
     @classmethod
-    def of(cls, body: Body, posture: Floats, terms: tuple[Term, ...]) -> "Scene":
-        """Raises if the terms do not fit the arm."""
+    def of(
+        cls,
+        body: Body,
+        posture: Floats,
+        terms: tuple[Term, ...],
+        base: CollisionChecker | None = None,
+    ) -> "Scene":
+        """Raises if the terms do not fit the arm. `base` serves if it has their very obstacles."""
         task = Task.of(body.arm, posture, terms)
-        return cls(
-            terms, CollisionChecker(body, task.obstacles), task.side_joints, by_name(task.held)
-        )
+        if base is None or base.obstacles != task.obstacles:
+            base = checker_of(body, task.obstacles)
+        return cls(terms, copy(base), task.side_joints, by_name(task.held))
 
     @cached_property
     def situation(self) -> Situation:
@@ -71,10 +80,11 @@ class Scene:
     def checker(self) -> CollisionChecker:
         return self.situation.checker(self.base, self.may_touch)
 
-    @property
+    @cached_property
     def obstacles(self) -> list[Primitive]:
         """In the root frame: the standing ones, the request's own, and those that were released."""
-        return self.checker.obstacles
+        there, as_sent = self.checker.obstacles, PreparedObstacles(self.base)
+        return as_sent if there == as_sent else there
 
     @property
     def held(self) -> Parts:
@@ -87,10 +97,17 @@ class Scene:
         return [(type(at), at.fields()) for at in self.terms if not isinstance(at, Obstacle | Held)]
 
     def with_terms(
-        self, posture: Floats, terms: tuple[Term, ...], deleted: Collection[str] = ()
+        self,
+        posture: Floats,
+        terms: tuple[Term, ...],
+        deleted: Collection[str] = (),
+        are_unchanged: bool = False,
     ) -> "Scene":
-        """Obstacles with the `deleted` names are new, even if they look as before."""
-        new = Scene.of(self.base.body, posture, terms)
+        """Obstacles with the `deleted` names are new, even if they look as before.
+
+        If those that it has already `are_unchanged`, they need not be prepared again.
+        """
+        new = Scene.of(self.base.body, posture, terms, self.base if are_unchanged else None)
         sent = new._sent if self.replaced else {}
         kept = {
             name: parts

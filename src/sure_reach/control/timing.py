@@ -12,7 +12,7 @@ from sure_reach.control.program import Stretch
 from sure_reach.control.signals import Drive, DriveState, PathAhead, Settings
 from sure_reach.control.speed_profile import MotionLimits
 from sure_reach.control.trajectory import Trajectory
-from sure_reach.geometry.collision.checker import CollisionChecker
+from sure_reach.geometry.collision.checker import CollisionChecker, checker_of
 from sure_reach.planners.plan import Plan
 from sure_reach.planners.situation import Situation
 from sure_reach.task.failure import ReachError, RejectedError
@@ -35,7 +35,7 @@ def timed_plan(
     period: float = Settings.period,
 ) -> TimedPlan:
     """Within these limits, or the default ones."""
-    base, stages = CollisionChecker(body, task.obstacles), plan.stages
+    base, stages = checker_of(body, task.obstacles), plan.stages
     within = limits or MotionLimits.of(body.arm, Settings(), Drive(DriveState.ENABLED))
 
     def timed(path: Floats, checker: CollisionChecker, styles: Styles | None) -> PathAhead:

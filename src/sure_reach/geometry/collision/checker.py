@@ -234,8 +234,18 @@ class CollisionChecker:
         return rows
 
 
+class PreparedObstacles(list[Primitive]):
+    """A checker's obstacles, from which `checker_of` has that again. Leave the list as it is."""
+
+    def __init__(self, checker: CollisionChecker) -> None:
+        super().__init__(checker.obstacles)
+        self.checker = checker
+
+
 def checker_of(body: Body, obstacles: Sequence[Primitive]) -> CollisionChecker:
     """That of a prepared scene, or of no obstacles, is made once."""
+    if isinstance(obstacles, PreparedObstacles) and obstacles.checker.body is body:
+        return obstacles.checker
     scene = Scene.at_head_of(obstacles) if obstacles else _NOTHING
     if scene is None or len(scene) < len(obstacles):
         return CollisionChecker(body, obstacles)

@@ -7,7 +7,7 @@ import numpy as np
 
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
-from sure_reach.geometry.collision.checker import CollisionChecker
+from sure_reach.geometry.collision.checker import CollisionChecker, checker_of
 from sure_reach.geometry.postures import distance_to
 from sure_reach.planners.departure import check_limits, departure, slides
 from sure_reach.planners.keeping import keeping
@@ -50,7 +50,7 @@ def plan_steps(
     check_limits(body.arm, task.start)
     if task.conflict is not None:
         raise BlockedError(task.conflict)
-    prover = Prover(CollisionChecker(body, task.obstacles), task)
+    prover = Prover(checker_of(body, task.obstacles), task)
     attempt = _Attempt(prover, connect)
     for density, most_failures in _ROUNDS:
         try:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from sure_reach.body.body import Body
-from sure_reach.geometry.collision.checker import CollisionChecker
+from sure_reach.geometry.collision.checker import checker_of
 from sure_reach.planners.plan import Plan, Stage
 from sure_reach.planners.sequence.outline import outlines_of
 from sure_reach.planners.sequence.proofs import Prover
@@ -30,7 +30,7 @@ def with_stages(body: Body, plan: Plan) -> Plan:
 def rechecked(body: Body, plan: Plan, task: Task) -> Plan:
     """The same paths, with the objects as the task has them. Nothing is planned anew."""
     check_at_start(body.arm, task.start - plan.path[0], "plan")
-    prover = Prover(CollisionChecker(body, task.obstacles), task)
+    prover = Prover(checker_of(body, task.obstacles), task)
     situation, stages = Situation.of(task), []
     try:
         outlines = outlines_of(body, [stage.step for stage in plan.stages], task)
