@@ -116,18 +116,15 @@ def _ways_to_send(probe, mesh, folder):
     from visualization_msgs.msg import Marker, MarkerArray
 
     from support.stack import marker
-    from sure_reach.nodes.messages.marker_bytes import bytes_of, pack
+    from sure_reach.nodes.messages.marker_bytes import bytes_of, with_points
 
     @contextmanager
     def sending(one):
-        publisher, data = (
-            probe.publisher(MarkerArray, "obstacles"),
-            bytes_of(MarkerArray(markers=[one])),
-        )
+        publisher, data = probe.publisher(MarkerArray, "obstacles"), bytes_of([one])
         yield lambda: publisher.publish(data)
         publisher.publish(MarkerArray(markers=[Marker(action=Marker.DELETEALL)]))
 
-    pack(listed := marker((0, 0, 0), 1, Marker.TRIANGLE_LIST), mesh.triangles)
+    listed = with_points(marker((0, 0, 0), 1, Marker.TRIANGLE_LIST), mesh.triangles)
     ways = {"as a `TRIANGLE_LIST`": partial(sending, listed)}
     for suffix in (".stl", ".obj"):
         mesh.export(path := folder / f"globe{suffix}")

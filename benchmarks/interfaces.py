@@ -3,7 +3,7 @@
 Each figure is a median in ms. That of an interface is its time beyond that of `sr.plan` in this
 process, for the same start, request, room and seed, on a prepared scene. A *preview* is `plan`,
 through `sr.simulate` or through `sr.connect` and `plan_request`, so it includes timing the path. A
-*run* lasts from the call, through `motion_request`, until another node gets the first motor command.
+*run* lasts from the call, through `motion_request`, until a node gets the first motor command.
 Obstacles are random boxes and spheres that leave the start and the goals free.
 
 A change of the scene is timed until its call returns, when the controller heeds it. Its baseline is
@@ -13,7 +13,7 @@ returns, when the reach has ended and the arm brakes.
 
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import redirect_stdout
 from functools import partial
 from importlib.util import find_spec
@@ -38,8 +38,8 @@ _DOWN = (1, 0, 0, 0)
 class _Job(NamedTuple):
     name: str
     goal: Callable  # of the start, and the trial's number
-    standing: list = []
-    own: list = []
+    standing: Sequence = ()
+    own: Sequence = ()
 
 
 def run(quick: bool) -> list[Row]:
@@ -125,7 +125,7 @@ def _request(job: _Job, simulated, arm, commands: list, trials: int) -> Row:
         client.scene.clear()
         client.scene.add(job.standing)
     fingers = sr.terms.SideJoints({"panda_finger_joint1": arm.joints["panda_finger_joint1"]})
-    terms, times = [sr.Scene(job.standing + job.own), fingers], []
+    terms, times = [sr.Scene([*job.standing, *job.own]), fingers], []
     sr.clearance(arm.model, HOME, terms)
     for trial in range(trials):
         time.sleep(REST)

@@ -3,7 +3,7 @@
 The latency runs from just before a target is published until a plain rclpy node gets its first
 motor command, with the simulated arm at rest. The reach is then cancelled. Targets are the hand's
 places in uniformly random postures. For the Panda they are poses, of the postures that are clear of
-a table, a wall and a lamp. The baseline is the round trip of a parameter service after a like pause.
+a table, a wall and a lamp. The baseline is the round trip of a parameter service after a pause.
 
 Processor use is that of each whole process while the Panda rests, as a share of one core. No page
 of the viewer is open. Afterwards, an empty rclpy node takes the same topics as each.
@@ -55,12 +55,14 @@ def _bundled_arm(count: int) -> Row:
 
 def _panda(count: int, seconds: float) -> list[Row]:
     from geometry_msgs.msg import PoseStamped
+    from visualization_msgs.msg import MarkerArray
 
     from support.arms import source
     from support.ros import Ros, wait_until
     from support.stack import Stack
     from support.truth import Truth
     from sure_reach.nodes.messages.basics import pose_message
+    from sure_reach.nodes.messages.marker_bytes import bytes_of
     from sure_reach.nodes.messages.obstacles import obstacle_marker
 
     model = panda_model(progress=False)
@@ -72,7 +74,8 @@ def _panda(count: int, seconds: float) -> list[Row]:
     ]
     with Ros() as ros:
         stack = Stack(ros, Truth(*source("panda")), PANDA)
-        stack.send_markers(*(obstacle_marker(at, (at.name, 0)) for at in OBSTACLES))
+        markers = bytes_of(obstacle_marker(at, (at.name, 0)) for at in OBSTACLES)
+        ros.probe.publisher(MarkerArray, "obstacles").publish(markers)
         stack.wait_for_scene([at.name for at in OBSTACLES])
         latency = _latency("a Panda's pose beside obstacles", stack, "target_pose", targets)
         others = {"markers": {}}

@@ -2,16 +2,18 @@
 
 import array
 import struct
+from copy import deepcopy
 
 import numpy as np
 import pytest
 import trimesh
+from builtin_interfaces.msg import Duration, Time
 from geometry_msgs.msg import Point
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from rclpy.serialization import deserialize_message, serialize_message
 from sensor_msgs.msg import PointCloud2, PointField
-from std_msgs.msg import ColorRGBA
+from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray, UVCoordinate
 
 from support.clutter import cloud_message
@@ -28,24 +30,36 @@ WORDS, COUNTS = st.text("abé", max_size=9), st.integers(0, 4)
 
 @settings(max_examples=40, deadline=None)
 @given(st.lists(st.tuples(WORDS, WORDS, COUNTS, COUNTS, COUNTS), max_size=4))
-def test_points_are_cut_out_and_put_back_at_any_alignment(layouts):
+def test_markers_are_read_and_written_as_by_rclpy_at_any_alignment(layouts):
     markers = [
-        Marker(
+        marker(
+            *((1, 2, 3), (4, 5, 6), points),
+            header=Header(stamp=Time(sec=-7, nanosec=8), frame_id=text[1:]),
             ns=ns,
-            text=text,
-            texture_resource=ns + text,
+            id=-colours,
+            action=places,
+            color=ColorRGBA(r=0.125, g=0.25, b=0.5, a=1.0),
+            lifetime=Duration(sec=9, nanosec=10),
+            frame_locked=bool(places % 2),
             points=[Point(x=at + 0.1, y=-1.0, z=len(ns) + 0.0) for at in range(points)],
-            colors=[ColorRGBA(a=1.0)] * colours * bool(points),
-            uv_coordinates=[UVCoordinate(u=1.0)] * places * bool(points),
+            colors=[ColorRGBA(a=1.0)] * colours,
+            text=text,
+            mesh_resource=ns[1:],
+            mesh_use_embedded_materials=bool(colours % 2),
         )
         for ns, text, points, colours, places in layouts
     ]
-    packed = markers_of(serialize_message(MarkerArray(markers=markers)))
-    for old, new in zip(markers, packed.markers, strict=True):
-        assert not new.points
+    assert list(deserialize_message(bytes_of(markers), MarkerArray).markers) == markers
+    textured = deepcopy(markers)
+    for one, (ns, text, points, colours, places) in zip(textured, layouts, strict=True):
+        one.texture_resource, one.uv_coordinates = ns + text, [UVCoordinate(u=1.0)] * places
+        one.texture.format, one.texture.header.frame_id, one.texture.data = ns, text, [1] * colours
+        one.mesh_file.filename, one.mesh_file.data = text, [2] * points
+    read = markers_of(serialize_message(MarkerArray(markers=textured))).markers
+    for old, new in zip(markers, read, strict=True):
         assert points_of(new).tolist() == [[at.x, at.y, at.z] for at in old.points]
-        old.colors, old.uv_coordinates = [], []
-    assert list(deserialize_message(bytes_of(packed), MarkerArray).markers) == markers
+        old.colors, old.mesh_use_embedded_materials = [], False
+    assert list(deserialize_message(bytes_of(read), MarkerArray).markers) == markers
 
 
 def test_lists_and_meshes_are_read_as_rviz_draws_them(tmp_path):

@@ -19,6 +19,7 @@ from sure_reach.control.marker_scene import CLOUD_KEY, FLOOR_KEY
 from sure_reach.geometry.collision.checker import CollisionChecker
 from sure_reach.geometry.postures import resting_posture
 from sure_reach.nodes.messages.basics import xyz, xyzw
+from sure_reach.nodes.messages.marker_bytes import markers_of
 from sure_reach.nodes.messages.obstacles import replacing_markers, scene_marker, thinned_of
 from sure_reach.nodes.rviz.drawing import GREEN, Drawing
 from sure_reach.nodes.rviz.handle_markers import caption, picture, target_handle
@@ -225,7 +226,7 @@ class Room:
         self.sent.append(edits)
         self.scene = {key: part for key, part in (self.scene | edits).items() if part is not None}
         markers = [scene_marker(part, key, "", False) for key, part in self.scene.items()]
-        self.obstacles.hear(self.scene, thinned_of(replacing_markers(markers)))
+        self.obstacles.hear(self.scene, thinned_of(markers_of(replacing_markers(markers))))
 
     def drag(self, shift, turn=(0, 0, 0), meanwhile=None):
         [(name, movable)] = self.obstacles.movables.items()

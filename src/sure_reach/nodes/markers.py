@@ -206,10 +206,10 @@ class Markers(BaseNode):
 
     def _send_edits(self, edits: Edits) -> None:
         markers = [
-            deletion_marker(key) if part is None else obstacle_marker(part, key, packed=True)
+            deletion_marker(key) if part is None else obstacle_marker(part, key)
             for key, part in edits.items()
         ]
-        self._edits.publish(bytes_of(MarkerArray(markers=markers)))
+        self._edits.publish(bytes_of(markers))
 
     def _notify(self, sentence: str) -> None:
         self._notice, self._notice_ends = sentence, time.monotonic() + _NOTICE_TIME

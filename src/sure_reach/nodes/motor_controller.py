@@ -7,7 +7,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
-from rclpy.node import Node
 from sensor_msgs.msg import PointCloud2
 from std_srvs.srv import Trigger
 
@@ -82,13 +81,13 @@ PARAMETERS = (
 class SideThread(ThreadPoolExecutor):
     """Runs one job at a time, and after each has the node call `on_done` on its own thread."""
 
-    def __init__(self, node: Node, on_done: Callable[[], None]) -> None:
+    def __init__(self, node: BaseNode, on_done: Callable[[], None]) -> None:
         super().__init__(max_workers=1)
-        self._done = node.create_guard_condition(on_done)
+        self._done = node.waker(on_done)
 
     def submit(self, job: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         future = super().submit(job, *args, **kwargs)
-        future.add_done_callback(lambda _: self._done.trigger())
+        future.add_done_callback(self._done)
         return future
 
 
@@ -102,7 +101,7 @@ class MotorController(BaseNode):
         self._planning = SideThread(self, self._set_off)
         self._executor = Executor(planner, settings, self._planning)
         warm_up(planner)
-        self._terms = StandingTerms(self, model.body, frames, self._executor)
+        self._terms = StandingTerms(self, model.body, frames, self._executor, self._listen)
         self._outputs = Outputs(self, model.arm)
         self._requests = Requests(self, model.arm, self._terms, self._listen)
         self._previews = PlanRequests(

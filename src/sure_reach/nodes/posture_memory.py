@@ -93,7 +93,7 @@ class PostureMemory(BaseNode):
         serve_model(self, model)
         self._sequence, self._answered_at = itertools.count(1), 0.0
         self._waiting: list[_Received] = []
-        self._go_on = self.create_guard_condition(self._answer_waiting)
+        self._go_on = self.waker(self._answer_waiting)
         self._goals = self.create_publisher(PointCloud2, "goal_postures", qos.LOSSLESS)
         self._next_goals = self.create_publisher(PointCloud2, "next_goal_postures", qos.RELIABLE)
         self._refusals = self.create_publisher(DiagnosticStatus, "target_refusals", qos.LOSSLESS)
@@ -139,7 +139,7 @@ class PostureMemory(BaseNode):
             if isinstance(answer.outcome, ReachError):
                 self._refusals.publish(refusal_message(answer.outcome, answer.stamp, sequence))
             if time.monotonic() > self._answered_at + _LONGEST_ROUND:
-                self._go_on.trigger()
+                self._go_on()
                 return
 
     def _answer(self, received: _Received) -> Answer:
@@ -150,9 +150,15 @@ class PostureMemory(BaseNode):
             return answer
         try:
             if topic == _REQUESTS:
-                with suppress(ValueError, RecursionError):  # it is refused below, with the cause
-                    answer = replace(answer, id=id_of(json.loads(message.data[:MAX_CHARACTERS])))
-                given = parse_json(message.data, MOST_CHARACTERS)
+                try:
+                    given = parse_json(message.data, MOST_CHARACTERS)
+                except RejectedError:  # its sender learns of that only by its id
+                    with suppress(ValueError, RecursionError):
+                        answer = replace(
+                            answer, id=id_of(json.loads(message.data[:MAX_CHARACTERS]))
+                        )
+                    raise
+                answer = replace(answer, id=id_of(given))
                 if field_of(given, "client") is not None:
                     answer = replace(answer, client=id_of(given, "client"))
                 if field_of(given, "plan") is not None:

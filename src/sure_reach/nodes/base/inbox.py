@@ -19,18 +19,20 @@ from sure_reach.nodes.base.qos import LATCHED_LOSSLESS, LOSSLESS, SENSOR
 Handler = Callable[[Any], None]
 
 
-class _NoCallbacks(ReentrantCallbackGroup):
-    """Keeps messages from the executor."""
+class _Switch(ReentrantCallbackGroup):
+    """While it is off, it keeps messages from the executor."""
+
+    is_on = False
 
     def can_execute(self, entity: Any) -> bool:
-        return False
+        return self.is_on
 
 
 class Inbox:
     """Holds the newest `qos.depth` messages of a topic.
 
     With `on_arrival`, the executor calls that as soon as there is something to take. If `raw`,
-    the messages are their bytes.
+    the messages are their bytes. One that `warns` of unfit publishers must not be muted.
     """
 
     def __init__(
@@ -41,17 +43,25 @@ class Inbox:
         qos: QoSProfile,
         on_arrival: Callable[[], object] | None = None,
         raw: bool = False,
+        warns: bool = True,
     ) -> None:
-        self._on_arrival, self._is_raw = on_arrival, raw
+        self._node, self._on_arrival, self._is_raw = node, on_arrival, raw
         self.received_at = 0  # nanoseconds, of the newest message that was taken
         self._taken: list[tuple[Any, dict[str, int]]] = []
-        group = None if on_arrival else _NoCallbacks()
+        self._switch = group = _Switch()
+        group.is_on = on_arrival is not None
         # With Fast DDS, an event handler keeps the executor spinning while a message waits.
-        warns = on_arrival is not None and qos.reliability != ReliabilityPolicy.BEST_EFFORT
+        warns &= group.is_on and qos.reliability != ReliabilityPolicy.BEST_EFFORT
         events = SubscriptionEventCallbacks(use_default_callbacks=warns)
         self.subscription = node.create_subscription(
             kind, topic, self._arrive, qos, callback_group=group, event_callbacks=events, raw=raw
         )
+
+    def mute(self, is_muted: bool) -> None:
+        """While it is, messages wait as they do without `on_arrival`."""
+        if self._switch.is_on == is_muted:
+            self._switch.is_on = not is_muted
+            self._node.executor.wake()
 
     def take(self) -> list[Any]:
         """The waiting messages, oldest first."""
@@ -90,10 +100,18 @@ class CatchAllInbox:
     """
 
     def __init__(
-        self, node: Node, kind: type, topic: str, first: QoSProfile = LOSSLESS, raw: bool = False
+        self,
+        node: Node,
+        kind: type,
+        topic: str,
+        first: QoSProfile = LOSSLESS,
+        on_arrival: Callable[[], object] | None = None,
+        raw: bool = False,
     ) -> None:
         self._node, self._depth = node, first.depth
-        self._subscribe = partial(Inbox, node, kind, topic, raw=raw)
+        self._subscribe = partial(
+            Inbox, node, kind, topic, on_arrival=on_arrival, raw=raw, warns=False
+        )
         self._inboxes = {(first.reliability, first.durability): self._subscribe(first)}
 
     def fit_publishers(self) -> None:
@@ -105,6 +123,10 @@ class CatchAllInbox:
                 self._add(LATCHED_LOSSLESS)
             else:
                 self._add(LOSSLESS)
+
+    def mute(self, is_muted: bool) -> None:
+        for inbox in self._inboxes.values():
+            inbox.mute(is_muted)
 
     def take_next(self) -> list[tuple[Any, int]]:
         """The oldest waiting message of each subscription, with the nanoseconds of its sending."""

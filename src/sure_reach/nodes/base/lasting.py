@@ -9,7 +9,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.inbox import Inbox
-from sure_reach.nodes.messages.marker_bytes import bytes_of, markers_of
+from sure_reach.nodes.messages.marker_bytes import PlainMarkers, markers_of
 from sure_reach.nodes.messages.obstacles import replacing_markers
 
 _PERIOD = 1.0  # seconds
@@ -27,7 +27,7 @@ class LastingMarkers:
     def show(self, markers: Iterable[Marker], note: str = "") -> None:
         """In place of all before them."""
         shown = list(markers)
-        self._message = bytes_of(replacing_markers(shown, note))
+        self._message = replacing_markers(shown, note)
         self._period = (
             max(_PERIOD, len(shown) / _MOST_A_SECOND, len(self._message) / _BYTES_A_SECOND)
             if shown
@@ -45,13 +45,13 @@ class LastingMarkers:
 
 
 class ChangesInbox(Inbox):
-    """Hears such a topic without its repeats. Its markers are packed."""
+    """Hears such a topic without its repeats."""
 
     def __init__(self, node: Node, topic: str) -> None:
         super().__init__(node, MarkerArray, topic, qos.LATCHED, raw=True)
         self._last = b""
 
-    def take(self) -> list[MarkerArray]:
+    def take(self) -> list[PlainMarkers]:
         changes = [message for message in super().take()[-1:] if message != self._last]
         self._last = changes[0] if changes else self._last
         return [markers_of(data) for data in changes]

@@ -12,9 +12,13 @@ Item = TypeVar("Item")
 
 
 class ReadingQueue(Generic[Item]):
-    """Gives what its jobs return in their order. One slow job runs at a time."""
+    """Gives what its jobs return in their order. One slow job runs at a time.
 
-    def __init__(self) -> None:
+    `on_done` is called after each of those, on its thread.
+    """
+
+    def __init__(self, on_done: Callable[[Future[Item]], object]) -> None:
+        self._on_done = on_done
         self._waiting: deque[tuple[Callable[[], Item], bool, float]] = deque()
         self._running: Future[Item] | None = None
         self.finished = 0
@@ -36,7 +40,9 @@ class ReadingQueue(Generic[Item]):
             return None
         job, is_slow, _ = self._waiting[0]
         if is_slow:
-            self._running = self._running or aside(job)
+            if self._running is None:
+                self._running = aside(job)
+                self._running.add_done_callback(self._on_done)
             if not self._running.done():
                 return None
             job, self._running = self._running.result, None

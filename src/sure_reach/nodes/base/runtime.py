@@ -8,7 +8,7 @@ import re
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import rclpy
@@ -16,6 +16,7 @@ from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.clock import Clock, ClockType
 from rclpy.context import Context
 from rclpy.event_handler import PublisherEventCallbacks
+from rclpy.exceptions import InvalidHandle
 from rclpy.logging import get_logger
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
@@ -75,6 +76,16 @@ class BaseNode(Node):
     def every(self, seconds: float, callback: Callable[[], Any]) -> Any:
         """A timer that neither `use_sim_time` nor a jump of the clock affects."""
         return self.create_timer(seconds, callback, clock=self._steady_clock)
+
+    def waker(self, callback: Callable[[], object]) -> Callable[..., None]:
+        """A function by which any thread has this node's call `callback` soon."""
+        guard = self.create_guard_condition(callback)
+
+        def wake(*_: object) -> None:
+            with suppress(InvalidHandle):  # the node is gone
+                guard.trigger()
+
+        return wake
 
     def stamp(self) -> Any:
         """The ROS time, for a message's header."""

@@ -46,9 +46,9 @@ class Spinner(SingleThreadedExecutor):
 
     def spin_once(self, timeout_sec: None = None) -> None:
         """At most one callback."""
-        if self._waiting is not None and not self._ready:
-            if self._is_woken or self._waiting.wait(self._ready):
-                self._drop_wait_set()
+        waiting = None if self._ready else self._waiting
+        if waiting is not None and (self._is_woken or waiting.wait(self._ready)):
+            self._drop_wait_set()
         if self._ready:
             self._ready.popleft()()
         elif self._waiting is None:

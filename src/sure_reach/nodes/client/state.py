@@ -28,7 +28,7 @@ from sure_reach.task.shapes.obstacle import Primitive
 _OLDEST_JOINTS = 2.0  # seconds
 _LONGEST_EDIT = 60.0  # seconds; the largest mesh takes several
 _REPEAT = 1.0  # seconds, after which a receipt is asked for again
-_POLL = 0.002
+_POLL = 0.0003  # seconds at first
 
 
 class Joints:
@@ -75,16 +75,15 @@ class SceneEditor:
     def edit(self, arm: Arm, deleted: Sequence[Key], added: Entries) -> Entries:
         markers = [deletion_marker(key) for key in deleted]
         for key, (part, is_held) in added.items():
-            marker = obstacle_marker(_sendable(part), key, arm.tip * is_held, packed=True)
-            marker.frame_locked = is_held
-            markers.append(marker)
+            marker = obstacle_marker(_sendable(part), key, arm.tip * is_held)
+            markers.append(marker._replace(frame_locked=is_held))
         receipt = deletion_marker((RECEIPT_NAMESPACE, secrets.randbits(31)))
         with self._lock:
-            self._obstacles.publish(bytes_of(MarkerArray(markers=[*markers, receipt])))
+            self._obstacles.publish(bytes_of([*markers, receipt]))
             began = asked = time.monotonic()
             revision: int | None = None
             while revision is None or self._revision < revision:
-                time.sleep(_POLL)
+                time.sleep(max(_POLL, (time.monotonic() - began) / 20))
                 self._check()
                 confirmed = (at.data for at in self._receipts.take() if receipt.id in at.data[1:])
                 revision = revision or next((data[0] for data in confirmed), None)
@@ -92,7 +91,7 @@ class SceneEditor:
                 if (now := time.monotonic()) > began + _LONGEST_EDIT:
                     raise StoppedError("The motor_controller does not confirm the scene.")
                 if revision is None and now > asked + _REPEAT:  # others' may have crowded it out
-                    self._obstacles.publish(MarkerArray(markers=[receipt]))
+                    self._obstacles.publish(bytes_of([receipt]))
                     asked = now
             return self._entries
 

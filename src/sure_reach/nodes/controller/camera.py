@@ -1,7 +1,7 @@
 """The topic `obstacle_cloud`: a camera's newest cloud, less what the controller knows already."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from functools import partial
@@ -70,8 +70,10 @@ class _Picture:
 class Camera:
     """Clouds are read on a side thread. `cloud` is another object after each change."""
 
-    def __init__(self, node: BaseNode, body: Body, frames: Frames) -> None:
-        self._node, self._body, self._frames = node, body, frames
+    def __init__(
+        self, node: BaseNode, body: Body, frames: Frames, on_done: Callable[..., None]
+    ) -> None:
+        self._node, self._body, self._frames, self._on_done = node, body, frames, on_done
         self._history = JointHistory([*body.arm.joint_names, *side_joints_of(body.arm)])
         self._inbox = CatchAllInbox(node, PointCloud2, _NAME, qos.NEWEST)
         self._message: PointCloud2 | None = None  # it awaits its frame, or the joints
@@ -172,6 +174,7 @@ class Camera:
         self._scene, self._known = scene, self._known_in(scene)
         self._picture = None
         self._job = aside(partial(_filtered, self._body, picture, self._known))
+        self._job.add_done_callback(self._on_done)
 
 
 def _warm_up(body: Body) -> None:

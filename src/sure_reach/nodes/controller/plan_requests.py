@@ -13,7 +13,6 @@ from sure_reach.control.executor import Executor
 from sure_reach.control.signals import TakenUp
 from sure_reach.control.timing import TimedPlan, reply_of
 from sure_reach.nodes.base import qos
-from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.base.runtime import BaseNode
 from sure_reach.nodes.controller.standing_terms import StandingTerms, Ticket
 from sure_reach.nodes.controller.topics import Outputs
@@ -46,11 +45,11 @@ class PlanRequests:
         executor: Executor,
         terms: StandingTerms,
         outputs: Outputs,
-        on_arrival: Callable[[], object],
+        on_news: Callable[[], object],
     ) -> None:
         self._node, self._executor, self._terms, self._outputs = node, executor, terms, outputs
         self._line = WaitingLine[_Read](
-            Inbox(node, String, "plan_request", qos.LOSSLESS, on_arrival),
+            *(node, String, "plan_request", on_news),
             lambda read: terms.has_heeded(read.ticket),
         )
         self._replies = node.create_publisher(String, "plan_reply", qos.ANSWERS)

@@ -5,13 +5,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from rclpy.node import Node
 from sensor_msgs.msg import PointCloud2
 
 from sure_reach.arm.description import Arm
 from sure_reach.control.signals import Answer
-from sure_reach.nodes.base import qos
-from sure_reach.nodes.base.inbox import Inbox
+from sure_reach.nodes.base.runtime import BaseNode
 from sure_reach.nodes.controller.standing_terms import StandingTerms, Ticket
 from sure_reach.nodes.controller.waiting_line import WaitingLine
 from sure_reach.nodes.messages.goals import answer_of
@@ -25,11 +23,11 @@ class Requests:
     """One waits for its own meshes and clouds, and for the obstacles that were sent before it."""
 
     def __init__(
-        self, node: Node, arm: Arm, terms: StandingTerms, on_arrival: Callable[[], object]
+        self, node: BaseNode, arm: Arm, terms: StandingTerms, on_news: Callable[[], object]
     ) -> None:
         self._arm, self._terms = arm, terms
         self._line = WaitingLine[tuple[Answer, Ticket]](
-            Inbox(node, PointCloud2, "goal_postures", qos.LOSSLESS, on_arrival),
+            *(node, PointCloud2, "goal_postures", on_news),
             lambda read: terms.is_ready_for(read[1], read[0].terms),
         )
 

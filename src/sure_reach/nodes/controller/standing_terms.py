@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from sure_reach.control.executor import Executor
 from sure_reach.control.marker_scene import CLOUD_KEY, FLOOR_KEY, Edit, Key, MarkerScene
 from sure_reach.control.scene import Scene
 from sure_reach.errors import SureReachError
+from sure_reach.nodes.base.budget import Budget
 from sure_reach.nodes.base.frames import Frames
 from sure_reach.nodes.base.inbox import CatchAllInbox
 from sure_reach.nodes.base.parameters import Parameter
@@ -57,6 +58,7 @@ JOINT_PARAMETERS = (
 
 _REFRESH_PERIOD = 0.1
 _READING_TIME = 0.1  # seconds of work on markers in a row, so that a flood cannot hold up `stop`
+_AT_ONCE = 0.1, 0.02  # the share of the time, and seconds in a row, for markers between cycles
 _LONGEST_BACKLOG = 2.0  # seconds, after which the queue may have overflowed
 _TOO_FAST = "Obstacles come faster than they can be read."
 _MOST_BYTES_AT_ONCE = 20_000  # some 70 plain markers; a longer message is read on a side thread
@@ -74,9 +76,20 @@ class Ticket(NamedTuple):
 
 
 class StandingTerms:
-    """Keeps the executor's terms up to date, and publishes `scene`."""
+    """Keeps the executor's terms up to date, and publishes `scene`.
 
-    def __init__(self, node: BaseNode, body: Body, frames: Frames, executor: Executor) -> None:
+    `on_news` must call `listen`. It is called when obstacles have come, or have been read aside.
+    """
+
+    def __init__(
+        self,
+        node: BaseNode,
+        body: Body,
+        frames: Frames,
+        executor: Executor,
+        on_news: Callable[[], object],
+    ) -> None:
+        self._on_news, self._at_once, wake = on_news, Budget(*_AT_ONCE), node.waker(on_news)
         self._node, self._arm, self._frames, self._executor = node, body.arm, frames, executor
         names = body.arm.joint_names
         node.declare(item.for_joint(name) for name in names for item in JOINT_PARAMETERS)
@@ -84,14 +97,16 @@ class StandingTerms:
         path = node.values["scene_file"]
         prepare(from_file := primitives_of(read_scene(path)) if path else ())
         import_module("trimesh")  # now, rather than for the first mesh while the arm moves
-        self._scene, self.camera = MarkerScene(from_file), Camera(node, body, frames)
+        self._scene, self.camera = MarkerScene(from_file), Camera(node, body, frames, wake)
         self._revision = self._scene.revision, self.camera.cloud
         self._heeded: Keyed = list(self._scene.obstacles.items())
         self._standing: Keyed = []  # with the floor
         self._refusal: str | None = None
         self._behind_since: float | None = None
-        self._inbox = CatchAllInbox(node, MarkerArray, "obstacles", raw=True)
-        self._queue = ReadingQueue[list[Edit]]()
+        self._inbox = CatchAllInbox(
+            node, MarkerArray, "obstacles", on_arrival=self._arrive, raw=True
+        )
+        self._queue = ReadingQueue[list[Edit]](wake)
         self._display = SceneDisplay(node, frames.drawn_root, frames.drawn_tip)
         self._shown: Scene | None = None
         self.apply_values(node.values)
@@ -127,6 +142,17 @@ class StandingTerms:
         self._take_up_changes()
         if (receipts := tuple(self._scene.receipts)) != self._display.confirmed and self._show():
             self._display.confirm(receipts)
+        self._mute_if_busy()
+
+    def _arrive(self) -> None:
+        with self._at_once.spending():
+            self._on_news()
+        self._mute_if_busy()
+
+    def _mute_if_busy(self) -> None:
+        """A flood waits for the cycles, in DDS's bounded queue, and is taken up in batches."""
+        is_behind = len(self._queue) > 0 or self._behind_since is not None
+        self._inbox.mute(is_behind or self._at_once.is_spent)
 
     def _take_up_changes(self) -> None:
         if self._revision != (revision := (self._scene.revision, cloud := self.camera.cloud)):

@@ -7,14 +7,23 @@ from typing import Any, Generic
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.base.reading_queue import Item, ReadingQueue
+from sure_reach.nodes.base.runtime import BaseNode
 
 _READING_TIME = 0.005  # seconds of work in a row, so that a backlog cannot hold up the arm
 
 
 class WaitingLine(Generic[Item]):
-    def __init__(self, inbox: Inbox, is_ready: Callable[[Item], bool]) -> None:
-        self._inbox, self._is_ready = inbox, is_ready
-        self._queue = ReadingQueue[Item]()
+    def __init__(
+        self,
+        node: BaseNode,
+        kind: type,
+        topic: str,
+        on_news: Callable[[], object],
+        is_ready: Callable[[Item], bool],
+    ) -> None:
+        """`on_news` is called when a request has come, or a slow one has been read."""
+        self._inbox, self._is_ready = Inbox(node, kind, topic, qos.LOSSLESS, on_news), is_ready
+        self._queue = ReadingQueue[Item](node.waker(on_news))
         self._next: Item | None = None
 
     def take(self, job_of: Callable[[Any], tuple[Callable[[], Item], bool]]) -> Iterator[Item]:

@@ -19,6 +19,7 @@ from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.base.models import model_at
 from sure_reach.nodes.demo.stage import Solitude, Stage, open_stage
 from sure_reach.nodes.demo.tour import Tour
+from sure_reach.nodes.messages.marker_bytes import bytes_of
 from sure_reach.nodes.messages.obstacles import obstacle_marker, scene_of
 from sure_reach.task.pointing import Pointing
 from sure_reach.task.request import Request
@@ -100,7 +101,7 @@ class Picker:
 
     def _show(self, obstacles: list[Primitive]) -> None:
         markers = [obstacle_marker(item, ("demo", at)) for at, item in enumerate(obstacles)]
-        self._obstacles.publish(MarkerArray(markers=markers))
+        self._obstacles.publish(bytes_of(markers))
 
         def is_shown() -> bool:
             cubes = _cubes(self._scenes.take())

@@ -25,7 +25,6 @@ from sure_reach.task.shapes.obstacle import Primitive
 if TYPE_CHECKING:
     from sure_reach.simulation.arm import SimulatedArm
 
-_READING_PERIOD = 0.02
 _TELLING_PERIOD = 0.1
 
 
@@ -37,7 +36,7 @@ class SceneReader:
         self._newest = self._read = b""
         self._reading: Future[tuple[Layout, list[Primitive]]] | None = None
         node.create_subscription(MarkerArray, "scene", self._hear, qos.LATCHED, raw=True)
-        node.every(_READING_PERIOD, self._go_on)
+        self._wake = node.waker(self._go_on)
 
     def _hear(self, message: bytes) -> None:
         self._newest = message
@@ -46,10 +45,12 @@ class SceneReader:
     def _go_on(self) -> None:
         if (reading := self._reading) is not None and reading.done():
             self._reading = None
+            self._wake()  # for a newer one, even if this raises
             self._arm.set_obstacles(*reading.result())
         if self._reading is None and self._newest is not self._read:
             if self._newest != self._read:
                 self._reading = self._worker.submit(_scene_in, self._newest, self._node.complain)
+                self._reading.add_done_callback(self._wake)
             self._read = self._newest
 
 

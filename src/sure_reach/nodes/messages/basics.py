@@ -1,5 +1,6 @@
-"""Points, poses, and times as whole nanoseconds."""
+"""Texts, points, poses, and times as whole nanoseconds."""
 
+import struct
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,13 @@ from scipy.spatial.transform import Rotation
 from sure_reach.task.values import UPRIGHT
 
 BILLION = 1_000_000_000
+LITTLE_ENDIAN_CDR = b"\0\1\0\0"  # begins a message's bytes; alignment is counted from its end
+
+
+def cdr_text(text: str) -> bytes:
+    """Padded to a multiple of four bytes."""
+    data = text.encode() + b"\0"
+    return struct.pack("<I", len(data)) + data + bytes(-len(data) % 4)
 
 
 def xyz(vector: Any) -> list[float]:

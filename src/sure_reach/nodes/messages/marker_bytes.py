@@ -1,130 +1,164 @@
-"""Marker arrays to and from their bytes, without an object for each point.
+"""Marker arrays to and from their CDR bytes, without rclpy's objects.
 
-For a mesh, rclpy takes seconds to make those objects, and the controller has none to spare.
-So lists are cut out of the CDR bytes before it reads them, and put in after it has written them.
-Their items are multiples of 8 bytes long, so all else stays aligned. In between, a marker is
-*packed*: its points are float64 bytes in `mesh_file`, which lists of points have no use for.
+It takes 50 µs to make those for one marker, and seconds for a mesh's points. The controller has
+none to spare. Textures and embedded mesh files are neither read nor written.
 """
 
-import array
 import struct
-from collections.abc import Iterator
-from functools import cache
-from importlib import import_module
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
-from geometry_msgs.msg import Point
 from numpy.typing import ArrayLike
 from rclpy.serialization import deserialize_message, serialize_message
-from visualization_msgs.msg import Marker, MarkerArray, MeshFile
+from visualization_msgs.msg import MarkerArray
 
 from sure_reach.arrays import Floats
-from sure_reach.nodes.messages.basics import xyz
+from sure_reach.nodes.messages.basics import LITTLE_ENDIAN_CDR, cdr_text, xyz, xyzw
 
-_PACKED = "packed points"
-_LITTLE_ENDIAN_CDR = b"\0\1"
-_HEADER = 4  # bytes, after which alignment is counted
-_SIZES = {"boolean": 1, "uint8": 1, "int32": 4, "uint32": 4, "float": 4, "double": 8}
-_CHUNK = 2**20  # bytes that are copied before another thread gets its turn
-_COUNT = struct.Struct("<I")
+_COUNT, _TIME = struct.Struct("<I"), struct.Struct("<iI")
+_KIND = struct.Struct("<3i")  # id, type and action
+_LOOK = struct.Struct("<10d4fiI?3xI")  # from the pose to the count of points
+_COLOUR = struct.Struct("<4f")
+_NO_MESH_FILE = cdr_text("") + _COUNT.pack(0)
+_NO_TEXTURE = cdr_text("") + bytes(_TIME.size) + 2 * cdr_text("") + 2 * _COUNT.pack(0)
 
 
-def points_of(marker: Marker) -> Floats:
-    """(count, 3), whether it is packed or not."""
-    if marker.mesh_file.filename == _PACKED and len(marker.mesh_file.data) % 24 == 0:
-        return np.frombuffer(marker.mesh_file.data, "<f8").reshape(-1, 3)
+class Time(NamedTuple):
+    sec: int = 0
+    nanosec: int = 0
+
+
+class Header(NamedTuple):
+    stamp: Time = Time()
+    frame_id: str = ""
+
+
+class Vector(NamedTuple):
+    x: float = 0.0
+    y: float = 0.0
+    z: float = 0.0
+
+
+class Quaternion(NamedTuple):
+    x: float = 0.0
+    y: float = 0.0
+    z: float = 0.0
+    w: float = 1.0
+
+
+class Pose(NamedTuple):
+    position: Vector = Vector()
+    orientation: Quaternion = Quaternion()
+
+
+class Colour(NamedTuple):
+    r: float = 0.0
+    g: float = 0.0
+    b: float = 0.0
+    a: float = 0.0
+
+
+class PlainMarker(NamedTuple):
+    """It reads like a `Marker`, but its points are float64 bytes. Only `bytes_of` can send it."""
+
+    header: Header = Header()
+    ns: str = ""
+    id: int = 0
+    type: int = 0
+    action: int = 0
+    pose: Pose = Pose()
+    scale: Vector = Vector()
+    color: Colour = Colour()
+    lifetime: Time = Time()
+    frame_locked: bool = False
+    points: memoryview = memoryview(b"")
+    text: str = ""
+    mesh_resource: str = ""
+    colors: Sequence[Colour] = ()  # those of single points are not read
+    mesh_use_embedded_materials: bool = False  # nor is this
+
+
+class PlainMarkers(NamedTuple):
+    markers: list[PlainMarker]
+
+
+def points_of(marker: Any) -> Floats:
+    """(count, 3), of either kind of marker."""
+    if isinstance(marker, PlainMarker):  # a copy, since they are not aligned in a message
+        return np.frombuffer(marker.points, "<f8").reshape(-1, 3).copy()
     return np.array([xyz(point) for point in marker.points]).reshape(-1, 3)
 
 
-def pack(marker: Marker, points: ArrayLike) -> None:
-    """Only `bytes_of` can send such a marker."""
-    data, given = array.array("B"), np.ascontiguousarray(points, "<f8").reshape(-1).view(np.uint8)
-    for start in range(0, len(given), _CHUNK):
-        data.frombytes(given[start : start + _CHUNK].data)
-    marker.points, marker.mesh_file = [], MeshFile(filename=_PACKED, data=data)
+def with_points(marker: Any, points: ArrayLike) -> PlainMarker:
+    data = np.ascontiguousarray(points, "<f8").reshape(-1).view(np.uint8).data
+    return PlainMarker(*(getattr(marker, at) for at in PlainMarker._fields))._replace(points=data)
 
 
-def markers_of(data: bytes) -> MarkerArray:
-    """Packed, and without the colours and texture coordinates of single points."""
-    if not data.startswith(_LITTLE_ENDIAN_CDR):
-        return deserialize_message(data, MarkerArray)
-    view, kept, start, points = memoryview(data), list[Any](), 0, {}
-    for index, name, count_at, first, size, count in _lists(data):
-        if name == "points":
-            points[index] = np.frombuffer(data, "<f8", 3 * count, first)
-        kept += [view[start:count_at], _COUNT.pack(1), view[count_at + 4 : first + size]]
-        start = first + size * count
-    message = deserialize_message(b"".join([*kept, view[start:]]) if kept else data, MarkerArray)
-    for index, own in points.items():
-        marker = message.markers[index]
-        marker.colors, marker.uv_coordinates = [], []
-        pack(marker, own)
-    return message
+def markers_of(data: bytes) -> PlainMarkers:
+    if data[:2] != LITTLE_ENDIAN_CDR[:2]:
+        data = serialize_message(deserialize_message(data, MarkerArray))
+    view, count_at = memoryview(data)[len(LITTLE_ENDIAN_CDR) :], _COUNT.unpack_from
+
+    def text(at: int) -> tuple[str, int]:
+        """With the place of what follows it."""
+        end = at + 4 + count_at(view, at)[0]
+        return str(view[at + 4 : end], "utf-8", "replace").partition("\0")[0], end + -end % 4
+
+    def after(at: int, *sizes: int) -> int:
+        """Past texts or lists, whose items have these sizes."""
+        for size in sizes:
+            at += -at % 4
+            at += 4 + size * count_at(view, at)[0]
+        return at
+
+    markers, at = [], 4
+    for _ in range(count_at(view)[0]):
+        stamp = Time(*_TIME.unpack_from(view, at))
+        frame, at = text(at + _TIME.size)
+        namespace, at = text(at)
+        kind, at = _KIND.unpack_from(view, at), at + _KIND.size
+        look, at = _LOOK.unpack_from(view, at := at + at % 8), at + _LOOK.size
+        at += at % 8 if look[-1] else 0
+        points = view[at : (at := at + 24 * look[-1])]
+        at = after(at, _COLOUR.size, 1)  # colours, and the texture's resource
+        at = after(at + -at % 4 + _TIME.size, 1, 1, 1, 8)  # the texture, and its coordinates
+        label, at = text(at)
+        resource, at = text(at)
+        at = after(at, 1, 1) + 1  # the mesh file, and whether its materials are used
+        at += -at % 4
+        pose = Pose(Vector(*look[:3]), Quaternion(*look[3:7]))
+        fields: tuple[Any, ...] = Header(stamp, frame), namespace, *kind, pose, Vector(*look[7:10])
+        fields += Colour(*look[10:14]), Time(*look[14:16]), look[16], points, label, resource
+        markers.append(PlainMarker(*fields))
+    return PlainMarkers(markers)
 
 
-def bytes_of(message: MarkerArray) -> bytes:
-    """As any subscriber reads it, with packed markers unpacked."""
-    markers, points = list(message.markers), {}
-    for index, marker in enumerate(markers):
-        if marker.mesh_file.filename == _PACKED:
-            fields = {name: getattr(marker, name) for name in _fields(Marker)}
-            points[index] = own = points_of(marker)
-            stand_in = {"points": [Point()][: len(own)], "mesh_file": MeshFile()}
-            markers[index] = Marker(**fields | stand_in)
-    data = bytes(serialize_message(MarkerArray(markers=markers)))
-    if not points:
-        return data
-    parts: list[Any] = []
-    start = 0
-    for index, name, count_at, first, size, _ in _lists(data):
-        if name == "points" and index in points:
-            count = _COUNT.pack(len(points[index]))
-            parts += [data[start:count_at], count, data[count_at + 4 : first], points[index].data]
-            start = first + size
-    return b"".join([*parts, data[start:]])
+def bytes_of(markers: Iterable[Any]) -> bytes:
+    """A `MarkerArray`, of either kind of marker."""
+    given = list(markers)
+    parts: list[Any] = [LITTLE_ENDIAN_CDR, _COUNT.pack(len(given))]
+    at = _COUNT.size
+    for marker in given:
+        header, pose, lifetime = marker.header, marker.pose, marker.lifetime
+        points = marker.points if isinstance(marker, PlainMarker) else points_of(marker).tobytes()
+        head = _TIME.pack(header.stamp.sec, header.stamp.nanosec)
+        head += cdr_text(header.frame_id) + cdr_text(marker.ns)
+        head += _KIND.pack(marker.id, marker.type, marker.action)
+        head += bytes((at + len(head)) % 8) + _LOOK.pack(
+            *(*xyz(pose.position), *xyzw(pose.orientation), *xyz(marker.scale)),
+            *(*_rgba(marker.color), lifetime.sec, lifetime.nanosec, marker.frame_locked),
+            len(points) // 24,
+        )
+        head += bytes((at + len(head)) % 8 if points else 0)
+        tail = _COUNT.pack(len(marker.colors))
+        tail += b"".join([_COLOUR.pack(*_rgba(colour)) for colour in marker.colors])
+        tail += _NO_TEXTURE + cdr_text(marker.text) + cdr_text(marker.mesh_resource)
+        tail += _NO_MESH_FILE + _COUNT.pack(marker.mesh_use_embedded_materials)
+        parts += head, points, tail
+        at += len(head) + len(points) + len(tail)
+    return b"".join(parts)
 
 
-def _lists(data: bytes) -> Iterator[tuple[int, str, int, int, int, int]]:
-    """Each list of messages that is not empty.
-
-    That is its marker's index, its name, where its count and its first item are, an item's size,
-    and the count.
-    """
-    at, layout, count_of = _HEADER + 4, _layout(Marker), _COUNT.unpack_from
-    for index in range(count_of(data, _HEADER)[0]):
-        for name, alignment, size in layout:
-            if name is None:
-                at += (_HEADER - at) % alignment + size
-                continue
-            count_at = at + -at % 4
-            at = count_at + 4
-            if count := count_of(data, count_at)[0]:
-                at += (_HEADER - at) % alignment
-                if size % 8 == 0:
-                    yield index, name, count_at, at, size, count
-                at += size * count
-
-
-def _fields(kind: Any) -> dict[str, str]:
-    return dict(kind.get_fields_and_field_types())
-
-
-@cache
-def _layout(kind: Any) -> list[tuple[str | None, int, int]]:
-    """A name, an alignment and a size for the items of each list or text; None names numbers."""
-    layout: list[tuple[str | None, int, int]] = []
-    for name, field in _fields(kind).items():
-        item = field.removeprefix("sequence<").removesuffix(">")
-        own: list[tuple[str | None, int, int]]
-        if item in _SIZES:
-            own = [(None, _SIZES[item], _SIZES[item])]
-        else:
-            own = [(name, 1, 1)] if item == "string" else _layout(_message_type(item))
-        layout += own if item == field else [(name, own[0][1], sum(size for *_, size in own))]
-    return layout
-
-
-def _message_type(name: str) -> Any:
-    package, kind = name.split("/")
-    return getattr(import_module(f"{package}.msg"), kind)
+def _rgba(colour: Any) -> tuple[float, ...]:
+    return colour.r, colour.g, colour.b, colour.a

@@ -1,12 +1,10 @@
-"""Markers on `obstacles` and `scene`."""
+"""Markers on `obstacles` and `scene`. What reads one takes a `Marker` or a `PlainMarker`."""
 
 import math
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from geometry_msgs.msg import Vector3
-from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
 from sure_reach.control.marker_scene import FLOOR_KEY, Edit, Key
@@ -15,12 +13,20 @@ from sure_reach.nodes.base.frames import Frames
 from sure_reach.nodes.messages.basics import (
     BILLION,
     nanoseconds_of,
-    point_message,
-    pose_message,
     xyz,
     xyzw,
 )
-from sure_reach.nodes.messages.marker_bytes import pack, points_of
+from sure_reach.nodes.messages.marker_bytes import (
+    Colour,
+    Header,
+    PlainMarker,
+    Pose,
+    Quaternion,
+    Vector,
+    bytes_of,
+    points_of,
+    with_points,
+)
 from sure_reach.task.failure import RejectedError
 from sure_reach.task.shapes.cloud import Boxes, Cloud
 from sure_reach.task.shapes.compound import Compound
@@ -52,22 +58,14 @@ _KNOWN_TYPES = (
 )
 
 
-def obstacle_marker(obstacle: Primitive, key: Key, frame: str = "", packed: bool = False) -> Marker:
-    """The obstacle's name travels in `text`. A `packed` one is for `marker_bytes.bytes_of`."""
-    marker = Marker(
-        header=Header(frame_id=frame),
-        ns=key[0],
-        id=key[1],
-        type=_TYPES[obstacle.shape],
-        pose=pose_message(obstacle.position, obstacle.orientation),
-        color=ColorRGBA(r=0.85, g=0.45, b=0.2, a=0.15 if key == FLOOR_KEY else 0.8),
-        text=obstacle.name,
-    )
+def obstacle_marker(obstacle: Primitive, key: Key, frame: str = "") -> PlainMarker:
+    """The obstacle's name travels in `text`."""
+    kind, resource = _TYPES[obstacle.shape], ""
     size: Any
     match obstacle:
         case Mesh(file=str(file)):
             size, points = obstacle.scale, None
-            marker.type, marker.mesh_resource = Marker.MESH_RESOURCE, uri_of(Path(file))
+            kind, resource = Marker.MESH_RESOURCE, uri_of(Path(file))
         case Mesh():
             size, points = (1, 1, 1), obstacle.corners()
         case Cloud():
@@ -76,22 +74,28 @@ def obstacle_marker(obstacle: Primitive, key: Key, frame: str = "", packed: bool
             size, points = obstacle.size, obstacle.points
         case _:
             size, points = obstacle.extents, None
-    marker.scale = Vector3(x=float(size[0]), y=float(size[1]), z=float(size[2]))
-    if points is not None and packed:
-        pack(marker, points)
-    elif points is not None:
-        marker.points = [point_message(point) for point in points]
-    return marker
+    marker = PlainMarker(
+        header=Header(frame_id=frame),
+        ns=key[0],
+        id=key[1],
+        type=kind,
+        pose=Pose(Vector(*obstacle.position.tolist()), Quaternion(*obstacle.orientation.tolist())),
+        scale=Vector(*map(float, size)),
+        color=Colour(0.85, 0.45, 0.2, 0.15 if key == FLOOR_KEY else 0.8),
+        text=obstacle.name,
+        mesh_resource=resource,
+    )
+    return marker if points is None else with_points(marker, points)
 
 
-def scene_marker(obstacle: Primitive, key: Key, frame: str, is_held: bool) -> Marker:
-    """Packed, for `scene`. What is held moves with the tip's frame."""
-    marker = obstacle_marker(shown := _shown(obstacle), key, frame, packed=True)
+def scene_marker(obstacle: Primitive, key: Key, frame: str, is_held: bool) -> PlainMarker:
+    """For `scene`. What is held moves with the tip's frame."""
+    marker = obstacle_marker(shown := _shown(obstacle), key, frame)
     if shown is not obstacle:
-        marker.mesh_resource = _THINNED
-    marker.frame_locked = is_held
+        marker = marker._replace(mesh_resource=_THINNED)
     if is_held or obstacle.shape == "mesh":
-        marker.color.r, marker.color.g, marker.color.b = _HELD if is_held else _MESH
+        colour = Colour(*(_HELD if is_held else _MESH), marker.color.a)
+        marker = marker._replace(frame_locked=is_held, color=colour)
     return marker
 
 
@@ -108,8 +112,8 @@ def _shown(obstacle: Primitive) -> Primitive:
     return obstacle.thinned() if isinstance(obstacle, Compound) and not is_named_only else obstacle
 
 
-def deletion_marker(key: Key) -> Marker:
-    return Marker(ns=key[0], id=key[1], action=Marker.DELETE)
+def deletion_marker(key: Key) -> PlainMarker:
+    return PlainMarker(ns=key[0], id=key[1], action=Marker.DELETE)
 
 
 def name_of(marker: Marker) -> str:
@@ -169,15 +173,15 @@ def edit_of(marker: Marker, frames: Frames) -> Edit:
     lifetime = nanoseconds_of(marker.lifetime)
     seconds = lifetime / BILLION if lifetime > _FOREVER_UP_TO else math.inf
     action, key = _ACTIONS.get(marker.action, "add"), (marker.ns, marker.id)
-    if marker.type == Marker.TRIANGLE_LIST and action == "add" and not len(points_of(marker)):
+    if marker.type == Marker.TRIANGLE_LIST and action == "add" and not marker.points:
         action = "delete"  # RViz then draws nothing
     may_move = not (is_held() or frames.is_fixed(header))
     return Edit(action, key, place, seconds, may_move, marker.frame_locked, marker, is_held)
 
 
-def replacing_markers(markers: Iterable[Marker], note: str = "") -> MarkerArray:
-    """It begins with a delete-all, so that it replaces the markers before it."""
-    return MarkerArray(markers=[Marker(id=-1, action=Marker.DELETEALL, text=note), *markers])
+def replacing_markers(markers: Iterable[Marker], note: str = "") -> bytes:
+    """An array that begins with a delete-all, so that it replaces the markers before it."""
+    return bytes_of([PlainMarker(id=-1, action=Marker.DELETEALL, text=note), *markers])
 
 
 def scene_of(message: MarkerArray, complain: Complain | None = None) -> dict[Key, Primitive]:

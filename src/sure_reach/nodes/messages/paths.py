@@ -11,7 +11,13 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 from sure_reach.arrays import Floats
 from sure_reach.control.signals import PathAhead
 from sure_reach.errors import SureReachError
-from sure_reach.nodes.messages.basics import BILLION, duration_message, nanoseconds_of
+from sure_reach.nodes.messages.basics import (
+    BILLION,
+    LITTLE_ENDIAN_CDR,
+    cdr_text,
+    duration_message,
+    nanoseconds_of,
+)
 
 
 def path_ahead_message(names: Sequence[str], path: PathAhead, stamp: Time) -> JointTrajectory:
@@ -37,8 +43,8 @@ def path_ahead_of(message: JointTrajectory, names: Sequence[str]) -> PathAhead:
 
 def planned_path_bytes(names: Sequence[str], path: PathAhead, stamp: Time) -> bytes:
     """In little-endian CDR, since an object for each point would hold up several cycles."""
-    head = struct.pack("<iI", stamp.sec, stamp.nanosec) + _text("") + _count(len(names))
-    head += b"".join(map(_text, names)) + _count(len(path.times))
+    head = struct.pack("<iI", stamp.sec, stamp.nanosec) + cdr_text("") + _count(len(names))
+    head += b"".join(map(cdr_text, names)) + _count(len(path.times))
     numbers = "<f8", (len(names),)
     # Each list's count is padded to 8 bytes, and the last two lists are empty.
     lists = [("count", "<u8"), ("postures", *numbers), ("again", "<u8"), ("velocities", *numbers)]
@@ -47,16 +53,11 @@ def planned_path_bytes(names: Sequence[str], path: PathAhead, stamp: Time) -> by
     points["postures"], points["velocities"] = path.postures, path.velocities
     points["time"] = np.column_stack(divmod(np.rint(path.times * BILLION).astype(int), BILLION))
     data = points.tobytes()
-    return b"\0\1\0\0" + head + (data[:4] + data[8:] if len(head) % 8 else data)
+    return LITTLE_ENDIAN_CDR + head + (data[:4] + data[8:] if len(head) % 8 else data)
 
 
 def _count(number: int) -> bytes:
     return struct.pack("<I", number)
-
-
-def _text(text: str) -> bytes:
-    data = text.encode() + b"\0"
-    return _count(len(data)) + data + bytes(-len(data) % 4)
 
 
 def waypoints_of(message: JointTrajectory, names: Sequence[str]) -> Floats:

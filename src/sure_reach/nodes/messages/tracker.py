@@ -16,7 +16,7 @@ from sure_reach.nodes.messages.basics import BILLION, nanoseconds_of, pose_messa
 def samples_of(message: Any, received: int, marker_frame: str) -> Iterator[TrackerSample]:
     """Those that show the marker. `received` is in nanoseconds."""
     for header, row in _rows(message, marker_frame):
-        position, turn = np.split(np.array([row]), [3], axis=1)
+        position, turn = np.array([row[:3]]), np.array([row[3:]])
         if shows_marker(position)[0]:
             yield TrackerSample(
                 position[0],

@@ -11,7 +11,7 @@ from geometry_msgs.msg import PointStamped
 from rcl_interfaces.srv import GetParameters, SetParameters
 from rclpy.exceptions import InvalidServiceNameException
 from rclpy.parameter import Parameter, parameter_value_to_python
-from visualization_msgs.msg import Marker, MarkerArray
+from visualization_msgs.msg import MarkerArray
 
 from sure_reach.arm.description import Arm
 from sure_reach.arrays import Floats
@@ -22,6 +22,7 @@ from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.commands import Commands
 from sure_reach.nodes.base.runtime import BaseNode
 from sure_reach.nodes.messages.basics import nanoseconds_of
+from sure_reach.nodes.messages.marker_bytes import PlainMarker, bytes_of
 from sure_reach.nodes.messages.obstacles import deletion_marker, obstacle_marker
 from sure_reach.nodes.messages.targets import point_target_message
 from sure_reach.task.shapes.obstacle import Primitive
@@ -103,5 +104,5 @@ class RosControls(Commands):
             for at, joint in enumerate(self._arm.joint_names)
         }
 
-    def _send_marker(self, marker: Marker) -> None:
-        self._deliver(self._obstacles, MarkerArray(markers=[marker]))
+    def _send_marker(self, marker: PlainMarker) -> None:
+        self._deliver(self._obstacles, bytes_of([marker]))

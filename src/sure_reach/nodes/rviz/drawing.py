@@ -12,7 +12,7 @@ from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.body.workspace import workspace_of
 from sure_reach.nodes.messages.basics import point_message, pose_message
-from sure_reach.nodes.messages.marker_bytes import pack
+from sure_reach.nodes.messages.marker_bytes import Vector, with_points
 from sure_reach.nodes.messages.obstacles import obstacle_marker
 from sure_reach.task.regions import PostureSet
 from sure_reach.task.shapes.compound import Compound
@@ -46,18 +46,17 @@ class Drawing:
         self._body, self.view, self.span = body, View.of(body), workspace_of(body).size
 
     def surface(self, reached: Floats, others: Floats, normal: Floats) -> list[Marker]:
-        """From (count, 4, 3) quadrilaterals. They are packed."""
+        """From (count, 4, 3) quadrilaterals."""
         parts = {"within reach": (reached, (0.5, 0.85, 0.75, 0.42))}
         parts["out of reach"] = others, faint(GREY, 0.2)
         # RViz paints translucent markers by their origins, the furthest first.
         markers, origin = [], np.array([0.0, 0.0, -_FAR * self.span])
         for namespace, (patches, colour) in parts.items():
             if len(patches):
-                markers.append(marker := self.marker(namespace, Marker.TRIANGLE_LIST, colour, 1))
+                marker = self.marker(namespace, Marker.TRIANGLE_LIST, colour, 1)
                 marker.pose = pose_message(origin)
-                pack(
-                    marker, patches[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3) - _SUNK * normal - origin
-                )
+                corners = patches[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
+                markers.append(with_points(marker, corners - _SUNK * normal - origin))
         return markers
 
     def ball(self, place: Floats, namespace: str, colour: Colour, size: float = 0.04) -> Marker:
@@ -66,14 +65,11 @@ class Drawing:
         return ball
 
     def shell(self, obstacle: Primitive, colour: Colour, gap: float, number: int = 0) -> Marker:
-        """Just outside it, by a share of the span. One of many pieces is packed."""
-        shell = obstacle_marker(obstacle, ("obstacle", number), self.frame, packed=True)
+        """Just outside it, by a share of the span."""
+        shell = obstacle_marker(obstacle, ("obstacle", number), self.frame)
         is_exact = isinstance(obstacle, Compound) and obstacle.shape == "mesh"
-        for axis in "xyz":
-            size = getattr(shell.scale, axis)
-            setattr(shell.scale, axis, size * (1 + 4 * gap) if is_exact else size + gap * self.span)
-        shell.color = _colour_message(colour)
-        return shell
+        sizes = (at * (1 + 4 * gap) if is_exact else at + gap * self.span for at in shell.scale)
+        return shell._replace(scale=Vector(*sizes), color=_colour_message(colour))
 
     def outline(self, obstacle: Primitive, colour: Colour, number: int) -> list[Marker]:
         """The edges of the box about it."""
