@@ -33,12 +33,10 @@ _OBSTACLES = 40
 def run(quick):
     if not os.environ.get("SURE_REACH_DATA"):
         return [skipped("Beside VAMP", "SURE_REACH_DATA is unset")]
-    if not find_spec("vamp"):
-        return [skipped("Beside VAMP", "VAMP is not installed")]
     rows = [Row("Lanes of our kernels", str(WIDTH))]
     for name, label in NAMES.items():
         rows += _rows(name, label, scenes.problems_of(name)[:: 7 if quick else 1], name == "panda")
-    for name, label in NAMES.items():
+    for name, label in NAMES.items() if find_spec("vamp") else ():
         rows += _rows(name, f"{label}, random scenes", _random(name, 40 if quick else 200), False)
     return rows
 
@@ -73,7 +71,6 @@ def _obstacle(rng, base):
 def _rows(name, label, problems, has_targets):
     model, truth = scenes.model_of(name), scenes.truth_of(name)
     prepared = [[sr.Scene(problem.obstacles)] for problem in problems]
-    vamps = [peers.Vamp(name, problem) for problem in problems]
     postures = [sr.PostureTarget(problem.goal) for problem in problems]
     poses = [scenes.pose_target(truth, problem.goal) for problem in problems]
 
@@ -82,24 +79,31 @@ def _rows(name, label, problems, has_targets):
             model, problems[at].start, targets[at], prepared[at], room=room
         )
 
-    sides = [lambda at: vamps[at].plan(), ours(postures), ours(poses)]
-    trials = _in_turns([*sides, ours(poses, PREFERRED_ROOM)], len(problems))
-    vamp, posture, pose, roomy = (_Side(own, truth, problems) for own in trials)
-    arrived = all(
-        np.all(np.less(scenes.misses(truth, path[-1], target), (1e-4, 1e-3)))
-        for side in (pose, roomy)
-        for path, target in zip(side.paths, poses, strict=True)
-        if path is not None
-    )
-    halved = max(posture.times[:2] / vamp.times[:2]) <= 0.5 and posture.length <= vamp.length
+    calls = [ours(postures), ours(poses), ours(poses, PREFERRED_ROOM)]
+    if find_spec("vamp"):
+        vamps = [peers.Vamp(name, problem) for problem in problems]
+        calls.append(lambda at: vamps[at].plan())
+    sides = [_Side(own, truth, problems) for own in _in_turns(calls, len(problems))]
+    posture, pose, roomy, vamp, *_ = *sides, None
+    is_halved = vamp and max(posture.times[:2] / vamp.times[:2]) <= 0.5
     rows = [
-        Row(f"{label}: VAMP", vamp.beside(None)),
-        Row("To a posture", posture.beside(vamp), "half of VAMP's; no longer", halved),
+        Row(
+            f"{label}: VAMP",
+            f"{vamp.beside(None)}; {vamp.contacts} touch"
+            if vamp
+            else "skipped: it is not installed",
+        ),
+        Row(
+            "To a posture",
+            posture.beside(vamp),
+            "half of VAMP's, and no longer",
+            is_halved and posture.length <= vamp.length,
+        ),
         Row(
             "To a pose",
             pose.beside(vamp),
             "a median of 3 times VAMP's; 3.9 rad",
-            pose.times[0] <= 3 * vamp.times[0] and pose.length <= 3.9,
+            vamp and pose.times[0] <= 3 * vamp.times[0] and pose.length <= 3.9,
         ),
         Row(
             "The same with 2 cm of room",
@@ -108,18 +112,20 @@ def _rows(name, label, problems, has_targets):
             roomy.times[0] <= 1.4 * pose.times[0],
         ),
     ]
-    rows = rows if has_targets else [Row(*row[:2]) for row in rows]
-    found, contacts = (
-        sum(getattr(side, field) for side in (posture, pose, roomy))
-        for field in ("found", "contacts")
+    arrived = sum(
+        np.all(np.less(scenes.misses(truth, path[-1], target), (1e-4, 1e-3)))
+        for side in sides[:3]
+        for path, target in zip(side.paths, poses, strict=True)
+        if path is not None
     )
+    contacts = sum(side.contacts for side in sides[:3])
     return [
-        *rows,
+        *(rows if has_targets else (Row(*row[:2]) for row in rows)),
         Row(
             f"Our paths for those {len(problems)} problems",
-            f"{found} of {3 * len(problems)} found, {contacts} touch; of VAMP's, {vamp.contacts}",
-            "all on target, no contact",
-            found == 3 * len(problems) and arrived and contacts == 0,
+            f"{arrived} of {3 * len(problems)} arrive, {contacts} touch",
+            "all, with no contact",
+            arrived == 3 * len(problems) and contacts == 0,
         ),
     ]
 
@@ -142,7 +148,6 @@ class _Side:
         self.times = np.array([np.median(micros), micros.mean(), np.percentile(micros, 95)])
         self.paths = [path for path, _ in rounds[0]]
         self.length = np.mean([scenes.length(path) for path in self.paths if path is not None])
-        self.found = sum(path is not None for path in self.paths)
         self.contacts = touching(truth, self.paths, problems)
 
     def beside(self, other):

@@ -1,9 +1,8 @@
 """Inverse kinematics and the tree planner on the public problems, beside their peers.
 
-Ours is timed as `sure_reach.plan` or `any_posture`, with input checks and the tables of obstacles;
-the peers' set-up is not timed, and VAMP reports its own time from C++. All take turns, by the wall
-clock. Paths are judged every 0.004 rad by NumPy code that shares nothing with the package;
-with real meshes, every 0.02 rad by python-fcl.
+Ours is timed as `sr.plan` with a plain list of obstacles, `sr.postures` or `any_posture`; the
+peers' set-up is not timed. All take turns, by the wall clock. Paths are judged every 0.004 rad by
+NumPy code that shares nothing with the package; with real meshes, every 0.02 rad by python-fcl.
 
 Poses for inverse kinematics are those of uniform random postures, and TRAC-IK starts mid-range.
 Solved means within the limits, 0.1 mm and 0.001 rad. Before OMPL, TRAC-IK starts from the start
@@ -12,6 +11,7 @@ posture, and then from random ones until its answer is free.
 
 import os
 import time
+from contextlib import suppress
 from importlib.util import find_spec
 
 import numpy as np
@@ -20,7 +20,7 @@ from benchmarks import peers
 from benchmarks.table import Row, skipped
 from support import scenes
 from support.sphere_truth import dense
-from sure_reach.api.planning import plan
+from sure_reach.api.planning import plan, postures
 from sure_reach.arm.urdf import read_arm
 from sure_reach.body.body import Body
 from sure_reach.body.model import Model
@@ -42,10 +42,9 @@ def run(quick):
     for name in NAMES:
         planner_of(scenes.model_of(name)).warm_up()
         rows += _one_posture(name, 300 if quick else 3000)
-    problems = {name: scenes.problems_of(name)[:: 7 if quick else 1] for name in NAMES}
-    rows += [_posture_targets(name, problems[name]) for name in NAMES]
-    rows += _real_meshes(problems["panda"])
-    return rows + _against_planners(problems["panda"]) + _to_a_pose(problems["panda"])
+    problems = scenes.problems_of("panda")[:: 7 if quick else 1]
+    rows += _real_meshes(problems)
+    return rows + _against_planners(problems) + _to_a_pose(problems)
 
 
 def timed_plan(model, start, target, terms, **options):
@@ -74,8 +73,8 @@ def _median_ms(trials):
 def _one_posture(name, count):
     body, truth = scenes.model_of(name).body, scenes.truth_of(name)
     arm, peer = body.arm, peers.TracIk(name) if find_spec("pytracik") else None
-    postures = arm.random_postures(count, np.random.default_rng(1))
-    targets, ours, theirs = [scenes.pose_target(truth, posture) for posture in postures], [], []
+    drawn = arm.random_postures(count, np.random.default_rng(1))
+    targets, ours, theirs = [scenes.pose_target(truth, posture) for posture in drawn], [], []
     for first in range(0, count, 100):
         for target in targets[first : first + 100]:
             began = time.perf_counter()
@@ -104,23 +103,26 @@ def _one_posture(name, count):
         f"{other / own:.1f} times as fast: a mean of {own:.0f} µs against {other:.0f} µs "
         f"(TRAC-IK solves {share(theirs):.2%})"
     )
-    return [*rows, Row(f"{what}: time", measured, target, bool(other >= 5 * own))]
+    rows.append(Row(f"{what}: time", measured, target, bool(other >= 5 * own)))
+    return [*rows, _posture_sets(name, targets[: count // 10], other)]
+
+
+def _posture_sets(name, targets, peers_micros):
+    model, counts, began = scenes.model_of(name), [], time.perf_counter()
+    for target in targets:
+        with suppress(ReachError):  # a random posture may touch itself
+            counts.append(len(postures(model, target).postures))
+    micros = 1e6 * (time.perf_counter() - began) / len(targets)
+    return Row(
+        f"All free postures for a pose, `sr.postures`, {NAMES[name]}",
+        f"a mean of {np.mean(counts):.0f} in {micros:.0f} µs, "
+        f"{micros / peers_micros:.1f} times TRAC-IK's for one",
+    )
 
 
 def _to_posture(name, problem):
     model = scenes.model_of(name)
     return timed_plan(model, problem.start, PostureTarget(problem.goal), problem.obstacles)
-
-
-def _posture_targets(name, problems):
-    paths, seconds = zip(*(_to_posture(name, problem) for problem in problems), strict=True)
-    contacts = touching(scenes.truth_of(name), paths, problems)
-    measured = (
-        f"{solved(paths)} of {len(paths)} solved, {contacts} touch; "
-        f"median {1000 * np.median(seconds):.2f} ms, longest {1000 * max(seconds):.0f} ms"
-    )
-    met = solved(paths) == len(paths) and contacts == 0
-    return Row(f"Posture targets, {NAMES[name]}", measured, "all solved, no contact", bool(met))
 
 
 def _real_meshes(problems):
