@@ -100,8 +100,9 @@ class BlendedPath:
         """Per waypoint, a clearance that its corner surely has. Most need no closer look."""
         sweep = checker.sweep
         rates = np.abs(self._directions) @ sweep
-        travel = (self.radii + smoothing.span) * np.maximum(rates, np.roll(rates, 1))
-        travel += sweep @ smoothing.cuts
+        legs = np.diff(self.marks, append=self.length)  # beyond them, the next corner answers
+        reach = np.minimum(self.radii + smoothing.span, np.maximum(legs, np.roll(legs, 1)))
+        travel = reach * np.maximum(rates, np.roll(rates, 1)) + sweep @ smoothing.cuts
         return checker.clearance(self.waypoints, travel.max() + 2 * _AMPLE_CLEARANCE) - travel
 
     def until(self, leg: int, distance: float) -> "BlendedPath":
