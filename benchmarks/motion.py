@@ -9,7 +9,8 @@ and the hand's straight distance over its speed limit. No path or timing can bea
 `sr.reach` and `sr.simulate` runs in simulated time, in which planning takes none. The nodes run in
 real time, and get postures from another process. The bridge drives the tests' four-joint arm
 through `stand_in_driver`, within its own lower limits. A `reached` is false if the simulated hand
-then moves on by over 0.1 mm in 0.2 s, or is further off than the reported tolerance.
+then moves on by over 0.1 mm in 0.2 s, or is further off than the reported tolerance. Lagging
+servos have 10 ms of delay and a time constant of 30 ms.
 
 **Round obstacles.** Public problems are planned with the nodes' 2 cm of room, and timed as for
 `plan --timed`. toppra, which does not limit jerk, gets the same path with its rounded corners, on
@@ -17,8 +18,7 @@ a grid of 5 mrad. The same limits are those on the joints' speed and acceleratio
 speed, and on the speed near obstacles: 50 ms of movement within the clearance, plus 3 cm/s. It is
 also run with the joints' limits alone: on that path, and on its own cubic spline through the
 planner's waypoints, which nothing checks for contact. The executor slows further where a jam
-would do harm; it is run on servos with 10 ms of delay and a time constant of 30 ms. The peaks are
-finite differences of postures 1 ms apart.
+would do harm; it is run on lagging servos. The peaks are finite differences of postures 1 ms apart.
 """
 
 import os
@@ -45,6 +45,7 @@ from sure_reach.control.signals import Answer, Drive, DriveState, Settings
 from sure_reach.control.speed_profile import MotionLimits
 from sure_reach.control.trajectory import Trajectory
 from sure_reach.geometry.collision.checker import CollisionChecker
+from sure_reach.geometry.postures import resting_posture
 from sure_reach.planners.choice import planner_of
 from sure_reach.planners.pipeline import PREFERRED_ROOM
 from sure_reach.task.task import Task
@@ -132,6 +133,20 @@ def _simulated(name: str, count: int) -> Iterator[Row]:
                 false += miss > reports[-1].tolerance or drift > 1e-4
             yield _ratios(f"{_TO_REACHED}: {_NAMES[name]}, {count} {size} moves", ratios, 1.3)
     yield Row(f"Falsely `reached`, of {_NAMES[name]}'s", str(false), "0", false == 0)
+    if name == "so101":
+        yield from _on_hobby_servos(model, truth, count)
+
+
+def _on_hobby_servos(model: Model, truth: Truth, count: int) -> Iterator[Row]:
+    servo = Servo(resting_posture(model.body), encoder_step=2 * np.pi / 4096)
+    rng, rig = np.random.default_rng(0), Rig(model.body, planner_of(model, PREFERRED_ROOM), servo)
+    for size in _SIZES:
+        ratios = []
+        for _ in range(count):
+            sent, goal = rig.now, _next_posture(rng, model, start := servo.position, size)
+            assert rig.reach(sr.PostureTarget(goal)).state == "reached"
+            ratios.append((rig.now - sent) / _fastest(model, truth, Settings(), start, goal))
+        yield _ratios(f"The same on lagging servos with 12-bit encoders, {size} moves", ratios)
 
 
 def _through_ros(count: int) -> list[Row]:

@@ -16,7 +16,7 @@ SAME_PLACE = 1e-7  # waypoints nearer than this are one
 LARGEST_RADIUS = 0.4
 _SMALLEST_RADIUS = 1e-4
 _HALVINGS = 6
-_MOST_SAMPLES = 600
+_FIRST_STEPS, _MOST_SAMPLES = 31, 600
 _AMPLE_CLEARANCE = 0.01  # metres
 
 
@@ -199,10 +199,12 @@ def _corner_is_clear(
         distances = np.linspace(ends[0], ends[1], steps + 1)
         return float(checker.clearance(corner.postures_at(distances)).min() - cut)
 
-    estimate = least_clearance(8)
+    estimate = least_clearance(_FIRST_STEPS)
     if estimate <= max(clearance - cut, 0.0):
         return False
     # No point of the arm moves further than this, so it cannot touch between samples.
     travel = (ends[1] - ends[0]) * (np.abs(corner.tangents_at(ends)) @ sweep).max()
+    if estimate > travel / _FIRST_STEPS / 2:
+        return True
     steps = int(travel / estimate) + 1
     return steps <= _MOST_SAMPLES and least_clearance(steps) > travel / steps / 2
