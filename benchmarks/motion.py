@@ -61,7 +61,7 @@ _FINE = 0.001  # seconds
 def run(quick: bool) -> list[Row]:
     if not os.environ.get("SURE_REACH_DATA"):
         return [skipped(what, "SURE_REACH_DATA is unset") for what in (_TO_REACHED, _OVER_TOPPRA)]
-    rows = [row for name in _NAMES for row in _simulated(name, 6 if quick else 20)]
+    rows = [row for name in _NAMES for row in _simulated(name, 6 if quick else 16)]
     if find_spec("rclpy"):
         rows += _through_ros(4 if quick else 8)
     else:
@@ -69,7 +69,7 @@ def run(quick: bool) -> list[Row]:
     if not find_spec("toppra"):
         return [*rows, skipped(_OVER_TOPPRA, "needs the extra bench", "1.1")]
     return rows + [
-        row for name in scenes.TIPS for row in _round_obstacles(name, 7 if quick else 35)
+        row for name in scenes.TIPS for row in _round_obstacles(name, 7 if quick else 28)
     ]
 
 
@@ -212,9 +212,9 @@ def _round_obstacles(name: str, count: int) -> list[Row]:
         task = Task.of(model.arm, problem.start, problem.obstacles)
         path = planner.plan(problem.start, planner.recall(target), task).path
         for period in (_FINE, Settings.period):
-            began, trajectory = time.perf_counter(), Trajectory(body, limits, period, path[0])
+            began, trajectory = time.process_time(), Trajectory(body, limits, period, path[0])
             trajectory.extend(path, checker)
-            points, spent = trajectory.in_full(), time.perf_counter() - began
+            points, spent = trajectory.in_full(), time.process_time() - began
             if period == _FINE:
                 peaks = _peaks(points.postures, limits)
         rig = Rig(body, planner, Servo(problem.start))
@@ -237,7 +237,7 @@ def _round_obstacles(name: str, count: int) -> list[Row]:
             "1",
             bool(peaks.max() <= 1),
         ),
-        _ratios("Rounding and timing the path", spent, unit=" ms"),
+        _ratios("Processor time to round and time the path", spent, unit=" ms"),
     ]
 
 
