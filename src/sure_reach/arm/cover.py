@@ -28,17 +28,18 @@ def grow_to_enclose(tetrahedra: Floats, centres: Floats, radii: Floats, slack: f
 
     The corners of a part that does not are held with `slack` to spare, so the halving ends.
     """
-    stack = np.empty((_DEEPEST, 4, 3))
+    stack, last = np.empty((_DEEPEST, 4, 3)), 0  # the last part's sphere mostly holds the next too
     for first in range(len(tetrahedra)):
         for entry in range(12):
             stack[0, entry // 3, entry % 3] = tetrahedra[first, entry // 3, entry % 3]
         top = 0
         while top >= 0:
             cell = stack[top]
-            if _is_held(cell, centres, radii):
-                top -= 1
+            holder = _holder(cell, centres, radii, last)
+            if holder >= 0:
+                top, last = top - 1, holder
                 continue
-            _hold_corners(cell, centres, radii, slack)
+            _hold_corners(cell, centres, radii, slack, last)
             if top == _DEEPEST - 1:
                 raise ValueError("a shape is too large for its spheres")
             _halve(cell, stack[top + 1])
@@ -54,24 +55,31 @@ def _squared_distance(these: Floats, one: int, those: Floats, other: int) -> flo
 
 
 @kernel(_nrt=False)
-def _is_held(cell: Floats, centres: Floats, radii: Floats) -> bool:
-    for sphere in range(len(radii)):
+def _holder(cell: Floats, centres: Floats, radii: Floats, likeliest: int) -> int:
+    """A sphere that holds it all, or -1."""
+    for index in range(-1, len(radii)):
+        sphere = likeliest if index < 0 else index
         for corner in range(4):
             if _squared_distance(cell, corner, centres, sphere) > radii[sphere] ** 2:
                 break
         else:
-            return True
-    return False
+            return sphere
+    return -1
 
 
 @kernel(_nrt=False)
-def _hold_corners(cell: Floats, centres: Floats, radii: Floats, slack: float) -> None:
+def _hold_corners(
+    cell: Floats, centres: Floats, radii: Floats, slack: float, likeliest: int
+) -> None:
     for corner in range(4):
         nearest, least = 0, np.inf
-        for sphere in range(len(radii)):
+        for index in range(-1, len(radii)):
+            sphere = likeliest if index < 0 else index
             outside = np.sqrt(_squared_distance(cell, corner, centres, sphere)) - radii[sphere]
             if outside < least:
                 nearest, least = sphere, outside
+                if least + slack <= 0:
+                    break
         radii[nearest] += max(least + slack, 0.0)
 
 
