@@ -16,6 +16,7 @@ from filelock import FileLock
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from sure_reach.errors import SureReachError
@@ -46,6 +47,11 @@ def kernel(**options: Any) -> Callable[[Function], Function]:
     return compile_lazily
 
 
+def is_cached(kernel: Any) -> bool:
+    """Whether it has been compiled before, for any arguments."""
+    return bool(kernel._cache.files())
+
+
 class _Kernel(KernelDispatcher):
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
         super().__init__(function, options)
@@ -70,6 +76,9 @@ class _KernelCache(NullCache):
         self._folder = cache_folder() / "kernels" / source_hash(function.__module__)
         self._name = f"{function.__name__}-{function.__code__.co_firstlineno}"
 
+    def files(self) -> list[Path]:
+        return list(self._folder.glob(f"{self._name}-*"))
+
     @contextmanager
     def turn(self, sig: Any, context: Any) -> Iterator[None]:
         """Of the processes that lack this code, one compiles it and the others then load it."""
@@ -89,7 +98,7 @@ class _KernelCache(NullCache):
             return None
         needs, code = pickle.loads(content)
         define_all(needs)
-        target_context.refresh()
+        rtsys.initialize(target_context)  # all that loaded code needs of the compiler
         return CompileResult._rebuild(target_context, *pickle.loads(code))
 
     def save_overload(self, sig: Any, cres: Any) -> None:

@@ -64,6 +64,7 @@ def learn(
     from sure_reach.calibration.recording_files import read_recording
     from sure_reach.calibration.units import in_si_units
     from sure_reach.planners.choice import model_for
+    from sure_reach.planners.compiling_ahead import compile_ahead
 
     if trust_urdf and recording is not None:
         raise SureReachError("Either trust the URDF or learn from a recording, not both.")
@@ -74,6 +75,7 @@ def learn(
     if recording is None and (setup != Setup() or options != FileOptions()):
         raise SureReachError("The options for a marker, spots or files need a recording; give one.")
     checked_seed(seed)
+    compile_ahead()
     if not isinstance(arm, Arm):
         arm = read_arm(bundled.URDF, bundled.TIP) if arm is None else read_arm(arm)
     sources = [recording] if isinstance(recording, Source) else recording or []

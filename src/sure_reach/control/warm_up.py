@@ -3,11 +3,13 @@
 import numpy as np
 
 from sure_reach.arm.muscles import muscle_gains, step_of
+from sure_reach.body.body import Body
 from sure_reach.control.executor import Executor
 from sure_reach.control.signals import Answer, Drive, DriveState, Settings
+from sure_reach.geometry.cloud_filter import on_arm
 from sure_reach.geometry.postures import resting_posture
 from sure_reach.planners.pipeline import Planner
-from sure_reach.task.shapes import Sphere
+from sure_reach.task.shapes import Cloud, Sphere
 from sure_reach.task.targets import PostureTarget
 
 _STEPS = 60
@@ -29,3 +31,9 @@ def warm_up(planner: Planner) -> None:
             executor.set_terms([Sphere((1e3, 0, 0), 1.0)])
         if (activations := executor.step(now).activations) is not None:
             posture = posture + step_of(activations, muscle_gains(body.arm))
+
+
+def warm_up_clouds(body: Body) -> None:
+    for kind in (np.float32, np.float64):
+        cloud = Cloud(np.eye(3, dtype=kind))
+        on_arm(cloud, body, dict.fromkeys(body.arm.joint_names, 0.0), [cloud])

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from sure_reach.body.body import Body
 from sure_reach.body.model import Model
 from sure_reach.errors import SureReachError
+from sure_reach.planners.compiling_ahead import compile_ahead
 from sure_reach.planners.grid.search import NetworkSearch
 from sure_reach.planners.grid.weights import fits_grid, learn_weights
 from sure_reach.planners.pipeline import OwnSearch, Planner
@@ -26,6 +27,7 @@ def planner_of(model: Model, room: float = 0.0, search: OwnSearch | None = None)
     """`room` is the clearance in metres that paths keep where they can."""
     _check_name(model.planner)
     model.arm.require_well_read()
+    compile_ahead()
     networks = NetworkSearch(model.body, model.weights) if model.planner == "grid" else None
     return Planner(model.body, room, networks, search)
 

@@ -18,7 +18,7 @@ class _Announcer(event.Listener):
         if not self._has_spoken:
             self._has_spoken = True
             self._say(
-                "Compiling, which takes a minute or two on a first start. "
+                "Compiling, which takes a while on a first start. "
                 f"Later ones load the code from {cache_folder()}."
             )
 

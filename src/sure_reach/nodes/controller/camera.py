@@ -16,6 +16,7 @@ from sure_reach.control.jobs import aside
 from sure_reach.control.joint_history import JointHistory
 from sure_reach.control.marker_scene import CLOUD_KEY
 from sure_reach.control.scene import Scene
+from sure_reach.control.warm_up import warm_up_clouds
 from sure_reach.geometry.cloud_filter import PADDING, on_arm, on_obstacles, without
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.base.frames import Frames
@@ -88,7 +89,7 @@ class Camera:
         self._job: Future[tuple[_Picture, Cloud]] | None = None
         self.cloud: Cloud | None = None
         self.fault: str | None = None
-        _warm_up(body)
+        warm_up_clouds(body)
 
     @property
     def finished(self) -> int:
@@ -175,13 +176,6 @@ class Camera:
         self._picture = None
         self._job = aside(partial(_filtered, self._body, picture, self._known))
         self._job.add_done_callback(self._on_done)
-
-
-def _warm_up(body: Body) -> None:
-    """So that no kernel is compiled or loaded while the arm moves."""
-    for kind in (np.float32, np.float64):
-        cloud = Cloud(np.eye(3, dtype=kind))
-        on_arm(cloud, body, dict.fromkeys(body.arm.joint_names, 0.0), [cloud])
 
 
 def _is_ours(obstacle: Primitive) -> bool:
