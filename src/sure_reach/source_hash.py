@@ -1,15 +1,14 @@
 """A hash of all the code that a module can run, to name what is cached from it."""
 
-import ast
 import hashlib
+import re
 import sys
-import threading
 from collections.abc import Iterator
 from functools import cache
 from importlib.util import resolve_name
 from pathlib import Path
 
-_PARSING = threading.Lock()  # Python 3.11's `ast.parse` fails in two threads at once
+_IMPORT = re.compile(r"\n *(?:from ([\w.]+) )?import (\([^)]*\)|.*)")
 
 
 @cache
@@ -34,16 +33,16 @@ def _read(home: Path, module: str) -> tuple[bytes, set[str]]:
     source, top = path.read_bytes(), module.partition(".")[0]
     package = ".".join(path.relative_to(home).parts[:-1])
     imported = set()
-    with _PARSING:
-        tree = ast.parse(source)
-    for statement in _statements(tree):
-        if isinstance(statement, ast.Import):
-            imported |= {alias.name for alias in statement.names}
-        elif isinstance(statement, ast.ImportFrom):
-            base = resolve_name("." * statement.level + (statement.module or ""), package)
-            imported |= _taken_from(home, base, [alias.name for alias in statement.names])
+    for base, names in imports_in(source.decode()):
+        imported |= _taken_from(home, resolve_name(base, package), names) if base else set(names)
     own = {name for name in imported if name.partition(".")[0] == top and _file(home, name)}
     return hashlib.sha256(source).digest(), own
+
+
+def imports_in(source: str) -> Iterator[tuple[str, list[str]]]:
+    """What follows `from`, if anything, and the names. Parsing took a sixth of a node's start."""
+    for base, names in _IMPORT.findall("\n" + re.sub(r"#.*", "", source)):
+        yield base, re.findall(r"([\w.*]+)(?: as \w+)?", names)
 
 
 def _taken_from(home: Path, base: str, names: list[str]) -> set[str]:
@@ -62,11 +61,3 @@ def _is_folder(home: Path, module: str) -> bool:
 def _file(home: Path, module: str) -> Path | None:
     stem = home.joinpath(*module.split("."))
     return next(filter(Path.is_file, (stem / "__init__.py", stem.with_suffix(".py"))), None)
-
-
-def _statements(node: ast.AST) -> Iterator[ast.AST]:
-    """At any depth. Expressions, which are most of a tree, hold no import."""
-    for child in ast.iter_child_nodes(node):
-        if not isinstance(child, ast.expr):
-            yield child
-            yield from _statements(child)

@@ -1,5 +1,6 @@
 """Whatever becomes of the cache, kernels give the answer of today's code."""
 
+import ast
 import gc
 import resource
 import shutil
@@ -17,7 +18,7 @@ from sure_reach import kernels
 from sure_reach.geometry.collision import swept_clearance
 from sure_reach.kernels import kernel
 from sure_reach.planners.tree import rrt_connect
-from sure_reach.source_hash import source_hash
+from sure_reach.source_hash import imports_in, source_hash
 
 
 def doubled(number):
@@ -168,6 +169,17 @@ def test_a_called_kernel_becomes_part_of_its_caller():
     assert not share_of.signatures
     assert share_of(numbers, 1) == [0.375]
     assert gc.isenabled()
+
+
+def test_the_hash_follows_every_import_that_python_sees():
+    for path in Path(sure_reach.__path__[0]).rglob("*.py"):
+        source = path.read_text()
+        expected = [
+            (getattr(node, "module", ""), [alias.name for alias in node.names])
+            for node in ast.walk(ast.parse(source))
+            if isinstance(node, ast.Import | ast.ImportFrom)
+        ]
+        assert sorted(imports_in(source)) == sorted(expected), path
 
 
 def test_the_hash_of_the_collision_kernels_covers_the_simd_types(tmp_path, monkeypatch):
