@@ -20,7 +20,8 @@ from benchmarks.table import Row, skipped
 _PLAN = """
 import sure_reach as sr
 from support import scenes
-model, problem = scenes.model_of("panda"), scenes.problems_of("panda")[0]
+arm = sr.load_arm(scenes.urdf_of("panda"), scenes.TIPS["panda"], srdf=scenes.srdf_of("panda"))
+model, problem = sr.learn(arm, trust_urdf=True), scenes.problems_of("panda")[0]
 target = scenes.pose_target(scenes.truth_of("panda"), problem.goal)
 sr.plan(model, problem.start, target, problem.obstacles)
 print("planned")

@@ -37,7 +37,7 @@ _HOMES = {
     "clearance": "api.planning",
     "connect": "nodes.client.connect",
     "learn": "api.learning",
-    "load_arm": "arm.urdf",
+    "load_arm": "api.arms",
     "load_model": "body.model_file",
     "plan": "api.planning",
     "plot": "api.plotting",
@@ -57,7 +57,7 @@ def __getattr__(name: str) -> Any:
     # Submodules are looked for here first, and must not import NumPy.
     if name in _HOMES or (name[0].isupper() and name in __dir__()):
         home = import_module(f"{__name__}.{_HOMES.get(name, 'task.targets')}")
-        return getattr(home, "read_arm" if name == "load_arm" else name)
+        return getattr(home, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
