@@ -57,4 +57,6 @@ def inverse(poses: Floats) -> Floats:
 
 def moved(points: Floats, pose: Floats) -> Floats:
     """(p, 3) points under one pose, or (..., p, 3) under (..., 4, 4) poses."""
-    return points @ np.swapaxes(pose[..., :3, :3], -1, -2) + pose[..., None, :3, 3]
+    turned = points @ np.swapaxes(pose[..., :3, :3], -1, -2)
+    turned += pose[..., None, :3, 3]
+    return turned

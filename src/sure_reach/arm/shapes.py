@@ -62,7 +62,9 @@ def _shape(mesh: Any, pose: Any, merged: bool) -> Shape:
     colour = _colour(mesh.visual)
     if merged:
         mesh.merge_vertices(merge_tex=True, merge_norm=True)
-    return Shape(metres * moved(np.array(mesh.vertices), pose), np.array(mesh.faces), colour)
+    vertices = moved(np.asarray(mesh.vertices), pose)
+    vertices *= metres
+    return Shape(vertices, np.asarray(mesh.faces), colour)
 
 
 def _colour(visual: Any) -> tuple[float, float, float, float] | None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numba.extending import intrinsic
 
-from sure_reach.geometry.collision.box_trees import DEEPEST, NODE
+from sure_reach.geometry.collision.box_trees import DEEPEST, NODE, Pieces
 from sure_reach.geometry.collision.convex import BOX, TRIANGLE, Convex, triangle
 from sure_reach.geometry.collision.part_gaps import Mover, link_gaps, node_gaps
 from sure_reach.geometry.collision.primitives import convex_of
@@ -29,9 +29,9 @@ from sure_reach.shared_kernels import shared
 
 _NODES, _ROWS = np.zeros(2, NODE), np.zeros((2, 3), np.float32)
 _STACK = 2 * DEEPEST
-_SMALL = (
-    0.25  # of a part's radius; a larger box is nearly always opened, so its hulls are not asked
-)
+# A box larger than this share of a part's radius is nearly always opened, so the part's hulls are
+# not asked about it. They are if it holds many pieces that are nearly as long as itself.
+_SMALL, _MANY = 0.25, 200
 
 
 @intrinsic
@@ -87,6 +87,16 @@ def _doubt(
 
 
 @inline_kernel
+def _is_tight(box: Convex, node: Record, rows: Pieces, corners: np.int64, small: float) -> bool:
+    """Whether the hulls may clear it at once. A box of long slivers never gets `small`."""
+    first = corners * node.first
+    edge = spread(rows[first + 1]) - spread(rows[first])
+    other = spread(rows[first + corners - 1]) - spread(rows[first])
+    longest = maximum(dot(edge, edge), dot(other, other))[0] * (node.count > _MANY)
+    return dot(box.half, box.half)[0] < max(small, longest / 2)
+
+
+@inline_kernel
 def _square_to(node: Record, point: Vectors) -> Lanes:
     """Of the distance to its box, with a little of that to its middle to break ties."""
     low, high = spread(node.low), spread(node.high)
@@ -118,7 +128,7 @@ def tree_gaps(world: World, mover: Mover, obstacle: Record, least: Lanes, hasty:
         lanes, centre = _doubt(world, mover, piece, least, hasty)
         if not lanes:
             continue
-        if at < 0 or (not mover.part.is_exact and dot(piece.half, piece.half)[0] < small):
+        if at < 0 or (not mover.part.is_exact and _is_tight(piece, node, rows, corners, small)):
             found = link_gaps(world, mover, piece, least, hasty)
             if not found < least:
                 continue
