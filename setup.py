@@ -72,7 +72,7 @@ setup(
     install_requires=[
         "numpy>=1.26",
         "scipy>=1.11",
-        "numba>=0.59",
+        "numba>=0.59,<0.69",  # kernel_compiler.py builds on its internals
         "clevercsv>=0.8.2",
         "filelock>=3.12.3",
         "joblib>=1.4",

@@ -44,9 +44,7 @@ def fill_clearances(
         for index in range(len(world.mimics)):
             mimic = world.mimics[index]
             motions[SEGMENTS + index] = gathered(mimic, postures, first, mimic.leader)
-        least, culprit = swept_clearance(
-            world, motions, steps, spread(0), enough, np.bool_(False), left_out
-        )
+        least, culprit = swept_clearance(world, motions, steps, spread(0), enough, False, left_out)
         for lane in range(WIDTH):
             if first + lane < len(postures):
                 clearances[first + lane] = least[lane]
@@ -109,7 +107,7 @@ def obstruction(world: World, start: Floats, end: Floats, work: Ints) -> int:
             motions[at], steps[at] = _motions(joint, first, last, middle, half)
         extra_clearance = _wanted_clearance(world, start, end, middle, half)
         least, culprit = swept_clearance(
-            world, motions, steps, extra_clearance, 0.0, np.bool_(True), work[LEFT_OUT]
+            world, motions, steps, extra_clearance, 0.0, True, work[LEFT_OUT]
         )
         work[CHECKS] += 1
         unproven = (least < 0) & ((1 << lanes) - 1)

@@ -61,7 +61,7 @@ class Gaps(NamedTuple):
 
 
 @inline_kernel
-def _in_doubt(gaps: Gaps, least: Lanes, hasty: np.bool_) -> int:
+def _in_doubt(gaps: Gaps, least: Lanes, hasty: bool) -> int:
     return (gaps.swept < least) | (gaps.middle < 0 if hasty else 0)
 
 
@@ -111,7 +111,7 @@ def _least_swept(corners: Table, shape: Convex, hull: Record, up: Vectors, sweep
 
 @inline_kernel
 def _open_lanes(
-    lower: Lanes, upper: Lanes, middle: Lanes, needed: Lanes, is_leaf: bool, hasty: np.bool_
+    lower: Lanes, upper: Lanes, middle: Lanes, needed: Lanes, is_leaf: bool, hasty: bool
 ) -> int:
     """Those in which a better plane could matter, for a gap between `lower` and `upper`.
 
@@ -137,7 +137,7 @@ def _separate(
     least: Lanes,
     lanes: int,
     is_leaf: bool,
-    hasty: np.bool_,
+    hasty: bool,
 ) -> tuple[Gaps, Lanes, Vectors]:
     """`known`, raised by planes between two hulls; their best gap; and its normal, if it has one.
 
@@ -192,7 +192,7 @@ def hull_gaps(
     sweep: Sweep,
     coarse: Gaps,
     least: Lanes,
-    hasty: np.bool_,
+    hasty: bool,
 ) -> Lanes:
     """`least`, lowered to the bound between the hulls `shapes[0]` and the shape `shapes[1]`.
 

@@ -128,7 +128,7 @@ def _drooping(droop: Record, sphere: Record, frame: Frame, sweep: Sweep) -> tupl
 @shared
 @inner_kernel
 def _decided(
-    world: World, mover: Mover, other: Convex, coarse: Gaps, least: Lanes, hasty: np.bool_
+    world: World, mover: Mover, other: Convex, coarse: Gaps, least: Lanes, hasty: bool
 ) -> Lanes:
     """`least`, lowered by the hulls of a part whose spheres gave `coarse`."""
     droop, sphere = world.droop[0], world.nodes[mover.part.root]
@@ -147,7 +147,7 @@ def _decided(
 
 
 @inline_kernel
-def _sphere_gaps(world: World, mover: Mover, piece: Convex, least: Lanes, hasty: np.bool_) -> Gaps:
+def _sphere_gaps(world: World, mover: Mover, piece: Convex, least: Lanes, hasty: bool) -> Gaps:
     """Between a part's spheres and a piece, as far as they are below `least` or zero."""
     node, middle, swept = np.int64(mover.part.root), spread(np.inf), least
     stop = node + world.nodes[node].count
@@ -166,7 +166,7 @@ def _sphere_gaps(world: World, mover: Mover, piece: Convex, least: Lanes, hasty:
 
 
 @inline_kernel
-def link_gaps(world: World, mover: Mover, piece: Convex, least: Lanes, hasty: np.bool_) -> Lanes:
+def link_gaps(world: World, mover: Mover, piece: Convex, least: Lanes, hasty: bool) -> Lanes:
     """`least`, lowered to the bound between a part and one convex piece in the root frame.
 
     If `hasty`, a contact in the middle of any lane gives -inf in all of them.
@@ -194,7 +194,7 @@ def bounding_box(world: World, mover: Mover, least: Lanes) -> tuple[Vectors, Vec
 
 
 @inline_kernel
-def pair_gaps(world: World, mover: Mover, other: Record, least: Lanes, hasty: np.bool_) -> Lanes:
+def pair_gaps(world: World, mover: Mover, other: Record, least: Lanes, hasty: bool) -> Lanes:
     """As `link_gaps`, for another part."""
     entry = (np.int64(other.root), np.int64(mover.part.root))
     stack, height, middle, swept = scratch(entry, _STACK), 1, spread(np.inf), least

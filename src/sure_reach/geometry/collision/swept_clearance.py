@@ -96,7 +96,7 @@ def _overlapping(boxes: Table, block: int, low: Vectors, high: Vectors) -> int:
 
 @inline_kernel
 def _obstacle_gaps(
-    world: World, motion: _Motion, extra_clearance: Lanes, least: Lanes, hasty: np.bool_
+    world: World, motion: _Motion, extra_clearance: Lanes, least: Lanes, hasty: bool
 ) -> tuple[Lanes, int]:
     culprit = -1
     for index in range(len(world.roots)):
@@ -130,7 +130,7 @@ def _obstacle_gaps(
 
 @inline_kernel
 def _own_gaps(
-    world: World, motion: _Motion, least: Lanes, culprit: int, hasty: np.bool_
+    world: World, motion: _Motion, least: Lanes, culprit: int, hasty: bool
 ) -> tuple[Lanes, int]:
     for pair in range(len(world.pairs)):
         other, part = world.parts[world.pairs[pair, 0]], world.parts[world.pairs[pair, 1]]
@@ -160,15 +160,14 @@ def swept_clearance(
     steps: Scratch,
     extra_clearance: Lanes,
     enough: float,
-    hasty: np.bool_,
-    left_out: np.int64,
+    hasty: bool,
+    left_out: int,
 ) -> tuple[Lanes, int]:
     """Each lane's bound, up to `enough`, and the culprit that last lowered one (-1 if none).
 
     `extra_clearance` adds to the margin from obstacles. If `hasty`, `enough` is 0, only the bounds'
     signs count, and the first contact in the middle of any lane ends the work, with -inf in all of
-    them. If not, `steps` are 0. It is NumPy's bool, since numba would compile this once for each
-    literal.
+    them. If not, `steps` are 0.
     """
     motion = _Motion(
         scratch(root_frame(), FRAMES),

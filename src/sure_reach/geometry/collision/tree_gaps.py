@@ -66,7 +66,7 @@ def _triangle(whole: Convex, a: Vectors, b: Vectors, c: Vectors) -> Convex:
 
 @inline_kernel
 def _doubt(
-    world: World, mover: Mover, piece: Convex, least: Lanes, hasty: np.bool_
+    world: World, mover: Mover, piece: Convex, least: Lanes, hasty: bool
 ) -> tuple[int, Vectors]:
     """The lanes in which the first sphere that may lower `least` does so, and its centre.
 
@@ -106,7 +106,7 @@ def _square_to(node: Record, point: Vectors) -> Lanes:
 
 @shared
 @inner_kernel
-def tree_gaps(world: World, mover: Mover, obstacle: Record, least: Lanes, hasty: np.bool_) -> Lanes:
+def tree_gaps(world: World, mover: Mover, obstacle: Record, least: Lanes, hasty: bool) -> Lanes:
     """As `link_gaps`. Of two children the nearer comes first, so that the other is often spared."""
     whole, corners = convex_of(obstacle), np.int64(obstacle.corners)
     nodes, rows = _array_at(obstacle.nodes, _NODES), _array_at(obstacle.pieces, _ROWS)
