@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 import yaml
+from rclpy.serialization import deserialize_message, serialize_message
 from scipy.spatial.transform import Rotation
 from visualization_msgs.msg import InteractiveMarkerControl, Marker
 
@@ -22,7 +23,7 @@ from sure_reach.nodes.messages.basics import xyz, xyzw
 from sure_reach.nodes.messages.marker_bytes import markers_of
 from sure_reach.nodes.messages.obstacles import replacing_markers, scene_marker, thinned_of
 from sure_reach.nodes.rviz.drawing import GREEN, Drawing
-from sure_reach.nodes.rviz.handle_markers import caption, picture, target_handle
+from sure_reach.nodes.rviz.handle_markers import caption, obstacle_handle, picture, target_handle
 from sure_reach.task.failure import RejectedError, UnreachableError
 from sure_reach.task.shapes import Box, Cloud, Cylinder, Sphere
 from sure_reach.task.targets import HandTarget
@@ -235,6 +236,14 @@ class Room:
         self.obstacles.move(changed(movable.pose, shift, turn))
         self.obstacles.cycle()
         self.obstacles.release(name)
+
+
+def test_an_obstacle_s_handle_is_a_shell_about_it():
+    body, room = body_of("panda"), Room({("", 0): Box([0.5, 0, 0.3], [0.1, 0.2, 0.3])})
+    [movable] = room.obstacles.movables.values()
+    handle = obstacle_handle(Drawing(body, "base"), workspace_of(body), movable, False, [])
+    [shell] = deserialize_message(serialize_message(handle), type(handle)).controls[0].markers
+    assert shell.pose.position.x == 0 and 0.2 < shell.scale.y < 0.25
 
 
 def test_an_obstacle_is_added_clear_of_the_arm_dragged_resized_and_deleted():

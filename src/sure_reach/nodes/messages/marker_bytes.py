@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 from rclpy.serialization import deserialize_message, serialize_message
-from visualization_msgs.msg import MarkerArray
+from visualization_msgs.msg import Marker, MarkerArray
 
 from sure_reach.arrays import Floats
 from sure_reach.nodes.messages.basics import LITTLE_ENDIAN_CDR, cdr_text, xyz, xyzw
@@ -60,7 +60,7 @@ class Colour(NamedTuple):
 
 
 class PlainMarker(NamedTuple):
-    """It reads like a `Marker`, but its points are float64 bytes. Only `bytes_of` can send it."""
+    """It reads like a `Marker`, but its points are float64 bytes. `bytes_of` sends it."""
 
     header: Header = Header()
     ns: str = ""
@@ -158,6 +158,11 @@ def bytes_of(markers: Iterable[Any]) -> bytes:
         parts += head, points, tail
         at += len(head) + len(points) + len(tail)
     return b"".join(parts)
+
+
+def message_of(marker: PlainMarker) -> Marker:
+    """For a place in another message."""
+    return deserialize_message(bytes_of([marker]), MarkerArray).markers[0]
 
 
 def _rgba(colour: Any) -> tuple[float, ...]:

@@ -12,7 +12,7 @@ from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.body.workspace import workspace_of
 from sure_reach.nodes.messages.basics import point_message, pose_message
-from sure_reach.nodes.messages.marker_bytes import Vector, with_points
+from sure_reach.nodes.messages.marker_bytes import PlainMarker, Vector, with_points
 from sure_reach.nodes.messages.obstacles import obstacle_marker
 from sure_reach.task.regions import PostureSet
 from sure_reach.task.shapes.compound import Compound
@@ -64,7 +64,9 @@ class Drawing:
         ball.pose = pose_message(place)
         return ball
 
-    def shell(self, obstacle: Primitive, colour: Colour, gap: float, number: int = 0) -> Marker:
+    def shell(
+        self, obstacle: Primitive, colour: Colour, gap: float, number: int = 0
+    ) -> PlainMarker:
         """Just outside it, by a share of the span."""
         shell = obstacle_marker(obstacle, ("obstacle", number), self.frame)
         is_exact = isinstance(obstacle, Compound) and obstacle.shape == "mesh"

@@ -13,6 +13,7 @@ from visualization_msgs.msg import InteractiveMarkerControl as Control
 from sure_reach.arrays import Floats
 from sure_reach.body.workspace import Workspace
 from sure_reach.nodes.messages.basics import pose_message
+from sure_reach.nodes.messages.marker_bytes import message_of
 from sure_reach.nodes.rviz.drawing import GREEN, WHITE, YELLOW, Colour, Drawing, faint
 from sure_reach.viewer.rviz_menu import Row
 from sure_reach.viewer.rviz_obstacles import Movable
@@ -41,7 +42,7 @@ def obstacle_handle(
     if (body := movable.grip) is None:
         grip, size = drawing.ball(np.zeros(3), "", YELLOW, _KNOB), 0.7 * _SIZE * space.size
     else:
-        grip = drawing.shell(body, faint(WHITE, 0.08), _SHELL)
+        grip = message_of(drawing.shell(body, faint(WHITE, 0.08), _SHELL))
         grip.pose, size = Pose(), max(float(np.linalg.norm(body.extents)), 0.1 * space.size)
     normal = _normal(space) @ movable.pose[:3, :3]  # the grip turns with the obstacle
     controls = [_control("free", Control.MOVE_PLANE, normal, [grip])]
