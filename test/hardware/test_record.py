@@ -55,6 +55,23 @@ def take_of(arm, frame, prefix=""):
     return take
 
 
+def test_a_long_recording_tells_from_which_postures_the_marker_was_seen(desk_model):
+    take, hidden = Take(desk_model.arm), range(700, 1200)
+    take.begin()
+    for tick in range(1, 2000):
+        reading = JointState(name=desk_arm.JOINTS, position=[float(tick)] * 4)
+        sample = TrackerSample(np.array([tick, 0.0, 0]), None, "", tick / 50, tick / 50)
+        take.add(
+            [(reading, {"received_timestamp": tick * 2 * 10**7})], [sample] * (tick not in hidden)
+        )
+        if tick % 100 == 0:  # the rows must be able to grow after each
+            postures, were_seen = take.views()
+    ticks = postures[:, 0]
+    assert len(ticks) <= 300 and ticks.max() > 1890
+    # A gap of up to 0.15 s is only a blink.
+    assert were_seen.tolist() == ((ticks < 707) | (ticks > 1192)).tolist()
+
+
 def test_the_root_with_the_driver_s_prefix_is_no_tracker_s_own_frame(desk_model):
     frames = [take_of(desk_model.arm, at, "left/").tracker_frame for at in ("left/base", "r/base")]
     assert frames == ["", "r/base"]

@@ -2,11 +2,11 @@
 
 import time
 from array import array
+from bisect import bisect
 from collections import deque
 from typing import Any
 
 import numpy as np
-from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from sure_reach.arm.description import Arm
@@ -73,15 +73,23 @@ class Take:
 
     def views(self) -> tuple[Floats, Bools] | None:
         """Recorded postures, and whether the tracker saw its marker at about each one's time."""
-        postures, samples = self._tables()
-        if len(samples) < 2:
+        if self.tracker_samples < 2:
             return None
-        receipts, postures = samples[:, 0], postures[:: len(postures) // _MOST_VIEWS + 1]
-        nearest = KDTree(receipts[:, None]).query(postures[:, :1])[0]
-        return postures[:, 2:], nearest < max(2 * np.median(np.diff(receipts)), _BLINK)
+        postures = _some_rows(self._postures, len(self._names) + 2)
+        # A slice of a view copies nothing. The rows can grow again once it is released.
+        with memoryview(self._samples) as samples, samples[::_SAMPLE_WIDTH] as receipts:
+            count = len(receipts)
+            gaps = [
+                receipts[at] - receipts[at - 1] for at in range(1, count, count // _MOST_VIEWS + 1)
+            ]
+            afters = (bisect(receipts, moment, 1, count - 1) for moment in postures[:, 0])
+            around = np.reshape([(receipts[at - 1], receipts[at]) for at in afters], (-1, 2))
+        nearest = np.abs(around - postures[:, :1]).min(axis=1)
+        return postures[:, 2:], nearest < max(2 * np.median(gaps), _BLINK)
 
     def recording(self) -> Recording:
-        postures, samples = self._tables()
+        postures = np.array(self._postures).reshape(-1, len(self._names) + 2)
+        samples = np.array(self._samples).reshape(-1, _SAMPLE_WIDTH)
         posture_times, hand_times = on_one_clock(postures[:, :2], samples[:, :2])
         return Recording(
             self._names,
@@ -92,10 +100,6 @@ class Take:
             self.tracker_frame,
             samples[:, 5:] if np.isfinite(samples[:, 5:]).any() else None,
         )
-
-    def _tables(self) -> tuple[Floats, Floats]:
-        postures = np.array(self._postures).reshape(-1, len(self._names) + 2)
-        return postures, np.array(self._samples).reshape(-1, _SAMPLE_WIDTH)
 
     def _placed(self, sample: TrackerSample) -> Floats:
         """Its position and quaternion, in the root frame if theirs is fixed to it."""
@@ -127,6 +131,12 @@ class Take:
         is_new = not rows or max(receipt - rows[-width], stamp - rows[1 - width]) >= _SHORTEST_GAP
         if self._is_rolling and is_new:
             rows.extend([receipt, stamp, *values])
+
+
+def _some_rows(values: "array[float]", width: int) -> Floats:
+    """An even choice, with no copy of the others."""
+    rows = np.frombuffer(values).reshape(-1, width)
+    return rows[:: len(rows) // _MOST_VIEWS + 1].copy()
 
 
 def on_one_clock(*streams: Floats) -> list[Floats]:
