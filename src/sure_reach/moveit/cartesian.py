@@ -10,7 +10,7 @@ from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
 from sure_reach.moveit.codes import Code, MoveItError
 from sure_reach.moveit.constraints import Constraints
-from sure_reach.moveit.fields import check_known, pose_of, quaternion_of
+from sure_reach.moveit.fields import check_known, pose_of
 from sure_reach.moveit.setting import Setting
 from sure_reach.moveit.trajectories import MOST_POINTS, Speed, Trajectory, follow
 from sure_reach.planners.lines import HandLines
@@ -19,7 +19,7 @@ from sure_reach.task.follow import marks_of
 from sure_reach.task.steps import Line
 from sure_reach.task.targets import HandTarget
 from sure_reach.task.task import Task
-from sure_reach.task.values import finite_number, number_within
+from sure_reach.task.values import finite_number, number_within, quaternion_of
 
 _FIELDS = (
     "header start_state group_name link_name waypoints max_step jump_threshold "

@@ -4,12 +4,15 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import Any
 
-import numpy as np
-from scipy.spatial.transform import Rotation
-
 from sure_reach.arrays import Floats
 from sure_reach.task.failure import RejectedError
-from sure_reach.task.values import UPRIGHT, finite_vector, pose_matrix, unit_quaternion
+from sure_reach.task.values import (
+    UPRIGHT,
+    finite_vector,
+    pose_matrix,
+    quaternion_of,
+    unit_quaternion,
+)
 
 Fields = dict[str, Any]  # of an answer; a value may also be a message that came in
 Log = Callable[[str], object]
@@ -34,10 +37,6 @@ def pose_of(what: str, pose: Any) -> Floats:
 
 def transform_of(what: str, transform: Any) -> Floats:
     return shift_of(what, transform.translation) @ turn_of(what, transform.rotation)
-
-
-def quaternion_of(pose: Floats) -> Floats:
-    return np.asarray(Rotation.from_matrix(pose[:3, :3]).as_quat())
 
 
 def pose_fields(pose: Floats, names: tuple[str, str] = ("position", "orientation")) -> Fields:

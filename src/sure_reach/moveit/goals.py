@@ -10,7 +10,6 @@ from sure_reach.arm.poses import inverse
 from sure_reach.arrays import Floats
 from sure_reach.geometry.ik import IK
 from sure_reach.moveit.constraints import FREE, Constraints, Turn
-from sure_reach.moveit.fields import quaternion_of
 from sure_reach.planners.free_postures import wound_near
 from sure_reach.planners.posture_memory import distinct, search_everywhere
 from sure_reach.task.failure import RejectedError, UnreachableError
@@ -18,7 +17,7 @@ from sure_reach.task.regions import PoseRegion, Target
 from sure_reach.task.shapes.obstacle import Primitive
 from sure_reach.task.targets import HandTarget, PostureTarget
 from sure_reach.task.task import Task
-from sure_reach.task.values import beyond_limit
+from sure_reach.task.values import beyond_limit, quaternion_of
 
 _SHARES = (0.5, 0.95)  # of a region, which IK descends into
 

@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.spatial.transform import Rotation
 
 from sure_reach.arm.description import Arm
 from sure_reach.arm.poses import moved
@@ -132,11 +131,32 @@ def pose_matrix(position: ArrayLike, orientation: ArrayLike) -> Floats:
     )
 
 
+def quaternion_of(pose: Floats) -> Floats:
+    """Of a rigid transform, by Shepperd's method. SciPy takes ten times as long over one."""
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = pose[:3, :3].tolist()
+    # Each row is a multiple of it. The one with the largest diagonal is the most exact.
+    rows = (
+        (1 + xx - yy - zz, xy + yx, xz + zx, zy - yz),
+        (xy + yx, 1 - xx + yy - zz, yz + zy, xz - zx),
+        (xz + zx, yz + zy, 1 - xx - yy + zz, yx - xy),
+        (zy - yz, xz - zx, yx - xy, 1 + xx + yy + zz),
+    )
+    row = rows[max(range(4), key=lambda at: rows[at][at])]
+    return np.array(row) / math.hypot(*row)
+
+
 def placed(thing: Placed, frame: Floats) -> Placed:
     """A copy of what has a `position` and an `orientation` in the frame with that 4 x 4 pose."""
     other: Any = copy(thing)
     other.position = moved(other.position[None], frame)[0]
     if other.orientation is not None:
-        turn = Rotation.from_matrix(frame[:3, :3]) * Rotation.from_quat(other.orientation)
-        other.orientation = turn.as_quat()
+        (x, y, z, w), (a, b, c, d) = quaternion_of(frame).tolist(), other.orientation.tolist()
+        other.orientation = np.array(
+            [
+                w * a + x * d + y * c - z * b,
+                w * b + y * d + z * a - x * c,
+                w * c + z * d + x * b - y * a,
+                w * d - x * a - y * b - z * c,
+            ]
+        )
     return other

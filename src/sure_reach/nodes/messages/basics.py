@@ -7,9 +7,8 @@ import numpy as np
 from builtin_interfaces.msg import Duration, Time
 from geometry_msgs.msg import Point, Pose, Quaternion
 from numpy.typing import ArrayLike
-from scipy.spatial.transform import Rotation
 
-from sure_reach.task.values import UPRIGHT
+from sure_reach.task.values import UPRIGHT, quaternion_of
 
 BILLION = 1_000_000_000
 LITTLE_ENDIAN_CDR = b"\0\1\0\0"  # begins a message's bytes; alignment is counted from its end
@@ -42,7 +41,7 @@ def pose_message(position: ArrayLike, orientation: ArrayLike = UPRIGHT) -> Pose:
 
 def matrix_message(pose: Any) -> Pose:
     """From a 4 x 4 matrix."""
-    return pose_message(pose[:3, 3], Rotation.from_matrix(pose[:3, :3]).as_quat())
+    return pose_message(pose[:3, 3], quaternion_of(pose))
 
 
 def nanoseconds_of(stamp: Any) -> int:
