@@ -8,6 +8,7 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -25,6 +26,7 @@ from support.truth import Truth
 from sure_reach.api.client.client import Client
 from sure_reach.api.learning import PANDA, panda_model
 from sure_reach.control.jobs import aside
+from sure_reach.geometry.collision.obstacle_tables import ObstacleTables
 from sure_reach.nodes.base import qos
 from sure_reach.nodes.messages.basics import nanoseconds_of
 from sure_reach.nodes.messages.obstacles import scene_of
@@ -97,6 +99,19 @@ def test_a_move_ends_where_the_posture_and_the_hand_say(arm, truth):
     assert np.linalg.norm(truth.hand_position(arm.posture) - place) < 1e-3
     assert np.allclose(arm.hand_pose[:3, 3], truth.hand_position(arm.posture), atol=1e-4)
     assert "panda_finger_joint1" in arm.joints
+
+
+def test_the_scene_is_prepared_again_only_for_obstacles_that_may_have_moved(truth, monkeypatch):
+    ball = sr.terms.Sphere([2, 0, 0], 0.05, name="ball")
+    with sr.simulate(panda_model(progress=False), start=HOME) as arm:
+        arm.scene.add(sr.terms.Sphere([0, 2, 0], 0.05))
+        monkeypatch.setattr(ObstacleTables, "of", prepare := Mock(wraps=ObstacleTables.of))
+        arm.run(arm.plan([sr.Move(turned(0.02))]))
+        arm.move(turned(0), [sr.terms.LockedJoint("panda_joint7")])
+        assert not any(call.args[0] for call in prepare.call_args_list)
+        arm.move(turned(0.02), [ball])
+        ball.position[:] = truth.hand_position(HOME + TURN)
+        assert refusal(arm.plan, turned(1), [ball]).collision.obstacle == "ball"
 
 
 def test_a_failure_has_its_state_reason_step_and_place(arm, truth):

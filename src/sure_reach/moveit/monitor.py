@@ -100,4 +100,4 @@ class SceneMonitor:
 
 def _names_in(client: Client) -> set[str]:
     """Of the collision objects in the controller's scene."""
-    return {part.name for part in (*client.scene, *client.scene.held) if id_in(part.name)}
+    return set(filter(id_in, client.scene.names))

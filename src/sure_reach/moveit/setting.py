@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -117,12 +118,16 @@ class Setting:
         task = Task.of(robot.arm, self.start, (*live, *self.terms))
         task.held = (*task.held, *live.held)
         task.side_joints = self._side_joints()
-        base = CollisionChecker(robot.body, task.obstacles)
+        base = _checker_of(robot.body, tuple(task.obstacles))
         return Situation.of(task).checker(base, self.scene.touchable())
 
     def _side_joints(self) -> dict[str, tuple[float, float]]:
         joints, arm = self.scene.joints, self.scene.robot.arm
         return {at: (joints[at], joints[at]) for at in side_joints_of(arm) if at in joints}
+
+
+# The client gives the very same obstacles until the scene changes.
+_checker_of = lru_cache(maxsize=1)(CollisionChecker)
 
 
 def _for_moveit(error: BlockedError) -> str:

@@ -15,6 +15,7 @@ from sure_reach.task.request import KeptPlan, Request
 from sure_reach.task.shapes.obstacle import Primitive
 
 Entries = Mapping[Key, tuple[Primitive, bool]]  # each with whether it is held
+Names = Mapping[Key, tuple[str, bool]]
 CLOSED = "The client has been closed."
 
 
@@ -42,8 +43,14 @@ class Link(Protocol):
     def plan(self, id_: str, request: Request, start: Floats | None) -> dict[str, Any]:
         """Its reply."""
 
-    def edit_scene(self, deleted: Sequence[Key], added: Entries) -> Entries:
-        """Both at once. Returns the scene once the controller heeds them."""
+    def edit_scene(self, deleted: Sequence[Key], added: Entries) -> None:
+        """Both at once. It returns once the controller heeds them."""
+
+    def scene(self) -> Entries:
+        """As the controller has it now."""
+
+    def scene_names(self) -> Names:
+        """The same with only their names, which is quicker."""
 
     def stop(self) -> None: ...
 

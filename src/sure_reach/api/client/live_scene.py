@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from sure_reach.api.client.link import Entries, Link
+from sure_reach.api.client.link import Link, Names
 from sure_reach.control.marker_scene import CLOUD_KEY, FLOOR_KEY, SCENE_FILE_NAMESPACE, Key
 from sure_reach.task.failure import RejectedError
 from sure_reach.task.shapes.obstacle import SHAPES, Obstacle, Primitive
@@ -33,20 +33,20 @@ class LiveScene:
         task = Task.of(arm, arm.lower, given)
         added = {(namespace, at): (part, False) for at, part in enumerate(task.obstacles)}
         added |= {(_HELD + namespace, at): (part, True) for at, part in enumerate(task.held)}
-        there = self._entries()
+        there = self._link.scene_names()
         namesakes = _keys_of({part.name for part, _ in added.values()}, there)
-        deleted = [key for key in namesakes if there[key][0].name not in SHAPES]
+        deleted = [key for key in namesakes if there[key][0] not in SHAPES]
         check_obstacle_count(len(there) - len(deleted) + len(added))
         self._link.edit_scene(deleted, added)
 
     def remove(self, *obstacles: str | Obstacle | Iterable[str | Obstacle]) -> None:
         """By name."""
         names = {at.name if isinstance(at, Obstacle) else str(at) for at in _flattened(obstacles)}
-        there = self._entries()
-        if unknown := names - {part.name for part, _ in there.values()}:
+        there = self._link.scene_names()
+        if unknown := names - {name for name, _ in there.values()}:
             raise RejectedError(f"No obstacle is named {min(unknown)!r:.80}.")
-        left = self._link.edit_scene(_keys_of(names, there), {})
-        if stays := names & {part.name for part, _ in left.values()}:
+        self._link.edit_scene(_keys_of(names, there), {})
+        if stays := names & self.names:
             raise RejectedError(
                 f"{min(stays)} stays: it is attached, the floor, the camera's, or the last "
                 "request's own."
@@ -57,25 +57,30 @@ class LiveScene:
         self._link.edit_scene(
             [
                 key
-                for key, (_, is_held) in self._entries().items()
+                for key, (_, is_held) in self._link.scene_names().items()
                 if not (is_held or key in (FLOOR_KEY, CLOUD_KEY) or key[0] == SCENE_FILE_NAMESPACE)
             ],
             {},
         )
 
     @property
+    def names(self) -> set[str]:
+        """Of the obstacles, and of what is held."""
+        return {name for name, _ in self._link.scene_names().values()}
+
+    @property
     def held(self) -> list[Primitive]:
         """In the hand's frame."""
-        return [part for part, is_held in self._entries().values() if is_held]
+        return [part for part, is_held in self._link.scene().values() if is_held]
 
     def __iter__(self) -> Iterator[Primitive]:
-        return iter([part for part, is_held in self._entries().values() if not is_held])
+        return iter([part for part, is_held in self._link.scene().values() if not is_held])
 
     def __len__(self) -> int:
-        return sum(not is_held for _, is_held in self._entries().values())
+        return sum(not is_held for _, is_held in self._link.scene_names().values())
 
     def __contains__(self, name: object) -> bool:
-        return any(part.name == name for part in self)
+        return (name, False) in self._link.scene_names().values()
 
     def __getitem__(self, name: str) -> Primitive:
         """Of an obstacle that has several parts, the first."""
@@ -86,9 +91,6 @@ class LiveScene:
     def __repr__(self) -> str:
         return f"<LiveScene {reprlib.repr([*dict.fromkeys(part.name for part in self)])}>"
 
-    def _entries(self) -> Entries:
-        return self._link.edit_scene([], {})
-
 
 def _flattened(given: Iterable[Any]) -> list[Any]:
     def items(at: Any) -> Iterable[Any]:
@@ -97,9 +99,9 @@ def _flattened(given: Iterable[Any]) -> list[Any]:
     return [one for at in given for one in items(at)]
 
 
-def _keys_of(names: set[str], entries: Entries) -> list[Key]:
-    found = {key: entry for key, entry in entries.items() if entry[0].name in names}
-    for (namespace, _), (part, is_held) in found.items():
+def _keys_of(names: set[str], entries: Names) -> list[Key]:
+    found = {key: entry for key, entry in entries.items() if entry[0] in names}
+    for (namespace, _), (name, is_held) in found.items():
         if is_held and not namespace.startswith(_HELD):
-            raise RejectedError(f"The hand holds {part.name}. Run a Release of it first.")
+            raise RejectedError(f"The hand holds {name}. Run a Release of it first.")
     return list(found)

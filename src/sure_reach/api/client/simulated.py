@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 from numpy.typing import ArrayLike
 
 from sure_reach.api.client.client import Client
-from sure_reach.api.client.link import CLOSED, CannotWaitError, Entries, Hearers
+from sure_reach.api.client.link import CLOSED, CannotWaitError, Entries, Hearers, Names
 from sure_reach.api.simulated_loop import SimulatedLoop
 from sure_reach.arrays import Floats
 from sure_reach.body.body import Body
@@ -165,7 +165,7 @@ class _Simulation:
         return reply_of(error if isinstance(error, ReachError) else planned.result())
 
     @_in_turn
-    def edit_scene(self, deleted: Sequence[Key], added: Entries) -> Entries:
+    def edit_scene(self, deleted: Sequence[Key], added: Entries) -> None:
         self._hearers.check()
         markers, executor = self._markers, self._loop.executor
         edits = [
@@ -176,11 +176,18 @@ class _Simulation:
             for key, (part, is_held) in added.items()
         ]
         markers.apply(0.0, edits)
-        standing = list(markers.obstacles.items())
         if edits:
-            executor.set_terms(markers.terms_of(standing), markers.take_deleted())
+            executor.set_terms(markers.terms_of(markers.obstacles.items()), markers.take_deleted())
             self._show()
-        return self._keys.of(standing, executor.scene.held, executor.scene.obstacles)
+
+    @_in_turn
+    def scene(self) -> Entries:
+        self._hearers.check()
+        scene = self._loop.executor.scene
+        return self._keys.of(list(self._markers.obstacles.items()), scene.held, scene.obstacles)
+
+    def scene_names(self) -> Names:
+        return {key: (part.name, is_held) for key, (part, is_held) in self.scene().items()}
 
     @_in_turn
     def stop(self) -> None:

@@ -14,7 +14,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import String, UInt8MultiArray
 from std_srvs.srv import SetBool, Trigger
 
-from sure_reach.api.client.link import CLOSED, CannotWaitError, Entries, Hearers
+from sure_reach.api.client.link import CLOSED, CannotWaitError, Entries, Hearers, Names
 from sure_reach.arrays import Floats
 from sure_reach.control.jobs import aside
 from sure_reach.control.marker_scene import Key
@@ -131,8 +131,14 @@ class Connection:
             raise StoppedError(self._hearers.loss or f"No plan has come in {_LONGEST_WAIT:g} s.")
         return dict(json.loads(reply))
 
-    def edit_scene(self, deleted: Sequence[Key], added: Entries) -> Entries:
-        return self._uninterrupted(lambda: self._scene.edit(self.model.arm, deleted, added))
+    def edit_scene(self, deleted: Sequence[Key], added: Entries) -> None:
+        self._uninterrupted(lambda: self._scene.edit(self.model.arm, deleted, added))
+
+    def scene(self) -> Entries:
+        return self._uninterrupted(self._scene.entries)
+
+    def scene_names(self) -> Names:
+        return self._uninterrupted(self._scene.names)
 
     def stop(self) -> None:
         """It is sent even over a lost link, since it can do no harm."""

@@ -3,7 +3,7 @@
 import secrets
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from rclpy.node import Node
 from rclpy.serialization import deserialize_message
@@ -11,7 +11,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Int32MultiArray
 from visualization_msgs.msg import MarkerArray
 
-from sure_reach.api.client.link import Entries
+from sure_reach.api.client.link import Entries, Names
 from sure_reach.arm.description import Arm
 from sure_reach.control.marker_scene import RECEIPT_NAMESPACE, Key
 from sure_reach.nodes.base import qos
@@ -19,8 +19,14 @@ from sure_reach.nodes.base.inbox import Inbox
 from sure_reach.nodes.base.lasting import ChangesInbox
 from sure_reach.nodes.messages.basics import BILLION
 from sure_reach.nodes.messages.joints import positions_of
-from sure_reach.nodes.messages.marker_bytes import bytes_of
-from sure_reach.nodes.messages.obstacles import deletion_marker, held_of, obstacle_marker, scene_of
+from sure_reach.nodes.messages.marker_bytes import PlainMarker, PlainMarkers, bytes_of
+from sure_reach.nodes.messages.obstacles import (
+    deletion_marker,
+    held_of,
+    name_of,
+    obstacle_marker,
+    scene_of,
+)
 from sure_reach.task.failure import StoppedError
 from sure_reach.task.shapes.mesh import Mesh
 from sure_reach.task.shapes.obstacle import Primitive
@@ -28,7 +34,7 @@ from sure_reach.task.shapes.obstacle import Primitive
 _OLDEST_JOINTS = 2.0  # seconds
 _LONGEST_EDIT = 60.0  # seconds; the largest mesh takes several
 _REPEAT = 1.0  # seconds, after which a receipt is asked for again
-_POLL = 0.0003  # seconds at first
+_POLL = 0.0002  # seconds at first
 
 
 class Joints:
@@ -69,38 +75,60 @@ class SceneEditor:
         self._obstacles = node.create_publisher(MarkerArray, "obstacles", qos.LOSSLESS)
         self._receipts = Inbox(node, Int32MultiArray, "receipts", qos.LATCHED_LOSSLESS)
         self._scenes = ChangesInbox(node, "scene")
-        self._revision = -1
-        self._entries: Entries = {}
+        self._revision, self._shown = -1, PlainMarkers([])
+        self._entries: Entries | None = None  # of that, once they are asked for
 
-    def edit(self, arm: Arm, deleted: Sequence[Key], added: Entries) -> Entries:
+    def edit(self, arm: Arm, deleted: Sequence[Key], added: Entries) -> None:
         markers = [deletion_marker(key) for key in deleted]
         for key, (part, is_held) in added.items():
             marker = obstacle_marker(_sendable(part), key, arm.tip * is_held)
-            markers.append(marker._replace(frame_locked=is_held))
-        receipt = deletion_marker((RECEIPT_NAMESPACE, secrets.randbits(31)))
+            markers.append(marker._replace(frame_locked=True) if is_held else marker)
         with self._lock:
-            self._obstacles.publish(bytes_of([*markers, receipt]))
-            began = asked = time.monotonic()
-            revision: int | None = None
-            while revision is None or self._revision < revision:
-                time.sleep(max(_POLL, (time.monotonic() - began) / 20))
-                self._check()
-                confirmed = (at.data for at in self._receipts.take() if receipt.id in at.data[1:])
-                revision = revision or next((data[0] for data in confirmed), None)
-                self._read_scene()
-                if (now := time.monotonic()) > began + _LONGEST_EDIT:
-                    raise StoppedError("The motor_controller does not confirm the scene.")
-                if revision is None and now > asked + _REPEAT:  # others' may have crowded it out
-                    self._obstacles.publish(bytes_of([receipt]))
-                    asked = now
+            self._confirmed(markers)
+
+    def names(self) -> Names:
+        with self._lock:
+            self._catch_up()
+            return {
+                (at.ns, at.id): (name_of(at), at.frame_locked) for at in self._shown.markers[1:]
+            }
+
+    def entries(self) -> Entries:
+        """A mesh whose file is on another computer is left out."""
+        with self._lock:
+            self._catch_up()
+            if self._entries is None:
+                standing, held = (read(self._shown, str) for read in (scene_of, held_of))  # type: ignore[arg-type]
+                self._entries = {key: (at, key in held) for key, at in (standing | held).items()}
             return self._entries
 
-    def _read_scene(self) -> None:
-        for scene in self._scenes.take():
-            self._revision = int(scene.markers[0].text)
-            # A mesh whose file is on another computer is left out.
-            standing, held = scene_of(scene, str), held_of(scene, str)  # type: ignore[arg-type]
-            self._entries = {key: (part, key in held) for key, part in (standing | held).items()}
+    def _catch_up(self) -> None:
+        revision = self._confirmed([])
+        for _ in self._polls():
+            for shown in self._scenes.take():
+                self._revision, self._shown, self._entries = int(shown.markers[0].text), shown, None
+            if self._revision >= revision:
+                return
+
+    def _confirmed(self, markers: list[PlainMarker]) -> int:
+        """Send them, and return the revision of `scene` that follows them."""
+        receipt = deletion_marker((RECEIPT_NAMESPACE, secrets.randbits(31)))
+        self._obstacles.publish(bytes_of([*markers, receipt]))
+        repeats, polls = 1, self._polls()
+        while not (found := [at for at in self._receipts.take() if receipt.id in at.data[1:]]):
+            if next(polls) > repeats * _REPEAT:  # others' may have crowded it out
+                self._obstacles.publish(bytes_of([receipt]))
+                repeats += 1
+        return int(found[0].data[0])
+
+    def _polls(self) -> Iterator[float]:
+        """The seconds so far, at once and then after ever longer pauses, until it gives up."""
+        began = time.monotonic()
+        while (waited := time.monotonic() - began) < _LONGEST_EDIT:
+            self._check()
+            yield waited
+            time.sleep(max(_POLL, waited / 20))
+        raise StoppedError("The motor_controller does not confirm the scene.")
 
 
 def _sendable(part: Primitive) -> Primitive:

@@ -52,7 +52,7 @@ _TOPICS: dict[str, tuple[type, Callable[[PlanningScene, Any], None]]] = {
     "planning_scene_world": (msg.PlanningSceneWorld, PlanningScene.edit_world),
 }
 _MOST_GOALS, _MOST_EDITS = 16, 10_000
-_PERIOD = 0.05  # seconds between two looks at the topics
+_PERIOD = 0.2  # seconds between two looks at the connection
 _PATIENCE = 30.0  # seconds for one try to connect
 _RESULTS_KEPT = 30  # seconds
 _LINGERING = 0.3  # seconds before the exit, in which the last result is sent
@@ -63,7 +63,7 @@ class MoveGroupNode(BaseNode):
 
     def __init__(self, parameters: Iterable[Parameter]) -> None:
         super().__init__("move_group", parameters)
-        self._edits = deque[Edit]()
+        self._edits, self._has_edits = deque[Edit](), threading.Event()
         self._inboxes = [
             (Inbox(self, kind, topic, qos.LOSSLESS, self._collect), edit)
             for topic, (kind, edit) in _TOPICS.items()
@@ -121,6 +121,8 @@ class MoveGroupNode(BaseNode):
             self._edits += (edit for _, edit in sorted(taken, key=lambda item: item[0]))
         elif len(self._edits) <= _MOST_EDITS:
             self._edits.append((PlanningScene.note_loss, None))
+        if taken:
+            self._has_edits.set()
 
     def _keep_connected(self) -> None:
         monitor, body = self._group.monitor, self._group.robot.body
@@ -134,9 +136,10 @@ class MoveGroupNode(BaseNode):
                         raise SureReachError("Give moveit_interface the controller's model.")
                     monitor.connect(client)
                     while not self._is_ending or self._goals:
+                        self._has_edits.clear()
                         monitor.current()
                         self._client = client
-                        time.sleep(_PERIOD)
+                        self._has_edits.wait(_PERIOD)
             except Exception as error:  # nothing else would connect again
                 monitor.connect(None)
                 if not self._is_ending:
