@@ -83,6 +83,11 @@ def clutter(model, count: int) -> list:
     return found
 
 
+def wavy_path(count: int, start: np.ndarray):
+    times = np.arange(count) / 50
+    return sr.Follow(start + 0.1 * np.sin(np.outer(times, np.linspace(1, 2, 7))) ** 2, times)
+
+
 def _jobs(model) -> Iterator[_Job]:
     goals = goals_of(model)
     poses = [
@@ -104,8 +109,7 @@ def _jobs(model) -> Iterator[_Job]:
         return sr.AnyOf(sr.HandTarget(place, [np.cos(at), np.sin(at), 0, 0]) for at in turns)
 
     def trajectory(count, start, _):
-        times = np.arange(count) / 50
-        return [sr.Follow(start + 0.1 * np.sin(np.outer(times, np.linspace(1, 2, 7))) ** 2, times)]
+        return [wavy_path(count, start)]
 
     for count in COUNTS:
         things = clutter(model, count)
@@ -131,8 +135,8 @@ def _request(job: _Job, simulated, arm, commands: list, trials: int) -> Row:
         time.sleep(REST)
         goal = job.goal(start := arm.posture, trial)
         own = [
-            _ms(sr.plan, arm.model, start, goal, terms, room=PREFERRED_ROOM),
-            *(_ms(client.plan, goal, job.own, start=start) for client in (simulated, arm)),
+            milliseconds(sr.plan, arm.model, start, goal, terms, room=PREFERRED_ROOM),
+            *(milliseconds(client.plan, goal, job.own, start=start) for client in (simulated, arm)),
         ]
         commands.clear()
         began, handle = time.monotonic(), arm.run(goal, job.own, wait=False)
@@ -188,7 +192,9 @@ def _change(name: str, standing: list, make: Callable, simulated, arm, trials: i
     times = []
     for _ in range(trials):
         time.sleep(0.1)
-        times.append([_ms(add, make()) for add in (prepare, simulated.scene.add, arm.scene.add)])
+        times.append(
+            [milliseconds(add, make()) for add in (prepare, simulated.scene.add, arm.scene.add)]
+        )
     bare, (in_process, connected) = _beyond_first(times)
     return Row(
         name, f"`sr.Scene` {bare:.1f}; {in_process:+.1f} simulated, {connected:+.1f} connected"
@@ -201,11 +207,11 @@ def _stop(arm, trials: int) -> Row:
         time.sleep(HOLD_OFF + 0.1 if trial else 0)
         arm.move(sr.PostureTarget(HOME + 0.3), wait=False)
         time.sleep(0.1)
-        times.append(_ms(arm.stop))
+        times.append(milliseconds(arm.stop))
     return Row("A stop", f"{np.median(times):.1f} connected")
 
 
-def _ms(call: Callable, *arguments, **keywords) -> float:
+def milliseconds(call: Callable, *arguments, **keywords) -> float:
     began = time.perf_counter()
     call(*arguments, **keywords)
     return 1000 * (time.perf_counter() - began)

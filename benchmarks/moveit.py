@@ -5,6 +5,9 @@ post. Each problem leads from one random free posture to another, or to the hand
 pymoveit2's default constraints and its start state. It is planned by `sr.plan` in this process,
 with the controller's room and seed, and then through the service, from the call until the response
 is a message here. The figure is the median of the differences, so it includes timing the path.
+
+The other services are then timed whole, among the random obstacles of the topic `interfaces`, and
+`execute_trajectory` from its goal until the first motor command. Each figure is a median in ms.
 """
 
 import time
@@ -14,7 +17,11 @@ from itertools import pairwise
 
 import numpy as np
 
+import sure_reach as sr
+from benchmarks.interfaces import COUNTS, HOME, clutter, goals_of, milliseconds, wavy_path
+from benchmarks.nodes import REST
 from benchmarks.table import Row, skipped
+from sure_reach.api.learning import panda_model
 
 _WHAT, _TARGET = "A plan through `plan_kinematic_path`, beyond the planning", "10 ms or less"
 
@@ -25,7 +32,10 @@ def run(quick: bool) -> list[Row]:
     from support.moveit.stack import moveit_stack
 
     with redirect_stdout(None), moveit_stack() as stack:
+        stack.probe.cease_listening("scene")  # which would hold up this process
         seconds = _timings(stack, 30 if quick else 300)
+        others = [_services(stack, count, 3 if quick else 7) for count in COUNTS]
+        others += [_execution(stack, count, 3 if quick else 7) for count in (200, 2000)]
     rows = []
     for goal, pairs in seconds.items():
         own, through = 1000 * np.transpose(pairs)
@@ -35,14 +45,12 @@ def run(quick: bool) -> list[Row]:
             f"`sr.plan` takes {np.median(own):.1f} ms ({len(own)} plans)"
         )
         rows.append(Row(f"{_WHAT}: {goal}", measured, _TARGET, bool(median <= 10)))
-    return rows
+    return rows + others
 
 
 def _timings(stack, count: int) -> dict[str, list[tuple[float, float]]]:
-    import sure_reach as sr
     from support.moveit import requests
     from support.scenes import pose_target
-    from sure_reach.api.learning import panda_model
     from sure_reach.planners.pipeline import PREFERRED_ROOM
 
     model, truth = panda_model(progress=False), stack.truth
@@ -80,3 +88,69 @@ def _timings(stack, count: int) -> dict[str, list[tuple[float, float]]]:
             seconds[name].append((planned - began, time.perf_counter() - planned))
             assert answer.error_code.val == 1, answer.error_code
     return seconds
+
+
+def _services(stack, count: int, trials: int) -> Row:
+    from support.moveit import requests
+
+    def thing(name, place, size):
+        return requests.thing(name, place, requests.solid(requests.BOX, *size))
+
+    def timed(service, **fields):
+        request = requests.message(f"{requests.SERVICES[service]}.Request", **fields)
+        time.sleep(0.05)
+        began, answer = time.perf_counter(), stack.ask(service, request)
+        times.setdefault(service, []).append(1000 * (time.perf_counter() - began))
+        return answer
+
+    model, names, times = panda_model(progress=False), stack.truth.joint_names, {}
+    things = [thing(at.name, at.position, at.extents) for at in clutter(model, count)]
+    assert timed("apply_planning_scene", scene={"world": {"collision_objects": things}}).success
+    [whole], lowered = times.pop("apply_planning_scene"), model.body.hand_pose(HOME)
+    lowered[2, 3] -= 0.1
+    for trial, goal in enumerate(goals_of(model)[:trials]):
+        box = {"collision_objects": [thing("box", [1 + trial / 100, 1, 1], [0.1] * 3)]}
+        assert timed("apply_planning_scene", scene={"is_diff": True, "world": box}).success
+        wanted = {"goal_constraints": [requests.joints_at(names, goal)]}
+        pose = {"pose": requests.pose(model.body.hand_pose(goal))}
+        answers = (
+            timed("plan_kinematic_path", motion_plan_request=wanted).motion_plan_response,
+            timed("compute_ik", ik_request={"pose_stamped": pose, "avoid_collisions": True}),
+            timed("compute_fk", fk_link_names=[model.arm.tip]),
+            timed(
+                "compute_cartesian_path",
+                waypoints=[requests.pose(lowered)],
+                max_step=0.01,
+                avoid_collisions=True,
+            ),
+        )
+        assert all(answer.error_code.val == 1 for answer in answers)
+        timed("get_planning_scene")
+    medians = ", ".join(f"`{service}` {np.median(own):.1f}" for service, own in times.items())
+    return Row(f"Among {count:,} objects", f"applying them all {whole:.0f}; {medians}")
+
+
+def _execution(stack, count: int, trials: int) -> Row:
+    from sensor_msgs.msg import JointState
+
+    from support.moveit.stack import outcome
+    from support.ros import wait_until
+    from sure_reach.moveit.trajectories import Trajectory
+
+    assert stack.call("apply_planning_scene").success
+    commands = stack.probe.listen(JointState, "motor_commands", convert=lambda _: time.monotonic())
+    model, times = panda_model(progress=False), []
+    for _ in range(trials):
+        time.sleep(REST)
+        follow = wavy_path(count, stack.posture)
+        given = Trajectory.through(stack.truth.joint_names, follow.times, follow.path)
+        bare = milliseconds(sr.plan, model, follow.path[0], [follow])
+        commands.clear()
+        began = time.monotonic()
+        handle = stack.begin("execute_trajectory", trajectory={"joint_trajectory": given})
+        times.append((bare, 1000 * (wait_until(lambda: commands)[0] - began) - bare))
+        handle.cancel_goal_async()
+        outcome(handle.get_result_async())
+    stack.probe.cease_listening("motor_commands")
+    bare, beyond = np.median(times, axis=0)
+    return Row(f"`execute_trajectory` of {count:,} points", f"`sr.plan` {bare:.1f}; {beyond:+.1f}")

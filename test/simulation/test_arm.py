@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -33,6 +34,32 @@ def glide(arm, goal, seconds=3.0):
         worst = max(worst, np.abs(arm.posture() - arm.setpoint).max())
     arm.advance(0.2)
     return worst
+
+
+def test_physics_that_sleeps_at_rest_gives_the_same_movement(monkeypatch):
+    def story():
+        with bundled_arm(lag=0.3, backlash=0.01) as arm:
+            steps, seen = Mock(wraps=arm._client.stepSimulation), []
+            arm._client.stepSimulation = steps
+            events = (
+                lambda: arm.move_to(START + 0.1),
+                lambda: arm.push([0, 200, 0], 0.1),
+                lambda: arm.set_obstacles([Sphere(arm.hand_pose()[:3, 3], 0.05)]),
+            )
+            for event in events:
+                arm.advance(3.0)
+                event()
+                for _ in range(30):
+                    arm.advance(0.02)
+                    seen.append([*arm.posture(), *arm.tracked()[0], len(arm.take_contacts())])
+            return np.array(seen), steps.call_count
+
+    sleepy, few = story()
+    monkeypatch.setattr("sure_reach.simulation.arm._FALLING_ASLEEP", np.inf)
+    awake, all_ = story()
+    assert few < 0.7 * all_
+    assert np.abs(sleepy - awake).max() < 1e-6
+    assert np.ptp(awake[30:60, :3], axis=0).max() > 1e-3 and awake[-1, -1] > 0
 
 
 def test_the_kinematic_arm_and_pybullet_agree():

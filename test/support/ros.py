@@ -151,6 +151,10 @@ class Probe:
         )
         return received
 
+    def cease_listening(self, topic):
+        for own in [at for at in self.node.subscriptions if at.topic_name == f"/{topic}"]:
+            self._destroy(self.node.destroy_subscription, own)
+
     def publisher(self, kind, topic, subscribers=1, profile=qos.LOSSLESS):
         """It is returned once that many subscribers have found it."""
         if topic not in self._publishers:
