@@ -79,7 +79,7 @@ class IK:
 
     @property
     def redundancy(self) -> int:
-        """The dimension of the region's postures. At 0 they are few and far apart, or singular."""
+        """The joints that the region leaves spare. With none, its postures are mostly few."""
         return max(
             len(self._lower) - self.region.bounds.tolist().count(0.0) * (not self._is_loose), 0
         )

@@ -14,7 +14,7 @@ from sure_reach.task.task import AT_THE_LOCK, Task
 LEAST_CLEARANCE = 4 * ROUNDING
 _MOST_SEEDS = 256
 _DENSE = 8192
-_PULLED, _SETTLING = 15, 10  # postures drawn towards the start, and their steps after that
+_PULLED, _SETTLING = 15, 10  # postures drawn to the start per spare joint, and steps after that
 _ENOUGH = 4
 _NUDGES = (0.5, 0.3, 0.15, 0.1, 0.05, 0.02)  # radians
 _PARENTS = 16
@@ -50,13 +50,13 @@ def free_postures(
         rng = np.random.default_rng([seed, 1])
         attempts = attempts.joined(search_everywhere(ik, len(start), rng))
         found = wound(ik.solutions(attempts))
-    is_redundant = ik.redundancy > 0
-    nearest = ((found - start) ** 2 @ task.costs**2).argsort()[: _PULLED * is_redundant]
+    redundancy = ik.redundancy
+    nearest = ((found - start) ** 2 @ task.costs**2).argsort()[: _PULLED * min(redundancy, 4)]
     pulled = ik.attempt(np.concatenate([start[None], found.take(nearest, 0)]), start, _SETTLING)
     if not len(found := distinct(wound(ik.solutions(pulled.joined(attempts))))):
         recall_postures(body, goals.target, seed)  # raises if the task is not to blame
         raise BlockedError(f"No posture reaches the target{task.under}.")
-    if len(free := _free(checker, found)) >= (_ENOUGH if is_redundant else 1):
+    if len(free := _free(checker, found)) >= (_ENOUGH if redundancy else 1):
         return region, free
     more = _search_for_clearance(checker, ik, found, task, np.random.default_rng([seed, 4]))
     return region, distinct(np.vstack([free, wound(more)]))

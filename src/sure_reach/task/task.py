@@ -79,8 +79,9 @@ class Task:
 
     @property
     def is_plain(self) -> bool:
-        """Whether no term has a say in the goal or in the cost of a path."""
-        return not (self.restrictions or self.next_weight) and set(self.costs.tolist()) == {1.0}
+        """Whether no term has a say in the start, the goal or the cost of a path."""
+        has_a_say = self.restrictions or self.next_weight or self.leaving
+        return not has_a_say and set(self.costs.tolist()) == {1.0}
 
     def index_of(self, joint: str) -> int:
         try:

@@ -3,6 +3,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from scipy.optimize import Bounds, NonlinearConstraint, minimize
 
 from support import scenes, sphere_arm
 from support.arms import public_arm
@@ -170,3 +171,17 @@ def test_a_click_near_a_planar_arms_plane_is_projected(tilt):
     assert np.linalg.norm(hand - target.position) == pytest.approx(found.error)
     assert found.error < 2e-5 + tilt / 10
     assert hand[:2] == pytest.approx([0.2, 0.4], abs=1e-5 + tilt / 10)
+
+
+def test_in_free_space_a_position_is_reached_nearly_as_soon_as_an_optimiser_does():
+    model, truth, rng = sphere_arm.model(), sphere_arm.truth(), np.random.default_rng(4)
+    ratios, limits = [], Bounds(model.arm.lower, model.arm.upper)
+    for goal in sphere_arm.free_postures(rng, 8):
+        place = truth.hand_position(goal)
+        path = plan(model, START, place).path
+        there = NonlinearConstraint(truth.hand_position, place, place)
+        best = minimize(
+            lambda q: (q - START) @ (q - START), path[-1], bounds=limits, constraints=[there]
+        )
+        ratios.append(scenes.length(path) / np.sqrt(best.fun))
+    assert max(ratios) < 1.02

@@ -9,9 +9,11 @@ from support.sphere_truth import dense
 from sure_reach.api.planning import plan
 from sure_reach.body.body import Body
 from sure_reach.body.model import Model
+from sure_reach.planners.pipeline import Planner
 from sure_reach.task.failure import BlockedError, RejectedError, UnreachableError
 from sure_reach.task.shapes import Box, Sphere
 from sure_reach.task.targets import HandTarget, PostureTarget
+from sure_reach.task.task import Task
 from sure_reach.task.terms import JointRange, LockedJoint
 
 START = sphere_arm.START
@@ -107,3 +109,11 @@ def test_an_arm_without_shapes_plans_but_refuses_obstacles():
     assert len(plan(model, START, hand(ASIDE), room=0.02).path) == 2
     with pytest.raises(RejectedError, match="--no-collisions"):
         plan(model, START, hand(ASIDE), [Sphere([1, 1, 1], 0.1)])
+
+
+@pytest.mark.parametrize("room", [0.0, 0.02])
+def test_the_hand_does_not_leave_what_its_fingers_still_press(room):
+    model, cup = sphere_arm.model(), Sphere([2, 2, 2], 0.02, name="cup")
+    task = replace(Task.of(model.arm, START, [cup]), leaving=frozenset({"cup"}), pressing=0.0)
+    with pytest.raises(RejectedError, match="still closed"):
+        Planner(model.body, room).plan_goal(PostureTarget(START + 0.02), task)

@@ -9,7 +9,6 @@ import numpy as np
 from sure_reach.arrays import Floats, Ints
 from sure_reach.body.body import Body
 from sure_reach.geometry.ik import IK, MOST_USED
-from sure_reach.geometry.simd import WIDTH
 from sure_reach.planners.free_postures import bounded_posture, long_ways, wound_near
 from sure_reach.planners.goals import aim_surcharges
 from sure_reach.planners.posture_memory import distinct, recall_postures
@@ -21,6 +20,7 @@ from sure_reach.task.task import Task
 
 _SEEDS = 640  # for all candidates together
 _MOST_SEEDS = 128  # for one
+_BATCH = 16  # seeds, which fill the kernels' lanes
 _STEPS = 24
 
 
@@ -66,7 +66,7 @@ def ends_of(
     Where a candidate leaves the orientation some freedom, that of `keep` is tried too.
     """
     candidates, joints = target.candidates, len(body.arm.joints)
-    count = density * WIDTH * max(min(_SEEDS // len(candidates), _MOST_SEEDS) // WIDTH, 1)
+    count = density * _BATCH * max(min(_SEEDS // len(candidates), _MOST_SEEDS) // _BATCH, 1)
     found = [Ends(np.empty((0, joints)), np.empty(0, np.int64), np.empty(0))]
     for index, candidate in enumerate(candidates):
         try:

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from sure_reach.arrays import Floats
-from sure_reach.geometry.simd import WIDTH
 from sure_reach.planners.free_postures import none_free
 from sure_reach.planners.goals import cramped_surcharges
 from sure_reach.planners.keeping import AT_THE_EDGE, tilted
@@ -24,6 +23,7 @@ from sure_reach.task.steps import Attach, Grip, Line, Motion, Move, at_step
 
 _MOST_BRANCHES = 1024  # at the usual density, and twice that above it
 _SOURCES = 32
+_FEW_LINES = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +118,7 @@ class Sketcher:
             layer = self._thinned(layer, count := max(most // len(targets), 1))
         lines = [HandLines(base.body, task, line, target, layer.exits) for target in targets]
         sketches = [each.sketch() for each in lines]
-        if count * len(targets) <= WIDTH and max(at.reached.max() for at in sketches) < 1:
+        if count * len(targets) <= _FEW_LINES and max(at.reached.max() for at in sketches) < 1:
             sketches = [each.sketch(dense=True) for each in lines]  # as near a singularity
         longest = max(sketch.samples.shape[1] for sketch in sketches)
         samples = np.concatenate([_resampled(sketch.samples, longest) for sketch in sketches])

@@ -8,6 +8,7 @@ import threading
 import time
 from bisect import bisect
 from collections import Counter
+from functools import partial
 from itertools import cycle
 from typing import NamedTuple
 
@@ -30,20 +31,23 @@ from sure_reach.task.task import Task
 
 _MOST_GOALS = 512
 _GROWING_TIME = 1.5  # seconds
-_RUNS = (0.11, 0.9), (0.11, 0.5), (0.04, 0.5), (0.11, 0.0), (0.015, 0.5)  # stride and nearness
+_AT_ONCE = 0.11, 0.9  # a run's stride and nearness
+_RUNS = (0.11, 1.0), (0.11, 0.5), (0.04, 0.5), (0.11, 0.0), (0.015, 0.5)
 _SMALL = 2 * _MOST_GOALS  # nodes per tree
 _FREE = np.zeros(_MOST_GOALS)  # of surcharges
 _KEPT = threading.local()
 _MOST_CAPACITY = 32768  # nodes per tree
-_MOST_RETRIES = 9
+_MOST_RETRIES = 8
 _FAVOURITES = 2
-_WORTH_A_RETRY = 0.1
-_CLOSE_ENOUGH = 0.01  # of the path's cost
-_ROUGH, _FINE = 60, 150  # efforts of shortening
+_WORTH_A_RETRY = 0.11
+_MOST_SLIDES = 4
+_GAIN = 1e-3  # radians that a slide must save
+# Shortening: a path that is far above its bound has most to gain, unless room undoes that.
+_ROUGH, _PER_DETOUR, _WIDE_DETOUR = 50, 1600, 0.25
 _SLIDES = np.linspace(1, 0, 16, endpoint=False)[:, None] ** 2  # of the last leg
 # Budgets, in collision checks.
 _SLICE = 512  # between looks at the clock
-_RETRY = 250
+_RETRY = 400
 BRIEF = 3_000
 _IMPROVEMENT = 2_000
 _USUAL = 30_000
@@ -61,8 +65,8 @@ def at_once(
 ) -> Floats | None:
     """A short path to a (1, joints) goal, if the first run finds one. Neither end need be free."""
     trees, limits = _small_trees(len(start)), (task.lower, task.upper, task.costs)
-    run = Run(*_RUNS[0], workspace_of(checker.body).size, np.inf, 1, EFFORT, True)
-    world, counters = checker.strict_world, counters_for(seed + 1)  # a run that is not tried again
+    run = Run(*_AT_ONCE, workspace_of(checker.body).size, np.inf, 1, EFFORT, True)
+    world, counters = checker.strict_world, counters_for(seed)
     count = rrt_connect(world, trees, start, (goal, _FREE), limits, run, counters, _SLICE, True)
     return trees.path[:count].copy() if count else None
 
@@ -72,10 +76,12 @@ def rrt_search(problem: Problem) -> Way | None:
     if problem.is_brief:
         found = connect(problem, problem.world, problem.goals.postures, BRIEF)
         return None if found is None else Way(found[0], "rrt", shortcuts=EFFORT)
-    first, shortcuts = _first(problem), 1 if problem.room else _FINE  # room undoes most of them
-    if isinstance(problem.goals.region, JointRegion) and (problem.task.costs == 1).all():
-        return Way(first.path, "rrt", shortcuts=shortcuts)
-    return Way(_improved(problem, first), "rrt", shortcuts=shortcuts)
+    best = _first(problem)
+    if not (isinstance(problem.goals.region, JointRegion) and (problem.task.costs == 1).all()):
+        best = _improved(problem, best)
+    detour = best.cost / max(problem.goals.costs.item(0), 1e-9) - 1
+    effort = 1 if problem.room else _ROUGH + int(_PER_DETOUR * min(max(detour, 0), _WIDE_DETOUR))
+    return Way(_slid(problem, best), "rrt", shortcuts=effort)
 
 
 def connect(
@@ -154,7 +160,7 @@ def _first(problem: Problem) -> _Candidate:
         postures = np.vstack([postures[: _MOST_GOALS // 8], more[: _MOST_GOALS * 3 // 4]])
     others = long_ways(postures, start, region.periods(checker.body), task)
     for goals, budget in [(postures, _USUAL), (np.vstack([postures, others]), _PATIENT)]:
-        if way := connect(problem, problem.world, goals, budget, blamed=blamed):
+        if way := connect(problem, problem.world, goals, budget, np.inf, blamed, _ROUGH):
             return _candidate(problem, way[0], choices.surcharges.max())
     raise no_path(problem, blamed)
 
@@ -192,7 +198,7 @@ def _attempt(
     return found and _candidate(problem, found[0], surcharges.item(found[1]))
 
 
-def _improved(problem: Problem, best: _Candidate) -> Floats:
+def _improved(problem: Problem, best: _Candidate) -> _Candidate:
     """Search again, each time among the goals that could still do better."""
     choices, until = problem.goals, problem.counters[CHECKS] + _IMPROVEMENT
     costs, least_surcharge = choices.costs.tolist(), min(choices.surcharges.tolist())
@@ -203,20 +209,28 @@ def _improved(problem: Problem, best: _Candidate) -> Floats:
         roots = hopeful if retry % 2 == 0 else min(hopeful, _FAVOURITES)
         other = _attempt(problem, roots, _RETRY, best.cost - least_surcharge)
         best = other if other and other.cost < best.cost else best
-    return best.path if best.cost <= costs[0] * (1 + _CLOSE_ENOUGH) else _slid(problem, best)
+    return best
 
 
 def _slid(problem: Problem, best: _Candidate) -> Floats:
-    """With its end moved towards the last corner, among the postures that reach the target."""
+    """With its end moved towards the last corner, among the postures that reach the target.
+
+    A mere curve of such postures is sampled closely enough as it is.
+    """
     checker, task, region, path = problem.checker, problem.task, problem.goals.region, best.path
-    # A mere curve of postures is sampled closely enough.
     if (ik := problem.ik) is None or task.next_weight or ik.redundancy < 2:
         return path
-    anchors = path[-1] + _SLIDES * (path[-2] - path[-1])
-    ends = ik.attempt(path[-1:].repeat(len(anchors), 0), anchors, steps=8).within(EXACT)
-    options = ranked(region, ends, drawbacks(checker, region, ends, problem.room), path[-2], task)
-    better = bisect(options.costs.tolist(), cost_of(path[-2:], task.costs) + best.surcharge)
-    for end in options.postures[:better:2]:
-        if problem.is_clear(problem.world, path[-2], end):
-            return np.concatenate([path[:-1], end[None]])
+    surcharge = best.surcharge
+    for _ in range(min(ik.redundancy - 1, _MOST_SLIDES)):
+        anchors = path[-1] + _SLIDES * (path[-2] - path[-1])
+        ends = ik.attempt(path[-1:].repeat(len(anchors), 0), anchors, steps=8).within(EXACT)
+        surcharges = drawbacks(checker, region, ends, problem.room)
+        options = ranked(region, ends, surcharges, path[-2], task)
+        better = bisect(options.costs.tolist(), cost_of(path[-2:], task.costs) + surcharge - _GAIN)
+        is_clear = partial(problem.is_clear, problem.world, path[-2])
+        at = next((at for at in range(0, better, 2) if is_clear(options.postures[at])), None)
+        if at is None:
+            break
+        path = np.concatenate([path[:-1], options.postures[at : at + 1]])
+        path, surcharge = problem.shortened(problem.world, path), options.surcharges.item(at)
     return path
