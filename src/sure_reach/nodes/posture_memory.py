@@ -121,11 +121,12 @@ class PostureMemory(BaseNode):
                     self._halts.hear(time.monotonic(), beat.halts, sent_at)
 
     def _answer_waiting(self) -> None:
-        time.sleep(max(0.0, self._answered_at + _SHORTEST_GAP - time.monotonic()))
+        if (pause := self._answered_at + _SHORTEST_GAP - time.monotonic()) > 0:
+            time.sleep(pause)
         waiting, self._answered_at = self._waiting, time.monotonic()
         for topic, inbox in self._inboxes.items() if len(waiting) < qos.LOSSLESS.depth else ():
-            taken = inbox.take_with_info()
-            self._hear_halts()
+            if taken := inbox.take_with_info():
+                self._hear_halts()
             # A queue that is full has dropped some, and could never be caught up with.
             is_flood = len(taken) >= qos.RELIABLE.depth and topic != _REQUESTS
             for message, info in taken[-1:] if is_flood else taken:

@@ -5,6 +5,7 @@ none to spare. Textures and embedded mesh files are neither read nor written.
 """
 
 import struct
+from collections import namedtuple
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -24,39 +25,12 @@ _NO_MESH_FILE = cdr_text("") + _COUNT.pack(0)
 _NO_TEXTURE = cdr_text("") + bytes(_TIME.size) + 2 * cdr_text("") + 2 * _COUNT.pack(0)
 
 
-class Time(NamedTuple):
-    sec: int = 0
-    nanosec: int = 0
-
-
-class Header(NamedTuple):
-    stamp: Time = Time()
-    frame_id: str = ""
-
-
-class Vector(NamedTuple):
-    x: float = 0.0
-    y: float = 0.0
-    z: float = 0.0
-
-
-class Quaternion(NamedTuple):
-    x: float = 0.0
-    y: float = 0.0
-    z: float = 0.0
-    w: float = 1.0
-
-
-class Pose(NamedTuple):
-    position: Vector = Vector()
-    orientation: Quaternion = Quaternion()
-
-
-class Colour(NamedTuple):
-    r: float = 0.0
-    g: float = 0.0
-    b: float = 0.0
-    a: float = 0.0
+Time = namedtuple("Time", "sec nanosec", defaults=(0, 0))
+Header = namedtuple("Header", "stamp frame_id", defaults=(Time(), ""))
+Vector = namedtuple("Vector", "x y z", defaults=(0, 0, 0))
+Quaternion = namedtuple("Quaternion", "x y z w", defaults=(0, 0, 0, 1))
+Pose = namedtuple("Pose", "position orientation", defaults=(Vector(), Quaternion()))
+Colour = namedtuple("Colour", "r g b a", defaults=(0, 0, 0, 0))
 
 
 class PlainMarker(NamedTuple):
