@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from rclpy.serialization import deserialize_message, serialize_message
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Header
-from trajectory_msgs.msg import JointTrajectory
+from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from sure_reach import bundled
 from sure_reach.arm.urdf import read_arm
@@ -16,9 +16,10 @@ from sure_reach.control.peers import Peers
 from sure_reach.control.signals import Answer, Drive, DriveState, PathAhead
 from sure_reach.errors import SureReachError
 from sure_reach.nodes.base.parameters import Parameter
+from sure_reach.nodes.messages.basics import duration_message
 from sure_reach.nodes.messages.goals import answer_message, answer_of
 from sure_reach.nodes.messages.joints import PostureReader
-from sure_reach.nodes.messages.paths import path_ahead_message, planned_path_bytes
+from sure_reach.nodes.messages.paths import trajectory_bytes
 from sure_reach.nodes.messages.statuses import drive_message, drive_status_of
 from sure_reach.task.regions import PostureSet
 from sure_reach.task.targets import HandTarget, PostureTarget
@@ -87,8 +88,14 @@ def test_a_parameter_refuses_other_types_and_values(value):
 
 
 @given(st.lists(st.text("aü_1", min_size=1, max_size=9), min_size=1, max_size=7), st.integers(1, 6))
-def test_a_planned_path_reads_as_rclpy_would_have_written_it(names, count):
+def test_a_trajectory_reads_as_rclpy_would_have_written_it(names, count):
     numbers = np.random.default_rng(count).random((2, count, len(names)))
     path, stamp = PathAhead(0.7 * np.arange(count), *numbers), Time(sec=3, nanosec=4)
-    read = deserialize_message(planned_path_bytes(names, path, stamp), JointTrajectory)
-    assert read == path_ahead_message(names, path, stamp)
+    read = deserialize_message(trajectory_bytes(names, path, stamp), JointTrajectory)
+    points = [
+        JointTrajectoryPoint(
+            positions=posture, velocities=velocity, time_from_start=duration_message(time)
+        )
+        for time, posture, velocity in zip(path.times, *numbers.tolist(), strict=True)
+    ]
+    assert read == JointTrajectory(header=Header(stamp=stamp), joint_names=names, points=points)

@@ -24,7 +24,7 @@ from sure_reach.nodes.drives.driver_link import DriverLink
 from sure_reach.nodes.drives.gripper_link import GripperLink
 from sure_reach.nodes.messages.basics import BILLION, nanoseconds_of, stamp_message
 from sure_reach.nodes.messages.joints import PostureReader, grip_of, positions_of
-from sure_reach.nodes.messages.paths import path_ahead_message, path_ahead_of
+from sure_reach.nodes.messages.paths import path_ahead_of, trajectory_bytes
 from sure_reach.nodes.messages.statuses import drive_message, heartbeat_of
 
 
@@ -172,11 +172,11 @@ class HardwareBridge(BaseNode):
             self._output.publish(self._message(command))
             self._bridge.note_sent(time.monotonic())
 
-    def _message(self, command: Command) -> Float64MultiArray | JointTrajectory:
+    def _message(self, command: Command) -> Float64MultiArray | bytes:
         if self._streams:
             return Float64MultiArray(data=command.path.postures[0].tolist())
         stamp = stamp_message(round((command.start or 0) * BILLION))
-        return path_ahead_message(self._bridge.held.names, command.path, stamp)
+        return trajectory_bytes(self._bridge.held.names, command.path, stamp)
 
     def _check_driver(self) -> None:
         now, link, driver = time.monotonic(), self._link, self._bridge.driver

@@ -28,7 +28,7 @@ from sure_reach.nodes.messages.joints import (
     grip_message,
     positions_of,
 )
-from sure_reach.nodes.messages.paths import path_ahead_message, planned_path_bytes
+from sure_reach.nodes.messages.paths import trajectory_bytes
 from sure_reach.nodes.messages.statuses import (
     GOOD_STATES,
     drive_status_of,
@@ -122,9 +122,8 @@ class Outputs:
             self._commands.publish(command_message(self._arm, step.activations, self._node.stamp()))
         if step.grip is not None and self._gripper is not None:
             self._grips.publish(grip_message(self._gripper, step.grip, reading_stamp))
-        # Building this message costs more than the rest of a cycle, and a simulator needs none.
         if step.path_ahead is not None and self._path_ahead.get_subscription_count():
-            self._path_ahead.publish(path_ahead_message(names, step.path_ahead, reading_stamp))
+            self._path_ahead.publish(trajectory_bytes(names, step.path_ahead, reading_stamp))
         for report in step.reports:
             self._report(report)
         if step.plan is not None:
@@ -134,7 +133,7 @@ class Outputs:
         """On any thread."""
         names, (stamp, path, goals) = self._arm.joint_names, plan
         if path is not None and self._path.get_subscription_count():
-            self._path.publish(planned_path_bytes(names, path.sampled(), stamp_message(stamp)))
+            self._path.publish(trajectory_bytes(names, path.sampled(), stamp_message(stamp)))
         if self._goals.get_subscription_count():
             self._goals.publish(answer_message(self._arm, Answer(stamp, goals)))
 

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from builtin_interfaces.msg import Time
-from std_msgs.msg import Header
-from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
+from trajectory_msgs.msg import JointTrajectory
 
 from sure_reach.arrays import Floats
 from sure_reach.control.signals import PathAhead
@@ -15,20 +14,8 @@ from sure_reach.nodes.messages.basics import (
     BILLION,
     LITTLE_ENDIAN_CDR,
     cdr_text,
-    duration_message,
     nanoseconds_of,
 )
-
-
-def path_ahead_message(names: Sequence[str], path: PathAhead, stamp: Time) -> JointTrajectory:
-    rows = zip(path.times.tolist(), path.postures.tolist(), path.velocities.tolist(), strict=True)
-    points = [
-        JointTrajectoryPoint(
-            positions=posture, velocities=velocity, time_from_start=duration_message(time)
-        )
-        for time, posture, velocity in rows
-    ]
-    return JointTrajectory(header=Header(stamp=stamp), joint_names=list(names), points=points)
 
 
 def path_ahead_of(message: JointTrajectory, names: Sequence[str]) -> PathAhead:
@@ -41,8 +28,8 @@ def path_ahead_of(message: JointTrajectory, names: Sequence[str]) -> PathAhead:
     )
 
 
-def planned_path_bytes(names: Sequence[str], path: PathAhead, stamp: Time) -> bytes:
-    """In little-endian CDR, since an object for each point would hold up several cycles."""
+def trajectory_bytes(names: Sequence[str], path: PathAhead, stamp: Time) -> bytes:
+    """A `JointTrajectory`. An object for each point would take longer than the rest of a cycle."""
     head = struct.pack("<iI", stamp.sec, stamp.nanosec) + cdr_text("") + _count(len(names))
     head += b"".join(map(cdr_text, names)) + _count(len(path.times))
     numbers = "<f8", (len(names),)
