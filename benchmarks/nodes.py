@@ -30,7 +30,7 @@ OBSTACLES = (
     sr.terms.Sphere([-0.3, -0.4, 0.6], 0.1, name="lamp"),
 )
 REST = 0.3  # seconds after the last motor command, by when the controller takes the arm to rest
-_NODE_NAMES = {"moveit_interface": "move_group"}
+_NODES_OF = {"moveit_interface": ["move_group", "sure_reach_client"]}
 
 
 def run(quick: bool) -> list[Row]:
@@ -145,7 +145,7 @@ def _at_rest(ros, processes: dict, seconds: float, when: str = "") -> list[Row]:
 
     own, script = _shares(processes.values(), seconds), Path(__file__).with_name("empty_node.py")
     empty = [
-        ros.start_command("empty", [sys.executable, script, _NODE_NAMES.get(name, name)])
+        ros.start_command("empty", [sys.executable, script, *_NODES_OF.get(name, [name])])
         for name in processes
     ]
     wait_until(lambda: all("Listening" in ros.output(at) for at in empty), "the empty nodes")

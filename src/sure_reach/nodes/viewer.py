@@ -7,6 +7,7 @@ import webbrowser
 from sure_reach.errors import require_extra
 from sure_reach.nodes.base.parameters import MODEL, Parameter
 from sure_reach.nodes.base.runtime import BaseNode, run
+from sure_reach.nodes.messages.basics import BILLION
 
 PARAMETERS = (
     MODEL,
@@ -23,6 +24,7 @@ PARAMETERS = (
     Parameter("controller", "motor_controller", "The node that has the joints' parameters."),
 )
 UPDATES_A_SECOND = 40  # a timer that is late skips a turn, and 30 must remain
+_UNWATCHED_A_SECOND = 10
 
 
 class Viewer(BaseNode):
@@ -39,7 +41,7 @@ class Viewer(BaseNode):
         print(f"{moved}The viewer is at {site.address}", flush=True)
         if self.values["open_browser"]:
             _open_in_browser(site.address)
-        self.every(1 / UPDATES_A_SECOND, self._update)
+        self._timer = self.every(1 / UPDATES_A_SECOND, self._update)
 
     def destroy_node(self) -> None:
         self._feed.site.close()
@@ -51,6 +53,8 @@ class Viewer(BaseNode):
             site.take_inputs()
             self._feed.update()
         site.server.flush()  # or viser waits for more, and merges two updates into one
+        rate = UPDATES_A_SECOND if site.server.get_clients() else _UNWATCHED_A_SECOND
+        self._timer.timer_period_ns = BILLION // rate
 
 
 def _open_in_browser(address: str) -> None:
