@@ -8,6 +8,7 @@ from pathlib import Path
 from benchmarks.table import markdown
 
 _FOLDER = Path(__file__).parent
+_HEADLINES = "beside_vamp", "raw_points", "motion", "nodes", "first_run"  # which come first
 
 
 def main() -> int:
@@ -24,7 +25,7 @@ def main() -> int:
         parser.error(f"there is no topic {min(unknown)}; the topics are {', '.join(known)}")
     sys.path.append(str(_FOLDER.parent / "test"))  # for the independent checks in support/
     missed = False
-    for topic in arguments.topics or known:
+    for topic in arguments.topics or dict.fromkeys([*_HEADLINES, *known]):
         module = import_module(f"benchmarks.{topic}")
         rows = module.run(arguments.quick)
         print(f"## {topic}\n\n{module.__doc__}\n{markdown(rows)}\n", flush=True)
