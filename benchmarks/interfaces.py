@@ -191,7 +191,7 @@ def _change(name: str, standing: list, make: Callable, simulated, arm, trials: i
         client.scene.add(standing)
     times = []
     for _ in range(trials):
-        time.sleep(0.1)
+        time.sleep(REST)  # for the last one to reach the simulator
         times.append(
             [milliseconds(add, make()) for add in (prepare, simulated.scene.add, arm.scene.add)]
         )
