@@ -36,7 +36,7 @@ _NODES_OF = {"moveit_interface": ["move_group", "sure_reach_client"]}
 def run(quick: bool) -> list[Row]:
     if not (find_spec("rclpy") and find_spec("pybullet")):
         return [skipped("Through the nodes", "needs the extras ros and sim")]
-    count, seconds = (15, 2) if quick else (80, 5)
+    count, seconds = (15, 2) if quick else (60, 4)
     with redirect_stdout(None):
         return [_bundled_arm(count), *_panda(count, seconds), *_hardware(seconds)]
 
