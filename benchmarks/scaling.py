@@ -2,8 +2,7 @@
 
 The arm is PyBullet's Panda, among random obstacles that no planner was tuned to. A figure is the
 median of the thread's own time over five draws, and includes making the obstacles and the steps.
-`plan` is timed per line, in this process. A job should take at most 20 times as long at tenfold,
-where less of it fits the processor's cache; one that grew by the square would take 100 times.
+`plan` is timed per line, in this process. A job should take at most 12 times as long at tenfold.
 """
 
 import io
@@ -29,7 +28,7 @@ from sure_reach.simulation.babbling import babble
 from sure_reach.simulation.imperfections import Imperfections
 from sure_reach.task.request import read_scene
 
-_MOST_GROWTH = 20
+_MOST_GROWTH = 12
 _GOAL = np.array([1.6, 0.3, 0.0, -1.8, 0.0, 2.1, 0.785])
 _MIDDLE = np.array([0.45, 0, 0.4])
 
