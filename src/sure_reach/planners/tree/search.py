@@ -32,6 +32,7 @@ from sure_reach.task.task import Task
 _MOST_GOALS = 512
 _GROWING_TIME = 1.5  # seconds
 _AT_ONCE = 0.11, 0.9  # a run's stride and nearness
+_AT_ONCE_EFFORT = 32  # a quarter more would save 1% of the path, for 10% more time
 _RUNS = (0.11, 1.0), (0.11, 0.5), (0.04, 0.5), (0.11, 0.0), (0.015, 0.5)
 _SMALL = 2 * _MOST_GOALS  # nodes per tree
 _FREE = np.zeros(_MOST_GOALS)  # of surcharges
@@ -65,7 +66,7 @@ def at_once(
 ) -> Floats | None:
     """A short path to a (1, joints) goal, if the first run finds one. Neither end need be free."""
     trees, limits = _small_trees(len(start)), (task.lower, task.upper, task.costs)
-    run = Run(*_AT_ONCE, workspace_of(checker.body).size, np.inf, 1, EFFORT, True)
+    run = Run(*_AT_ONCE, workspace_of(checker.body).size, np.inf, 1, _AT_ONCE_EFFORT, True)
     world, counters = checker.strict_world, counters_for(seed)
     count = rrt_connect(world, trees, start, (goal, _FREE), limits, run, counters, _SLICE, True)
     return trees.path[:count].copy() if count else None
